@@ -1,0 +1,4 @@
+nearwire_add_layer(base
+    SOURCES error.c version.c
+    USES PkgConfig::HWLOC)
+target_compile_definitions(nearwire_base PRIVATE NW_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,36 @@
+# Language level, optimisation and warnings for everything in the tree.
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The build tree is laid out like an installation, so the command finds its parts in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
+set(NEARWIRE_PLUGIN_DIR ${CMAKE_INSTALL_LIBDIR}/nearwire/openmpi)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-g -fno-plt -fno-semantic-interposition)
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+
+if(NEARWIRE_SANITIZE)
+    add_compile_options(-fsanitize=${NEARWIRE_SANITIZE} -fno-sanitize-recover=all
+                        -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${NEARWIRE_SANITIZE})
+endif()
+
+# For the product's source. Tests get the compiler's usual warnings only.
+function(nearwire_strict_warnings target)
+    target_compile_options(${target} PRIVATE
+        -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wcast-qual -Wformat=2 -Wundef -Wvla
+        -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
+        $<$<BOOL:${NEARWIRE_WERROR}>:-Werror>)
+endfunction()

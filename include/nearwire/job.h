@@ -1,0 +1,59 @@
+/* Joining a job, naming its ranks, and driving communication.
+ *
+ * Any thread may call anything, except that nw_init and nw_finalize must not overlap other calls.
+ * A child made by fork must not call nearwire. */
+#ifndef NEARWIRE_JOB_H
+#define NEARWIRE_JOB_H
+
+#include <nearwire/result.h>
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A communicator: a numbered set of ranks, and a context that keeps its messages apart. */
+typedef struct nw_comm nw_comm_t;
+
+#define NW_CONTEXT_MAX UINT32_C(0x7fffffff)
+
+/* Joins the job that the launcher started; without a launcher this process is a job of one. Every
+ * rank on the node must call it, and all succeed or all fail. Calls nest: only the first joins,
+ * and only the last nw_finalize leaves. A process that has left cannot join again. */
+NW_API nw_result_t nw_init(void);
+
+/* Waits until what this rank has sent no longer depends on it, then leaves the job. It is not a
+ * barrier. Messages never received are dropped; all requests and communicators become invalid. */
+NW_API nw_result_t nw_finalize(void);
+
+/* All ranks of the job, in context 0. NULL outside nw_init and nw_finalize. */
+NW_API nw_comm_t *nw_world(void);
+
+/* This process's rank in a communicator, and the number of ranks; -1 for NULL. */
+NW_API int nw_rank(const nw_comm_t *comm);
+NW_API int nw_size(const nw_comm_t *comm);
+
+/* Makes a communicator whose rank i is world rank members[i], without talking to anyone. Members
+ * agree on a `context` from 1 to NW_CONTEXT_MAX that none of them is using; messages that arrive
+ * before this call are kept. Receivers see this process as `rank`, which is normally its index in
+ * `members`. To join two groups, each side lists the other's members and its rank in its own. */
+NW_API nw_result_t nw_comm_create(uint32_t context, const int *members, int size, int rank,
+                                  nw_comm_t **comm);
+
+/* Requests already started go on; messages never received are dropped. The context may be used
+ * again once every member has freed it. NULL and nw_world() are ignored. */
+NW_API void nw_comm_free(nw_comm_t *comm);
+
+/* Moves whatever can move now, and says whether anything did. Never sleeps. */
+NW_API bool nw_progress(void);
+
+typedef bool nw_condition_fn(void *context);
+
+/* Drives communication until `condition` holds: spins, then yields, then sleeps. The condition may
+ * call nearwire, but not to wait. Messages and completions end a sleep; whatever else changes the
+ * condition needs an idle hook. */
+NW_API void nw_wait_until(nw_condition_fn *condition, void *context);
+
+/* For runtimes with work of their own: every wait calls `hook` now and then, and sleeps for at most
+ * 10 ms at a time, or not at all while the hook returns true. NULL removes it. */
+NW_API void nw_set_idle_hook(nw_condition_fn *hook, void *context);
+
+#endif

@@ -1,0 +1,29 @@
+/* One segment for a whole team, on the first backing that works for every member. */
+#ifndef NW_RML_BCAST_SHARE_H
+#define NW_RML_BCAST_SHARE_H
+
+#include "base/settings.h"
+#include "rml_bcast/team.h"
+
+#include <nearwire/shmem.h>
+
+#include <stdint.h>
+
+typedef struct nw_share_plan {
+    uint32_t message_id; /* what the segment is for, and the version of its layout */
+    size_t size;         /* of the whole segment */
+    size_t own_offset;   /* the part that this member places and reserves, in whole pages */
+    size_t own_size;
+    /* Optional. Fills in the reserved part before any other member looks at it. A failure moves
+     * the team to the next backing, after `abandon` on every member whose `prepare` succeeded. */
+    nw_result_t (*prepare)(void *context, void *base);
+    void (*abandon)(void *context);
+    void *context;
+} nw_share_plan_t;
+
+/* Collective. On success every member has attached, reserved and prepared, and the segment has no
+ * name left. Otherwise every member gets one error that lists each backing's reason. */
+nw_result_t nw_share_segment(nw_team_t *team, const nw_settings_t *settings,
+                             const nw_share_plan_t *plan, nw_segment_t **segment);
+
+#endif

@@ -1,0 +1,53 @@
+/* What the suites share: running commands and jobs as real processes, under a time limit. */
+#ifndef NW_TESTS_HARNESS_H
+#define NW_TESTS_HARNESS_H
+
+#include <check.h>
+#include <stdbool.h>
+
+/* How a command ended. The texts are freed when the test's process ends. */
+typedef struct outcome {
+    int status; /* the exit status, or 128 plus the signal */
+    const char *out;
+    const char *err;
+} outcome_t;
+
+/* Runs a line of sh in a process group of its own, with the built `nearwire` first on PATH, $SELF
+ * naming this test program and $BUILD the build tree. If it outlasts the test's time limit, all
+ * that it started is killed and the test fails. */
+outcome_t run_shell(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Runs `ENVIRONMENT nearwire run -n RANKS $SELF --rank BODY`. */
+outcome_t run_job(int ranks, const char *body, const char *environment);
+
+/* Fail the test, showing the command's output. */
+void expect_success(outcome_t outcome);
+void expect_failure(outcome_t outcome, const char *text_in_err);
+void expect_text(const char *text, const char *part);
+
+/* Ends a test that this machine cannot run. It is counted as skipped, or fails if CI=true. */
+_Noreturn void skip_test(const char *reason);
+
+/* RANK_BODY(name) { ... } defines what `$SELF --rank name ARGUMENTS...` runs, as one rank of a
+ * job. The body calls nw_init and nw_finalize itself; returning exits with status 0. */
+#define RANK_BODY(name)                                            \
+    static void name(void);                                        \
+    __attribute__((constructor)) static void register_##name(void) \
+    {                                                              \
+        register_rank_body(#name, name);                           \
+    }                                                              \
+    static void name(void)
+void register_rank_body(const char *name, void (*body)(void));
+
+/* In a rank body: the arguments after its name, or NULL past the last. */
+const char *rank_argument(int index);
+
+/* In a rank body: prints the place, the condition and nw_last_error(), and exits with status 1. */
+#define REQUIRE(condition) ((condition) ? (void)0 : fail_rank(__FILE__, __LINE__, #condition))
+#define REQUIRE_OK(call) REQUIRE((call) == NW_OK)
+_Noreturn void fail_rank(const char *file, int line, const char *condition);
+
+/* Each test program defines this; the harness has main. */
+Suite *make_suite(void);
+
+#endif
