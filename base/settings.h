@@ -3,6 +3,7 @@
 #define NW_BASE_SETTINGS_H
 
 #include <nearwire/result.h>
+#include <nearwire/shmem.h>
 
 #include <limits.h>
 #include <stdbool.h>
@@ -33,6 +34,7 @@ typedef enum nw_strategy {
     NW_STRATEGY_COUNT,
 } nw_strategy_t;
 
+extern const char *const nw_backing_names[NW_BACKING_COUNT];
 extern const char *const nw_transport_names[NW_TRANSPORT_COUNT];
 extern const char *const nw_strategy_names[NW_STRATEGY_COUNT];
 
@@ -46,11 +48,50 @@ typedef struct nw_settings {
     bool stats;
 } nw_settings_t;
 
-/* Reads the environment. A bad value gives NW_ERR_SETTING, and lists the valid ones. */
+typedef enum nw_setting_type {
+    NW_SETTING_CHOICES,
+    NW_SETTING_PATH,
+    NW_SETTING_SIZE,
+    NW_SETTING_FLAG,
+} nw_setting_type_t;
+
+/* One row of the table. */
+typedef struct nw_setting {
+    const char *name;
+    const char *default_text;
+    const char *help;
+    size_t offset; /* of its field in nw_settings_t */
+    size_t min;    /* of a size */
+    size_t max;
+    const char *const *choices;
+    unsigned choice_count;
+    nw_setting_type_t type;
+} nw_setting_t;
+
+extern const nw_setting_t nw_setting_table[];
+extern const size_t nw_setting_count;
+
+/* Room for any text about a setting. */
+#define NW_SETTING_TEXT_MAX PATH_MAX
+
+/* Reads the environment. A bad value gives NW_ERR_SETTING, and lists the valid ones; its field
+ * then has the default, so the settings are usable either way. */
 nw_result_t nw_settings_load(nw_settings_t *settings);
 
 /* Warns of each unknown NEARWIRE_ variable, with the nearest known name. */
 void nw_settings_warn_unknown(void);
+
+/* Sets one field from what a user typed; NULL or blank means the default. A failure changes
+ * nothing. */
+nw_result_t nw_setting_parse(const nw_setting_t *setting, const char *text,
+                             nw_settings_t *settings);
+
+/* The field's value, in a form that parses back to it. Returns `text`. */
+const char *nw_setting_value(const nw_setting_t *setting, const nw_settings_t *settings,
+                             char text[NW_SETTING_TEXT_MAX]);
+
+/* What the setting accepts, such as "4 KiB to 1 MiB". Returns `text`. */
+const char *nw_setting_range(const nw_setting_t *setting, char text[NW_SETTING_TEXT_MAX]);
 
 bool nw_choices_contain(const nw_choices_t *choices, unsigned index);
 

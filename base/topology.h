@@ -1,0 +1,56 @@
+/* The node's CPUs, caches and memory. CPUs go by the kernel's numbers. "Allowed" means in the
+ * calling thread's affinity mask at the time of the call. Any thread may call anything. */
+#ifndef NW_BASE_TOPOLOGY_H
+#define NW_BASE_TOPOLOGY_H
+
+#include <nearwire/result.h>
+
+#include <sched.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct nw_topology_summary {
+    char model[128];
+    int packages;
+    int numa_nodes;
+    int cores;
+    int threads;
+    size_t l1_size; /* bytes in one data cache of each level; 0 if there is none */
+    size_t l2_size;
+    size_t l3_size;
+} nw_topology_summary_t;
+
+/* The closest thing that two CPUs have in common. */
+typedef enum nw_sharing {
+    NW_SHARING_THREAD, /* they are the same CPU */
+    NW_SHARING_CORE,
+    NW_SHARING_L2,
+    NW_SHARING_L3,
+    NW_SHARING_PACKAGE,
+    NW_SHARING_MACHINE,
+} nw_sharing_t;
+
+/* Asks that pages of the range not yet touched come from the caller's NUMA node. Only a hint. */
+void nw_topology_bind_memory(void *start, size_t size);
+
+/* Gives the CPUs for sched_setaffinity in rank `rank` of `ranks`: an allowed core of its own, or
+ * else a hardware thread. False if there are too few, and the ranks are better left unbound. */
+bool nw_topology_place_rank(int rank, int ranks, cpu_set_t *cpus);
+
+/* How many CPUs' worth of time the cgroups grant, rounded up; INT_MAX if they set no limit. */
+int nw_topology_cpu_quota(void);
+
+/* The number of allowed CPUs, or the quota if that is lower. */
+int nw_topology_available_cpus(void);
+
+/* Lists allowed CPUs in rising order, at most `capacity`, and returns how many it listed. */
+int nw_topology_allowed_cpus(int *cpus, int capacity);
+
+nw_sharing_t nw_topology_sharing(int cpu, int other_cpu);
+
+/* "thread", "core", "L2", "L3", "package" or "machine". */
+const char *nw_sharing_name(nw_sharing_t sharing);
+
+nw_result_t nw_topology_summarize(nw_topology_summary_t *summary);
+
+#endif
