@@ -1,0 +1,151 @@
+/* The table of settings, and reading it from the environment. */
+#include "base/settings.h"
+
+#include "base/error.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#define PREFIX "NEARWIRE_"
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+
+/* Longer names are cut to this before they are compared. */
+#define COMPARED_MAX 64
+
+const char *const nw_backing_names[NW_BACKING_COUNT] = {"mmap", "posix", "sysv", "memfd"};
+const char *const nw_transport_names[NW_TRANSPORT_COUNT] = {"sm", "verbs", "tcp"};
+const char *const nw_strategy_names[NW_STRATEGY_COUNT] = {"cached", "streaming", "pull", "split"};
+
+const nw_setting_t nw_setting_table[] = {
+    {
+        .name = "NEARWIRE_SHMEM",
+        .type = NW_SETTING_CHOICES,
+        .offset = offsetof(nw_settings_t, shmem),
+        .default_text = "mmap,posix,sysv,memfd",
+        .choices = nw_backing_names,
+        .choice_count = NW_BACKING_COUNT,
+        .help = "Backings to try for shared memory, in order.",
+    },
+    {
+        .name = "NEARWIRE_SHMEM_DIR",
+        .type = NW_SETTING_PATH,
+        .offset = offsetof(nw_settings_t, shmem_dir),
+        .default_text = "/dev/shm",
+        .help = "Where the mmap backing puts its file. If that is not in memory, mmap goes last.",
+    },
+    {
+        .name = "NEARWIRE_BTL",
+        .type = NW_SETTING_CHOICES,
+        .offset = offsetof(nw_settings_t, btl),
+        .default_text = "sm,verbs,tcp",
+        .choices = nw_transport_names,
+        .choice_count = NW_TRANSPORT_COUNT,
+        .help = "Transports to use, in order. Only sm exists so far: a list without it is an "
+                "error.",
+    },
+    {
+        .name = "NEARWIRE_COPY",
+        .type = NW_SETTING_CHOICES,
+        .offset = offsetof(nw_settings_t, copy),
+        .default_text = "cached,streaming,pull,split",
+        .choices = nw_strategy_names,
+        .choice_count = NW_STRATEGY_COUNT,
+        .help = "Ways to copy a large message that nearwire may choose among. The last resort is "
+                "always cached.",
+    },
+    {
+        .name = "NEARWIRE_EAGER_LIMIT",
+        .type = NW_SETTING_SIZE,
+        .offset = offsetof(nw_settings_t, eager_limit),
+        .default_text = "32 KiB",
+        .min = 4 * KIB,
+        .max = MIB,
+        .help = "Larger messages wait for their receive.",
+    },
+    {
+        .name = "NEARWIRE_UNEXPECTED_LIMIT",
+        .type = NW_SETTING_SIZE,
+        .offset = offsetof(nw_settings_t, unexpected_limit),
+        .default_text = "64 MiB",
+        .min = 64 * KIB,
+        .max = SIZE_MAX,
+        .help = "Payload that a rank holds for receives not yet posted. Past it, senders wait.",
+    },
+    {
+        .name = "NEARWIRE_STATS",
+        .type = NW_SETTING_FLAG,
+        .offset = offsetof(nw_settings_t, stats),
+        .default_text = "no",
+        .help = "At finalize, each rank prints its backing and its traffic to stderr.",
+    },
+};
+
+const size_t nw_setting_count = NW_COUNT_OF(nw_setting_table);
+
+nw_result_t nw_settings_load(nw_settings_t *settings)
+{
+    nw_result_t result = NW_OK;
+    memset(settings, 0, sizeof *settings);
+    for (size_t i = 0; i < nw_setting_count; i++) {
+        const nw_setting_t *setting = &nw_setting_table[i];
+        if (nw_setting_parse(setting, getenv(setting->name), settings) != NW_OK) {
+            nw_setting_parse(setting, NULL, settings);
+            result = NW_ERR_SETTING;
+        }
+    }
+    return result;
+}
+
+/* Levenshtein distance to a known name, ignoring case, keeping one row of the matrix. */
+static size_t distance(const char *known, const char *typed, size_t length)
+{
+    size_t row[COMPARED_MAX + 1];
+    length = nw_min_size(length, COMPARED_MAX);
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (; *known; known++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            const size_t replaced = diagonal + (*known != toupper((unsigned char)typed[j - 1]));
+            diagonal = row[j];
+            row[j] = nw_min_size(replaced, nw_min_size(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+static const char *nearest_name(const char *typed, size_t length)
+{
+    const char *nearest = nw_setting_table[0].name;
+    for (size_t i = 1; i < nw_setting_count; i++) {
+        const char *name = nw_setting_table[i].name;
+        if (distance(name, typed, length) < distance(nearest, typed, length))
+            nearest = name;
+    }
+    return nearest;
+}
+
+void nw_settings_warn_unknown(void)
+{
+    for (char **entry = environ; entry && *entry; entry++) {
+        if (strncasecmp(*entry, PREFIX, strlen(PREFIX)) != 0)
+            continue;
+        const size_t length = strcspn(*entry, "=");
+        const char *nearest = nearest_name(*entry, length);
+        if (length != strlen(nearest) || strncmp(*entry, nearest, length) != 0)
+            nw_warn("%.*s is not a setting and is ignored; did you mean %s?", (int)length, *entry,
+                    nearest);
+    }
+}
+
+bool nw_choices_contain(const nw_choices_t *choices, unsigned index)
+{
+    for (unsigned i = 0; i < choices->count; i++)
+        if (choices->order[i] == index)
+            return true;
+    return false;
+}

@@ -1,0 +1,246 @@
+#include "base/topology.h"
+
+#include "base/error.h"
+
+#include <hwloc.h>
+#include <hwloc/glibc-sched.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define CGROUP_ROOT "/sys/fs/cgroup"
+
+static hwloc_topology_t loaded;
+
+static void load(void)
+{
+    hwloc_topology_t fresh = NULL;
+    if (hwloc_topology_init(&fresh) != 0)
+        return;
+    /* The x86 component moves the calling thread to every CPU in turn, and sysfs says enough. */
+    hwloc_topology_set_components(fresh, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    if (hwloc_topology_load(fresh) == 0)
+        loaded = fresh;
+    else
+        hwloc_topology_destroy(fresh);
+}
+
+/* NULL if hwloc cannot tell. */
+static hwloc_topology_t topology(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
+    return loaded;
+}
+
+/* The first line of a file, or "" if there is none. Returns `line`. */
+static const char *read_line(const char *folder, const char *name, char *line, int capacity)
+{
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "re");
+    if (!file || !fgets(line, capacity, file))
+        line[0] = '\0';
+    if (file)
+        fclose(file);
+    return line;
+}
+
+/* Asks sysfs, so that ranks on a machine with one node never pay for loading hwloc. */
+static bool has_several_nodes(void)
+{
+    char nodes[64];
+    return strpbrk(read_line("/sys/devices/system/node", "online", nodes, sizeof nodes), ",-");
+}
+
+void nw_topology_bind_memory(void *start, size_t size)
+{
+    if (!has_several_nodes() || !topology())
+        return;
+    hwloc_cpuset_t cpus = hwloc_bitmap_alloc();
+    /* Without HWLOC_MEMBIND_STRICT a full node spills over to the others. */
+    if (cpus && hwloc_get_last_cpu_location(topology(), cpus, HWLOC_CPUBIND_THREAD) == 0)
+        hwloc_set_area_membind(topology(), start, size, cpus, HWLOC_MEMBIND_BIND, 0);
+    hwloc_bitmap_free(cpus);
+}
+
+/* Narrows `allowed` to the rank's own object of this type, if there is one for every rank. */
+static bool narrow_to_own(hwloc_obj_type_t type, int rank, int ranks, hwloc_cpuset_t allowed)
+{
+    hwloc_obj_t own = NULL;
+    hwloc_obj_t object = NULL;
+    for (int i = 0; i < ranks; i++) {
+        object = hwloc_get_next_obj_covering_cpuset_by_type(topology(), allowed, type, object);
+        if (!object)
+            return false;
+        if (i == rank)
+            own = object;
+    }
+    return own && hwloc_bitmap_and(allowed, allowed, own->cpuset) == 0;
+}
+
+bool nw_topology_place_rank(int rank, int ranks, cpu_set_t *cpus)
+{
+    if (!topology())
+        return false;
+    hwloc_cpuset_t own = hwloc_bitmap_alloc();
+    const bool placed = own && hwloc_get_cpubind(topology(), own, HWLOC_CPUBIND_THREAD) == 0 &&
+                        (narrow_to_own(HWLOC_OBJ_CORE, rank, ranks, own) ||
+                         narrow_to_own(HWLOC_OBJ_PU, rank, ranks, own)) &&
+                        hwloc_bitmap_last(own) < CPU_SETSIZE;
+    if (placed)
+        hwloc_cpuset_to_glibc_sched_affinity(topology(), own, cpus, sizeof *cpus);
+    hwloc_bitmap_free(own);
+    return placed;
+}
+
+static int min_int(int a, int b)
+{
+    return a < b ? a : b;
+}
+
+/* Version 2 has "QUOTA PERIOD" in one file, version 1 a file for each. No limit is "max" or -1. */
+static int quota_of_group(const char *folder)
+{
+    char line[64];
+    char *rest = NULL;
+    long long quota = strtoll(read_line(folder, "cpu.max", line, sizeof line), &rest, 10);
+    long long period = strtoll(rest, NULL, 10);
+    if (line[0] == '\0') {
+        quota = strtoll(read_line(folder, "cpu.cfs_quota_us", line, sizeof line), NULL, 10);
+        period = strtoll(read_line(folder, "cpu.cfs_period_us", line, sizeof line), NULL, 10);
+    }
+    if (quota <= 0 || period <= 0 || quota / period >= INT_MAX)
+        return INT_MAX;
+    return (int)((quota - 1) / period + 1);
+}
+
+/* Every ancestor's limit applies. In a container the mount itself is often the only one visible. */
+static int quota_of_lineage(const char *mount, const char *group)
+{
+    char folder[PATH_MAX];
+    int quota = INT_MAX;
+    snprintf(folder, sizeof folder, "%s%s", mount, group);
+    for (; strlen(folder) >= strlen(mount); *strrchr(folder, '/') = '\0')
+        quota = min_int(quota, quota_of_group(folder));
+    return quota;
+}
+
+/* A line of /proc/self/cgroup is "ID:CONTROLLERS:GROUP"; version 2 lists no controllers. */
+static int quota_of_membership(char *line)
+{
+    strsep(&line, ":");
+    char *controllers = strsep(&line, ":");
+    const char *group = strsep(&line, "\n");
+    if (!group)
+        return INT_MAX;
+    if (controllers[0] == '\0')
+        return quota_of_lineage(CGROUP_ROOT, group);
+    while (controllers)
+        if (strcmp(strsep(&controllers, ","), "cpu") == 0)
+            return quota_of_lineage(CGROUP_ROOT "/cpu", group);
+    return INT_MAX;
+}
+
+int nw_topology_cpu_quota(void)
+{
+    int quota = INT_MAX;
+    FILE *memberships = fopen("/proc/self/cgroup", "re");
+    if (!memberships)
+        return quota;
+    for (char line[PATH_MAX]; fgets(line, sizeof line, memberships);)
+        quota = min_int(quota, quota_of_membership(line));
+    fclose(memberships);
+    return quota;
+}
+
+/* Room for the 8192 CPUs that Linux can be built for; one cpu_set_t holds only 1024. */
+typedef struct affinity {
+    cpu_set_t sets[8];
+} affinity_t;
+
+static affinity_t own_affinity(void)
+{
+    affinity_t affinity = {0};
+    sched_getaffinity(0, sizeof affinity, affinity.sets);
+    return affinity;
+}
+
+int nw_topology_available_cpus(void)
+{
+    const affinity_t affinity = own_affinity();
+    const int allowed = CPU_COUNT_S(sizeof affinity, affinity.sets);
+    return allowed > 0 ? min_int(allowed, nw_topology_cpu_quota()) : 1;
+}
+
+int nw_topology_allowed_cpus(int *cpus, int capacity)
+{
+    const affinity_t affinity = own_affinity();
+    int count = 0;
+    for (size_t cpu = 0; cpu < sizeof affinity * CHAR_BIT && count < capacity; cpu++)
+        if (CPU_ISSET_S(cpu, sizeof affinity, affinity.sets))
+            cpus[count++] = (int)cpu;
+    return count;
+}
+
+/* The object of this type that holds a CPU, or NULL. */
+static hwloc_obj_t holder(hwloc_obj_type_t type, int cpu)
+{
+    hwloc_obj_t object = hwloc_get_pu_obj_by_os_index(topology(), (unsigned)cpu);
+    while (object && object->type != type)
+        object = object->parent;
+    return object;
+}
+
+nw_sharing_t nw_topology_sharing(int cpu, int other_cpu)
+{
+    static const hwloc_obj_type_t types[] = {
+        [NW_SHARING_THREAD] = HWLOC_OBJ_PU,       [NW_SHARING_CORE] = HWLOC_OBJ_CORE,
+        [NW_SHARING_L2] = HWLOC_OBJ_L2CACHE,      [NW_SHARING_L3] = HWLOC_OBJ_L3CACHE,
+        [NW_SHARING_PACKAGE] = HWLOC_OBJ_PACKAGE,
+    };
+    for (size_t level = 0; topology() && level < NW_COUNT_OF(types); level++) {
+        const struct hwloc_obj *object = holder(types[level], cpu);
+        if (object && object == holder(types[level], other_cpu))
+            return (nw_sharing_t)level;
+    }
+    return NW_SHARING_MACHINE;
+}
+
+const char *nw_sharing_name(nw_sharing_t sharing)
+{
+    static const char *const names[] = {"thread", "core", "L2", "L3", "package", "machine"};
+    return names[sharing];
+}
+
+static size_t cache_size(hwloc_obj_type_t type)
+{
+    const struct hwloc_obj *cache = hwloc_get_obj_by_type(topology(), type, 0);
+    return cache ? (size_t)cache->attr->cache.size : 0;
+}
+
+static const char *cpu_model(void)
+{
+    hwloc_obj_t package = hwloc_get_obj_by_type(topology(), HWLOC_OBJ_PACKAGE, 0);
+    const char *model = package ? hwloc_obj_get_info_by_name(package, "CPUModel") : NULL;
+    return model ? model : "unknown";
+}
+
+nw_result_t nw_topology_summarize(nw_topology_summary_t *summary)
+{
+    if (!topology())
+        return NW_FAIL(NW_ERR_SYSTEM, "hwloc cannot read the topology; is /sys mounted?");
+    *summary = (nw_topology_summary_t){
+        .packages = hwloc_get_nbobjs_by_type(topology(), HWLOC_OBJ_PACKAGE),
+        .numa_nodes = hwloc_get_nbobjs_by_type(topology(), HWLOC_OBJ_NUMANODE),
+        .cores = hwloc_get_nbobjs_by_type(topology(), HWLOC_OBJ_CORE),
+        .threads = hwloc_get_nbobjs_by_type(topology(), HWLOC_OBJ_PU),
+        .l1_size = cache_size(HWLOC_OBJ_L1CACHE),
+        .l2_size = cache_size(HWLOC_OBJ_L2CACHE),
+        .l3_size = cache_size(HWLOC_OBJ_L3CACHE),
+    };
+    snprintf(summary->model, sizeof summary->model, "%s", cpu_model());
+    return NW_OK;
+}
