@@ -1,0 +1,37 @@
+pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
+pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
+pkg_check_modules(TEST_MPI REQUIRED IMPORTED_TARGET ompi-c)
+
+add_compile_options(-Wall -Wextra)
+
+add_library(harness OBJECT support/harness.c support/sandbox.c support/shell.c)
+add_dependencies(harness nearwire_cli)
+target_link_libraries(harness
+    PUBLIC nearwire_process nearwire_static PkgConfig::CHECK Threads::Threads
+    PRIVATE PkgConfig::SECCOMP)
+target_compile_definitions(harness PRIVATE
+    BUILD_DIR="${PROJECT_BINARY_DIR}"
+    SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+    COMMAND_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+
+# Each test_NAME.c is a Check program, and the CTest entry NAME.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+file(GLOB suites CONFIGURE_DEPENDS test_*.c)
+foreach(source ${suites})
+    cmake_path(GET source STEM program)
+    string(REGEX REPLACE "^test_" "" name ${program})
+    add_executable(${program} ${source})
+    target_link_libraries(${program} PRIVATE harness)
+    add_test(NAME ${name} COMMAND ${program})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endforeach()
+
+# Each mpi/NAME.c is a plain Open MPI program that knows nothing of nearwire.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mpi)
+file(GLOB mpi_programs CONFIGURE_DEPENDS mpi/*.c)
+foreach(source ${mpi_programs})
+    cmake_path(GET source STEM name)
+    add_executable(mpi_${name} ${source})
+    set_target_properties(mpi_${name} PROPERTIES OUTPUT_NAME ${name})
+    target_link_libraries(mpi_${name} PRIVATE PkgConfig::TEST_MPI Threads::Threads)
+endforeach()

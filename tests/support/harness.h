@@ -13,8 +13,9 @@ typedef struct outcome {
 } outcome_t;
 
 /* Runs a line of sh in a process group of its own, with the built `nearwire` first on PATH, $SELF
- * naming this test program and $BUILD the build tree. If it outlasts the test's time limit, all
- * that it started is killed and the test fails. */
+ * naming this test program, $BUILD the build tree, $SOURCE the source tree and $SCRATCH an empty
+ * folder for this test alone. All that it started is killed when it ends, or when the
+ * test's time limit does. */
 outcome_t run_shell(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Runs `ENVIRONMENT nearwire run -n RANKS $SELF --rank BODY`. */
@@ -24,9 +25,30 @@ outcome_t run_job(int ranks, const char *body, const char *environment);
 void expect_success(outcome_t outcome);
 void expect_failure(outcome_t outcome, const char *text_in_err);
 void expect_text(const char *text, const char *part);
+void expect_no_text(const char *text, const char *part);
+
+/* How often `part` occurs in `text`. */
+int count_text(const char *text, const char *part);
 
 /* Ends a test that this machine cannot run. It is counted as skipped, or fails if CI=true. */
 _Noreturn void skip_test(const char *reason);
+
+/* The next three change the calling process, a test or a rank body, and all that it starts later.
+ * They must be called before it has threads, and skip the test where the kernel refuses. */
+
+/* An empty /dev/shm and SysV namespace of its own. `shm_options` are those of a tmpfs, such as
+ * "size=256k", "ro" or "". Files under /proc/sys/kernel/shm* then concern only this namespace. */
+void use_private_ipc(const char *shm_options);
+
+/* Makes a system call, such as "process_vm_readv", fail with `error`. */
+void deny_system_call(const char *name, int error);
+
+/* Gives up root's power to bypass file modes, limits and ptrace rules. The user id stays, so that
+ * the build tree is still readable. */
+void drop_privileges(void);
+
+/* After use_private_ipc: fails the test if /dev/shm or `ipcs` lists anything. */
+void expect_nothing_left(void);
 
 /* RANK_BODY(name) { ... } defines what `$SELF --rank name ARGUMENTS...` runs, as one rank of a
  * job. The body calls nw_init and nw_finalize itself; returning exits with status 0. */
@@ -47,7 +69,8 @@ const char *rank_argument(int index);
 #define REQUIRE_OK(call) REQUIRE((call) == NW_OK)
 _Noreturn void fail_rank(const char *file, int line, const char *condition);
 
-/* Each test program defines this; the harness has main. */
+/* Each test program defines this; the harness has main. A test has 60 seconds, unless
+ * tcase_set_timeout says otherwise. */
 Suite *make_suite(void);
 
 #endif

@@ -1,0 +1,108 @@
+/* `nearwire run`: checks what the user asked for, then launches it. */
+#include "base/error.h"
+#include "base/settings.h"
+#include "cli/command.h"
+#include "cli/launch.h"
+#include "cli/process.h"
+#include "cli/program.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+
+#define COMMAND "nearwire run"
+
+/* PMIx numbers the ranks of a node in 16 bits. */
+enum {
+    RANKS_MAX = UINT16_MAX
+};
+
+static const char help[] =
+    "Usage: " COMMAND " -n N [OPTION...] PROGRAM [ARGUMENT...]\n"
+    "\n"
+    "Runs N ranks of a program that links libnearwire, on this node.\n"
+    "For an Open MPI program, use 'nearwire mpirun'.\n"
+    "\n"
+    "  -n, -np N      the number of ranks\n"
+    "  --keep-going   when a rank fails, let the others go on\n"
+    "  --no-bind      do not bind each rank to a core of its own\n"
+    "  -h, --help     print this help\n"
+    "  --version      print the version\n"
+    "\n"
+    "Rank 0 gets stdin. The exit status is that of the first rank to fail.\n";
+
+static const struct option options[] = {
+    {"np", required_argument, NULL, 'n'}, {"keep-going", no_argument, NULL, 'k'},
+    {"no-bind", no_argument, NULL, 'b'},  {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},  {0},
+};
+
+static bool parse_ranks(const char *text, int *ranks)
+{
+    char *end = NULL;
+    const long value = strtol(text, &end, 10);
+    if (*end != '\0' || value < 1 || value > RANKS_MAX)
+        return false;
+    *ranks = (int)value;
+    return true;
+}
+
+/* Open MPI ignores this launcher, so each rank would quietly run as a job of one. */
+static nw_result_t refuse_open_mpi(const char *path, int ranks)
+{
+    if (program_links(path, "libmpi.so.40") || program_links(path, "libmpi_mpifh.so"))
+        return NW_FAIL(NW_ERR_ARGUMENT,
+                       "%s is an Open MPI program; start it with: nearwire mpirun -n %d %s", path,
+                       ranks, path);
+    /* For a program that loads it later: MPI_Init stops, and prints this as a missing component. */
+    setenv("OMPI_MCA_pml", "(start Open MPI programs with `nearwire mpirun` instead of `run`)", 1);
+    return NW_OK;
+}
+
+static int check_and_launch(launch_plan_t plan)
+{
+    if (plan.ranks == 0)
+        return report_usage_error(COMMAND, "the number of ranks is missing; give it as -n N");
+    const char *name = plan.arguments[0];
+    if (!name)
+        return report_usage_error(COMMAND, "no program given");
+    char path[PATH_MAX];
+    if (!find_program(name, path)) {
+        nw_set_error("program not found: %s", name);
+        return report_last_error(EXIT_NOT_FOUND);
+    }
+    nw_settings_t settings;
+    if (nw_settings_load(&settings) != NW_OK || refuse_open_mpi(path, plan.ranks) != NW_OK)
+        return report_last_error(EXIT_USAGE);
+    plan.path = path;
+    return launch(&plan);
+}
+
+int run_main(int argc, char **argv)
+{
+    launch_plan_t plan = {.bind = true};
+    for (;;) {
+        const int code = getopt_long_only(argc, argv, "+:n:", options, NULL);
+        switch (code) {
+        case 'n':
+            if (!parse_ranks(optarg, &plan.ranks))
+                return report_usage_error(COMMAND, "-n takes a number from 1 to %d, not '%s'",
+                                          RANKS_MAX, optarg);
+            break;
+        case 'k':
+            plan.keep_going = true;
+            break;
+        case 'b':
+            plan.bind = false;
+            break;
+        case 'h':
+            return print_help(help);
+        case 'V':
+            return print_version();
+        case -1:
+            plan.arguments = argv + optind;
+            return check_and_launch(plan);
+        default:
+            return report_bad_option(COMMAND, code, argv, options);
+        }
+    }
+}

@@ -1,0 +1,147 @@
+/* The main of every test program: it runs the suite, or one rank body of it. */
+#include "tests/support/harness.h"
+
+#include <nearwire/result.h>
+
+#include <errno.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    RANK_BODIES_MAX = 256,
+    OPEN_FOLDERS_MAX = 16
+};
+
+typedef struct rank_body {
+    const char *name;
+    void (*run)(void);
+} rank_body_t;
+
+static rank_body_t bodies[RANK_BODIES_MAX];
+static size_t body_count;
+static char **rank_arguments;
+static int rank_argument_count;
+
+/* Shared with the process that Check forks for each test. NULL in a rank body. */
+static int *skipped;
+
+void register_rank_body(const char *name, void (*body)(void))
+{
+    REQUIRE(body_count < RANK_BODIES_MAX);
+    bodies[body_count++] = (rank_body_t){name, body};
+}
+
+const char *rank_argument(int index)
+{
+    return index < rank_argument_count ? rank_arguments[index] : NULL;
+}
+
+void fail_rank(const char *file, int line, const char *condition)
+{
+    const char *rank = getenv("PMIX_RANK");
+    fprintf(stderr, "%s:%d: rank %s: failed: %s (%s)\n", file, line, rank ? rank : "0", condition,
+            nw_last_error());
+    fflush(NULL);
+    _exit(EXIT_FAILURE);
+}
+
+static int run_rank_body(const char *name, int argc, char **argv)
+{
+    rank_argument_count = argc;
+    rank_arguments = argv;
+    for (size_t i = 0; i < body_count; i++) {
+        if (strcmp(bodies[i].name, name) == 0) {
+            bodies[i].run();
+            return EXIT_SUCCESS;
+        }
+    }
+    fprintf(stderr, "no rank body is named %s\n", name);
+    return EXIT_FAILURE;
+}
+
+void skip_test(const char *reason)
+{
+    if (!skipped)
+        fail_rank(__FILE__, __LINE__, reason);
+    const char *ci = getenv("CI");
+    ck_assert_msg(!ci || strcmp(ci, "true") != 0, "CI allows no skipped test: %s", reason);
+    printf("SKIPPED %s: %s\n", tcase_name(), reason);
+    fflush(stdout);
+    ++*skipped;
+    _exit(EXIT_SUCCESS);
+}
+
+static void clear_inherited_settings(void)
+{
+    static const char prefix[] = "NEARWIRE_";
+    for (size_t i = 0; environ[i];) {
+        if (strncmp(environ[i], prefix, strlen(prefix)) != 0) {
+            i++;
+            continue;
+        }
+        char *name = strndup(environ[i], strcspn(environ[i], "="));
+        REQUIRE(name && unsetenv(name) == 0);
+        free(name);
+    }
+}
+
+static void prepare_environment(void)
+{
+    char self[PATH_MAX];
+    REQUIRE(realpath("/proc/self/exe", self));
+    const char *inherited_path = getenv("PATH");
+    char *path = NULL;
+    REQUIRE(asprintf(&path, "%s:%s", COMMAND_DIR, inherited_path ? inherited_path : "/bin") > 0);
+
+    clear_inherited_settings();
+    setenv("PATH", path, 1);
+    setenv("SELF", self, 1);
+    setenv("BUILD", BUILD_DIR, 1);
+    setenv("SOURCE", SOURCE_DIR, 1);
+    setenv("OMPI_ALLOW_RUN_AS_ROOT", "1", 1);
+    setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", 1);
+    setenv("CK_DEFAULT_TIMEOUT", "60", 0);
+    free(path);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    return remove(path);
+}
+
+static int run_suite(void)
+{
+    skipped =
+        mmap(NULL, sizeof *skipped, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(skipped != MAP_FAILED);
+    SRunner *runner = srunner_create(make_suite());
+    srunner_run_all(runner, CK_ENV);
+    const int failed = srunner_ntests_failed(runner);
+    const int passed = srunner_ntests_run(runner) - failed - *skipped;
+    srunner_free(runner);
+    /* scripts/test adds these lines up. */
+    printf("%s: %d passed, %d failed, %d skipped\n", program_invocation_short_name, passed, failed,
+           *skipped);
+    return failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 2 && strcmp(argv[1], "--rank") == 0)
+        return run_rank_body(argv[2], argc - 3, argv + 3);
+
+    char scratch[] = "/tmp/nearwire-test-XXXXXX";
+    REQUIRE(mkdtemp(scratch));
+    setenv("SCRATCH_ROOT", scratch, 1);
+    prepare_environment();
+    const int status = run_suite();
+    nftw(scratch, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS);
+    return status;
+}

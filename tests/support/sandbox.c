@@ -1,0 +1,73 @@
+/* Staging what containers do to a process, without touching the rest of the machine. */
+#include "tests/support/harness.h"
+
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <linux/securebits.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <stdio.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static bool write_file(const char *path, const char *text)
+{
+    const int fd = open(path, O_WRONLY | O_CLOEXEC);
+    return fd >= 0 && dprintf(fd, "%s", text) > 0 && close(fd) == 0;
+}
+
+static bool map_to_root(const char *map_path, unsigned id)
+{
+    char map[32];
+    snprintf(map, sizeof map, "0 %u 1", id);
+    return write_file(map_path, map);
+}
+
+static bool become_root_of_user_namespace(void)
+{
+    const uid_t user = geteuid();
+    const gid_t group = getegid();
+    return unshare(CLONE_NEWUSER) == 0 && write_file("/proc/self/setgroups", "deny") &&
+           map_to_root("/proc/self/uid_map", user) && map_to_root("/proc/self/gid_map", group);
+}
+
+void use_private_ipc(const char *shm_options)
+{
+    const bool isolated = (geteuid() == 0 || become_root_of_user_namespace()) &&
+                          unshare(CLONE_NEWNS | CLONE_NEWIPC) == 0 &&
+                          mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0;
+    if (!isolated)
+        skip_test("this user may not make mount and IPC namespaces");
+    REQUIRE(mount("tmpfs", "/dev/shm", "tmpfs", 0, shm_options) == 0);
+}
+
+void expect_nothing_left(void)
+{
+    const outcome_t left = run_shell("ls -A /dev/shm && tail -qn +2 /proc/sysvipc/*");
+    expect_success(left);
+    ck_assert_msg(left.out[0] == '\0', "left behind:\n%.1500s", left.out);
+}
+
+void deny_system_call(const char *name, int error)
+{
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    REQUIRE(filter);
+    REQUIRE(seccomp_rule_add(filter, SCMP_ACT_ERRNO((unsigned)error),
+                             seccomp_syscall_resolve_name(name), 0) == 0);
+    const int loaded = seccomp_load(filter);
+    seccomp_release(filter);
+    if (loaded != 0)
+        skip_test("this kernel has no seccomp filters");
+}
+
+void drop_privileges(void)
+{
+    /* Without this bit, user 0 gets every capability back at the next exec. */
+    if (geteuid() == 0 && prctl(PR_SET_SECUREBITS, SECBIT_NOROOT) != 0)
+        skip_test("this root may not give up its capabilities");
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    const struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    REQUIRE(syscall(SYS_capset, &header, none) == 0);
+}
