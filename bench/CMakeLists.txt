@@ -1,0 +1,18 @@
+add_library(nearwire_bench_common OBJECT common/floor.c common/payload.c common/quantile.c)
+nearwire_strict_warnings(nearwire_bench_common)
+
+# Plain MPI programs that know nothing of nearwire. They are not installed.
+function(nearwire_add_mpi_benchmark name)
+    add_executable(${name} ${ARGN})
+    target_link_libraries(${name} PRIVATE nearwire_bench_common PkgConfig::BENCH_MPI Threads::Threads)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    nearwire_strict_warnings(${name})
+endfunction()
+
+pkg_check_modules(BENCH_MPI IMPORTED_TARGET ompi-c)
+if(BENCH_MPI_FOUND)
+    nearwire_add_mpi_benchmark(mpi-pingpong mpi/pingpong.c)
+    nearwire_add_mpi_benchmark(mpi-rows
+        mpi/rows/collective.c mpi/rows/main.c mpi/rows/p2p.c mpi/rows/queues.c
+        mpi/rows/resources.c mpi/rows/sampler.c mpi/rows/session.c)
+endif()
