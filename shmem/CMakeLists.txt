@@ -1,0 +1,2 @@
+nearwire_add_layer(shmem
+    SOURCES buffer.c descriptor.c failure.c file.c memfd.c named.c order.c segment.c sysv.c)

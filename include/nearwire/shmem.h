@@ -1,7 +1,7 @@
 /* Memory shared between processes of one user, on any of four backings. Usable without nw_init.
  *
  * One process creates a segment and sends its packed descriptor to the others, by any means. They
- * unpack it and attach. Once all have, the creator removes the name, and the memory then lasts
+ * unpack it and attach. Once all have, one of them removes the name, and the memory then lasts
  * exactly as long as someone is attached, however they end.
  *
  * Calls on different segments may overlap. On one segment, nw_segment_unlink and nw_segment_detach
@@ -65,11 +65,11 @@ NW_API nw_result_t nw_segment_attach(const nw_descriptor_t *descriptor, nw_segme
  * instead. NW_ERR_ARGUMENT if the range is not inside the segment. */
 NW_API nw_result_t nw_segment_reserve(nw_segment_t *segment, size_t offset, size_t size);
 
-/* Removes the name; those already attached are unaffected. Does nothing the second time, or in any
- * process but the creator. A SysV id stays valid until the last process has detached. */
+/* Removes the name; those already attached are unaffected. Any of them may call it, any number of
+ * times. A memfd's name goes only when its creator calls; a SysV id, when all have detached. */
 NW_API void nw_segment_unlink(nw_segment_t *segment);
 
-/* Unlinks, unmaps and frees the handle. NULL is ignored. */
+/* Unmaps and frees the handle; in the creator it also unlinks. NULL is ignored. */
 NW_API void nw_segment_detach(nw_segment_t *segment);
 
 /* The base is page aligned and differs between processes. The descriptor belongs to the handle. */
