@@ -1,0 +1,119 @@
+"""How nearwire and each peer are launched. All ranks are local, and no other host is named."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from . import install
+from .process import Problem, run_tool
+
+NEARWIRE = "nearwire"
+
+OPEN_MPI_ENVIRONMENT = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_btl_tcp_if_include": "lo",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+}
+UCX_ENVIRONMENT = {"UCX_TLS": "self,sm"}
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    title: str
+    program: Path  # mpi-rows, built for this MPI
+    launcher: Sequence[str]
+    place: Callable[[int], list[str]]  # the launcher's options for that many ranks
+    environment: Mapping[str, str]
+    bare_launcher: Sequence[str] = ()  # for programs that are not MPI's, if there is another
+
+    def command(self, ranks: int, *program: str) -> list[str]:
+        return [*self.launcher, *self.place(ranks), "-n", str(ranks), *program]
+
+    def bare_command(self, ranks: int, *program: str) -> list[str]:
+        if not self.bare_launcher:
+            return self.command(ranks, *program)
+        return [*self.bare_launcher, "-n", str(ranks), *program]
+
+
+# Two ranks get a core each. More run unbound, under a launcher that believes there is room.
+def _place_open_mpi(ranks: int) -> list[str]:
+    return ["--host", f"localhost:{ranks}", "--bind-to", "core" if ranks == 2 else "none"]
+
+
+def _place_hydra(ranks: int) -> list[str]:
+    return ["-hosts", f"127.0.0.1:{ranks}", "-bind-to", "core" if ranks == 2 else "none"]
+
+
+def _place_intel(ranks: int) -> list[str]:
+    return ["-genv", "I_MPI_PIN", "on" if ranks == 2 else "off"]
+
+
+def _vader(cache: Path) -> Contender:
+    mpirun = install.debian_program("mpirun.openmpi", "openmpi-bin", "libopenmpi-dev")
+    flags = run_tool("pkg-config", "--cflags", "--libs", "ompi-c").split()
+    version = run_tool("pkg-config", "--modversion", "ompi-c").strip()
+    launcher = [mpirun, "--mca", "pml", "ob1", "--mca", "btl", "self,vader"]
+    return Contender("vader", f"Open MPI {version}, vader", install.build_benchmark(cache, flags),
+                     launcher, _place_open_mpi, OPEN_MPI_ENVIRONMENT)
+
+
+def _open_mpi_5(cache: Path, name: str, transport: str, options: str) -> Contender:
+    prefix = install.conda_prefix(cache, "openmpi")
+    return Contender(name, f"Open MPI {install.conda_version(prefix, 'openmpi')}, {transport}",
+                     install.build_benchmark(cache, install.conda_flags(prefix)),
+                     [f"{prefix}/bin/mpirun", *options.split()], _place_open_mpi,
+                     OPEN_MPI_ENVIRONMENT | UCX_ENVIRONMENT)
+
+
+def _sm(cache: Path) -> Contender:
+    return _open_mpi_5(cache, "sm", "sm", "--mca pml ob1 --mca btl self,sm")
+
+
+def _ucx(cache: Path) -> Contender:
+    options = "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any"
+    return _open_mpi_5(cache, "ucx", "UCX", options)
+
+
+def _hydra(cache: Path, package: str) -> Contender:
+    prefix = install.conda_prefix(cache, package)
+    launcher = [f"{prefix}/bin/mpiexec", "-launcher", "fork", "-localhost", "127.0.0.1"]
+    return Contender(package, f"{package.upper()} {install.conda_version(prefix, package)}",
+                     install.build_benchmark(cache, install.conda_flags(prefix)), launcher,
+                     _place_hydra, UCX_ENVIRONMENT)
+
+
+def _intel(cache: Path) -> Contender:
+    """The package has no headers, but it runs programs that were built for MPICH."""
+    prefix = install.conda_prefix(cache, "impi_rt")
+    launcher = [f"{prefix}/bin/mpiexec", "-bootstrap", "fork", "-localhost", "127.0.0.1"]
+    environment = {"I_MPI_ROOT": str(prefix), "I_MPI_FABRICS": "shm",
+                   "LD_LIBRARY_PATH": f"{prefix}/lib"}
+    return Contender("intel", f"Intel MPI {install.conda_version(prefix, 'impi_rt')}",
+                     _hydra(cache, "mpich").program, launcher, _place_intel, environment)
+
+
+PEERS: dict[str, Callable[[Path], Contender]] = {
+    "vader": _vader,
+    "sm": _sm,
+    "ucx": _ucx,
+    "mpich": lambda cache: _hydra(cache, "mpich"),
+    "mvapich": lambda cache: _hydra(cache, "mvapich"),
+    "intel": _intel,
+}
+
+
+def nearwire(cache: Path, build: Path) -> Contender:
+    """Runs the very binary that Debian's Open MPI runs."""
+    command = build.resolve() / "bin/nearwire"
+    if not command.exists():
+        raise Problem(f"{build} is not a finished build tree: it has no bin/nearwire")
+    return replace(_vader(cache), name=NEARWIRE, title=run_tool(command, "--version").strip(),
+                   launcher=[str(command), "mpirun"], bare_launcher=[str(command), "run"])
+
+
+def variant(base: Contender, settings: Mapping[str, str]) -> Contender:
+    words = " ".join(f"{name}={value}" for name, value in settings.items())
+    return replace(base, name=words.replace("NEARWIRE_", ""), title=f"{base.title} with {words}",
+                   environment={**base.environment, **settings})

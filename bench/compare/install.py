@@ -1,0 +1,70 @@
+"""Gets nearwire, the peers, and the benchmark built against each of them."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from .process import Problem, note, run_tool
+
+ROOT = Path(__file__).resolve().parents[2]
+BENCHMARK_FOLDERS = (ROOT / "bench/mpi/rows", ROOT / "bench/common")
+
+
+def default_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nearwire/compare"
+
+
+def build_nearwire(build: Path) -> None:
+    note(f"building nearwire in {build}")
+    run_tool("cmake", "-S", ROOT, "-B", build, "-DCMAKE_BUILD_TYPE=Release", "-DNEARWIRE_TESTS=OFF")
+    run_tool("cmake", "--build", build, "--parallel", str(os.cpu_count()))
+
+
+def debian_program(program: str, *packages: str) -> str:
+    """The program's path, after installing its packages if it was missing."""
+    if not shutil.which(program):
+        note(f"installing {' '.join(packages)}")
+        sudo = () if os.geteuid() == 0 else ("sudo",)
+        run_tool(*sudo, "apt-get", "update")
+        run_tool(*sudo, "apt-get", "install", "--yes", "--no-install-recommends", *packages)
+    path = shutil.which(program)
+    if not path:
+        raise Problem(f"{' '.join(packages)} did not provide {program}")
+    return path
+
+
+def conda_prefix(cache: Path, package: str) -> Path:
+    prefix = cache / package
+    if not (prefix / "bin/mpiexec").exists():
+        note(f"installing conda-forge's {package} in {prefix}")
+        run_tool("micromamba", "create", "--yes", "--prefix", prefix, "--channel", "conda-forge",
+                 package)
+    return prefix.resolve()
+
+
+def conda_version(prefix: Path, package: str) -> str:
+    """Records are named PACKAGE-VERSION-BUILD.json."""
+    for record in prefix.glob(f"conda-meta/{package}-[0-9]*.json"):
+        return record.name.rsplit("-", 2)[1]
+    raise Problem(f"{prefix} holds no conda package {package}; remove it to install again")
+
+
+def conda_flags(prefix: Path) -> list[str]:
+    # A RUNPATH, unlike an RPATH, lets LD_LIBRARY_PATH put Intel's library in MPICH's place.
+    return [f"-I{prefix}/include", f"-L{prefix}/lib", "-lmpi",
+            f"-Wl,--enable-new-dtags,-rpath,{prefix}/lib"]
+
+
+def build_benchmark(cache: Path, mpi_flags: Sequence[str]) -> Path:
+    """The same compiler and options for every MPI; built again only when something changed."""
+    files = sorted(file for folder in BENCHMARK_FOLDERS for file in folder.glob("*.[ch]"))
+    digest = hashlib.sha256(repr(mpi_flags).encode() + b"".join(map(Path.read_bytes, files)))
+    program = cache / "programs" / digest.hexdigest()[:16] / "mpi-rows"
+    if not program.exists():
+        program.parent.mkdir(parents=True, exist_ok=True)
+        sources = [file for file in files if file.suffix == ".c"]
+        run_tool("cc", "-std=c11", "-O2", "-g", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}", *sources,
+                 *mpi_flags, "-o", program)
+    return program
