@@ -1,0 +1,224 @@
+/* The server answers all members of a fence before any of them can exit, and its answers and events
+ * reach a client in order. So a fence that has no answer when a member is reported gone will never
+ * get one, and a member that got through and exited cannot fail a slower one. */
+#include "rml_bcast/fence.h"
+
+#include "base/error.h"
+
+#include <errno.h>
+#include <pmix.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define NOBODY (-1)
+#define FIRST_INQUIRY_SECONDS 1
+#define LAST_INQUIRY_SECONDS 8
+
+static const nw_rml_t *job;
+static pmix_proc_t *members;
+static size_t member_count;
+static size_t handler;
+
+/* Written by PMIx's thread. */
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    bool answered;
+    pmix_status_t answer;
+    int gone_rank;
+    bool server_gone;
+} news = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+
+static void publish_and_unlock(void)
+{
+    pthread_cond_signal(&news.changed);
+    pthread_mutex_unlock(&news.lock);
+}
+
+static bool is_member(const pmix_proc_t *process)
+{
+    if (strcmp(process->nspace, job->job) != 0)
+        return false;
+    for (int i = 0; i < job->node.size; i++)
+        if ((pmix_rank_t)job->node.ranks[i] == process->rank)
+            return true;
+    return false;
+}
+
+static void note_gone(const pmix_proc_t *process)
+{
+    pthread_mutex_lock(&news.lock);
+    if (job && news.gone_rank == NOBODY && is_member(process))
+        news.gone_rank = (int)process->rank;
+    publish_and_unlock();
+}
+
+static void on_event(size_t id, pmix_status_t event, const pmix_proc_t *source, pmix_info_t info[],
+                     size_t info_count, pmix_info_t results[], size_t result_count,
+                     pmix_event_notification_cbfunc_fn_t pass_on, void *context)
+{
+    (void)id, (void)source, (void)results, (void)result_count;
+    if (event == PMIX_ERR_LOST_CONNECTION) {
+        pthread_mutex_lock(&news.lock);
+        news.server_gone = true;
+        publish_and_unlock();
+    }
+    for (size_t i = 0; i < info_count; i++)
+        if (PMIX_CHECK_KEY(&info[i], PMIX_EVENT_AFFECTED_PROC) && info[i].value.type == PMIX_PROC)
+            note_gone(info[i].value.data.proc);
+    /* The program or its MPI library may have handlers too. */
+    if (pass_on)
+        pass_on(PMIX_EVENT_NO_ACTION_TAKEN, NULL, 0, NULL, NULL, context);
+}
+
+static void on_answer(pmix_status_t status, void *context)
+{
+    (void)context;
+    pthread_mutex_lock(&news.lock);
+    news.answered = true;
+    news.answer = status;
+    publish_and_unlock();
+}
+
+static void note_ended_in(const pmix_data_array_t *table)
+{
+    const pmix_proc_info_t *rows = table->array;
+    for (size_t i = 0; table->type == PMIX_PROC_INFO && i < table->size; i++)
+        if (rows[i].state > PMIX_PROC_STATE_UNTERMINATED)
+            note_gone(&rows[i].proc);
+}
+
+/* mpirun sends no event for a rank that exits before any has connected, but it does list it. */
+static void inquire_after_members(void)
+{
+    char key[] = PMIX_QUERY_LOCAL_PROC_TABLE;
+    pmix_info_t which_job = {0};
+    PMIx_Info_load(&which_job, PMIX_NSPACE, job->job, PMIX_STRING);
+    pmix_query_t query = {.keys = (char *[]){key, NULL}, .qualifiers = &which_job, .nqual = 1};
+    pmix_info_t *results = NULL;
+    size_t count = 0;
+    if (PMIx_Query_info(&query, 1, &results, &count) == PMIX_SUCCESS)
+        for (size_t i = 0; i < count; i++)
+            if (results[i].value.type == PMIX_DATA_ARRAY)
+                note_ended_in(results[i].value.data.darray);
+    PMIX_INFO_FREE(results, count);
+    PMIX_INFO_DESTRUCT(&which_job);
+}
+
+static bool someone_is_gone(void)
+{
+    return news.gone_rank != NOBODY || news.server_gone;
+}
+
+static bool fence_has_ended(void)
+{
+    return news.answered || someone_is_gone();
+}
+
+static bool wait_for(bool (*condition)(void), int seconds)
+{
+    struct timespec deadline;
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    deadline.tv_sec += seconds;
+    pthread_mutex_lock(&news.lock);
+    int error = 0;
+    while (!condition() && error != ETIMEDOUT)
+        error = pthread_cond_clockwait(&news.changed, &news.lock, CLOCK_MONOTONIC, &deadline);
+    const bool holds = condition();
+    pthread_mutex_unlock(&news.lock);
+    return holds;
+}
+
+/* Says whether the fence was answered with success, and readies the next. */
+static bool take_answer(pmix_status_t *status)
+{
+    pthread_mutex_lock(&news.lock);
+    *status = news.answered ? news.answer : PMIX_ERR_UNREACH;
+    news.answered = false;
+    pthread_mutex_unlock(&news.lock);
+    return *status == PMIX_SUCCESS;
+}
+
+static nw_result_t fail_fence(pmix_status_t status)
+{
+    /* The server may fail the fence just before the launcher says who is to blame. */
+    wait_for(someone_is_gone, 1);
+    pthread_mutex_lock(&news.lock);
+    const int gone_rank = news.gone_rank;
+    const bool server_gone = news.server_gone;
+    pthread_mutex_unlock(&news.lock);
+    if (gone_rank != NOBODY)
+        return NW_FAIL(NW_ERR_PEER_GONE,
+                       "rank %d ended during start-up; every rank on a node must call nw_init",
+                       gone_rank);
+    if (server_gone)
+        return NW_FAIL(NW_ERR_LAUNCHER, "the launcher went away during start-up");
+    return NW_FAIL(NW_ERR_LAUNCHER, "PMIx_Fence: %s; a rank may have died during start-up",
+                   PMIx_Error_string(status));
+}
+
+nw_result_t nw_fence(void)
+{
+    /* The server would count out a member that it has lost, and let the rest through. */
+    if (wait_for(someone_is_gone, 0))
+        return fail_fence(PMIX_ERR_UNREACH);
+    pmix_status_t status = PMIx_Fence_nb(members, member_count, NULL, 0, on_answer, NULL);
+    if (status != PMIX_SUCCESS)
+        return status == PMIX_OPERATION_SUCCEEDED ? NW_OK : fail_fence(status);
+    for (int seconds = FIRST_INQUIRY_SECONDS; !wait_for(fence_has_ended, seconds);) {
+        inquire_after_members();
+        seconds = seconds < LAST_INQUIRY_SECONDS ? 2 * seconds : seconds;
+    }
+    return take_answer(&status) ? NW_OK : fail_fence(status);
+}
+
+static bool list_members(const nw_rml_t *rml)
+{
+    /* Servers compare lists member by member, so the whole job is best named by its wildcard. */
+    const bool whole_job = rml->node.size == rml->size;
+    member_count = whole_job ? 1 : (size_t)rml->node.size;
+    members = calloc(member_count, sizeof *members);
+    for (size_t i = 0; members && i < member_count; i++)
+        PMIX_LOAD_PROCID(&members[i], rml->job,
+                         whole_job ? PMIX_RANK_WILDCARD : (pmix_rank_t)rml->node.ranks[i]);
+    return members != NULL;
+}
+
+static void watch(const nw_rml_t *rml)
+{
+    pthread_mutex_lock(&news.lock);
+    job = rml;
+    news.gone_rank = NOBODY;
+    news.server_gone = false;
+    news.answered = false;
+    pthread_mutex_unlock(&news.lock);
+}
+
+nw_result_t nw_fence_open(const nw_rml_t *rml)
+{
+    pmix_status_t events[] = {PMIX_EVENT_PROC_TERMINATED, PMIX_ERR_PROC_TERM_WO_SYNC,
+                              PMIX_ERR_PROC_ABORTED, PMIX_ERR_LOST_CONNECTION};
+    if (!list_members(rml))
+        return NW_FAIL(NW_ERR_NO_MEMORY, "no memory to list %d ranks", rml->node.size);
+    watch(rml);
+    const pmix_status_t id =
+        PMIx_Register_event_handler(events, NW_COUNT_OF(events), NULL, 0, on_event, NULL, NULL);
+    if (id < 0) {
+        watch(NULL);
+        free(members);
+        return NW_FAIL(NW_ERR_LAUNCHER, "PMIx_Register_event_handler: %s", PMIx_Error_string(id));
+    }
+    handler = (size_t)id;
+    return NW_OK;
+}
+
+void nw_fence_close(void)
+{
+    if (!job)
+        return;
+    PMIx_Deregister_event_handler(handler, NULL, NULL);
+    watch(NULL);
+    free(members);
+}

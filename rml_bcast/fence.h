@@ -1,0 +1,15 @@
+/* A PMIx fence among the ranks of this node that ends, with an error, if one of them has gone.
+ * There is one for the process, because PMIx gives an event handler no context. */
+#ifndef NW_RML_BCAST_FENCE_H
+#define NW_RML_BCAST_FENCE_H
+
+#include "rml_bcast/rml.h"
+
+/* Starts to listen for the end of ranks. `rml` must last until nw_fence_close. */
+nw_result_t nw_fence_open(const nw_rml_t *rml);
+void nw_fence_close(void);
+
+/* NW_ERR_PEER_GONE or NW_ERR_LAUNCHER if it cannot complete; no later fence can then either. */
+nw_result_t nw_fence(void);
+
+#endif

@@ -1,0 +1,166 @@
+#include "rml_bcast/rml.h"
+
+#include "base/error.h"
+#include "rml_bcast/exchange.h"
+#include "rml_bcast/fence.h"
+
+#include <pmix.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct client {
+    nw_rml_t rml;
+    bool connected;
+    pmix_proc_t self;
+    int *local_ranks;
+} client_t;
+
+static bool has_pmix_launcher(void)
+{
+    return getenv("PMIX_NAMESPACE") || getenv("PMIX_RANK");
+}
+
+/* Ranks of a launcher that offers no PMIx must not each run as a job of one. */
+static nw_result_t refuse_other_launchers(void)
+{
+    static const char *const sizes[] = {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"};
+    for (size_t i = 0; i < NW_COUNT_OF(sizes); i++) {
+        const char *size = getenv(sizes[i]);
+        if (size && strtol(size, NULL, 10) > 1)
+            return NW_FAIL(NW_ERR_LAUNCHER,
+                           "%s is %s, but this launcher offers no PMIx server; use nearwire run, "
+                           "Open MPI's mpirun or srun --mpi=pmix",
+                           sizes[i], size);
+    }
+    return NW_OK;
+}
+
+static nw_result_t connect_to_server(client_t *client)
+{
+    /* PMIx's threads inherit this mask, and so never take a signal meant for the program. */
+    sigset_t all;
+    sigset_t previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    const pmix_status_t status = PMIx_Init(&client->self, NULL, 0);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    if (status != PMIX_SUCCESS)
+        return NW_FAIL(NW_ERR_LAUNCHER,
+                       "the launcher's PMIx server is gone or of an incompatible version (%s); "
+                       "to run without a launcher, unset PMIX_NAMESPACE and PMIX_RANK",
+                       PMIx_Error_string(status));
+    client->connected = true;
+    return NW_OK;
+}
+
+static nw_result_t get_job_value(const client_t *client, const char *key, pmix_data_type_t type,
+                                 pmix_value_t **value)
+{
+    pmix_proc_t job = client->self;
+    job.rank = PMIX_RANK_WILDCARD;
+    const pmix_status_t status = PMIx_Get(&job, key, NULL, 0, value);
+    if (status == PMIX_SUCCESS && (*value)->type == type)
+        return NW_OK;
+    if (status == PMIX_SUCCESS)
+        PMIX_VALUE_RELEASE(*value);
+    return NW_FAIL(NW_ERR_LAUNCHER, "the launcher does not provide %s (%s)", key,
+                   PMIx_Error_string(status == PMIX_SUCCESS ? PMIX_ERR_TYPE_MISMATCH : status));
+}
+
+static nw_result_t read_size(client_t *client)
+{
+    pmix_value_t *value = NULL;
+    const nw_result_t result = get_job_value(client, PMIX_JOB_SIZE, PMIX_UINT32, &value);
+    if (result != NW_OK)
+        return result;
+    client->rml.size = (int)value->data.uint32;
+    PMIX_VALUE_RELEASE(value);
+    return NW_OK;
+}
+
+static int compare_ranks(const void *a, const void *b)
+{
+    return *(const int *)a - *(const int *)b;
+}
+
+/* The list is ranks and commas. The lowest rank leads. */
+static nw_result_t form_team(client_t *client, char *list)
+{
+    int *ranks = client->local_ranks = calloc(strlen(list) + 1, sizeof *ranks);
+    if (!ranks)
+        return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for the list of local ranks");
+    size_t count = 0;
+    while (list)
+        ranks[count++] = (int)strtol(strsep(&list, ","), NULL, 10);
+    qsort(ranks, count, sizeof *ranks, compare_ranks);
+    const int *own = bsearch(&client->rml.rank, ranks, count, sizeof *ranks, compare_ranks);
+    if (!own || ranks[0] < 0 || ranks[count - 1] >= client->rml.size)
+        return NW_FAIL(NW_ERR_LAUNCHER,
+                       "the launcher's list of local ranks does not fit rank %d of %d",
+                       client->rml.rank, client->rml.size);
+    client->rml.node.size = (int)count;
+    client->rml.node.index = (int)(own - ranks);
+    client->rml.node.ranks = ranks;
+    return NW_OK;
+}
+
+static nw_result_t read_local_ranks(client_t *client)
+{
+    pmix_value_t *value = NULL;
+    nw_result_t result = get_job_value(client, PMIX_LOCAL_PEERS, PMIX_STRING, &value);
+    if (result != NW_OK)
+        return result;
+    result = form_team(client, value->data.string);
+    PMIX_VALUE_RELEASE(value);
+    return result;
+}
+
+static nw_result_t join_job(client_t *client)
+{
+    nw_result_t result = connect_to_server(client);
+    if (result != NW_OK)
+        return result;
+    client->rml.job = client->self.nspace;
+    client->rml.rank = (int)client->self.rank;
+    result = read_size(client);
+    if (result == NW_OK)
+        result = read_local_ranks(client);
+    return result == NW_OK && client->rml.node.size > 1 ? nw_fence_open(&client->rml) : result;
+}
+
+nw_result_t nw_rml_open(nw_rml_t **rml)
+{
+    static const int only_rank = 0;
+    *rml = NULL;
+    client_t *client = calloc(1, sizeof *client);
+    if (!client)
+        return NW_FAIL(NW_ERR_NO_MEMORY, "no memory to join the job");
+    client->rml = (nw_rml_t){
+        .job = "single",
+        .size = 1,
+        .node = {.size = 1,
+                 .ranks = &only_rank,
+                 .bcast = nw_exchange_bcast,
+                 .agree = nw_exchange_agree},
+    };
+    const nw_result_t result = has_pmix_launcher() ? join_job(client) : refuse_other_launchers();
+    if (result == NW_OK)
+        *rml = &client->rml;
+    else
+        nw_rml_close(&client->rml);
+    return result;
+}
+
+void nw_rml_close(nw_rml_t *rml)
+{
+    if (!rml)
+        return;
+    client_t *client = NW_CONTAINER_OF(rml, client_t, rml);
+    nw_fence_close();
+    if (client->connected)
+        PMIx_Finalize(NULL, 0);
+    free(client->local_ranks);
+    free(client);
+}
