@@ -15,7 +15,9 @@ typedef struct subcommand {
 } subcommand_t;
 
 static const subcommand_t subcommands[] = {
+    {"mpirun", mpirun_main, "run an Open MPI program, with its messages carried by nearwire"},
     {"run", run_main, "run a program that links libnearwire, on this node"},
+    {"info", info_main, "show what works on this host, and every setting"},
 };
 
 static int print_overview(void)

@@ -53,8 +53,8 @@ static nw_result_t refuse_open_mpi(const char *path, int ranks)
         return NW_FAIL(NW_ERR_ARGUMENT,
                        "%s is an Open MPI program; start it with: nearwire mpirun -n %d %s", path,
                        ranks, path);
-    /* For a program that loads it later: MPI_Init stops, and prints this as a missing component. */
-    setenv("OMPI_MCA_pml", "(start Open MPI programs with `nearwire mpirun` instead of `run`)", 1);
+    /* For a program that loads it later: MPI_Init stops, and names this as a missing component. */
+    setenv("OMPI_MCA_schizo", "(start Open MPI programs with: nearwire mpirun)", 1);
     return NW_OK;
 }
 

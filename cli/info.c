@@ -1,0 +1,144 @@
+/* `nearwire info`: prints the report, as JSON or for people. */
+#include "cli/command.h"
+#include "cli/process.h"
+#include "cli/report.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define COMMAND "nearwire info"
+
+enum {
+    KIB = 1024,
+    MIB = 1024 * KIB
+};
+
+static const char help[] =
+    "Usage: " COMMAND " [--json]\n"
+    "\n"
+    "Tries each way to share memory and to move messages on this host, and says which\n"
+    "one a job would use, or why it cannot. Also shows the topology and every setting.\n"
+    "\n"
+    "  --json       print the same as JSON\n"
+    "  -h, --help   print this help\n"
+    "  --version    print the version\n";
+
+static const struct option options[] = {
+    {"json", no_argument, NULL, 'j'},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},
+    {0},
+};
+
+static const char *text_of(json_object *object, const char *key)
+{
+    return json_object_get_string(json_object_object_get(object, key));
+}
+
+static int number_of(json_object *object, const char *key)
+{
+    return json_object_get_int(json_object_object_get(object, key));
+}
+
+static void print_trial(json_object *trial)
+{
+    const char *detail = text_of(trial, text_of(trial, "path") ? "path" : "reason");
+    printf("  %-8s %s%s%s\n", text_of(trial, "name"), text_of(trial, "status"), detail ? ": " : "",
+           detail ? detail : "");
+}
+
+static void print_setting(json_object *setting)
+{
+    const char *error = text_of(setting, "error");
+    if (error)
+        printf("  %s\n", error);
+    else
+        printf("  %s=%s%s\n", text_of(setting, "name"), text_of(setting, "value"),
+               text_of(setting, "given") ? "" : " (default)");
+    printf("      %s\n", text_of(setting, "help"));
+}
+
+static void print_rows(json_object *report, const char *key, void (*print_row)(json_object *row))
+{
+    json_object *rows = json_object_object_get(report, key);
+    for (size_t i = 0; i < json_object_array_length(rows); i++)
+        print_row(json_object_array_get_idx(rows, i));
+}
+
+static void print_single_copy(json_object *trial)
+{
+    const char *scope = text_of(trial, "yama_scope");
+    printf("\nSingle copy by cross-memory attach (%s%s)\n", scope ? "Yama scope " : "no Yama",
+           scope ? scope : "");
+    print_trial(trial);
+}
+
+static void print_topology(json_object *topology)
+{
+    if (!topology)
+        return;
+    printf("\nTopology\n  %s\n", text_of(topology, "model"));
+    printf("  packages %d, NUMA nodes %d, cores %d, threads %d, available CPUs %d\n",
+           number_of(topology, "packages"), number_of(topology, "numa_nodes"),
+           number_of(topology, "cores"), number_of(topology, "threads"),
+           number_of(topology, "available_cpus"));
+    printf("  L1 %d KiB, L2 %d KiB, L3 %d KiB\n", number_of(topology, "l1_bytes") / KIB,
+           number_of(topology, "l2_bytes") / KIB, number_of(topology, "l3_bytes") / KIB);
+}
+
+static void print_for_people(json_object *report)
+{
+    print_version();
+    printf("\nBackings (each tried with %d MiB)\n", number_of(report, "trial_bytes") / MIB);
+    print_rows(report, "backings", print_trial);
+    puts("\nTransports");
+    print_rows(report, "transports", print_trial);
+    print_single_copy(json_object_object_get(report, "single_copy"));
+    print_topology(json_object_object_get(report, "topology"));
+    puts("\nOpen MPI");
+    print_rows(report, "open_mpi", print_trial);
+    puts("\nSettings");
+    print_rows(report, "settings", print_setting);
+}
+
+static void print_as_json(json_object *report)
+{
+    puts(json_object_to_json_string_ext(report, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
+                                                    JSON_C_TO_STRING_NOSLASHESCAPE));
+}
+
+/* A bad setting does not withhold the report, which is where its valid values are shown. */
+static int show_report(void (*print)(json_object *report))
+{
+    nw_settings_t settings;
+    nw_settings_warn_unknown();
+    const int status =
+        nw_settings_load(&settings) == NW_OK ? EXIT_SUCCESS : report_last_error(EXIT_USAGE);
+    json_object *report = make_report(&settings);
+    print(report);
+    json_object_put(report);
+    return status;
+}
+
+int info_main(int argc, char **argv)
+{
+    bool as_json = false;
+    for (;;) {
+        const int code = getopt_long_only(argc, argv, "+:", options, NULL);
+        switch (code) {
+        case 'j':
+            as_json = true;
+            break;
+        case 'h':
+            return print_help(help);
+        case 'V':
+            return print_version();
+        case -1:
+            if (optind < argc)
+                return report_usage_error(COMMAND, "unexpected argument '%s'", argv[optind]);
+            return show_report(as_json ? print_as_json : print_for_people);
+        default:
+            return report_bad_option(COMMAND, code, argv, options);
+        }
+    }
+}

@@ -1,0 +1,10 @@
+/* JSON strings from bytes that need not be text. */
+#ifndef NW_CLI_JSON_TEXT_H
+#define NW_CLI_JSON_TEXT_H
+
+#include <json.h>
+
+/* Each byte that is not part of valid UTF-8 becomes '?'. NULL gives JSON's null. */
+json_object *json_text(const char *bytes);
+
+#endif

@@ -1,0 +1,176 @@
+/* `nearwire mpirun`: turns the plug-ins on, then becomes Open MPI's mpirun. */
+#include "base/error.h"
+#include "base/settings.h"
+#include "cli/command.h"
+#include "cli/open_mpi.h"
+#include "cli/process.h"
+
+#include <errno.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#define COMMAND "nearwire mpirun"
+#define MCA_PREFIX "OMPI_MCA_"
+
+/* Below this, Open MPI's own files, which it does not reserve, could overfill /dev/shm. */
+#define ROOMY_SHM_SIZE (UINT64_C(256) << 20)
+
+static const char help[] =
+    "Usage: " COMMAND " [MPIRUN-OPTION...] PROGRAM [ARGUMENT...]\n"
+    "\n"
+    "Runs Open MPI's mpirun with nearwire's plug-ins on. The program needs no change.\n"
+    "All arguments go to mpirun, and NEARWIRE_ settings reach every rank.\n"
+    "\n"
+    "Example: NEARWIRE_STATS=1 " COMMAND " -n 4 ./solver input.dat\n";
+
+/* Memory for the new command line lasts until exec, and without it there is nothing to do. */
+static void *require_memory(void *memory)
+{
+    if (!memory) {
+        fputs("nearwire: out of memory\n", stderr);
+        _exit(EXIT_FAILURE);
+    }
+    return memory;
+}
+
+static char *join(const char *first, const char *separator, const char *second)
+{
+    char *text = NULL;
+    return require_memory(asprintf(&text, "%s%s%s", first, separator, second) < 0 ? NULL : text);
+}
+
+static bool is_option(const char *argument, const char *name)
+{
+    const size_t dashes = strspn(argument, "-");
+    return dashes > 0 && strcmp(argument + dashes, name) == 0;
+}
+
+/* Where the command line holds the value of the parameter that `variable` stands for, or NULL. */
+static char **find_parameter(char **arguments, const char *variable)
+{
+    for (; arguments[0] && arguments[1] && arguments[2]; arguments++) {
+        if ((is_option(arguments[0], "mca") || is_option(arguments[0], "gmca")) &&
+            strcmp(arguments[1], variable + strlen(MCA_PREFIX)) == 0)
+            return &arguments[2];
+    }
+    return NULL;
+}
+
+/* As in Open MPI, the command line wins over the environment. */
+static const char *get_parameter(char **arguments, const char *variable)
+{
+    char **given = find_parameter(arguments, variable);
+    return given ? *given : getenv(variable);
+}
+
+static void prepend_to_parameter(char **arguments, const char *variable, const char *item,
+                                 const char *separator)
+{
+    char *list = join(item, separator, get_parameter(arguments, variable));
+    setenv(variable, list, 1);
+    free(list);
+    char **given = find_parameter(arguments, variable);
+    if (given)
+        *given = getenv(variable);
+}
+
+static void enable_plugins(char **arguments, const char *folder)
+{
+    static const char path[] = MCA_PREFIX "mca_base_component_path";
+    setenv(path, "SYSTEM_DEFAULT:USER_DEFAULT", 0);
+    prepend_to_parameter(arguments, path, folder, ":");
+
+    /* With no other candidate, a plug-in that cannot load is an error, which Open MPI explains. */
+    setenv(MCA_PREFIX "pml", "nearwire", 1);
+    const char *pml = get_parameter(arguments, MCA_PREFIX "pml");
+    if (strcmp(pml, "nearwire") != 0)
+        nw_warn("with '--mca pml %s', nearwire may not carry this job's messages", pml);
+}
+
+static bool shm_is_roomy(void)
+{
+    struct statvfs status;
+    return statvfs("/dev/shm", &status) == 0 &&
+           (status.f_blocks == 0 || status.f_bavail * status.f_frsize >= ROOMY_SHM_SIZE);
+}
+
+/* Open MPI starts its own shared-memory transport in any case, and its windows use it. */
+static void tame_vader(void)
+{
+    /* Its default opens each rank to ptrace by everyone, and with "none" MPI_Win_create fails. */
+    setenv(MCA_PREFIX "btl_vader_single_copy_mechanism", "emulated", 0);
+    if (shm_is_roomy())
+        return;
+    const char *temporary = getenv("TMPDIR");
+    const char *folder = temporary && *temporary ? temporary : P_tmpdir;
+    setenv(MCA_PREFIX "btl_vader_backing_directory", folder, 0);
+    setenv(MCA_PREFIX "osc_sm_backing_directory", folder, 0);
+    setenv(MCA_PREFIX "osc_rdma_backing_directory", folder, 0);
+}
+
+/* Open MPI has two ways to send a variable to other nodes, and refuses a mix of them. So this
+ * extends the user's list if there is one, and otherwise appends -x options at `next`. */
+static const char **export_settings(char **arguments, const char **next)
+{
+    static const char list[] = MCA_PREFIX "mca_base_env_list";
+    const char *separator = get_parameter(arguments, MCA_PREFIX "mca_base_env_list_delimiter");
+    for (size_t i = 0; i < nw_setting_count; i++) {
+        const char *name = nw_setting_table[i].name;
+        if (!getenv(name))
+            continue;
+        if (get_parameter(arguments, list)) {
+            prepend_to_parameter(arguments, list, name, separator ? separator : ";");
+        } else {
+            *next++ = "-x";
+            *next++ = name;
+        }
+    }
+    return next;
+}
+
+static const char **build_command_line(int count, char **arguments)
+{
+    const size_t most = ((size_t)count + 1) * (2 * nw_setting_count + 1) + 1;
+    const char **line = require_memory(calloc(most, sizeof *line));
+    line[0] = "mpirun";
+    const char **exports = &line[1];
+    const char **next = export_settings(arguments, exports);
+    const size_t export_count = (size_t)(next - exports);
+    for (int i = 0; i < count; i++) {
+        *next++ = arguments[i];
+        /* A colon starts the options of another program. */
+        for (size_t j = 0; j < export_count && strcmp(arguments[i], ":") == 0; j++)
+            *next++ = exports[j];
+    }
+    return line;
+}
+
+int mpirun_main(int argc, char **argv)
+{
+    if (argc == 1)
+        return report_usage_error(COMMAND, "no program given");
+    if (is_option(argv[1], "help") || is_option(argv[1], "h"))
+        return print_help(help);
+    if (is_option(argv[1], "version"))
+        return print_version();
+
+    nw_settings_t settings;
+    if (nw_settings_load(&settings) != NW_OK)
+        return report_last_error(EXIT_USAGE);
+    char mpirun[PATH_MAX];
+    char plugins[PATH_MAX];
+    if (find_mpirun(mpirun) != NW_OK || find_plugins(plugins) != NW_OK)
+        return report_last_error(EXIT_FAILURE);
+
+    enable_plugins(argv + 1, plugins);
+    tame_vader();
+    void *line = build_command_line(argc - 1, argv + 1);
+    execv(mpirun, line);
+    nw_set_error("cannot execute %s: %s", mpirun, strerror(errno));
+    free(line);
+    return report_last_error(EXIT_NOT_EXECUTABLE);
+}
