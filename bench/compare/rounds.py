@@ -11,6 +11,10 @@ from .process import Outcome, last_lines, note, run_job
 from .results import Results, Sample
 from .rows import STARTUP, Launch, Row
 
+# Open MPI 4.1's mpirun often hangs when its ranks exit at once. So that it still gets a figure,
+# a start-up that fails is given up on early and tried again in the next round.
+STARTUP_TIMEOUT = 2
+
 
 @dataclass(frozen=True)
 class Budget:
@@ -62,9 +66,9 @@ def _run_rows(contender: Contender, rows: Sequence[Row],
     return outcome, list(_parse(contender, rows, outcome.output))
 
 
-def _time_startup(contender: Contender, row: Row, timeout: float) -> tuple[Outcome, list[Sample]]:
+def _time_startup(contender: Contender, row: Row) -> tuple[Outcome, list[Sample]]:
     command = contender.bare_command(row.launch.ranks, "true")
-    outcome = run_job(command, contender.environment, timeout)
+    outcome = run_job(command, contender.environment, STARTUP_TIMEOUT)
     sample = Sample(contender.name, row.name, outcome.seconds * 1e9)
     return outcome, [] if outcome.failure else [sample]
 
@@ -80,18 +84,20 @@ def _culprit(rows: Sequence[Row], samples: Sequence[Sample]) -> Row:
 
 def _run(results: Results, contender: Contender, rows: Sequence[Row], timeout: float) -> None:
     if rows[0].name == STARTUP:
-        outcome, samples = _time_startup(contender, rows[0], timeout)
+        outcome, samples = _time_startup(contender, rows[0])
     else:
         outcome, samples = _run_rows(contender, rows, timeout)
     results.samples += samples
     if outcome.failure:
         row = _culprit(rows, samples)
         results.record_failure(contender.name, row.name, outcome.failure)
-        note(f"{contender.name} {outcome.failure} in {row.name} after {outcome.seconds:.1f} s, and "
-             f"leaves that row{last_lines(outcome.errors)}")
+        note(f"{contender.name} {outcome.failure} in {row.name} after {outcome.seconds:.1f} s"
+             f"{last_lines(outcome.errors)}")
 
 
-def _due(row: Row, number: int) -> bool:
+def _due(results: Results, contender: Contender, row: Row, number: int) -> bool:
+    if results.failure(contender.name, row.name) and row.name != STARTUP:
+        return False
     return row.launch.max_rounds is None or number < row.launch.max_rounds
 
 
@@ -100,8 +106,7 @@ def measure(results: Results, contenders: Sequence[Contender], rows: Sequence[Ro
     results.titles |= {contender.name: contender.title for contender in contenders}
 
     def remaining(contender: Contender, number: int) -> list[Row]:
-        return [row for row in rows
-                if _due(row, number) and not results.failure(contender.name, row.name)]
+        return [row for row in rows if _due(results, contender, row, number)]
 
     for number, contender in budget.turns(contenders):
         if not any(remaining(other, number) for other in contenders):

@@ -35,7 +35,7 @@ class Row:
 
 CROWDED = Launch(ranks=8, sample_ms=100, max_rounds=3)
 DEEP = Launch(samples=2, max_rounds=6, alone=True)
-AMONG_IDLE = Launch(ranks=66, samples=40, max_rounds=3)
+AMONG_IDLE = Launch(ranks=66, samples=120, max_rounds=2)
 WAITING = Launch(max_rounds=1)
 
 ROWS = (
@@ -67,7 +67,7 @@ ROWS = (
     Row("cpu-in-wait", "resources", launch=WAITING, unit="%", ceiling=2, placed=False),
     Row("shared-memory", "resources", launch=Launch(ranks=8, max_rounds=1), unit="B",
         ceiling=4 * MIB + 256 * 8, placed=False),
-    Row(STARTUP, "resources", 1, launch=Launch(ranks=32, max_rounds=5, alone=True), rival="vader",
+    Row(STARTUP, "resources", 1, launch=Launch(ranks=32, max_rounds=8, alone=True), rival="vader",
         placed=False),
 )
 

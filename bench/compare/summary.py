@@ -19,7 +19,7 @@ class Line:
     absent: list[str]  # peers that could have had samples here, but have none
 
     def median(self, contender: str | None) -> float | None:
-        values = self.values.get(contender) if contender else None
+        values = self.values.get(contender or "")
         return median(values) if values else None
 
     @property
