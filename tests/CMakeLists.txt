@@ -12,7 +12,21 @@ target_link_libraries(harness
 target_compile_definitions(harness PRIVATE
     BUILD_DIR="${PROJECT_BINARY_DIR}"
     SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-    COMMAND_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+    COMMAND_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
+    PLUGIN_DIR="${NEARWIRE_PLUGIN_DIR}"
+    COMPILER="${CMAKE_C_COMPILER}"
+    COMPILER_FLAGS="$<$<BOOL:${NEARWIRE_SANITIZE}>:-fsanitize=${NEARWIRE_SANITIZE}>")
+
+if(NEARWIRE_SANITIZE MATCHES address)
+    add_library(keep_loaded MODULE support/keep_loaded.c)
+    add_dependencies(harness keep_loaded)
+    execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so
+                    OUTPUT_VARIABLE asan_runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+    configure_file(support/sanitized_rank.in sanitized_rank.in @ONLY)
+    file(GENERATE OUTPUT sanitized_rank INPUT ${CMAKE_CURRENT_BINARY_DIR}/sanitized_rank.in)
+    target_compile_definitions(harness PRIVATE
+        SANITIZED_RANK="${CMAKE_CURRENT_BINARY_DIR}/sanitized_rank")
+endif()
 
 # Each test_NAME.c is a Check program, and the CTest entry NAME.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

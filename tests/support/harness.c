@@ -104,9 +104,17 @@ static void prepare_environment(void)
     setenv("SELF", self, 1);
     setenv("BUILD", BUILD_DIR, 1);
     setenv("SOURCE", SOURCE_DIR, 1);
+    setenv("PLUGIN_DIR", PLUGIN_DIR, 1);
+    setenv("CC", COMPILER, 1);
+    setenv("CFLAGS", COMPILER_FLAGS, 1);
     setenv("OMPI_ALLOW_RUN_AS_ROOT", "1", 1);
     setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", 1);
     setenv("CK_DEFAULT_TIMEOUT", "60", 0);
+#ifdef SANITIZED_RANK
+    setenv("LSAN_OPTIONS",
+           "suppressions='" SOURCE_DIR "/tests/support/leaks.supp':print_suppressions=0", 1);
+    setenv("OMPI_MCA_orte_fork_agent", SANITIZED_RANK, 1);
+#endif
     free(path);
 }
 

@@ -12,10 +12,13 @@ typedef struct outcome {
     const char *err;
 } outcome_t;
 
-/* Runs a line of sh in a process group of its own, with the built `nearwire` first on PATH, $SELF
- * naming this test program, $BUILD the build tree, $SOURCE the source tree and $SCRATCH an empty
- * folder for this test alone. All that it started is killed when it ends, or when the
- * test's time limit does. */
+/* Runs a line of sh in a process group of its own, with the built `nearwire` first on PATH. All
+ * that it started is killed when it ends, or when the test's time limit does. It can use:
+ *   $SELF            this test program
+ *   $SCRATCH         a folder for this test alone
+ *   $BUILD, $SOURCE  the build and source trees
+ *   $PLUGIN_DIR      the Open MPI plug-ins, relative to the build tree or an installation
+ *   $CC, $CFLAGS     what compiles a program that can link this build */
 outcome_t run_shell(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Runs `ENVIRONMENT nearwire run -n RANKS $SELF --rank BODY`. */

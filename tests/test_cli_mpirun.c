@@ -1,0 +1,146 @@
+/* `nearwire mpirun`: what reaches the ranks, and what happens when a part is missing. */
+#include "tests/support/harness.h"
+
+#include "base/compiler.h"
+
+#define PINGPONG "-n 2 --oversubscribe $BUILD/bench/mpi-pingpong"
+
+/* The command alone, in a tree of its own. */
+#define COPY_COMMAND "cd $SCRATCH; mkdir -p bin $PLUGIN_DIR; cp $(command -v nearwire) bin; "
+
+static void write_script(const char *name, const char *body)
+{
+    expect_success(run_shell("cd $SCRATCH; cat >%s <<'END'\n#!/bin/sh\n%s\nEND\nchmod +x %s", name,
+                             body, name));
+}
+
+START_TEST(arguments_and_the_status_pass_through)
+{
+    ck_assert_str_eq(run_shell("nearwire mpirun -n 1 printf '[%%s]' --help 'a b'").out,
+                     "[--help][a b]");
+    ck_assert_int_eq(run_shell("nearwire mpirun -n 1 sh -c 'exit 7'").status, 7);
+}
+END_TEST
+
+START_TEST(the_plugin_is_on_whatever_the_environment_prefers)
+{
+    const outcome_t job = run_shell("OMPI_MCA_pml=ob1 NEARWIRE_STATS=1 nearwire mpirun " PINGPONG);
+    expect_success(job);
+    ck_assert_int_eq(count_text(job.err, "nearwire: rank "), 2);
+}
+END_TEST
+
+START_TEST(naming_another_pml_is_obeyed_with_a_warning)
+{
+    const outcome_t job = run_shell("nearwire mpirun --mca pml ob1 -n 1 printenv OMPI_MCA_pml");
+    ck_assert_str_eq(job.out, "ob1\n");
+    expect_text(job.err, "with '--mca pml ob1', nearwire may not carry");
+}
+END_TEST
+
+static const char *const own_component_paths[] = {
+    "OMPI_MCA_mca_base_component_path=SYSTEM_DEFAULT:/own nearwire mpirun",
+    "nearwire mpirun --mca mca_base_component_path SYSTEM_DEFAULT:/own",
+};
+
+START_TEST(the_users_component_path_is_kept)
+{
+    const outcome_t job =
+        run_shell("%s -n 1 printenv OMPI_MCA_mca_base_component_path", own_component_paths[_i]);
+    expect_success(job);
+    expect_text(job.out, "/nearwire/openmpi:SYSTEM_DEFAULT:/own\n");
+}
+END_TEST
+
+static const char *const own_exports[] = {
+    "nearwire mpirun -x OWN",
+    "OMPI_MCA_mca_base_env_list=OWN nearwire mpirun",
+    "nearwire mpirun --mca mca_base_env_list OWN",
+};
+
+START_TEST(settings_reach_every_program_on_another_node)
+{
+    /* Stands in for ssh: it stays on this machine, but passes on no environment. */
+    write_script("agent", "shift; exec env -i PATH=\"$PATH\" HOME=\"$HOME\" sh -c \"$*\"");
+    const outcome_t job =
+        run_shell("OWN=own NEARWIRE_EAGER_LIMIT='8 KiB' %s --mca plm_rsh_agent $SCRATCH/agent "
+                  "--mca if_base_do_not_resolve 1 --mca oob_tcp_if_include lo --oversubscribe "
+                  "--host other -n 1 printenv OWN NEARWIRE_EAGER_LIMIT : "
+                  "--host other -n 1 sh -c 'echo $NEARWIRE_EAGER_LIMIT ${SCRATCH:-remote}'",
+                  own_exports[_i]);
+    expect_success(job);
+    expect_text(job.out, "own\n8 KiB\n");
+    expect_text(job.out, "8 KiB remote\n");
+}
+END_TEST
+
+START_TEST(another_mpis_mpirun_is_passed_over)
+{
+    write_script("mpirun", "echo the wrong one");
+    ck_assert_str_eq(run_shell("PATH=$SCRATCH:$PATH nearwire mpirun -n 1 echo right").out,
+                     "right\n");
+    expect_failure(run_shell("command=$(command -v nearwire); PATH=$SCRATCH $command mpirun true"),
+                   "Open MPI's mpirun is not on PATH");
+}
+END_TEST
+
+START_TEST(a_missing_plugin_is_an_error)
+{
+    expect_failure(run_shell(COPY_COMMAND "bin/nearwire mpirun " PINGPONG),
+                   "mca_pml_nearwire.so: No such file");
+}
+END_TEST
+
+START_TEST(a_plugin_that_cannot_load_is_an_error)
+{
+    const outcome_t job = run_shell(COPY_COMMAND "echo >$PLUGIN_DIR/mca_pml_nearwire.so;"
+                                                 "bin/nearwire mpirun " PINGPONG);
+    expect_failure(job, "unable to open mca_pml_nearwire");
+    ck_assert_str_eq(job.out, "");
+}
+END_TEST
+
+static const char *const shm_options[] = {"", "size=256k", "ro"};
+
+START_TEST(messages_and_stock_windows_work_in_silence)
+{
+    use_private_ipc(shm_options[_i]);
+    const outcome_t job =
+        run_shell("TMPDIR=$SCRATCH nearwire mpirun -n 2 --oversubscribe /usr/bin/python3 -c '\n"
+                  "from mpi4py import MPI\n"
+                  "world, size = MPI.COMM_WORLD, 1 << 20\n"
+                  "for window in (MPI.Win.Create(bytearray(size), comm=world),\n"
+                  "               MPI.Win.Allocate(size, comm=world),\n"
+                  "               MPI.Win.Allocate_shared(size, comm=world)):\n"
+                  "    window.Fence()\n"
+                  "    window.Put(b\"x\" * size, 1 - world.rank)\n"
+                  "    window.Fence()\n"
+                  "    assert bytes(window.tomemory()) == b\"x\" * size\n"
+                  "    window.Free()\n"
+                  "' && ls -A $SCRATCH");
+    expect_success(job);
+    ck_assert_str_eq(job.err, "");
+    ck_assert_str_eq(job.out, "");
+    expect_nothing_left();
+}
+END_TEST
+
+Suite *make_suite(void)
+{
+    TCase *tests = tcase_create("mpirun");
+    tcase_add_test(tests, arguments_and_the_status_pass_through);
+    tcase_add_test(tests, the_plugin_is_on_whatever_the_environment_prefers);
+    tcase_add_test(tests, naming_another_pml_is_obeyed_with_a_warning);
+    tcase_add_loop_test(tests, the_users_component_path_is_kept, 0,
+                        NW_COUNT_OF(own_component_paths));
+    tcase_add_loop_test(tests, settings_reach_every_program_on_another_node, 0,
+                        NW_COUNT_OF(own_exports));
+    tcase_add_test(tests, another_mpis_mpirun_is_passed_over);
+    tcase_add_test(tests, a_missing_plugin_is_an_error);
+    tcase_add_test(tests, a_plugin_that_cannot_load_is_an_error);
+    tcase_add_loop_test(tests, messages_and_stock_windows_work_in_silence, 0,
+                        NW_COUNT_OF(shm_options));
+    Suite *suite = suite_create("cli_mpirun");
+    suite_add_tcase(suite, tests);
+    return suite;
+}
