@@ -1,0 +1,58 @@
+# shellcheck shell=bash
+# What the scripts share: installing missing packages, and building.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# Each configuration is built in a folder of its own under this one.
+builds=${BUILD_ROOT:-$root/build}
+
+# shellcheck disable=SC2034
+{
+    build_packages=(gcc libc6-dev cmake ninja-build pkg-config libelf-dev libhwloc-dev
+        libjson-c-dev libopenmpi-dev libpmix-dev openmpi-bin)
+    test_packages=(check libsubunit-dev libseccomp-dev hpcc jq netpipe-openmpi python3-mpi4py
+        util-linux)
+}
+
+die() {
+    echo "${0##*/}: $*" >&2
+    exit 2
+}
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# install_missing PACKAGE...
+install_missing() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "Not Debian or Ubuntu; assuming that the equivalents of these are installed: $*" >&2
+        return
+    fi
+    local package missing=()
+    for package; do
+        dpkg-query --show --showformat '${db:Status-Status}\n' "$package" 2>/dev/null |
+            grep -qx installed || missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+    ((EUID == 0)) || command -v sudo >/dev/null ||
+        die "as root, first run: apt-get install ${missing[*]}"
+    echo "Installing ${missing[*]}"
+    # One unreachable source fails the update, though the others may have all that is needed.
+    as_root apt-get update -qq || true
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# configure NAME [CMAKE-OPTION...]
+configure() {
+    cmake -S "$root" -B "$builds/$1" -G Ninja --log-level=WARNING \
+        -DNEARWIRE_WERROR="${WERROR:-OFF}" "${@:2}" >/dev/null
+}
+
+# build NAME [CMAKE-OPTION...]
+build() {
+    echo "Building in $builds/$1"
+    configure "$@"
+    # Only what the compiler says is shown, not each step.
+    NINJA_STATUS='[step] ' cmake --build "$builds/$1" | sed '/^\[step\] /d; /^ninja: no work/d'
+}
