@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <pmix.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -82,12 +83,27 @@ static void on_answer(pmix_status_t status, void *context)
     publish_and_unlock();
 }
 
+/* Open MPI 4 has no state for a normal exit. It says "undefined", as it does for a rank that has
+ * only closed its output, so there the pid settles it. */
+static void note_if_ended(const pmix_proc_info_t *row)
+{
+    if (row->state > PMIX_PROC_STATE_UNTERMINATED ||
+        (row->state == PMIX_PROC_STATE_UNDEF && row->pid > 0 && kill(row->pid, 0) != 0 &&
+         errno == ESRCH))
+        note_gone(&row->proc);
+}
+
+/* The standard has an array of rows; Open MPI 4 wraps each row in an info. */
 static void note_ended_in(const pmix_data_array_t *table)
 {
     const pmix_proc_info_t *rows = table->array;
-    for (size_t i = 0; table->type == PMIX_PROC_INFO && i < table->size; i++)
-        if (rows[i].state > PMIX_PROC_STATE_UNTERMINATED)
-            note_gone(&rows[i].proc);
+    const pmix_info_t *wrapped = table->array;
+    for (size_t i = 0; i < table->size; i++) {
+        if (table->type == PMIX_PROC_INFO)
+            note_if_ended(&rows[i]);
+        else if (table->type == PMIX_INFO && wrapped[i].value.type == PMIX_PROC_INFO)
+            note_if_ended(wrapped[i].value.data.pinfo);
+    }
 }
 
 /* mpirun sends no event for a rank that exits before any has connected, but it does list it. */
