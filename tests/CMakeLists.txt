@@ -15,7 +15,7 @@ target_compile_definitions(harness PRIVATE
     COMMAND_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
     PLUGIN_DIR="${NEARWIRE_PLUGIN_DIR}"
     COMPILER="${CMAKE_C_COMPILER}"
-    COMPILER_FLAGS="$<$<BOOL:${NEARWIRE_SANITIZE}>:-fsanitize=${NEARWIRE_SANITIZE}>")
+    SANITIZE="${NEARWIRE_SANITIZE}")
 
 if(NEARWIRE_SANITIZE MATCHES address)
     add_library(keep_loaded MODULE support/keep_loaded.c)

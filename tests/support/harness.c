@@ -106,7 +106,7 @@ static void prepare_environment(void)
     setenv("SOURCE", SOURCE_DIR, 1);
     setenv("PLUGIN_DIR", PLUGIN_DIR, 1);
     setenv("CC", COMPILER, 1);
-    setenv("CFLAGS", COMPILER_FLAGS, 1);
+    setenv("CFLAGS", SANITIZE[0] ? "-fsanitize=" SANITIZE : "", 1);
     setenv("OMPI_ALLOW_RUN_AS_ROOT", "1", 1);
     setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", 1);
     setenv("CK_DEFAULT_TIMEOUT", "60", 0);
