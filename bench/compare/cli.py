@@ -81,10 +81,7 @@ def _budget(options: argparse.Namespace) -> Budget:
 
 
 def _ours(options: argparse.Namespace) -> list[Contender]:
-    build = options.build or install.ROOT / "build-compare"
-    if not options.build:
-        install.build_nearwire(build)
-    base = contenders.nearwire(options.cache, build)
+    base = contenders.nearwire(options.cache, options.build or install.build_nearwire())
     return [base, *(contenders.variant(base, settings) for settings in options.variant)]
 
 

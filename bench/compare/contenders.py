@@ -51,10 +51,10 @@ def _place_intel(ranks: int) -> list[str]:
 
 
 def _vader(cache: Path) -> Contender:
-    mpirun = install.debian_program("mpirun.openmpi", "openmpi-bin", "libopenmpi-dev")
+    install.debian_packages()
     flags = run_tool("pkg-config", "--cflags", "--libs", "ompi-c").split()
     version = run_tool("pkg-config", "--modversion", "ompi-c").strip()
-    launcher = [mpirun, "--mca", "pml", "ob1", "--mca", "btl", "self,vader"]
+    launcher = ["mpirun.openmpi", "--mca", "pml", "ob1", "--mca", "btl", "self,vader"]
     return Contender("vader", f"Open MPI {version}, vader", install.build_benchmark(cache, flags),
                      launcher, _place_open_mpi, OPEN_MPI_ENVIRONMENT)
 

@@ -28,11 +28,11 @@ INPUT = ("title title HPL.out 8 1 500 1 80 0 1 1 2 16.0 1 2 1 4 1 2 1 1 1 1 1 1 
          "separator 0 0 0 0").split()
 
 
-def _run_once(contender: Contender, program: str, timeout: float) -> dict[str, str]:
+def _run_once(contender: Contender, timeout: float) -> dict[str, str]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "hpccinf.txt").write_text("".join(f"{line}\n" for line in INPUT))
-        outcome = run_job(contender.command(2, program), contender.environment, timeout, folder)
+        outcome = run_job(contender.command(2, "hpcc"), contender.environment, timeout, folder)
         if outcome.failure:
             raise Problem(f"hpcc {outcome.failure} on {contender.name}{last_lines(outcome.errors)}")
         lines = (folder / "hpccoutf.txt").read_text().splitlines()
@@ -52,11 +52,11 @@ def _read_floor(stock: Contender, timeout: float) -> float:
 
 
 def _measure(contenders: Sequence[Contender], stock: Contender, budget: Budget) -> list[Sample]:
-    program = install.debian_program("hpcc", "hpcc")
+    install.debian_packages("hpcc")
     samples = []
     after = _read_floor(stock, budget.timeout)
     for _, contender in budget.turns(contenders):
-        report = _run_once(contender, program, budget.timeout)
+        report = _run_once(contender, budget.timeout)
         before, after = after, _read_floor(stock, budget.timeout)
         samples += [Sample(contender.name, figure, float(report[figure]), before, after)
                     for figure in FIGURES]

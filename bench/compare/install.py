@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-import shutil
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,23 +16,21 @@ def default_cache() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nearwire/compare"
 
 
-def build_nearwire(build: Path) -> None:
-    note(f"building nearwire in {build}")
-    run_tool("cmake", "-S", ROOT, "-B", build, "-DCMAKE_BUILD_TYPE=Release", "-DNEARWIRE_TESTS=OFF")
-    run_tool("cmake", "--build", build, "--parallel", str(os.cpu_count()))
+def _shell(line: str) -> str:
+    """Runs a line of bash that may use what the other scripts share."""
+    return run_tool("bash", "-c", f'set -eo pipefail; source "$1"; {line}', "compare",
+                    ROOT / "scripts/common.sh")
 
 
-def debian_program(program: str, *packages: str) -> str:
-    """The program's path, after installing its packages if it was missing."""
-    if not shutil.which(program):
-        note(f"installing {' '.join(packages)}")
-        sudo = () if os.geteuid() == 0 else ("sudo",)
-        run_tool(*sudo, "apt-get", "update")
-        run_tool(*sudo, "apt-get", "install", "--yes", "--no-install-recommends", *packages)
-    path = shutil.which(program)
-    if not path:
-        raise Problem(f"{' '.join(packages)} did not provide {program}")
-    return path
+def debian_packages(*more: str) -> None:
+    """Installs what is missing of these and of nearwire's own needs, Open MPI among them."""
+    _shell(f'install_missing "${{build_packages[@]}}" {shlex.join(more)}')
+
+
+def build_nearwire() -> Path:
+    note("building nearwire")
+    debian_packages()
+    return Path(_shell('build compare -DNEARWIRE_TESTS=OFF >&2; echo "$builds/compare"').strip())
 
 
 def conda_prefix(cache: Path, package: str) -> Path:

@@ -19,13 +19,13 @@ class Line:
     absent: list[str]  # peers that could have had samples here, but have none
 
     def median(self, contender: str | None) -> float | None:
-        values = self.values.get(contender or "")
+        values = self.values.get(contender) if contender else None
         return median(values) if values else None
 
     @property
     def best_peer(self) -> str | None:
         peers = [name for name in self.values if name in PEERS and self.row.rival in (None, name)]
-        return min(peers, key=lambda name: median(self.values[name]), default=None)
+        return min(peers, key=lambda name: median(self.values[name])) if peers else None
 
     @property
     def speedup(self) -> float | None:
