@@ -9,7 +9,7 @@ function(nearwire_add_layer name)
     # A message crosses four layers, so the shared library is optimised as a whole. The objects
     # also hold plain code, which is what programs that link the static library use.
     if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT NEARWIRE_SANITIZE)
-        target_compile_options(nearwire_${name} PRIVATE -flto -ffat-lto-objects)
+        target_compile_options(nearwire_${name} PRIVATE -flto=auto -ffat-lto-objects)
     endif()
     set_property(GLOBAL APPEND PROPERTY NEARWIRE_OBJECTS $<TARGET_OBJECTS:nearwire_${name}>)
     set_property(GLOBAL APPEND PROPERTY NEARWIRE_USES ${LAYER_USES})

@@ -1,0 +1,1 @@
+nearwire_add_layer(coll SOURCES barrier.c)

@@ -1,0 +1,1 @@
+nearwire_add_layer(fifo SOURCES mpsc.c spsc.c)

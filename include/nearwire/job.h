@@ -48,8 +48,8 @@ NW_API bool nw_progress(void);
 typedef bool nw_condition_fn(void *context);
 
 /* Drives communication until `condition` holds: spins, then yields, then sleeps. The condition may
- * call nearwire, but not to wait. Messages and completions end a sleep; whatever else changes the
- * condition needs an idle hook. */
+ * be asked again after it held, and may call nearwire, but not to wait. Messages and completions
+ * end a sleep; whatever else changes the condition needs an idle hook. */
 NW_API void nw_wait_until(nw_condition_fn *condition, void *context);
 
 /* For runtimes with work of their own: every wait calls `hook` now and then, and sleeps for at most

@@ -11,8 +11,8 @@
 #include <sys/uio.h>
 
 /* Copy bytes [offset, offset + size) of the message out of, or into, the caller's memory. They may
- * be called with any range, in any order, from any thread that is inside nearwire, though never
- * twice at once. They must not call nearwire. */
+ * be called with any range, in any order, and from any thread, nearwire's own included, though
+ * never twice at once. They must not communicate. */
 typedef void nw_pack_fn(void *context, size_t offset, void *packed, size_t size);
 typedef void nw_unpack_fn(void *context, size_t offset, const void *packed, size_t size);
 
@@ -47,5 +47,11 @@ NW_API nw_layout_t nw_layout_vectored(const struct iovec *pieces, size_t count);
 /* `size` bytes that the caller's functions copy. A send needs `pack`, a receive `unpack`. */
 NW_API nw_layout_t nw_layout_custom(void *context, size_t size, nw_pack_fn *pack,
                                     nw_unpack_fn *unpack);
+
+/* Copy bytes [offset, offset + size), which the layout must hold, out of it or into it. They need
+ * no job, and pack and unpack functions may call them. */
+NW_API void nw_layout_pack(const nw_layout_t *layout, size_t offset, void *packed, size_t size);
+NW_API void nw_layout_unpack(const nw_layout_t *layout, size_t offset, const void *packed,
+                             size_t size);
 
 #endif

@@ -7,7 +7,8 @@
  * or layout, unknown flags), NW_ERR_UNREACHABLE or NW_ERR_NO_MEMORY, and has then done nothing.
  * An operation ends with NW_ERR_PEER_GONE if the rank that it needs has died or finalized; what
  * that rank had sent is delivered first. A receive or probe from NW_ANY_SOURCE that would have to
- * wait fails in the same way once for each member's death, and always once all others have died. */
+ * wait fails in the same way once for each member's death, and always once none of the others is
+ * left. */
 #ifndef NEARWIRE_P2P_H
 #define NEARWIRE_P2P_H
 
@@ -15,7 +16,7 @@
 #include <nearwire/layout.h>
 
 #define NW_ANY_SOURCE (-1)
-/* Matches tags from 0 up. Tags below -1 are valid too, and are matched only by their value. */
+/* Matches tags from 0 up. Tags below -1 are matched only by their value; INT_MIN is nearwire's. */
 #define NW_ANY_TAG (-1)
 
 /* A send that completes only once a receive has matched it. */
@@ -30,7 +31,7 @@ typedef struct nw_message nw_message_t;
 /* How an operation ended. Wherever a call takes a pointer to one, NULL is allowed. */
 typedef struct nw_status {
     nw_result_t result;
-    int source;  /* the other rank; with NW_ERR_PEER_GONE, the one that is gone */
+    int source; /* the other rank; with NW_ERR_PEER_GONE, the one that is gone */
     int tag;
     size_t size; /* bytes in the message, even if fewer fitted */
 } nw_status_t;

@@ -1,0 +1,91 @@
+#include "base/backoff.h"
+
+#include "base/clock.h"
+
+#include <sched.h>
+#include <sys/resource.h>
+
+enum {
+    SPINS_WHEN_ALONE = 4096,
+    YIELDS_BETWEEN_CHECKS = 64,
+    POLLS_BETWEEN_YIELDS_WHEN_ALONE = 1024,
+    POLLS_BETWEEN_YIELDS_WHEN_CROWDED = 4,
+    /* Finding out that yields are still slow takes one part in this many of the time. */
+    SLOW_YIELD_PENALTY = 16,
+};
+
+/* Going to sleep interrupts the peers' CPUs once, which this long a wait makes negligible. */
+static const uint64_t time_before_sleep = 10 * NW_MILLISECOND;
+static const uint64_t slow_yield = NW_MILLISECOND;
+static const uint64_t longest_penalty = 100 * NW_MILLISECOND;
+
+_Atomic(uint32_t) nw_backoff_spin_limit = SPINS_WHEN_ALONE;
+
+static _Thread_local struct {
+    long switches;
+    unsigned yields;
+    unsigned slow_yields; /* one bit each, the latest lowest */
+    unsigned failed_polls;
+    uint64_t avoid_yields_until;
+} history;
+
+static void set_crowded(bool is_crowded)
+{
+    atomic_store_explicit(&nw_backoff_spin_limit, is_crowded ? 0 : SPINS_WHEN_ALONE,
+                          memory_order_relaxed);
+}
+
+static void check_for_crowd(void)
+{
+    if (nw_backoff_is_crowded() && ++history.yields % YIELDS_BETWEEN_CHECKS != 0)
+        return;
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    set_crowded(usage.ru_nivcsw != history.switches);
+    history.switches = usage.ru_nivcsw;
+}
+
+static void yield_and_learn(uint64_t start)
+{
+    sched_yield();
+    const uint64_t end = nw_clock_now();
+    const bool was_slow = end - start > slow_yield;
+    const bool was_slow_lately = (history.slow_yields & 0xff) != 0;
+    history.slow_yields = history.slow_yields << 1 | was_slow;
+    if (was_slow && was_slow_lately) {
+        history.avoid_yields_until =
+            end + nw_min_size((end - start) * SLOW_YIELD_PENALTY, longest_penalty);
+        set_crowded(false);
+    } else {
+        check_for_crowd();
+    }
+}
+
+bool nw_backoff_yield(nw_backoff_t *backoff)
+{
+    const uint64_t now = nw_clock_now();
+    if (backoff->first_yield == 0)
+        backoff->first_yield = now;
+    if (now < history.avoid_yields_until || now - backoff->first_yield > time_before_sleep)
+        return false;
+    yield_and_learn(now);
+    backoff->spins = 0;
+    return true;
+}
+
+void nw_backoff_stay_awake(nw_backoff_t *backoff)
+{
+    backoff->spins = 0;
+    if (nw_backoff_is_crowded())
+        yield_and_learn(nw_clock_now());
+}
+
+void nw_backoff_poll_failed(void)
+{
+    const unsigned limit = nw_backoff_is_crowded() ? POLLS_BETWEEN_YIELDS_WHEN_CROWDED
+                                                   : POLLS_BETWEEN_YIELDS_WHEN_ALONE;
+    if (++history.failed_polls < limit)
+        return;
+    history.failed_polls = 0;
+    yield_and_learn(nw_clock_now());
+}

@@ -1,0 +1,174 @@
+/* A plain loop over cache lines beats memcpy between cores, where memcpy picks string instructions.
+ * The loops are written once and instantiated with each instruction set's way to move a line. */
+#include "base/copy.h"
+
+#include <stdint.h>
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+enum {
+    LINE = NW_CACHE_LINE
+};
+
+typedef void move_line_fn(char *to, const char *from);
+
+/* `move_aligned` gets only whole lines of the destination; `move` does the ragged ends. */
+NW_INLINE void copy_lines(char *to, const char *from, size_t size, move_line_fn *move,
+                          move_line_fn *move_aligned)
+{
+    if (size < LINE) {
+        nw_copy_short(to, from, size);
+        return;
+    }
+    size_t done = -(uintptr_t)to % LINE;
+    if (done != 0)
+        move(to, from);
+    for (; done + LINE <= size; done += LINE)
+        move_aligned(to + done, from + done);
+    if (done != size)
+        move(to + size - LINE, from + size - LINE);
+}
+
+NW_INLINE void copy_block(char *to, const char *from, size_t size, move_line_fn *move)
+{
+    if (size < LINE) {
+        nw_copy_short(to, from, size);
+        return;
+    }
+    for (size_t done = 0; done + LINE < size; done += LINE)
+        move(to + done, from + done);
+    move(to + size - LINE, from + size - LINE);
+}
+
+NW_INLINE void copy_blocks_of(size_t size, char *to, const char *from, nw_blocks_t blocks,
+                              move_line_fn *move)
+{
+    for (ptrdiff_t i = 0; i < (ptrdiff_t)blocks.count; i++)
+        copy_block(to + i * blocks.to_stride, from + i * blocks.from_stride, size, move);
+}
+
+/* The sizes of common elements get loops of their own, with one move a block. */
+NW_INLINE void copy_blocks(char *to, const char *from, nw_blocks_t blocks, move_line_fn *move)
+{
+    if (blocks.size == sizeof(float))
+        copy_blocks_of(sizeof(float), to, from, blocks, move);
+    else if (blocks.size == sizeof(double))
+        copy_blocks_of(sizeof(double), to, from, blocks, move);
+    else if (blocks.size == 2 * sizeof(double))
+        copy_blocks_of(2 * sizeof(double), to, from, blocks, move);
+    else if (blocks.size == LINE)
+        copy_blocks_of(LINE, to, from, blocks, move);
+    else
+        copy_blocks_of(blocks.size, to, from, blocks, move);
+}
+
+#ifdef __x86_64__
+
+#define AVX512 __attribute__((target("avx512f")))
+#define AVX2 __attribute__((target("avx2")))
+
+/* Processors from before VBMI2 lower their clock for 512-bit moves. */
+static bool avx512_is_supported(void)
+{
+    return __builtin_cpu_supports("avx512vbmi2");
+}
+
+AVX512 static inline void avx512_move(char *to, const char *from)
+{
+    _mm512_storeu_si512(to, _mm512_loadu_si512(from));
+}
+
+AVX512 static inline void avx512_stream(char *to, const char *from)
+{
+    _mm512_stream_si512((void *)to, _mm512_loadu_si512(from));
+}
+
+AVX512 static void avx512_cached(void *to, const void *from, size_t size)
+{
+    copy_lines(to, from, size, avx512_move, avx512_move);
+}
+
+AVX512 static void avx512_streaming(void *to, const void *from, size_t size)
+{
+    copy_lines(to, from, size, avx512_move, avx512_stream);
+    _mm_sfence();
+}
+
+AVX512 static void avx512_blocks(void *to, const void *from, const nw_blocks_t *blocks)
+{
+    copy_blocks(to, from, *blocks, avx512_move);
+}
+
+static bool avx2_is_supported(void)
+{
+    return __builtin_cpu_supports("avx2");
+}
+
+AVX2 static inline void avx2_move(char *to, const char *from)
+{
+    _mm256_storeu_si256((void *)to, _mm256_loadu_si256((const void *)from));
+    _mm256_storeu_si256((void *)(to + 32), _mm256_loadu_si256((const void *)(from + 32)));
+}
+
+AVX2 static inline void avx2_stream(char *to, const char *from)
+{
+    _mm256_stream_si256((void *)to, _mm256_loadu_si256((const void *)from));
+    _mm256_stream_si256((void *)(to + 32), _mm256_loadu_si256((const void *)(from + 32)));
+}
+
+AVX2 static void avx2_cached(void *to, const void *from, size_t size)
+{
+    copy_lines(to, from, size, avx2_move, avx2_move);
+}
+
+AVX2 static void avx2_streaming(void *to, const void *from, size_t size)
+{
+    copy_lines(to, from, size, avx2_move, avx2_stream);
+    _mm_sfence();
+}
+
+AVX2 static void avx2_blocks(void *to, const void *from, const nw_blocks_t *blocks)
+{
+    copy_blocks(to, from, *blocks, avx2_move);
+}
+
+#endif
+
+static bool portable_is_supported(void)
+{
+    return true;
+}
+
+static inline void portable_move(char *to, const char *from)
+{
+    memcpy(to, from, LINE);
+}
+
+static void portable_cached(void *to, const void *from, size_t size)
+{
+    memcpy(to, from, size);
+}
+
+static void portable_blocks(void *to, const void *from, const nw_blocks_t *blocks)
+{
+    copy_blocks(to, from, *blocks, portable_move);
+}
+
+const nw_copy_kernel_t nw_copy_kernels[] = {
+#ifdef __x86_64__
+    {"avx512", avx512_is_supported, avx512_cached, avx512_streaming, avx512_blocks},
+    {"avx2", avx2_is_supported, avx2_cached, avx2_streaming, avx2_blocks},
+#endif
+    {"portable", portable_is_supported, portable_cached, portable_cached, portable_blocks},
+    {0},
+};
+
+const nw_copy_kernel_t *nw_copy_kernel = nw_copy_kernels;
+
+__attribute__((constructor)) static void choose_kernel(void)
+{
+    while (!nw_copy_kernel->is_supported())
+        nw_copy_kernel++;
+}

@@ -1,0 +1,67 @@
+/* Copy kernels, chosen at run time for the CPU. Source and destination never overlap. */
+#ifndef NW_BASE_COPY_H
+#define NW_BASE_COPY_H
+
+#include "base/compiler.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+/* Equal blocks of memory, and the distance from each to the next on either side. */
+typedef struct nw_blocks {
+    size_t count;
+    size_t size;
+    ptrdiff_t to_stride;
+    ptrdiff_t from_stride;
+} nw_blocks_t;
+
+typedef struct nw_copy_kernel {
+    const char *name;
+    bool (*is_supported)(void);
+    void (*cached)(void *to, const void *from, size_t size);
+    /* Writes past the cache, where the CPU can. The bytes are ordered before any later store. */
+    void (*streaming)(void *to, const void *from, size_t size);
+    void (*blocks)(void *to, const void *from, const nw_blocks_t *blocks);
+} nw_copy_kernel_t;
+
+/* Best first, ending with the portable one and then a kernel without a name. */
+extern const nw_copy_kernel_t nw_copy_kernels[];
+
+/* The best one that this CPU supports. */
+extern const nw_copy_kernel_t *nw_copy_kernel;
+
+/* Two moves of `width` bytes that overlap cover any size from `width` to twice that. */
+NW_INLINE void nw_copy_both_ends(char *to, const char *from, size_t size, size_t width)
+{
+    memcpy(to, from, width);
+    memcpy(to + size - width, from + size - width, width);
+}
+
+/* Up to a cache line, without a call. */
+NW_INLINE void nw_copy_short(void *to, const void *from, size_t size)
+{
+    if (size > 16) {
+        if (size > 32)
+            nw_copy_both_ends(to, from, size, 32);
+        else
+            nw_copy_both_ends(to, from, size, 16);
+    } else if (size >= 8) {
+        nw_copy_both_ends(to, from, size, 8);
+    } else if (size >= 4) {
+        nw_copy_both_ends(to, from, size, 4);
+    } else if (size >= 2) {
+        nw_copy_both_ends(to, from, size, 2);
+    } else if (size == 1) {
+        memcpy(to, from, 1);
+    }
+}
+
+NW_INLINE void nw_copy(void *to, const void *from, size_t size)
+{
+    if (size <= NW_CACHE_LINE)
+        nw_copy_short(to, from, size);
+    else
+        nw_copy_kernel->cached(to, from, size);
+}
+
+#endif

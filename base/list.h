@@ -1,0 +1,54 @@
+/* Intrusive circular lists. An entry that is in no list points to itself. */
+#ifndef NW_BASE_LIST_H
+#define NW_BASE_LIST_H
+
+#include <stdbool.h>
+
+typedef struct nw_list {
+    struct nw_list *next;
+    struct nw_list *previous;
+} nw_list_t;
+
+#define NW_LIST_INIT(list) \
+    {                      \
+        &(list), &(list)   \
+    }
+
+/* The body may remove `entry`, but no other. */
+#define NW_LIST_FOR_EACH(entry, list)                                                          \
+    for (nw_list_t * (entry) = (list)->next, *entry##_next = (entry)->next; (entry) != (list); \
+         (entry) = entry##_next, entry##_next = (entry)->next)
+
+static inline void nw_list_init(nw_list_t *list)
+{
+    list->next = list;
+    list->previous = list;
+}
+
+static inline bool nw_list_is_empty(const nw_list_t *list)
+{
+    return list->next == list;
+}
+
+static inline void nw_list_append(nw_list_t *list, nw_list_t *entry)
+{
+    entry->next = list;
+    entry->previous = list->previous;
+    list->previous->next = entry;
+    list->previous = entry;
+}
+
+static inline void nw_list_remove(nw_list_t *entry)
+{
+    entry->previous->next = entry->next;
+    entry->next->previous = entry->previous;
+    nw_list_init(entry);
+}
+
+static inline void nw_list_move(nw_list_t *list, nw_list_t *entry)
+{
+    nw_list_remove(entry);
+    nw_list_append(list, entry);
+}
+
+#endif

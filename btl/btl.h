@@ -1,0 +1,88 @@
+/* The interface of a byte transfer layer.
+ *
+ * A transport carries frames: a header that it does not look into, and a payload. Frames to one
+ * peer arrive once, whole and in order. No call waits for a peer. The job's lock is held
+ * throughout, and peers are numbered as the job numbers them. */
+#ifndef NW_BTL_BTL_H
+#define NW_BTL_BTL_H
+
+#include "base/life.h"
+#include "base/settings.h"
+
+#include <nearwire/layout.h>
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A payload up to this size is never split, and costs no more than none. */
+#define NW_BTL_SHORT_MAX 40
+
+typedef struct nw_btl_header {
+    uint64_t words[2];
+} nw_btl_header_t;
+
+/* Bytes [offset, size) of a message that are still to be sent. */
+typedef struct nw_btl_payload {
+    void *source; /* the message's first byte, or the context of `pack` */
+    nw_pack_fn *pack;
+    size_t offset;
+    size_t size;
+    bool is_streaming; /* a hint: write past the cache */
+} nw_btl_payload_t;
+
+/* A way to one peer. Transports embed it. */
+typedef struct nw_btl_endpoint {
+    const struct nw_btl_ops *ops;
+    nw_transport_t transport;
+} nw_btl_endpoint_t;
+
+/* Transports embed this too. */
+typedef struct nw_btl {
+    const struct nw_btl_ops *ops;
+} nw_btl_t;
+
+/* Hands up a frame, whose payload is valid during the call. It may send, but not poll. Returning
+ * false leaves the frame to be offered again. */
+typedef bool nw_btl_deliver_fn(int peer, nw_btl_header_t header, const void *payload, size_t size);
+
+typedef struct nw_btl_ops {
+    /* Sends one frame. Returns false if there is no room for it now. */
+    bool (*send_short)(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const void *payload,
+                       size_t size);
+
+    /* Sends one frame with the first of the remaining bytes, as many as suits the transport, and
+     * returns their number: 0 if there is no room now. No other peer can take all of the room. */
+    size_t (*send)(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
+                   const nw_btl_payload_t *payload);
+
+    /* Has the doorbell rung once the peer has made room. */
+    void (*await_room)(nw_btl_endpoint_t *endpoint);
+
+    /* Copy straight from or to the peer's memory. They may fail at any time, even halfway. */
+    bool (*can_access)(nw_btl_endpoint_t *endpoint);
+    bool (*read)(nw_btl_endpoint_t *endpoint, void *to, uint64_t from, size_t size);
+    bool (*write)(nw_btl_endpoint_t *endpoint, uint64_t to, void *from, size_t size);
+
+    /* Settles without a message which side does a piece of work. The owner numbers its tickets from
+     * 1, and offers one at a time. Of two claims of one ticket, exactly one succeeds. */
+    bool (*claim)(nw_btl_endpoint_t *endpoint, bool is_own_ticket, uint64_t ticket);
+
+    /* The only call that needs no lock. Whatever a peer sent before its end can then be polled. */
+    nw_fate_t (*fate)(const nw_btl_endpoint_t *endpoint);
+
+    /* Delivers all that has come from a peer that has ended, and frees what it held. Returns false
+     * if it must be called again. */
+    bool (*disconnect)(nw_btl_endpoint_t *endpoint);
+
+    /* Delivers a few frames at most, and says whether anything happened. */
+    bool (*poll)(nw_btl_t *btl);
+
+    /* With the doorbell armed: makes sure that any further frame rings it. Returns false if one is
+     * there already. */
+    bool (*prepare_sleep)(nw_btl_t *btl);
+
+    /* Frames already sent still arrive. */
+    void (*close)(nw_btl_t *btl);
+} nw_btl_ops_t;
+
+#endif

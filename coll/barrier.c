@@ -1,0 +1,35 @@
+/* A dissemination barrier over messages. */
+#include "p2p/comm.h"
+#include "p2p/departure.h"
+
+#include <nearwire/coll.h>
+
+#include <limits.h>
+
+/* A rank that finds a peer gone still runs every round and passes the news on, so that nobody is
+ * left waiting for it. */
+nw_result_t nw_barrier(nw_comm_t *comm)
+{
+    nw_result_t result = nw_comm_check_source(comm, NW_ANY_SOURCE);
+    if (result != NW_OK)
+        return result;
+    int gone = -1;
+    for (int distance = 1; distance < comm->size; distance *= 2) {
+        const int next = (comm->rank + distance) % comm->size;
+        const int previous = (comm->rank + comm->size - distance) % comm->size;
+        int news = -1;
+        result = nw_send(comm, next, INT_MIN, &gone, sizeof gone);
+        if (result == NW_OK || result == NW_ERR_PEER_GONE)
+            result = nw_recv(comm, previous, INT_MIN, &news, sizeof news, NULL);
+        if (result == NW_ERR_PEER_GONE)
+            news = previous;
+        else if (result != NW_OK)
+            return result;
+        if (gone < 0)
+            gone = news;
+    }
+    if (gone < 0)
+        return NW_OK;
+    nw_departure_explain(comm->peers[gone]);
+    return NW_ERR_PEER_GONE;
+}

@@ -1,0 +1,41 @@
+/* The single-producer ring.
+ *
+ * Positions count up for ever, modulo 2^32. Position p lives in slot p % capacity, and is published
+ * by stamping that slot with p + 1, so the consumer polls the very line that brings the item. The
+ * stamp of the lap before differs by the capacity, so a stale slot is never mistaken for a new one.
+ *
+ * The producer alone writes `tail`, `room_until` and the slots; the consumer alone writes `head`.
+ * The producer reads `head` only when it has used up the room that it last saw. If either side
+ * stalls, the other finds the ring empty or full, and is never made to wait. */
+#ifndef NW_FIFO_SPSC_H
+#define NW_FIFO_SPSC_H
+
+#include <nearwire/fifo.h>
+
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdint.h>
+
+typedef struct nw_spsc_slot {
+    alignas(NW_FIFO_ALIGNMENT) unsigned char item[NW_FIFO_ITEM_SIZE];
+    _Atomic(uint32_t) stamp;
+} nw_spsc_slot_t;
+
+/* The spare lines keep hardware that fetches lines in pairs from tying the two sides together. */
+struct nw_spsc {
+    alignas(NW_FIFO_ALIGNMENT) uint32_t tail;
+    uint32_t room_until;
+    uint32_t producer_mask;
+    alignas(NW_FIFO_ALIGNMENT) char after_producer;
+    alignas(NW_FIFO_ALIGNMENT) _Atomic(uint32_t) head;
+    uint32_t consumer_mask;
+    alignas(NW_FIFO_ALIGNMENT) char after_consumer;
+    nw_spsc_slot_t slots[];
+};
+
+/* Counters start just below their wrap, so that every run crosses it. */
+#define NW_FIRST_COUNT (UINT32_MAX - 1)
+
+#define NW_SPSC_SIZE(capacity) (sizeof(nw_spsc_t) + (capacity) * sizeof(nw_spsc_slot_t))
+
+#endif

@@ -1,0 +1,159 @@
+#include "job/progress.h"
+
+#include "base/clock.h"
+
+enum {
+    MOST_POLLS_IN_A_DRAIN = 512
+};
+
+static const uint64_t longest_sleep_with_hook = 10 * NW_MILLISECOND;
+
+/* The hook drives a runtime that calls nw_progress in turn, and the wait decides when to yield. */
+static _Thread_local bool is_in_hook;
+
+void nw_job_schedule(nw_task_t *task)
+{
+    if (!nw_list_is_empty(&task->link))
+        return;
+    nw_list_append(&nw_job.tasks, &task->link);
+    nw_job_wake();
+}
+
+NW_OUT_OF_LINE static bool run_tasks(void)
+{
+    bool has_moved = false;
+    NW_LIST_FOR_EACH(link, &nw_job.tasks) {
+        nw_task_t *task = NW_CONTAINER_OF(link, nw_task_t, link);
+        has_moved |= task->run(task);
+    }
+    return has_moved;
+}
+
+NW_INLINE bool poll_once(void)
+{
+    bool has_moved = nw_job.sm->ops->poll(nw_job.sm);
+    if (NW_UNLIKELY(!nw_list_is_empty(&nw_job.tasks)))
+        has_moved |= run_tasks();
+    return has_moved;
+}
+
+bool nw_job_drain(void)
+{
+    unsigned polls = 0;
+    while (polls < MOST_POLLS_IN_A_DRAIN && poll_once())
+        polls++;
+    if (polls > 0)
+        nw_job_wake();
+    return polls > 0;
+}
+
+NW_INLINE bool run_deferred(void)
+{
+    if (nw_list_is_empty(&nw_job.deferred))
+        return false;
+    do {
+        nw_deferred_t *deferred = NW_CONTAINER_OF(nw_job.deferred.next, nw_deferred_t, link);
+        nw_list_remove(&deferred->link);
+        deferred->run(deferred);
+    } while (!nw_list_is_empty(&nw_job.deferred));
+    return true;
+}
+
+NW_INLINE bool finish_step(bool has_moved)
+{
+    has_moved |= run_deferred();
+    if (has_moved)
+        nw_job_wake();
+    atomic_store_explicit(&nw_job.polls,
+                          atomic_load_explicit(&nw_job.polls, memory_order_relaxed) + 1,
+                          memory_order_relaxed);
+    nw_job_unlock();
+    return has_moved;
+}
+
+bool nw_job_step(void)
+{
+    return nw_lock_try_enter(&nw_job.lock) && finish_step(poll_once());
+}
+
+bool nw_progress(void)
+{
+    if (!nw_job.sm)
+        return false;
+    if (nw_lock_try_enter(&nw_job.lock) && finish_step(nw_job_drain()))
+        return true;
+    if (!is_in_hook)
+        nw_backoff_poll_failed();
+    return false;
+}
+
+/* Returns how long the hook lets a wait sleep. */
+static uint64_t ask_idle_hook(void)
+{
+    nw_condition_fn *hook = atomic_load(&nw_job.idle_hook);
+    if (!hook)
+        return NW_FOREVER;
+    if (is_in_hook)
+        return longest_sleep_with_hook;
+    is_in_hook = true;
+    const bool is_busy = hook(atomic_load(&nw_job.idle_context));
+    is_in_hook = false;
+    return is_busy ? 0 : longest_sleep_with_hook;
+}
+
+void nw_job_call_idle_hook(void)
+{
+    ask_idle_hook();
+}
+
+void nw_set_idle_hook(nw_condition_fn *hook, void *context)
+{
+    if (hook)
+        atomic_store(&nw_job.idle_context, context);
+    atomic_store(&nw_job.idle_hook, hook);
+}
+
+static bool prepare_sleep(void)
+{
+    NW_LIST_FOR_EACH(link, &nw_job.tasks) {
+        nw_task_t *task = NW_CONTAINER_OF(link, nw_task_t, link);
+        if (!task->prepare_sleep || !task->prepare_sleep(task))
+            return false;
+    }
+    return nw_job.sm->ops->prepare_sleep(nw_job.sm) && nw_list_is_empty(&nw_job.deferred);
+}
+
+/* Peers ring the doorbell for a frame or for room, and threads of this rank when they see a
+ * sleeper. So whatever happens after the lock is released here cuts the sleep short. */
+static bool sleep_unless(nw_condition_fn *condition, void *context, uint64_t timeout)
+{
+    nw_job_lock();
+    const uint32_t ticket = nw_doorbell_arm(nw_job.doorbell);
+    bool can_sleep = prepare_sleep();
+    nw_job.sleepers++;
+    nw_job_unlock();
+
+    can_sleep = can_sleep && !condition(context);
+    if (can_sleep)
+        nw_doorbell_sleep(nw_job.doorbell, ticket, timeout);
+
+    nw_job_lock();
+    nw_job.sleepers--;
+    nw_job_unlock();
+    return can_sleep;
+}
+
+void nw_job_rest(nw_backoff_t *backoff, nw_condition_fn *condition, void *context)
+{
+    if (nw_backoff_yield(backoff))
+        return;
+    const uint64_t timeout = ask_idle_hook();
+    if (timeout == 0 || !sleep_unless(condition, context, timeout))
+        nw_backoff_stay_awake(backoff);
+}
+
+void nw_wait_until(nw_condition_fn *condition, void *context)
+{
+    if (nw_job.sm)
+        nw_job_wait(condition, context);
+}

@@ -1,0 +1,72 @@
+/* The progress loop, and waiting on it. */
+#ifndef NW_JOB_PROGRESS_H
+#define NW_JOB_PROGRESS_H
+
+#include "base/backoff.h"
+#include "job/job.h"
+
+/* Work that goes on without a frame to prompt it. Its functions get the lock, and keep it. */
+typedef struct nw_task {
+    nw_list_t link;
+    /* Says whether anything moved. It may retire its own task, but no other. */
+    bool (*run)(struct nw_task *task);
+    /* Returns true if the doorbell will ring when the task can go on. NULL means never. */
+    bool (*prepare_sleep)(struct nw_task *task);
+} nw_task_t;
+
+/* A call to the program's code. `run` gets the lock, and lets go of it around that call. */
+typedef struct nw_deferred {
+    nw_list_t link;
+    void (*run)(struct nw_deferred *deferred);
+} nw_deferred_t;
+
+/* These need the lock. */
+
+void nw_job_schedule(nw_task_t *task);
+
+static inline void nw_job_retire(nw_task_t *task)
+{
+    nw_list_remove(&task->link);
+}
+
+static inline void nw_job_defer(nw_deferred_t *deferred)
+{
+    nw_list_append(&nw_job.deferred, &deferred->link);
+}
+
+/* Has sleeping threads look at their conditions again. */
+NW_INLINE void nw_job_wake(void)
+{
+    if (NW_UNLIKELY(nw_job.sleepers > 0))
+        nw_doorbell_ring(nw_job.doorbell);
+}
+
+/* Takes what has arrived, within a bound. Deferred calls are left for later. */
+bool nw_job_drain(void);
+
+/* These take the lock. */
+
+/* Polls once, unless another thread is inside. */
+bool nw_job_step(void);
+
+void nw_job_call_idle_hook(void);
+void nw_job_rest(nw_backoff_t *backoff, nw_condition_fn *condition, void *context);
+
+/* Inline, so that the condition is too. */
+NW_INLINE void nw_job_wait(nw_condition_fn *condition, void *context)
+{
+    enum {
+        STEPS_BETWEEN_HOOKS = 256
+    };
+    nw_backoff_t backoff = {0};
+    for (unsigned steps = 1; !condition(context); steps++) {
+        if (nw_job_step())
+            backoff = (nw_backoff_t){0};
+        else if (NW_UNLIKELY(!nw_backoff_spin(&backoff)))
+            nw_job_rest(&backoff, condition, context);
+        if (NW_UNLIKELY(steps % STEPS_BETWEEN_HOOKS == 0))
+            nw_job_call_idle_hook();
+    }
+}
+
+#endif

@@ -1,0 +1,150 @@
+/* The point-to-point plug-in as Open MPI loads it: start, end, processes and communicators. */
+#include "openmpi/pml.h"
+
+#include "ompi/mca/pml/base/base.h"
+#include "ompi/proc/proc.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The lower contexts stay free for a program that also calls nearwire itself. */
+#define FIRST_CONTEXT (NW_CONTEXT_MAX / 2 + 1)
+
+enum {
+    PRIORITY = 100
+};
+
+static int refuse(const char *why)
+{
+    fprintf(stderr,
+            "nearwire: %s, and this version connects only the ranks of one job on one node; run "
+            "this program with plain mpirun\n",
+            why);
+    return OMPI_ERR_NOT_SUPPORTED;
+}
+
+static int add_procs(ompi_proc_t **procs, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (procs[i]->super.proc_name.jobid != OMPI_PROC_MY_NAME->jobid)
+            return refuse("a peer belongs to another job");
+        if (!OPAL_PROC_ON_LOCAL_NODE(procs[i]->super.proc_flags))
+            return refuse("a peer is on another node");
+    }
+    return OMPI_SUCCESS;
+}
+
+static int del_procs(ompi_proc_t **procs, size_t count)
+{
+    (void)procs;
+    (void)count;
+    return OMPI_SUCCESS;
+}
+
+static int enable(bool unused)
+{
+    (void)unused;
+    nw_pml_take_over_waiting();
+    return OMPI_SUCCESS;
+}
+
+static int add_comm(ompi_communicator_t *comm)
+{
+    const int size = ompi_group_size(comm->c_remote_group);
+    int *members = malloc((size_t)size * sizeof *members);
+    if (!members)
+        return OMPI_ERR_OUT_OF_RESOURCE;
+    for (int rank = 0; rank < size; rank++)
+        members[rank] = (int)ompi_group_get_proc_name(comm->c_remote_group, rank).vpid;
+    nw_comm_t *created = NULL;
+    const nw_result_t result = nw_comm_create(FIRST_CONTEXT + ompi_comm_get_cid(comm), members,
+                                              size, ompi_comm_rank(comm), &created);
+    free(members);
+    comm->c_pml_comm = (struct mca_pml_comm_t *)created;
+    return nw_mpi_result(result);
+}
+
+static int del_comm(ompi_communicator_t *comm)
+{
+    nw_comm_free(nw_pml_comm(comm));
+    comm->c_pml_comm = NULL;
+    return OMPI_SUCCESS;
+}
+
+static int dump(ompi_communicator_t *comm, int verbosity)
+{
+    (void)comm;
+    (void)verbosity;
+    return OMPI_ERR_NOT_SUPPORTED;
+}
+
+static mca_pml_base_module_t module = {
+    .pml_add_procs = add_procs,
+    .pml_del_procs = del_procs,
+    .pml_enable = enable,
+    .pml_add_comm = add_comm,
+    .pml_del_comm = del_comm,
+    .pml_irecv_init = nw_pml_irecv_init,
+    .pml_irecv = nw_pml_irecv,
+    .pml_recv = nw_pml_recv,
+    .pml_isend_init = nw_pml_isend_init,
+    .pml_isend = nw_pml_isend,
+    .pml_send = nw_pml_send,
+    .pml_iprobe = nw_pml_iprobe,
+    .pml_probe = nw_pml_probe,
+    .pml_start = nw_pml_start,
+    .pml_improbe = nw_pml_improbe,
+    .pml_mprobe = nw_pml_mprobe,
+    .pml_imrecv = nw_pml_imrecv,
+    .pml_mrecv = nw_pml_mrecv,
+    .pml_dump = dump,
+    .pml_max_contextid = NW_CONTEXT_MAX - FIRST_CONTEXT,
+    .pml_max_tag = INT_MAX,
+    .pml_flags = MCA_PML_BASE_FLAG_REQUIRE_WORLD,
+};
+
+/* Open MPI considers only the point-to-point components on this list. */
+static int open_component(void)
+{
+    opal_pointer_array_add(&mca_pml_base_pml, strdup("nearwire"));
+    return OMPI_SUCCESS;
+}
+
+static mca_pml_base_module_t *init(int *priority, bool has_progress_thread, bool has_threads)
+{
+    (void)has_progress_thread;
+    (void)has_threads;
+    if (nw_init() != NW_OK) {
+        fprintf(stderr, "nearwire: %s\n", nw_last_error());
+        return NULL;
+    }
+    if (nw_pml_requests_open() != OPAL_SUCCESS) {
+        nw_finalize();
+        return NULL;
+    }
+    *priority = PRIORITY;
+    return &module;
+}
+
+static int finalize(void)
+{
+    nw_pml_give_back_waiting();
+    const nw_result_t result = nw_finalize();
+    nw_pml_requests_close();
+    return nw_mpi_result(result);
+}
+
+NW_API mca_pml_base_component_t mca_pml_nearwire_component = {
+    .pmlm_version =
+        {
+            MCA_PML_BASE_VERSION_2_0_0,
+            .mca_component_name = "nearwire",
+            MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
+                                  OMPI_RELEASE_VERSION),
+            .mca_open_component = open_component,
+        },
+    .pmlm_init = init,
+    .pmlm_finalize = finalize,
+};

@@ -1,0 +1,19 @@
+#include "openmpi/result.h"
+
+#include <stdio.h>
+
+int nw_mpi_error_of(nw_result_t result)
+{
+    switch (result) {
+    case NW_OK:
+    case NW_ERR_CANCELLED:
+        return MPI_SUCCESS;
+    case NW_ERR_TRUNCATED:
+        return MPI_ERR_TRUNCATE;
+    case NW_ERR_NO_MEMORY:
+        return MPI_ERR_NO_MEM;
+    default:
+        fprintf(stderr, "nearwire: %s\n", nw_last_error());
+        return result == NW_ERR_ARGUMENT ? MPI_ERR_ARG : MPI_ERR_OTHER;
+    }
+}

@@ -1,0 +1,103 @@
+#include "p2p/comm.h"
+
+#include "base/error.h"
+#include "p2p/message.h"
+
+#include <stdlib.h>
+
+nw_list_t nw_comms = NW_LIST_INIT(nw_comms);
+
+static nw_comm_t *world;
+
+/* No `members` stands for all ranks. */
+static nw_result_t create(uint32_t context, const int *members, int size, int rank,
+                          nw_comm_t **created)
+{
+    nw_comm_t *comm = malloc(sizeof *comm + (size_t)size * sizeof(nw_peer_t *));
+    if (!comm)
+        return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for a communicator of %d ranks", size);
+    *comm = (nw_comm_t){.context = context, .rank = rank, .size = size};
+    for (int i = 0; i < size; i++)
+        comm->peers[i] = &nw_peers[members ? members[i] : i];
+    nw_job_lock();
+    nw_list_append(&nw_comms, &comm->link);
+    nw_job_unlock();
+    *created = comm;
+    return NW_OK;
+}
+
+nw_result_t nw_comms_open(void)
+{
+    return create(0, NULL, nw_job.size, nw_job.rank, &world);
+}
+
+void nw_comms_close(void)
+{
+    NW_LIST_FOR_EACH(link, &nw_comms)
+        free(NW_CONTAINER_OF(link, nw_comm_t, link));
+    nw_list_init(&nw_comms);
+    world = NULL;
+}
+
+static nw_result_t refuse_outside_job(void)
+{
+    return NW_FAIL(NW_ERR_STATE, "this process is in no job: call nw_init first");
+}
+
+nw_result_t nw_comm_create(uint32_t context, const int *members, int size, int rank,
+                           nw_comm_t **comm)
+{
+    if (!world)
+        return refuse_outside_job();
+    if (context == 0 || context > NW_CONTEXT_MAX)
+        return NW_FAIL(NW_ERR_ARGUMENT, "context %u is out of range: use 1 to %u", context,
+                       NW_CONTEXT_MAX);
+    if (!members || size < 1 || rank < 0 || !comm)
+        return NW_FAIL(NW_ERR_ARGUMENT, "a communicator needs members, a rank and a handle");
+    for (int i = 0; i < size; i++)
+        if (!nw_comm_has_rank(world, members[i]))
+            return nw_comm_refuse(world, members[i], false);
+    return create(context, members, size, rank, comm);
+}
+
+void nw_comm_free(nw_comm_t *comm)
+{
+    if (!world || !comm || comm == world)
+        return;
+    nw_job_lock();
+    nw_list_remove(&comm->link);
+    nw_messages_drop_context(comm->context);
+    nw_job_unlock();
+    free(comm);
+}
+
+nw_result_t nw_comm_refuse(const nw_comm_t *comm, int rank, bool is_for_sending)
+{
+    if (!world)
+        return refuse_outside_job();
+    if (!comm)
+        return NW_FAIL(NW_ERR_ARGUMENT, "the communicator is NULL");
+    if (!nw_comm_has_rank(comm, rank))
+        return NW_FAIL(NW_ERR_ARGUMENT, "rank %d is out of range: the communicator has 0 to %d",
+                       rank, comm->size - 1);
+    if (is_for_sending && comm->peers[rank]->endpoint)
+        return NW_FAIL(NW_ERR_ARGUMENT, "a send needs a tag, and -1 is NW_ANY_TAG");
+    return NW_FAIL(NW_ERR_UNREACHABLE,
+                   "rank %d is on another node, and this version reaches only local ranks",
+                   comm->peers[rank]->rank);
+}
+
+nw_comm_t *nw_world(void)
+{
+    return world;
+}
+
+int nw_rank(const nw_comm_t *comm)
+{
+    return comm ? comm->rank : -1;
+}
+
+int nw_size(const nw_comm_t *comm)
+{
+    return comm ? comm->size : -1;
+}

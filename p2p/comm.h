@@ -1,0 +1,44 @@
+/* Communicators. */
+#ifndef NW_P2P_COMM_H
+#define NW_P2P_COMM_H
+
+#include "p2p/peer.h"
+
+struct nw_comm {
+    uint32_t context;
+    int rank;
+    int size;
+    int deaths_reported; /* to receives from any source, counted in the job's order of deaths */
+    nw_list_t link;      /* among all communicators */
+    nw_peer_t *peers[];
+};
+
+extern nw_list_t nw_comms;
+
+nw_result_t nw_comms_open(void);
+void nw_comms_close(void);
+
+/* Words the error for a call whose communicator, rank or tag failed the checks below. */
+NW_COLD nw_result_t nw_comm_refuse(const nw_comm_t *comm, int rank, bool is_for_sending);
+
+NW_INLINE bool nw_comm_has_rank(const nw_comm_t *comm, int rank)
+{
+    return comm && (unsigned)rank < (unsigned)comm->size;
+}
+
+NW_INLINE nw_result_t nw_comm_check_dest(const nw_comm_t *comm, int dest, int tag)
+{
+    if (NW_LIKELY(nw_comm_has_rank(comm, dest) && tag != NW_ANY_TAG && comm->peers[dest]->endpoint))
+        return NW_OK;
+    return nw_comm_refuse(comm, dest, true);
+}
+
+NW_INLINE nw_result_t nw_comm_check_source(const nw_comm_t *comm, int source)
+{
+    if (NW_LIKELY(nw_comm_has_rank(comm, source) ? comm->peers[source]->endpoint != NULL
+                                                 : comm && source == NW_ANY_SOURCE))
+        return NW_OK;
+    return nw_comm_refuse(comm, source, false);
+}
+
+#endif

@@ -1,0 +1,109 @@
+#include "p2p/departure.h"
+
+#include "base/error.h"
+#include "p2p/match.h"
+#include "p2p/outbox.h"
+#include "p2p/transfer.h"
+
+int nw_death_count;
+
+void nw_departure_explain(const nw_peer_t *peer)
+{
+    if (peer->fate == NW_FATE_DIED)
+        nw_set_error("rank %d died, or exited without finalizing", peer->rank);
+    else if (peer->fate == NW_FATE_LEFT)
+        nw_set_error("rank %d has already finalized", peer->rank);
+    else
+        nw_set_error("rank %d finalized, or freed the communicator, without receiving the message",
+                     peer->rank);
+}
+
+int nw_departure_for_wildcard(nw_comm_t *comm)
+{
+    int dead = -1;
+    int unreported = -1;
+    bool is_any_alive = false;
+    for (int rank = 0; rank < comm->size; rank++) {
+        const nw_peer_t *peer = comm->peers[rank];
+        is_any_alive |= peer->fate == NW_FATE_ALIVE && peer->rank != nw_job.rank;
+        if (is_any_alive && comm->deaths_reported == nw_death_count)
+            return -1;
+        if (peer->fate == NW_FATE_DIED)
+            dead = rank;
+        if (peer->death_number > comm->deaths_reported &&
+            (unreported < 0 || peer->death_number < comm->peers[unreported]->death_number))
+            unreported = rank;
+    }
+    if (unreported >= 0) {
+        comm->deaths_reported = comm->peers[unreported]->death_number;
+        return unreported;
+    }
+    comm->deaths_reported = nw_death_count;
+    return is_any_alive ? -1 : dead;
+}
+
+void nw_departure_fail_receive(nw_request_t *request, const nw_comm_t *comm, int rank)
+{
+    request->peer = comm->peers[rank];
+    request->status.source = rank;
+    nw_request_fail(request, NW_ERR_PEER_GONE);
+}
+
+/* All that are waiting hear of the same death. */
+static void fail_wildcards(nw_list_t *wildcards, nw_comm_t *comm)
+{
+    int rank = -1;
+    NW_LIST_FOR_EACH(link, wildcards) {
+        nw_request_t *request = NW_CONTAINER_OF(link, nw_request_t, link);
+        if (request->posted.entry.key.context != comm->context)
+            continue;
+        if (rank < 0)
+            rank = nw_departure_for_wildcard(comm);
+        if (rank < 0)
+            return;
+        nw_list_remove(link);
+        nw_posted_remove(request);
+        nw_departure_fail_receive(request, comm, rank);
+    }
+}
+
+static void fail_receives(const nw_peer_t *peer)
+{
+    nw_list_t posted = NW_LIST_INIT(posted);
+    nw_posted_list(&posted);
+    NW_LIST_FOR_EACH(link, &posted) {
+        nw_request_t *request = NW_CONTAINER_OF(link, nw_request_t, link);
+        if (request->peer)
+            nw_list_remove(link);
+        if (request->peer == peer) {
+            nw_posted_remove(request);
+            nw_request_fail(request, NW_ERR_PEER_GONE);
+        }
+    }
+    if (nw_death_count > 0)
+        NW_LIST_FOR_EACH(link, &nw_comms)
+            fail_wildcards(&posted, NW_CONTAINER_OF(link, nw_comm_t, link));
+}
+
+/* A message that stays unfinished keeps its place, as an offer that can no longer be taken up. */
+static void fail_incoming(nw_incoming_t *incoming)
+{
+    if (incoming->request)
+        nw_request_fail(incoming->request, NW_ERR_PEER_GONE);
+    if (incoming->message)
+        incoming->message->offer.is_pushed = false;
+    *incoming = (nw_incoming_t){0};
+}
+
+void nw_departure_of(int rank, nw_fate_t fate)
+{
+    nw_peer_t *peer = &nw_peers[rank];
+    peer->obstacles |= NW_PEER_IS_GONE;
+    peer->fate = fate;
+    if (fate == NW_FATE_DIED)
+        peer->death_number = ++nw_death_count;
+    fail_incoming(&peer->incoming);
+    nw_transfers_abandon(peer);
+    nw_outbox_abandon(peer);
+    fail_receives(peer);
+}

@@ -1,0 +1,95 @@
+#include "p2p/match.h"
+
+nw_matching_t nw_matching;
+
+void nw_matching_open(void)
+{
+    nw_matching = (nw_matching_t){.arrivals = NW_LIST_INIT(nw_matching.arrivals)};
+    nw_table_init(&nw_matching.posted);
+    nw_table_init(&nw_matching.unexpected);
+}
+
+void nw_matching_close(void)
+{
+    nw_table_destroy(&nw_matching.posted);
+    nw_table_destroy(&nw_matching.unexpected);
+}
+
+static bool fits(nw_envelope_t envelope, unsigned pattern)
+{
+    return envelope.tag >= 0 || !(pattern & NW_PATTERN_ANY_TAG);
+}
+
+static nw_envelope_t key_of(nw_envelope_t envelope, unsigned pattern)
+{
+    if (pattern & NW_PATTERN_ANY_SOURCE)
+        envelope.source = NW_ANY_SOURCE;
+    if (pattern & NW_PATTERN_ANY_TAG)
+        envelope.tag = NW_ANY_TAG;
+    return envelope;
+}
+
+NW_OUT_OF_LINE nw_request_t *nw_posted_find_with_wildcards(nw_envelope_t envelope)
+{
+    nw_request_t *first = NULL;
+    for (unsigned pattern = 0; pattern < NW_PATTERNS && fits(envelope, pattern); pattern++) {
+        nw_request_t *request =
+            nw_posted_of(nw_table_oldest(&nw_matching.posted, key_of(envelope, pattern)));
+        if (request && (!first || request->posted.order < first->posted.order))
+            first = request;
+    }
+    return first;
+}
+
+static void append_posted(nw_table_entry_t *entry, void *list)
+{
+    nw_list_append(list, &nw_posted_of(entry)->link);
+}
+
+void nw_posted_list(nw_list_t *list)
+{
+    nw_table_visit(&nw_matching.posted, append_posted, list);
+}
+
+static bool is_filed(const nw_message_t *message, unsigned pattern)
+{
+    return (nw_matching.filed_patterns >> pattern & 1) && fits(message->envelope, pattern);
+}
+
+static void file_under(nw_message_t *message, unsigned pattern)
+{
+    if (is_filed(message, pattern))
+        nw_table_append(&nw_matching.unexpected, &message->entries[pattern],
+                        key_of(message->envelope, pattern));
+}
+
+void nw_unexpected_add(nw_message_t *message)
+{
+    nw_list_append(&nw_matching.arrivals, &message->link);
+    for (unsigned pattern = 0; pattern < NW_PATTERNS; pattern++)
+        file_under(message, pattern);
+}
+
+void nw_unexpected_remove(nw_message_t *message)
+{
+    nw_list_remove(&message->link);
+    for (unsigned pattern = 0; pattern < NW_PATTERNS; pattern++)
+        if (is_filed(message, pattern))
+            nw_table_remove(&nw_matching.unexpected, &message->entries[pattern]);
+}
+
+static void start_filing_under(unsigned pattern)
+{
+    nw_matching.filed_patterns |= 1U << pattern;
+    NW_LIST_FOR_EACH(link, &nw_matching.arrivals)
+        file_under(NW_CONTAINER_OF(link, nw_message_t, link), pattern);
+}
+
+NW_OUT_OF_LINE nw_message_t *nw_unexpected_search(nw_envelope_t wanted)
+{
+    const unsigned pattern = nw_pattern_of(wanted);
+    if (NW_UNLIKELY(!(nw_matching.filed_patterns >> pattern & 1)))
+        start_filing_under(pattern);
+    nw_table_entry_t *entry = nw_table_oldest(&nw_matching.unexpected, wanted);
+    return entry ? NW_CONTAINER_OF(entry - pattern, nw_message_t, entries) : NULL;
+}

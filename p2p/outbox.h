@@ -1,0 +1,31 @@
+/* Everything that leaves for one peer and cannot be done in one go. Needs the job's lock. */
+#ifndef NW_P2P_OUTBOX_H
+#define NW_P2P_OUTBOX_H
+
+#include "p2p/message.h"
+
+void nw_outbox_init(nw_outbox_t *outbox);
+
+/* Takes a send to a peer that is not gone, and moves it as far as it can now. */
+void nw_outbox_post(nw_request_t *request);
+
+/* Takes a send out of the outbox and completes it. */
+void nw_outbox_end_send(nw_request_t *request, nw_result_t result);
+
+/* Sends an ASK or a DONE for a message, in place of any that is still queued. A DONE frees it. */
+void nw_outbox_reply(nw_message_t *message, nw_frame_kind_t reply);
+
+/* Tells the peer whether it is now among the throttled. */
+void nw_outbox_owe_throttle(nw_peer_t *peer);
+
+/* The receiver's answers to an offer. */
+void nw_outbox_on_ask(nw_btl_header_t header, const void *payload);
+void nw_outbox_on_split(nw_btl_header_t header, const void *payload);
+void nw_outbox_on_done(nw_btl_header_t header);
+
+bool nw_outbox_is_empty(const nw_outbox_t *outbox);
+
+/* Fails every send, because the peer is gone. */
+void nw_outbox_abandon(nw_peer_t *peer);
+
+#endif

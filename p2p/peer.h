@@ -1,0 +1,76 @@
+/* What the protocol knows about one peer. */
+#ifndef NW_P2P_PEER_H
+#define NW_P2P_PEER_H
+
+#include "job/progress.h"
+#include "p2p/tuner.h"
+#include "p2p/wire.h"
+
+#include <nearwire/p2p.h>
+
+/* Why a message cannot simply be handed to the transport. */
+enum {
+    NW_PEER_HAS_QUEUE = 1 << 0,
+    NW_PEER_IS_THROTTLING = 1 << 1,
+    NW_PEER_IS_GONE = 1 << 2,
+    NW_PEER_IS_UNREACHABLE = 1 << 3,
+};
+
+/* What is waiting for room in the transport, and the sends that are waiting for an answer. */
+typedef struct nw_outbox {
+    nw_task_t task;
+    nw_list_t replies; /* messages that owe an ASK or a DONE */
+    nw_list_t stalled; /* sends, in order, that have been considered for a private copy */
+    nw_list_t queued;  /* the sends after those */
+    nw_list_t offered; /* sends */
+    nw_list_t asked;   /* sends whose DATA is due, in the order of their ASKs */
+    uint64_t stalled_since;
+    bool owes_wrote;
+    bool has_written;
+    bool owes_throttle;
+} nw_outbox_t;
+
+/* The message that the peer is in the middle of pushing. */
+typedef struct nw_incoming {
+    nw_request_t *request;
+    nw_message_t *message; /* while no receive has matched it */
+    size_t arrived;
+    size_t size;
+} nw_incoming_t;
+
+/* Matched offers from the peer, which are on their way. */
+typedef struct nw_transfers {
+    nw_task_t task;
+    nw_list_t staged; /* in the order of their serials */
+    nw_list_t direct; /* to be pulled or split, one at a time */
+    uint32_t next_serial;
+    uint64_t ticket;
+    bool awaits_wrote;
+    uint64_t silent_since; /* when DATA stopped coming; 0 while it comes */
+    uint64_t last_end;
+} nw_transfers_t;
+
+typedef struct nw_peer {
+    nw_btl_endpoint_t *endpoint; /* NULL if it is unreachable */
+    unsigned obstacles;
+    int rank; /* in the job */
+    uint64_t bytes_sent;
+    nw_incoming_t incoming;
+    nw_outbox_t outbox;
+    nw_transfers_t transfers;
+    nw_list_t throttled; /* among the peers that this rank has throttled */
+    nw_fate_t fate;
+    int death_number; /* from 1, in the order in which this rank learnt of them */
+    nw_tuner_t tuner;
+} nw_peer_t;
+
+/* By rank in the job. */
+extern nw_peer_t *nw_peers;
+
+NW_INLINE bool nw_peer_send_short(const nw_peer_t *peer, nw_btl_header_t header,
+                                  const void *payload, size_t size)
+{
+    return peer->endpoint->ops->send_short(peer->endpoint, header, payload, size);
+}
+
+#endif

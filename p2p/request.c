@@ -1,0 +1,167 @@
+/* The pool of requests, and the calls that end one. */
+#include "p2p/request.h"
+
+#include "base/error.h"
+#include "p2p/departure.h"
+#include "p2p/match.h"
+#include "p2p/outbox.h"
+
+#include <stdlib.h>
+
+enum {
+    REQUESTS_PER_BATCH = 128
+};
+
+typedef struct batch {
+    struct batch *next;
+    nw_request_t requests[REQUESTS_PER_BATCH];
+} batch_t;
+
+nw_list_t *nw_spare_requests;
+
+static batch_t *batches;
+
+static void run_notification(nw_deferred_t *notification)
+{
+    nw_request_t *request = NW_CONTAINER_OF(notification, nw_request_t, notification);
+    nw_notify_fn *const notify = request->notify;
+    void *const context = request->notify_context;
+    nw_status_t status;
+    nw_request_report(request, &status);
+    request->notify = NULL;
+    if (request->is_abandoned)
+        nw_request_give_back(request);
+    nw_job_unlock();
+    notify(context, &status);
+    nw_job_lock();
+}
+
+NW_OUT_OF_LINE bool nw_requests_grow(void)
+{
+    batch_t *batch = malloc(sizeof *batch);
+    if (!batch) {
+        nw_set_error("no memory for another request");
+        return false;
+    }
+    batch->next = batches;
+    batches = batch;
+    for (size_t i = REQUESTS_PER_BATCH; i-- > 0;) {
+        batch->requests[i].notification.run = run_notification;
+        nw_request_give_back(&batch->requests[i]);
+    }
+    return true;
+}
+
+void nw_requests_close(void)
+{
+    while (batches) {
+        batch_t *next = batches->next;
+        free(batches);
+        batches = next;
+    }
+    nw_spare_requests = NULL;
+}
+
+void nw_request_explain(const nw_request_t *request)
+{
+    const nw_status_t *status = &request->status;
+    if (status->result == NW_ERR_TRUNCATED)
+        nw_set_error("the message from rank %d with tag %d has %zu bytes, but the receive has room "
+                     "for only %zu",
+                     status->source, status->tag, status->size, request->data.layout.size);
+    else if (status->result == NW_ERR_PEER_GONE)
+        nw_departure_explain(request->peer);
+    else
+        nw_set_error("the request was cancelled");
+}
+
+static nw_result_t finish(nw_request_t **handle, nw_status_t *status)
+{
+    nw_request_t *request = *handle;
+    if (!request) {
+        if (status)
+            *status = (nw_status_t){.source = NW_ANY_SOURCE, .tag = NW_ANY_TAG};
+        return NW_OK;
+    }
+    const nw_result_t result = nw_request_report(request, status);
+    nw_job_lock();
+    nw_request_give_back(request);
+    nw_job_unlock();
+    *handle = NULL;
+    return result;
+}
+
+nw_result_t nw_wait(nw_request_t **request, nw_status_t *status)
+{
+    if (!request)
+        return NW_FAIL(NW_ERR_ARGUMENT, "nw_wait needs the address of a request");
+    if (*request)
+        nw_job_wait(nw_request_is_complete, *request);
+    return finish(request, status);
+}
+
+nw_result_t nw_test(nw_request_t **request, bool *done, nw_status_t *status)
+{
+    if (!request || !done)
+        return NW_FAIL(NW_ERR_ARGUMENT, "nw_test needs the addresses of a request and a flag");
+    if (*request && !nw_request_is_complete(*request))
+        nw_progress();
+    *done = !*request || nw_request_is_complete(*request);
+    return *done ? finish(request, status) : NW_OK;
+}
+
+nw_result_t nw_waitall(size_t count, nw_request_t **requests, nw_status_t *statuses)
+{
+    if (!requests && count > 0)
+        return NW_FAIL(NW_ERR_ARGUMENT, "nw_waitall needs an array of requests");
+    nw_result_t last_failure = NW_OK;
+    for (size_t i = 0; i < count; i++) {
+        const nw_result_t result = nw_wait(&requests[i], statuses ? &statuses[i] : NULL);
+        if (result != NW_OK)
+            last_failure = result;
+    }
+    return last_failure;
+}
+
+void nw_cancel(nw_request_t *request)
+{
+    if (!request)
+        return;
+    nw_job_lock();
+    if (nw_request_state(request) == NW_REQUEST_POSTED) {
+        nw_posted_remove(request);
+        nw_request_fail(request, NW_ERR_CANCELLED);
+    } else if (nw_request_state(request) == NW_REQUEST_UNSENT) {
+        nw_outbox_end_send(request, NW_ERR_CANCELLED);
+    }
+    nw_job_wake();
+    nw_job_unlock();
+}
+
+void nw_request_free(nw_request_t *request)
+{
+    if (!request)
+        return;
+    nw_job_lock();
+    if (nw_request_state(request) == NW_REQUEST_COMPLETE && !request->notify)
+        nw_request_give_back(request);
+    else
+        request->is_abandoned = true;
+    nw_job_unlock();
+}
+
+void nw_request_notify(nw_request_t *request, nw_notify_fn *notify, void *context)
+{
+    nw_status_t status;
+    if (!request) {
+        finish(&request, &status);
+        notify(context, &status);
+        return;
+    }
+    nw_job_lock();
+    request->notify = notify;
+    request->notify_context = context;
+    if (nw_request_state(request) == NW_REQUEST_COMPLETE)
+        run_notification(&request->notification);
+    nw_job_unlock();
+}

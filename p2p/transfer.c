@@ -1,0 +1,293 @@
+/* Whatever the strategy, a failed read or write falls back to staging, and a sender that stays
+ * away is not waited for: the receiver pulls what is missing. */
+#include "p2p/transfer.h"
+
+#include "base/clock.h"
+#include "p2p/outbox.h"
+
+enum {
+    /* A sender that comes back finds most of the work still there for it. */
+    TAKEOVER_PIECE = 256 << 10,
+    BOUNCE_SIZE = 64 << 10,
+    PAGE = 4 << 10,
+};
+
+static const uint64_t patience = 50 * NW_MICROSECOND;
+
+static nw_message_t *first_of(const nw_list_t *transfers)
+{
+    return nw_list_is_empty(transfers) ? NULL
+                                       : NW_CONTAINER_OF(transfers->next, nw_message_t, link);
+}
+
+static void end(nw_message_t *message)
+{
+    nw_list_remove(&message->link);
+    nw_request_complete(message->transfer.request);
+    if (!message->transfer.owes_done)
+        message->offer.token = 0;
+    nw_message_finish(message);
+}
+
+/* Transfers overlap, so each is charged only from the end of the one before. */
+static void succeed(nw_message_t *message)
+{
+    const nw_transfer_t *transfer = &message->transfer;
+    nw_peer_t *peer = message->peer;
+    const uint64_t start = nw_max_size(transfer->start, peer->transfers.last_end);
+    const uint64_t now = nw_clock_now();
+    const nw_strategy_t strategy = transfer->strategy;
+    const size_t size = transfer->size;
+    end(message);
+    peer->transfers.last_end = now;
+    nw_tuner_record(&peer->tuner, size, strategy, now - start, now);
+    nw_job.stats.transfers[strategy]++;
+}
+
+static void ask(nw_message_t *message)
+{
+    nw_transfers_t *transfers = &message->peer->transfers;
+    message->transfer.serial = transfers->next_serial++;
+    message->transfer.owes_done = message->offer.address != 0;
+    if (nw_list_is_empty(&transfers->staged))
+        transfers->silent_since = 0;
+    nw_list_move(&transfers->staged, &message->link);
+    nw_outbox_reply(message, NW_FRAME_ASK);
+}
+
+static void fall_back_to_staging(nw_message_t *message)
+{
+    message->offer.address = 0;
+    message->transfer.pulled_from = message->transfer.size;
+    message->transfer.strategy = NW_STRATEGY_CACHED;
+    ask(message);
+}
+
+static bool pull(const nw_message_t *message, size_t from, size_t to)
+{
+    nw_btl_endpoint_t *endpoint = message->peer->endpoint;
+    nw_cursor_t *data = &message->transfer.request->data;
+    const uint64_t address = message->offer.address;
+    if (nw_cursor_is_contiguous(data))
+        return endpoint->ops->read(endpoint, (char *)data->layout.base + from, address + from,
+                                   to - from);
+    static char bounce[BOUNCE_SIZE];
+    for (size_t offset = from; offset < to; offset += sizeof bounce) {
+        const size_t size = nw_min_size(sizeof bounce, to - offset);
+        if (!endpoint->ops->read(endpoint, bounce, address + offset, size))
+            return false;
+        nw_cursor_unpack(data, offset, bounce, size);
+    }
+    return true;
+}
+
+/* Ends a direct transfer of which only [from, to) is missing. */
+static void pull_rest(nw_message_t *message, size_t from, size_t to)
+{
+    if (pull(message, from, to))
+        succeed(message);
+    else
+        fall_back_to_staging(message);
+}
+
+static size_t middle_of(const nw_transfer_t *transfer)
+{
+    return transfer->size / 2 / PAGE * PAGE;
+}
+
+static bool offer_second_half(const nw_message_t *message)
+{
+    const nw_transfer_t *transfer = &message->transfer;
+    nw_peer_t *peer = message->peer;
+    const size_t middle = middle_of(transfer);
+    const nw_split_t split = {
+        .ticket = peer->transfers.ticket + 1,
+        .address = (uintptr_t)transfer->request->data.layout.base + middle,
+        .offset = middle,
+        .size = transfer->size - middle,
+    };
+    if (!nw_peer_send_short(peer, nw_header_of_value(NW_FRAME_SPLIT, 0, message->offer.token),
+                            &split, sizeof split))
+        return false;
+    peer->transfers.ticket++;
+    return true;
+}
+
+/* Once the sender has claimed its half, the buffer is in use until its WROTE comes. */
+static void run_split(nw_message_t *message)
+{
+    nw_transfer_t *transfer = &message->transfer;
+    nw_peer_t *peer = message->peer;
+    const size_t middle = middle_of(transfer);
+    transfer->staged = pull(message, 0, middle) ? middle : 0;
+    if (peer->endpoint->ops->claim(peer->endpoint, true, peer->transfers.ticket))
+        nw_transfer_on_wrote(peer, false);
+    else
+        peer->transfers.awaits_wrote = true;
+}
+
+void nw_transfer_on_wrote(nw_peer_t *peer, bool has_written)
+{
+    nw_message_t *message = first_of(&peer->transfers.direct);
+    nw_transfer_t *transfer = &message->transfer;
+    const size_t missing_from = transfer->staged;
+    transfer->staged = 0;
+    peer->transfers.awaits_wrote = false;
+    pull_rest(message, missing_from, has_written ? middle_of(transfer) : transfer->size);
+}
+
+static void run_direct(nw_message_t *message)
+{
+    if (message->transfer.strategy == NW_STRATEGY_SPLIT && offer_second_half(message))
+        run_split(message);
+    else
+        pull_rest(message, 0, message->transfer.size);
+}
+
+static nw_message_t *first_to_take_over(const nw_transfers_t *transfers)
+{
+    NW_LIST_FOR_EACH(link, &transfers->staged) {
+        nw_message_t *message = NW_CONTAINER_OF(link, nw_message_t, link);
+        if (message->offer.address != 0)
+            return message;
+    }
+    return NULL;
+}
+
+static bool has_lost_patience(nw_transfers_t *transfers)
+{
+    const uint64_t now = nw_clock_now();
+    if (transfers->silent_since == 0)
+        transfers->silent_since = now;
+    return now - transfers->silent_since > patience;
+}
+
+static void take_over(nw_message_t *message)
+{
+    nw_transfer_t *transfer = &message->transfer;
+    const size_t missing = transfer->pulled_from - transfer->staged;
+    const size_t from = transfer->pulled_from - nw_min_size(missing, TAKEOVER_PIECE);
+    if (!pull(message, from, transfer->pulled_from)) {
+        message->offer.address = 0;
+        return;
+    }
+    transfer->pulled_from = from;
+    if (from == transfer->staged)
+        succeed(message);
+}
+
+static bool run(nw_task_t *task)
+{
+    nw_transfers_t *transfers = NW_CONTAINER_OF(task, nw_transfers_t, task);
+    nw_message_t *direct = first_of(&transfers->direct);
+    if (direct && !transfers->awaits_wrote) {
+        run_direct(direct);
+        return true;
+    }
+    nw_message_t *staged = first_to_take_over(transfers);
+    if (staged && has_lost_patience(transfers)) {
+        take_over(staged);
+        return true;
+    }
+    if (!direct && !staged)
+        nw_job_retire(task);
+    return false;
+}
+
+static bool prepare_sleep(nw_task_t *task)
+{
+    const nw_transfers_t *transfers = NW_CONTAINER_OF(task, nw_transfers_t, task);
+    return (nw_list_is_empty(&transfers->direct) || transfers->awaits_wrote) &&
+           !first_to_take_over(transfers);
+}
+
+void nw_transfers_init(nw_transfers_t *transfers)
+{
+    *transfers = (nw_transfers_t){
+        .task = {NW_LIST_INIT(transfers->task.link), run, prepare_sleep},
+        .staged = NW_LIST_INIT(transfers->staged),
+        .direct = NW_LIST_INIT(transfers->direct),
+        .next_serial = UINT32_MAX - 1, /* so that every run crosses the wrap */
+    };
+}
+
+static unsigned possible_strategies(const nw_message_t *message)
+{
+    const unsigned staged = 1U << NW_STRATEGY_CACHED | 1U << NW_STRATEGY_STREAMING;
+    if (message->offer.address == 0)
+        return staged;
+    if (message->peer->rank == nw_job.rank || nw_backoff_is_crowded())
+        return 1U << NW_STRATEGY_PULL;
+    if (!nw_cursor_is_contiguous(&message->transfer.request->data))
+        return staged;
+    return staged | 1U << NW_STRATEGY_PULL | 1U << NW_STRATEGY_SPLIT;
+}
+
+void nw_transfer_start(nw_message_t *message, nw_request_t *request)
+{
+    nw_peer_t *peer = message->peer;
+    const size_t size = nw_min_size(message->offer.size, request->data.layout.size);
+    nw_transfer_t *transfer = &message->transfer;
+    *transfer = (nw_transfer_t){
+        .request = request,
+        .size = size,
+        .pulled_from = size,
+        .owes_done = true,
+        .start = nw_clock_now(),
+    };
+    if (size == 0) {
+        end(message);
+        return;
+    }
+    if (message->offer.address != 0 &&
+        !(nw_tuner_may_attach() && peer->endpoint->ops->can_access(peer->endpoint)))
+        message->offer.address = 0;
+    transfer->strategy =
+        nw_tuner_choose(&peer->tuner, size, possible_strategies(message), transfer->start);
+    if (message->offer.address != 0)
+        nw_job_schedule(&peer->transfers.task);
+    if (transfer->strategy == NW_STRATEGY_PULL || transfer->strategy == NW_STRATEGY_SPLIT)
+        nw_list_append(&peer->transfers.direct, &message->link);
+    else
+        ask(message);
+}
+
+/* A serial before the first is that of a transfer which was pulled to its end. */
+static nw_message_t *find_staged(const nw_transfers_t *transfers, uint32_t serial)
+{
+    NW_LIST_FOR_EACH(link, &transfers->staged) {
+        nw_message_t *message = NW_CONTAINER_OF(link, nw_message_t, link);
+        if ((int32_t)(message->transfer.serial - serial) >= 0)
+            return message->transfer.serial == serial ? message : NULL;
+    }
+    return NULL;
+}
+
+void nw_transfer_on_data(nw_peer_t *peer, nw_btl_header_t header, const void *bytes, size_t size)
+{
+    peer->transfers.silent_since = 0;
+    nw_message_t *message = find_staged(&peer->transfers, nw_header_serial(header));
+    if (!message)
+        return;
+    nw_transfer_t *transfer = &message->transfer;
+    nw_cursor_store(&transfer->request->data, nw_header_value(header), bytes, size);
+    transfer->staged += size;
+    if (transfer->staged >= transfer->pulled_from)
+        succeed(message);
+}
+
+static void fail_all(nw_list_t *transfers)
+{
+    NW_LIST_FOR_EACH(link, transfers) {
+        nw_message_t *message = NW_CONTAINER_OF(link, nw_message_t, link);
+        message->transfer.request->status.result = NW_ERR_PEER_GONE;
+        end(message);
+    }
+}
+
+void nw_transfers_abandon(nw_peer_t *peer)
+{
+    fail_all(&peer->transfers.direct);
+    fail_all(&peer->transfers.staged);
+    peer->transfers.awaits_wrote = false;
+}

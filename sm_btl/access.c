@@ -1,0 +1,100 @@
+/* Cross-memory attach: one copy, straight between the private memories of two ranks. */
+#include "base/copy.h"
+#include "sm_btl/state.h"
+
+#include <errno.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+typedef ssize_t transfer_fn(pid_t pid, const struct iovec *local, unsigned long local_count,
+                            const struct iovec *remote, unsigned long remote_count,
+                            unsigned long flags);
+
+/* Under Yama this admits the launcher's descendants. Those of pid 1 would be everyone. */
+void nw_sm_allow_access(void)
+{
+    const pid_t launcher = getppid();
+    if (launcher > 1)
+        prctl(PR_SET_PTRACER, (unsigned long)launcher, 0UL, 0UL, 0UL);
+}
+
+static void *as_pointer(uint64_t address)
+{
+    return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr): it came in a message
+}
+
+static bool is_self(const nw_sm_endpoint_t *peer)
+{
+    return peer->part == peer->sm->part;
+}
+
+/* The kernel moves less than 2 GiB a call. */
+static bool transfer(nw_sm_endpoint_t *peer, transfer_fn *call, char *local, uint64_t remote,
+                     size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        const struct iovec here = {local + done, size - done};
+        const struct iovec there = {as_pointer(remote + done), size - done};
+        const ssize_t count = call(peer->part->identity.pid, &here, 1, &there, 1, 0);
+        if (count <= 0) {
+            /* A buffer that the kernel cannot reach says nothing about the next one. */
+            if (errno != EFAULT)
+                peer->access = NW_SM_ACCESS_DENIED;
+            return false;
+        }
+        done += (size_t)count;
+    }
+    return true;
+}
+
+/* In another PID namespace the peer's pid names a stranger, who does not hold its token. */
+static bool pid_leads_to_peer(nw_sm_endpoint_t *peer)
+{
+    const nw_sm_identity_t *identity = &peer->part->identity;
+    uint64_t token = 0;
+    return transfer(peer, process_vm_readv, (char *)&token, identity->token_address,
+                    sizeof token) &&
+           token == identity->token;
+}
+
+/* Once the peer has ended, its pid may have gone to a stranger. */
+static bool is_alive(const nw_sm_endpoint_t *peer)
+{
+    return nw_life_fate(&peer->part->life) == NW_FATE_ALIVE;
+}
+
+bool nw_sm_can_access(nw_btl_endpoint_t *endpoint)
+{
+    nw_sm_endpoint_t *peer = nw_sm_endpoint_of(endpoint);
+    if (peer->access == NW_SM_ACCESS_UNTRIED)
+        peer->access =
+            is_self(peer) || pid_leads_to_peer(peer) ? NW_SM_ACCESS_WORKS : NW_SM_ACCESS_DENIED;
+    return peer->access == NW_SM_ACCESS_WORKS && is_alive(peer);
+}
+
+bool nw_sm_read(nw_btl_endpoint_t *endpoint, void *to, uint64_t from, size_t size)
+{
+    nw_sm_endpoint_t *peer = nw_sm_endpoint_of(endpoint);
+    if (is_self(peer)) {
+        memmove(to, as_pointer(from), size);
+        return true;
+    }
+    return nw_sm_can_access(endpoint) && transfer(peer, process_vm_readv, to, from, size) &&
+           is_alive(peer);
+}
+
+bool nw_sm_write(nw_btl_endpoint_t *endpoint, uint64_t to, void *from, size_t size)
+{
+    return nw_sm_can_access(endpoint) &&
+           transfer(nw_sm_endpoint_of(endpoint), process_vm_writev, from, to, size);
+}
+
+/* Only who wins matters: the work itself is ordered by the frames around it. */
+bool nw_sm_claim(nw_btl_endpoint_t *endpoint, bool is_own_ticket, uint64_t ticket)
+{
+    const nw_sm_endpoint_t *peer = nw_sm_endpoint_of(endpoint);
+    nw_sm_pair_t *pair = is_own_ticket ? peer->outbound : peer->inbound;
+    uint64_t previous = ticket - 1;
+    return atomic_compare_exchange_strong_explicit(&pair->claimed, &previous, ticket,
+                                                   memory_order_relaxed, memory_order_relaxed);
+}

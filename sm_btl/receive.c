@@ -1,0 +1,179 @@
+/* Polls the inbox, and the rings of peers that have been busy lately. */
+#include "base/fence.h"
+#include "sm_btl/state.h"
+
+enum {
+    POLLS_BETWEEN_SWEEPS = 1 << 17
+};
+
+NW_INLINE bool deliver(const nw_sm_endpoint_t *from, const nw_sm_frame_t *frame, uint32_t size)
+{
+    const void *payload =
+        size <= NW_BTL_SHORT_MAX ? frame->payload : &from->part->staging[frame->offset];
+    return from->sm->deliver(from->peer, frame->header, payload, size);
+}
+
+NW_INLINE void return_loan(const nw_sm_endpoint_t *from)
+{
+    _Atomic(uint32_t) *returned = &from->inbound->returned;
+    atomic_store_explicit(returned, atomic_load_explicit(returned, memory_order_relaxed) + 1,
+                          memory_order_release);
+}
+
+NW_INLINE bool poll_ring(nw_sm_polled_t *polled)
+{
+    nw_spsc_t *queue = nw_sm_ring_queue(polled->ring);
+    const nw_sm_frame_t *frame = nw_spsc_peek(queue);
+    if (!frame)
+        return false;
+    const uint32_t size = frame->size;
+    if (NW_UNLIKELY(!deliver(polled->from, frame, size)))
+        return false;
+    nw_spsc_release(queue);
+    if (size > NW_BTL_SHORT_MAX)
+        return_loan(polled->from);
+    polled->was_busy = true;
+    return true;
+}
+
+static nw_sm_polled_t *find_polled(const nw_sm_endpoint_t *from)
+{
+    const nw_sm_t *sm = from->sm;
+    for (size_t i = 0; i < sm->polled_count; i++)
+        if (sm->polled[i].from == from)
+            return &sm->polled[i];
+    return NULL;
+}
+
+/* One lap is all that the ring held at the start, however fast its sender refills it. */
+static void drain_ring(nw_sm_polled_t *polled)
+{
+    for (size_t i = 0; i < NW_SM_RING_SLOTS && poll_ring(polled); i++)
+        continue;
+}
+
+static void answer_knock(const nw_sm_endpoint_t *from)
+{
+    nw_sm_polled_t *polled = find_polled(from);
+    if (polled)
+        drain_ring(polled);
+    atomic_store_explicit(&from->inbound->is_knocking, false, memory_order_release);
+    nw_doorbell_ring(&from->part->doorbell);
+}
+
+NW_OUT_OF_LINE static bool take_from_inbox(nw_sm_t *sm, const nw_sm_frame_t *node)
+{
+    /* Every node lies in its sender's part. */
+    nw_sm_endpoint_t *from =
+        &sm->endpoints[(size_t)((const char *)node - sm->first_part) / sm->part_size];
+    const uint32_t size = node->size;
+    if (size < NW_SM_KNOCK && !deliver(from, node, size))
+        return false;
+    nw_mpsc_release(&sm->part->inbox);
+    if (size == NW_SM_RING_NOTICE)
+        sm->polled[sm->polled_count++] =
+            (nw_sm_polled_t){&from->part->rings[node->ring], from, true};
+    else if (size == NW_SM_KNOCK)
+        answer_knock(from);
+    else
+        return_loan(from);
+    return true;
+}
+
+static void stop_polling(nw_sm_t *sm, nw_sm_polled_t *polled)
+{
+    *polled = sm->polled[--sm->polled_count];
+}
+
+static bool finish_parking(nw_sm_ring_t *ring)
+{
+    if (!nw_spsc_peek(nw_sm_ring_queue(ring)))
+        return nw_parking_finish(&ring->parking);
+    nw_parking_cancel(&ring->parking);
+    return false;
+}
+
+/* Parks the rings that have not been busy, and starts a new period for the others. */
+NW_OUT_OF_LINE static void sweep(nw_sm_t *sm)
+{
+    bool is_any_idle = false;
+    for (size_t i = 0; i < sm->polled_count; i++) {
+        if (!sm->polled[i].was_busy) {
+            nw_parking_begin(&sm->polled[i].ring->parking);
+            is_any_idle = true;
+        }
+    }
+    if (is_any_idle)
+        nw_fence_heavy();
+    for (size_t i = sm->polled_count; i-- > 0;) {
+        nw_sm_polled_t *polled = &sm->polled[i];
+        if (!polled->was_busy && finish_parking(polled->ring))
+            stop_polling(sm, polled);
+        else
+            polled->was_busy = false;
+    }
+}
+
+/* One frame from each ring: looking at the slot after it would cost a waiting caller a miss. */
+bool nw_sm_poll(nw_btl_t *btl)
+{
+    nw_sm_t *sm = nw_sm_of(btl);
+    bool has_moved = false;
+    const nw_sm_frame_t *node = nw_mpsc_peek(&sm->part->inbox);
+    if (NW_UNLIKELY(node))
+        has_moved = take_from_inbox(sm, node);
+    for (size_t i = 0; i < sm->polled_count; i++)
+        has_moved |= poll_ring(&sm->polled[i]);
+    if (NW_UNLIKELY(++sm->polls % POLLS_BETWEEN_SWEEPS == 0) && sm->polled_count > 1)
+        sweep(sm);
+    return has_moved;
+}
+
+/* With every ring parked, any frame comes with a push to the inbox, which rings the doorbell. */
+bool nw_sm_prepare_sleep(nw_btl_t *btl)
+{
+    nw_sm_t *sm = nw_sm_of(btl);
+    for (size_t i = 0; i < sm->polled_count; i++)
+        sm->polled[i].was_busy = false;
+    sweep(sm);
+    return sm->polled_count == 0 && !nw_mpsc_peek(&sm->part->inbox);
+}
+
+/* The inbox is what is left of the last stack taken, and then a stack that holds the rest of what
+ * had been pushed at the start. Living peers can add no end of frames behind those. */
+static bool drain_inbox(nw_sm_t *sm)
+{
+    nw_mpsc_t *inbox = &sm->part->inbox;
+    for (int stack = 0; stack < 2 && nw_mpsc_peek(inbox); stack++)
+        while (nw_mpsc_has_taken(inbox))
+            if (!take_from_inbox(sm, nw_mpsc_peek(inbox)))
+                return false;
+    return true;
+}
+
+static void take_back_ring(nw_sm_endpoint_t *to)
+{
+    nw_sm_t *sm = to->sm;
+    sm->ring_users[to->ring - sm->part->rings] = NULL;
+    to->ring->parking = (nw_parking_t){NW_RING_PARKED};
+    to->ring = NULL;
+}
+
+bool nw_sm_disconnect(nw_btl_endpoint_t *endpoint)
+{
+    nw_sm_endpoint_t *peer = nw_sm_endpoint_of(endpoint);
+    nw_sm_t *sm = peer->sm;
+    if (!drain_inbox(sm))
+        return false;
+    nw_sm_polled_t *polled = find_polled(peer);
+    if (polled) {
+        drain_ring(polled);
+        if (nw_spsc_peek(nw_sm_ring_queue(polled->ring)))
+            return false;
+        stop_polling(sm, polled);
+    }
+    if (peer->ring)
+        take_back_ring(peer);
+    nw_sm_staging_write_off(&sm->staging, &peer->borrower);
+    return true;
+}

@@ -1,0 +1,90 @@
+/* The layout of the node's segment: one part for each rank, on that rank's NUMA node.
+ *
+ * A part holds its rank's inbox and everything that the rank sends from: rings, the staging area
+ * and a few lines for each peer. Zeroed memory is a valid part. This is a wire format: any change
+ * needs a new NW_SM_LAYOUT_ID. */
+#ifndef NW_SM_BTL_SEGMENT_H
+#define NW_SM_BTL_SEGMENT_H
+
+#include "base/compiler.h"
+#include "base/life.h"
+#include "btl/btl.h"
+#include "fifo/doorbell.h"
+#include "fifo/mpsc.h"
+#include "fifo/parking.h"
+#include "fifo/spsc.h"
+
+#include <assert.h>
+
+#define NW_SM_LAYOUT_ID UINT32_C(0x534d0001)
+
+enum {
+    NW_SM_RINGS = 32,
+    NW_SM_RING_SLOTS = 256,
+    /* Larger than an L2 cache, so that lines have left the receiver's before they are reused. */
+    NW_SM_STAGING_SIZE = 2 << 20,
+    NW_SM_STAGING_UNIT = 256,
+    NW_SM_STAGING_UNITS = NW_SM_STAGING_SIZE / NW_SM_STAGING_UNIT,
+    NW_SM_PAGE = 4096,
+};
+
+/* Values of a frame's `size` that make it a word between the two transports. */
+#define NW_SM_RING_NOTICE UINT32_MAX
+#define NW_SM_KNOCK (UINT32_MAX - 1)
+
+/* The item of a ring's slot or of an inbox node. It is packed only to fit them. */
+typedef struct __attribute__((packed, aligned(4))) nw_sm_frame {
+    nw_btl_header_t header;
+    union {
+        unsigned char payload[NW_BTL_SHORT_MAX];
+        uint32_t offset; /* of a longer payload, in the sender's staging area */
+        uint32_t ring;   /* in a notice */
+    };
+    uint32_t size;
+} nw_sm_frame_t;
+
+/* A ring that its owner has lent to one receiver. */
+typedef struct nw_sm_ring {
+    nw_mpsc_node_t notice; /* pushed to the receiver's inbox to have the ring polled */
+    alignas(NW_CACHE_LINE) nw_parking_t parking;
+    alignas(NW_CACHE_LINE) unsigned char queue[NW_SPSC_SIZE(NW_SM_RING_SLOTS)];
+} nw_sm_ring_t;
+
+/* In the sender's part, for one receiver. */
+typedef struct nw_sm_pair {
+    nw_mpsc_node_t spare; /* carries a frame when other receivers hold all of the staging area */
+    nw_mpsc_node_t knock; /* asks the receiver to ring the sender's doorbell */
+    alignas(NW_CACHE_LINE) _Atomic(uint32_t) returned; /* loans that the receiver is done with */
+    atomic_bool is_knocking;
+    alignas(NW_CACHE_LINE) _Atomic(uint64_t) claimed; /* the owner's last ticket to be claimed */
+} nw_sm_pair_t;
+
+/* Written once, before any peer looks. */
+typedef struct nw_sm_identity {
+    uint64_t token;
+    uint64_t token_address; /* of a private copy, which proves whose memory `pid` leads to */
+    int32_t pid;
+    bool has_asymmetric_fence;
+} nw_sm_identity_t;
+
+typedef struct nw_sm_part {
+    nw_mpsc_t inbox;
+    alignas(NW_CACHE_LINE) nw_doorbell_t doorbell;
+    alignas(NW_CACHE_LINE) nw_life_t life;
+    nw_sm_identity_t identity;
+    nw_sm_ring_t rings[NW_SM_RINGS];
+    alignas(NW_SM_PAGE) unsigned char staging[NW_SM_STAGING_SIZE];
+    nw_sm_pair_t pairs[];
+} nw_sm_part_t;
+
+static_assert(sizeof(nw_sm_frame_t) == NW_FIFO_ITEM_SIZE, "a frame is one item");
+static_assert(sizeof(nw_spsc_slot_t) == NW_CACHE_LINE, "a short message is one cache line");
+static_assert(sizeof(nw_mpsc_node_t) == NW_CACHE_LINE, "a short message is one cache line");
+static_assert(sizeof(nw_sm_pair_t) == 256, "the only memory that grows with the ranks squared");
+
+static inline nw_spsc_t *nw_sm_ring_queue(nw_sm_ring_t *ring)
+{
+    return (nw_spsc_t *)(void *)ring->queue;
+}
+
+#endif

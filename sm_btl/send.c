@@ -1,0 +1,209 @@
+/* Frames go through the receiver's inbox until the pair is busy, and then through a ring.
+ *
+ * Order holds across the change. A new ring is announced through the inbox, behind the frames sent
+ * there, and a ring is taken away only when it is parked, and so empty. */
+#include "base/copy.h"
+#include "base/fence.h"
+#include "sm_btl/state.h"
+
+enum {
+    FRAMES_TO_EARN_A_RING = 8,
+    /* The receiver copies one chunk out while the sender copies the next in. */
+    CHUNKS_PER_MESSAGE = 8,
+    SMALLEST_CHUNK = 2 << 10,
+    LARGEST_CHUNK = 32 << 10,
+    BOUNCE_SIZE = 8 << 10,
+};
+
+static void push_to_inbox(const nw_sm_endpoint_t *to, void *node)
+{
+    nw_mpsc_push(&to->part->inbox, node);
+    nw_doorbell_ring(&to->part->doorbell);
+}
+
+NW_OUT_OF_LINE static void announce_ring(const nw_sm_endpoint_t *to)
+{
+    nw_sm_frame_t *notice = (void *)to->ring->notice.item;
+    notice->size = NW_SM_RING_NOTICE;
+    notice->ring = (uint32_t)(to->ring - to->sm->part->rings);
+    push_to_inbox(to, notice);
+}
+
+NW_INLINE void commit_to_ring(const nw_sm_endpoint_t *to, nw_sm_ring_t *ring)
+{
+    nw_spsc_commit(nw_sm_ring_queue(ring));
+    if (NW_UNLIKELY(to->needs_full_fence))
+        atomic_thread_fence(memory_order_seq_cst);
+    nw_fence_light();
+    if (NW_UNLIKELY(nw_parking_resume(&ring->parking)))
+        announce_ring(to);
+}
+
+/* Prefers a ring that nobody has, and otherwise takes one that its receiver has parked. */
+static size_t find_ring(const nw_sm_t *sm)
+{
+    size_t found = NW_SM_RINGS;
+    for (size_t i = 0; i < NW_SM_RINGS; i++) {
+        if (!sm->ring_users[i])
+            return i;
+        if (nw_parking_is_parked(&sm->part->rings[i].parking))
+            found = i;
+    }
+    return found;
+}
+
+static void count_towards_ring(nw_sm_endpoint_t *to)
+{
+    if (++to->frames_without_ring % FRAMES_TO_EARN_A_RING != 0)
+        return;
+    nw_sm_t *sm = to->sm;
+    const size_t index = find_ring(sm);
+    if (index == NW_SM_RINGS)
+        return;
+    nw_sm_ring_t *ring = &sm->part->rings[index];
+    if (sm->ring_users[index])
+        sm->ring_users[index]->ring = NULL;
+    else
+        nw_spsc_init(nw_sm_ring_queue(ring), NW_SM_RING_SLOTS);
+    sm->ring_users[index] = to;
+    to->ring = ring;
+}
+
+static void send_through_inbox(nw_sm_endpoint_t *to, nw_sm_frame_t *node)
+{
+    push_to_inbox(to, node);
+    count_towards_ring(to);
+}
+
+static nw_sm_frame_t *borrow_node(nw_sm_endpoint_t *to)
+{
+    nw_sm_t *sm = to->sm;
+    uint32_t offset = 0;
+    if (nw_sm_staging_lend(&sm->staging, &to->borrower, sizeof(nw_mpsc_node_t), &offset) != 0)
+        return (void *)&sm->part->staging[offset];
+    if (!nw_sm_borrower_is_starved(&to->borrower))
+        return NULL;
+    nw_sm_staging_lend_spare(&sm->staging, &to->borrower);
+    return (void *)to->outbound->spare.item;
+}
+
+NW_INLINE void fill_short(nw_sm_frame_t *frame, nw_btl_header_t header, const void *payload,
+                          size_t size)
+{
+    nw_copy_short(frame->payload, payload, size);
+    frame->header = header;
+    frame->size = (uint32_t)size;
+}
+
+NW_OUT_OF_LINE static bool send_short_without_ring(nw_sm_endpoint_t *to, nw_btl_header_t header,
+                                                   const void *payload, size_t size)
+{
+    nw_sm_frame_t *node = borrow_node(to);
+    if (!node)
+        return false;
+    fill_short(node, header, payload, size);
+    send_through_inbox(to, node);
+    return true;
+}
+
+bool nw_sm_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const void *payload,
+                      size_t size)
+{
+    nw_sm_endpoint_t *to = nw_sm_endpoint_of(endpoint);
+    nw_sm_ring_t *ring = to->ring;
+    if (NW_UNLIKELY(!ring))
+        return send_short_without_ring(to, header, payload, size);
+    nw_sm_frame_t *frame = nw_spsc_reserve(nw_sm_ring_queue(ring));
+    if (NW_UNLIKELY(!frame))
+        return false;
+    fill_short(frame, header, payload, size);
+    commit_to_ring(to, ring);
+    return true;
+}
+
+/* Packing functions know only ordinary stores, so their output passes through the L1 cache. */
+NW_OUT_OF_LINE static void pack_streaming(char *to, const nw_btl_payload_t *payload, size_t size)
+{
+    alignas(NW_CACHE_LINE) char bounce[BOUNCE_SIZE];
+    for (size_t done = 0; done < size; done += sizeof bounce) {
+        const size_t piece = nw_min_size(sizeof bounce, size - done);
+        payload->pack(payload->source, payload->offset + done, bounce, piece);
+        nw_copy_kernel->streaming(to + done, bounce, piece);
+    }
+}
+
+static void copy_in(void *to, const nw_btl_payload_t *payload, size_t size, bool is_streaming)
+{
+    if (payload->pack && is_streaming)
+        pack_streaming(to, payload, size);
+    else if (payload->pack)
+        payload->pack(payload->source, payload->offset, to, size);
+    else if (is_streaming)
+        nw_copy_kernel->streaming(to, (const char *)payload->source + payload->offset, size);
+    else
+        nw_copy(to, (const char *)payload->source + payload->offset, size);
+}
+
+static size_t send_short_piece(nw_sm_endpoint_t *to, nw_btl_header_t header,
+                               const nw_btl_payload_t *payload)
+{
+    char piece[NW_BTL_SHORT_MAX];
+    const size_t size = nw_min_size(sizeof piece, payload->size - payload->offset);
+    copy_in(piece, payload, size, false);
+    return nw_sm_send_short(&to->base, header, piece, size) ? size : 0;
+}
+
+static size_t chunk_size(const nw_btl_payload_t *payload)
+{
+    const size_t share = nw_round_up(payload->size / CHUNKS_PER_MESSAGE, SMALLEST_CHUNK);
+    return nw_min_size(nw_max_size(share, SMALLEST_CHUNK), LARGEST_CHUNK);
+}
+
+size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
+                  const nw_btl_payload_t *payload)
+{
+    nw_sm_endpoint_t *to = nw_sm_endpoint_of(endpoint);
+    const size_t wanted = nw_min_size(payload->size - payload->offset, chunk_size(payload));
+    if (wanted <= NW_BTL_SHORT_MAX)
+        return send_short_piece(to, header, payload);
+
+    nw_sm_ring_t *ring = to->ring;
+    nw_sm_frame_t *frame = ring ? nw_spsc_reserve(nw_sm_ring_queue(ring)) : NULL;
+    if (ring && !frame)
+        return 0;
+
+    /* Without a ring, the loan starts with the inbox node. */
+    const uint32_t node_size = ring ? 0 : sizeof(nw_mpsc_node_t);
+    unsigned char *const staging = to->sm->part->staging;
+    uint32_t offset = 0;
+    const size_t lent =
+        nw_sm_staging_lend(&to->sm->staging, &to->borrower, node_size + wanted, &offset);
+    if (lent == 0)
+        return nw_sm_borrower_is_starved(&to->borrower) ? send_short_piece(to, header, payload) : 0;
+
+    const size_t size = lent - node_size;
+    copy_in(&staging[offset + node_size], payload, size, payload->is_streaming);
+    if (!ring)
+        frame = (void *)&staging[offset];
+    frame->header = header;
+    frame->offset = offset + node_size;
+    frame->size = (uint32_t)size;
+    if (ring)
+        commit_to_ring(to, ring);
+    else
+        send_through_inbox(to, frame);
+    return size;
+}
+
+/* The knock is behind all that was sent, so the receiver has made room when it answers. If one is
+ * on its way already, the doorbell's fences make sure that its answer ends this sleep. */
+void nw_sm_await_room(nw_btl_endpoint_t *endpoint)
+{
+    const nw_sm_endpoint_t *to = nw_sm_endpoint_of(endpoint);
+    /* Pairs with the release in the answer: the node has left the inbox. */
+    if (atomic_exchange_explicit(&to->outbound->is_knocking, true, memory_order_acquire))
+        return;
+    nw_sm_frame_t *knock = (void *)to->outbound->knock.item;
+    knock->size = NW_SM_KNOCK;
+    push_to_inbox(to, knock);
+}

@@ -1,0 +1,153 @@
+/* Opens and closes the shared-memory transport. */
+#include "sm_btl/sm.h"
+
+#include "base/error.h"
+#include "rml_bcast/share.h"
+#include "sm_btl/state.h"
+
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+static nw_sm_part_t *part_of(const nw_sm_t *sm, size_t index)
+{
+    return (void *)(sm->first_part + index * sm->part_size);
+}
+
+static nw_fate_t fate(const nw_btl_endpoint_t *endpoint)
+{
+    return nw_life_fate(&((const nw_sm_endpoint_t *)(const void *)endpoint)->part->life);
+}
+
+static void destroy(nw_sm_t *sm)
+{
+    free(sm->polled);
+    free(sm->endpoints);
+    free(sm);
+}
+
+static void close_sm(nw_btl_t *btl)
+{
+    nw_sm_t *sm = nw_sm_of(btl);
+    nw_life_end(&sm->life_holder);
+    nw_segment_detach(sm->segment);
+    destroy(sm);
+}
+
+static const nw_btl_ops_t ops = {
+    .send_short = nw_sm_send_short,
+    .send = nw_sm_send,
+    .await_room = nw_sm_await_room,
+    .can_access = nw_sm_can_access,
+    .read = nw_sm_read,
+    .write = nw_sm_write,
+    .claim = nw_sm_claim,
+    .fate = fate,
+    .disconnect = nw_sm_disconnect,
+    .poll = nw_sm_poll,
+    .prepare_sleep = nw_sm_prepare_sleep,
+    .close = close_sm,
+};
+
+static nw_sm_t *create(const nw_team_t *node, const nw_sm_options_t *options)
+{
+    nw_sm_t *sm = calloc(1, sizeof *sm);
+    if (!sm)
+        return NULL;
+    sm->base.ops = &ops;
+    sm->deliver = options->deliver;
+    sm->size = (size_t)node->size;
+    sm->index = (size_t)node->index;
+    sm->part_size = nw_round_up(sizeof(nw_sm_part_t) + sm->size * sizeof(nw_sm_pair_t),
+                                (size_t)sysconf(_SC_PAGESIZE));
+    sm->identity = (nw_sm_identity_t){
+        .token_address = (uintptr_t)&sm->identity.token,
+        .pid = getpid(),
+        .has_asymmetric_fence = options->has_asymmetric_fence,
+    };
+    nw_sm_staging_init(&sm->staging);
+    sm->polled = calloc(sm->size, sizeof *sm->polled);
+    sm->endpoints = calloc(sm->size, sizeof *sm->endpoints);
+    if (sm->polled && sm->endpoints)
+        return sm;
+    destroy(sm);
+    return NULL;
+}
+
+static nw_result_t prepare_part(void *context, void *base)
+{
+    nw_sm_t *sm = context;
+    if (getentropy(&sm->identity.token, sizeof sm->identity.token) != 0)
+        return NW_FAIL(NW_ERR_SYSTEM, "the kernel gives no random bytes");
+    sm->first_part = base;
+    sm->part = part_of(sm, sm->index);
+    sm->part->identity = sm->identity;
+    return nw_life_begin(&sm->life_holder, &sm->part->life);
+}
+
+static void abandon_part(void *context)
+{
+    nw_sm_t *sm = context;
+    nw_life_end(&sm->life_holder);
+}
+
+static void connect_peer(nw_sm_t *sm, size_t index, int peer)
+{
+    nw_sm_part_t *part = part_of(sm, index);
+    nw_sm_endpoint_t *endpoint = &sm->endpoints[index];
+    *endpoint = (nw_sm_endpoint_t){
+        .base = {&ops, NW_TRANSPORT_SM},
+        .sm = sm,
+        .needs_full_fence =
+            !sm->identity.has_asymmetric_fence || !part->identity.has_asymmetric_fence,
+        .peer = peer,
+        .part = part,
+        .outbound = &sm->part->pairs[index],
+        .inbound = &part->pairs[sm->index],
+    };
+    nw_sm_borrower_init(&endpoint->borrower, &endpoint->outbound->returned);
+}
+
+nw_result_t nw_sm_open(nw_team_t *node, const nw_sm_options_t *options, nw_btl_t **btl)
+{
+    nw_sm_t *sm = create(node, options);
+    if (!sm)
+        return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for %d local peers", node->size);
+    const nw_share_plan_t plan = {
+        .message_id = NW_SM_LAYOUT_ID,
+        .size = sm->size * sm->part_size,
+        .own_offset = sm->index * sm->part_size,
+        .own_size = sm->part_size,
+        .prepare = prepare_part,
+        .abandon = abandon_part,
+        .context = sm,
+    };
+    const nw_choices_t *strategies = &options->settings->copy;
+    if (sm->size > 1 && (nw_choices_contain(strategies, NW_STRATEGY_PULL) ||
+                         nw_choices_contain(strategies, NW_STRATEGY_SPLIT)))
+        nw_sm_allow_access();
+    const nw_result_t result = nw_share_segment(node, options->settings, &plan, &sm->segment);
+    if (result != NW_OK) {
+        destroy(sm);
+        return result;
+    }
+    for (size_t i = 0; i < sm->size; i++)
+        connect_peer(sm, i, node->ranks[i]);
+    *btl = &sm->base;
+    return NW_OK;
+}
+
+nw_btl_endpoint_t *nw_sm_endpoint(nw_btl_t *btl, int index)
+{
+    return &nw_sm_of(btl)->endpoints[index].base;
+}
+
+nw_doorbell_t *nw_sm_doorbell(nw_btl_t *btl)
+{
+    return &nw_sm_of(btl)->part->doorbell;
+}
+
+nw_backing_t nw_sm_backing(nw_btl_t *btl)
+{
+    return nw_segment_backing(nw_sm_of(btl)->segment);
+}

@@ -1,0 +1,28 @@
+/* The transport between the ranks of one node, a rank and itself included. */
+#ifndef NW_SM_BTL_SM_H
+#define NW_SM_BTL_SM_H
+
+#include "btl/btl.h"
+#include "fifo/doorbell.h"
+#include "rml_bcast/team.h"
+
+#include <nearwire/shmem.h>
+
+typedef struct nw_sm_options {
+    const nw_settings_t *settings;
+    nw_btl_deliver_fn *deliver;
+    bool has_asymmetric_fence;
+} nw_sm_options_t;
+
+/* Collective over the node. */
+nw_result_t nw_sm_open(nw_team_t *node, const nw_sm_options_t *options, nw_btl_t **btl);
+
+/* To the node's member `index`. */
+nw_btl_endpoint_t *nw_sm_endpoint(nw_btl_t *btl, int index);
+
+/* The bell that this rank sleeps on. */
+nw_doorbell_t *nw_sm_doorbell(nw_btl_t *btl);
+
+nw_backing_t nw_sm_backing(nw_btl_t *btl);
+
+#endif

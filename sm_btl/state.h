@@ -1,0 +1,88 @@
+/* The shared-memory transport's private state, and the functions that make up its operations. */
+#ifndef NW_SM_BTL_STATE_H
+#define NW_SM_BTL_STATE_H
+
+#include "btl/btl.h"
+#include "sm_btl/segment.h"
+#include "sm_btl/staging.h"
+
+#include <nearwire/shmem.h>
+
+typedef enum nw_sm_access {
+    NW_SM_ACCESS_UNTRIED,
+    NW_SM_ACCESS_WORKS,
+    NW_SM_ACCESS_DENIED,
+} nw_sm_access_t;
+
+typedef struct nw_sm_endpoint {
+    nw_btl_endpoint_t base;
+    struct nw_sm *sm;
+    nw_sm_ring_t *ring; /* to the peer, if the pair is busy */
+    bool needs_full_fence;
+    int peer;
+    nw_sm_part_t *part;
+    nw_sm_pair_t *outbound; /* in this rank's part */
+    nw_sm_pair_t *inbound;  /* in the peer's */
+    nw_sm_borrower_t borrower;
+    uint32_t frames_without_ring;
+    nw_sm_access_t access;
+} nw_sm_endpoint_t;
+
+/* A peer's ring that this rank is polling. */
+typedef struct nw_sm_polled {
+    nw_sm_ring_t *ring;
+    nw_sm_endpoint_t *from;
+    bool was_busy; /* since the last sweep */
+} nw_sm_polled_t;
+
+typedef struct nw_sm {
+    nw_btl_t base;
+    nw_btl_deliver_fn *deliver;
+    nw_sm_part_t *part;
+    nw_sm_polled_t *polled; /* with room for one from each peer */
+    size_t polled_count;
+    uint32_t polls;
+
+    nw_sm_endpoint_t *endpoints; /* by index on the node */
+    size_t size;
+    size_t index;
+    nw_segment_t *segment;
+    char *first_part;
+    size_t part_size;
+    nw_sm_identity_t identity;
+    nw_life_holder_t life_holder;
+
+    nw_sm_endpoint_t *ring_users[NW_SM_RINGS];
+    nw_sm_staging_t staging;
+} nw_sm_t;
+
+static inline nw_sm_t *nw_sm_of(nw_btl_t *btl)
+{
+    return NW_CONTAINER_OF(btl, nw_sm_t, base);
+}
+
+static inline nw_sm_endpoint_t *nw_sm_endpoint_of(nw_btl_endpoint_t *endpoint)
+{
+    return NW_CONTAINER_OF(endpoint, nw_sm_endpoint_t, base);
+}
+
+/* send.c */
+bool nw_sm_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const void *payload,
+                      size_t size);
+size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
+                  const nw_btl_payload_t *payload);
+void nw_sm_await_room(nw_btl_endpoint_t *endpoint);
+
+/* receive.c */
+bool nw_sm_poll(nw_btl_t *btl);
+bool nw_sm_prepare_sleep(nw_btl_t *btl);
+bool nw_sm_disconnect(nw_btl_endpoint_t *endpoint);
+
+/* access.c */
+void nw_sm_allow_access(void);
+bool nw_sm_can_access(nw_btl_endpoint_t *endpoint);
+bool nw_sm_read(nw_btl_endpoint_t *endpoint, void *to, uint64_t from, size_t size);
+bool nw_sm_write(nw_btl_endpoint_t *endpoint, uint64_t to, void *from, size_t size);
+bool nw_sm_claim(nw_btl_endpoint_t *endpoint, bool is_own_ticket, uint64_t ticket);
+
+#endif
