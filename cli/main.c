@@ -1,4 +1,5 @@
 /* The `nearwire` command: finds the subcommand and hands over. */
+#include "bench/bench.h"
 #include "cli/command.h"
 
 #include <errno.h>
@@ -18,6 +19,7 @@ static const subcommand_t subcommands[] = {
     {"mpirun", mpirun_main, "run an Open MPI program, with its messages carried by nearwire"},
     {"run", run_main, "run a program that links libnearwire, on this node"},
     {"info", info_main, "show what works on this host, and every setting"},
+    {"bench", nw_bench_main, "measure the latency, message rate and bandwidth of this node"},
 };
 
 static int print_overview(void)
