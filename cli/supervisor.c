@@ -86,6 +86,15 @@ static bool is_news(const job_t *job, int wait_status)
            (WIFSIGNALED(wait_status) && !sigismember(&job->sent, WTERMSIG(wait_status)));
 }
 
+/* Peers can notice a death, fail and be reaped while the kernel is still clearing the dead rank
+ * away. So a death that cannot be their reaction counts as earlier than any exit. */
+static bool is_first_failure(const job_t *job, int wait_status)
+{
+    const bool struck_down = WIFSIGNALED(wait_status) && WTERMSIG(wait_status) != SIGABRT &&
+                             !sigismember(&job->sent, WTERMSIG(wait_status));
+    return job->status == 0 || (struck_down && job->status < EXIT_SIGNAL_BASE);
+}
+
 static void end_rank(job_t *job, int rank, int wait_status)
 {
     const int status = shell_status(wait_status);
@@ -93,7 +102,7 @@ static void end_rank(job_t *job, int rank, int wait_status)
     job->running--;
     if (status != 0 && is_news(job, wait_status))
         report_failure(job, rank, wait_status);
-    if (job->status == 0)
+    if (is_first_failure(job, wait_status))
         job->status = status;
     if (job->running > 0)
         pmix_host_announce_end(rank, status);

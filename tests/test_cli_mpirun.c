@@ -109,13 +109,14 @@ START_TEST(messages_and_stock_windows_work_in_silence)
         run_shell("TMPDIR=$SCRATCH nearwire mpirun -n 2 --oversubscribe /usr/bin/python3 -c '\n"
                   "from mpi4py import MPI\n"
                   "world, size = MPI.COMM_WORLD, 1 << 20\n"
+                  "sent = b\"x\" * size\n"
                   "for window in (MPI.Win.Create(bytearray(size), comm=world),\n"
                   "               MPI.Win.Allocate(size, comm=world),\n"
                   "               MPI.Win.Allocate_shared(size, comm=world)):\n"
                   "    window.Fence()\n"
-                  "    window.Put(b\"x\" * size, 1 - world.rank)\n"
+                  "    window.Put(sent, 1 - world.rank)\n"
                   "    window.Fence()\n"
-                  "    assert bytes(window.tomemory()) == b\"x\" * size\n"
+                  "    assert bytes(window.tomemory()) == sent\n"
                   "    window.Free()\n"
                   "' && ls -A $SCRATCH");
     expect_success(job);

@@ -158,6 +158,15 @@ START_TEST(a_death_is_named_and_ranks_that_ignore_sigterm_are_killed)
 }
 END_TEST
 
+START_TEST(a_kill_outranks_the_exits_that_it_may_have_caused)
+{
+    const outcome_t job = run_shell("nearwire run -n 2 --keep-going sh -c "
+                                    "'[ $PMIX_RANK != 0 ] || exit 1; sleep 0.2; kill -9 $$'");
+    expect_failure(job, "rank 1 was killed by signal 9");
+    ck_assert_int_eq(job.status, 128 + SIGKILL);
+}
+END_TEST
+
 START_TEST(ranks_that_fail_alike_all_say_why)
 {
     const outcome_t job = run_shell("nearwire run -n 16 sh -c 'echo no good >&2; exit 3'");
@@ -306,6 +315,7 @@ Suite *make_suite(void)
     TCase *end = tcase_create("end");
     tcase_add_test(end, the_first_failure_ends_the_job_and_gives_its_status);
     tcase_add_test(end, a_death_is_named_and_ranks_that_ignore_sigterm_are_killed);
+    tcase_add_test(end, a_kill_outranks_the_exits_that_it_may_have_caused);
     tcase_add_test(end, ranks_that_fail_alike_all_say_why);
     tcase_add_test(end, keep_going_lets_survivors_finish);
     tcase_add_test(end, start_up_does_not_wait_for_a_rank_that_left);

@@ -91,6 +91,21 @@ static void clear_inherited_settings(void)
     }
 }
 
+static void prepare_sanitizers(void)
+{
+#ifdef SANITIZED_RANK
+    /* PMIx leaks in every rank, and finding the names on its stacks takes longer than most ranks
+     * run. Inherited options come last, so they can turn that back on. */
+    const char *inherited = getenv("LSAN_OPTIONS");
+    char *options = NULL;
+    REQUIRE(asprintf(&options, "suppressions='%s':print_suppressions=0:symbolize=0:%s",
+                     SOURCE_DIR "/tests/support/leaks.supp", inherited ? inherited : "") > 0);
+    setenv("LSAN_OPTIONS", options, 1);
+    free(options);
+    setenv("OMPI_MCA_orte_fork_agent", SANITIZED_RANK, 1);
+#endif
+}
+
 static void prepare_environment(void)
 {
     char self[PATH_MAX];
@@ -110,11 +125,7 @@ static void prepare_environment(void)
     setenv("OMPI_ALLOW_RUN_AS_ROOT", "1", 1);
     setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", 1);
     setenv("CK_DEFAULT_TIMEOUT", "60", 0);
-#ifdef SANITIZED_RANK
-    setenv("LSAN_OPTIONS",
-           "suppressions='" SOURCE_DIR "/tests/support/leaks.supp':print_suppressions=0", 1);
-    setenv("OMPI_MCA_orte_fork_agent", SANITIZED_RANK, 1);
-#endif
+    prepare_sanitizers();
     free(path);
 }
 
