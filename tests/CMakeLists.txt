@@ -4,7 +4,7 @@ pkg_check_modules(TEST_MPI REQUIRED IMPORTED_TARGET ompi-c)
 
 add_compile_options(-Wall -Wextra)
 
-add_library(harness OBJECT support/harness.c support/sandbox.c support/shell.c)
+add_library(harness OBJECT support/harness.c support/sandbox.c support/shell.c support/stats.c)
 add_dependencies(harness nearwire_cli)
 target_link_libraries(harness
     PUBLIC nearwire_process nearwire_static PkgConfig::CHECK Threads::Threads
