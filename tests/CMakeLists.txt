@@ -49,3 +49,5 @@ foreach(source ${mpi_programs})
     set_target_properties(mpi_${name} PROPERTIES OUTPUT_NAME ${name})
     target_link_libraries(mpi_${name} PRIVATE PkgConfig::TEST_MPI Threads::Threads)
 endforeach()
+
+add_subdirectory(fault)

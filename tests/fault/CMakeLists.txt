@@ -1,0 +1,17 @@
+# The same scenes make two programs named fault_scenes: one here on the C API, one in ../mpi.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_library(fault_traffic OBJECT traffic.c ${PROJECT_SOURCE_DIR}/bench/common/payload.c)
+add_library(fault_plots OBJECT load.c main.c process.c)
+add_library(fault_native OBJECT native.c)
+add_library(fault_launch OBJECT launch.c)
+
+add_executable(fault_scenes)
+target_link_libraries(fault_scenes PRIVATE fault_native fault_plots fault_traffic nearwire)
+target_link_libraries(mpi_fault_scenes PRIVATE fault_plots fault_traffic)
+
+list(FILTER suites INCLUDE REGEX "/test_(fault_[a-z_]+|cli_ps)\\.c$")
+foreach(source ${suites})
+    cmake_path(GET source STEM program)
+    target_link_libraries(${program} PRIVATE fault_launch fault_native fault_traffic)
+    add_dependencies(${program} fault_scenes mpi_fault_scenes)
+endforeach()

@@ -1,0 +1,24 @@
+/* A scene is what each rank of a job does between joining and leaving. `number` comes from the
+ * command line: PROGRAM SCENE [NUMBER]. */
+#ifndef NW_TESTS_FAULT_SCENES_H
+#define NW_TESTS_FAULT_SCENES_H
+
+#include "tests/fault/carrier.h"
+#include "tests/fault/traffic.h"
+
+/* load.c */
+void send_huge_message(uint64_t size);
+void flood(uint64_t size);
+void fill_every_queue(uint64_t size);
+void exchange_all_to_all(uint64_t size);
+void pass_through_crowd(uint64_t rounds);
+
+/* process.c */
+void hide_memory(uint64_t rounds_before);
+void stop_one_rank(uint64_t stops);
+void kill_one_rank(uint64_t rounds_before);
+void fork_in_mid_traffic(uint64_t forks);
+void start_timer(void);
+void exchange_under_timer(uint64_t rounds);
+
+#endif

@@ -1,0 +1,117 @@
+/* Ranks that may not, or must not, reach into each other's memory. */
+#include "base/compiler.h"
+#include "tests/fault/carrier.h"
+#include "tests/fault/launch.h"
+#include "tests/fault/traffic.h"
+#include "tests/support/stats.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* By default nearwire chooses for itself, so the others make sure that it meets the fault. */
+static const cast_t casts[] = {
+    {NATIVE, 3, "NEARWIRE_STATS=1", NULL},
+    {NATIVE, 2, "NEARWIRE_STATS=1 NEARWIRE_COPY=pull", NULL},
+    {NATIVE, 2, "NEARWIRE_STATS=1 NEARWIRE_COPY=split", NULL},
+    {OVER_MPI, 2, "NEARWIRE_STATS=1", NULL},
+};
+
+static uint64_t direct_copies(outcome_t job, int rank)
+{
+    return stat_of(job, rank, "pull") + stat_of(job, rank, "split");
+}
+
+static void expect_only_staged_copies(outcome_t job, int rank)
+{
+    expect_silent_success(job);
+    ck_assert_uint_eq(direct_copies(job, rank), 0);
+    ck_assert_uint_gt(stat_of(job, rank, "cached") + stat_of(job, rank, "streaming"), 0);
+}
+
+START_TEST(without_a_fault_memory_is_read_directly)
+{
+    drop_privileges();
+    const outcome_t job = play_scene(casts[1], "ring", 2);
+    expect_silent_success(job);
+    ck_assert_uint_gt(direct_copies(job, 0), 0);
+}
+END_TEST
+
+START_TEST(a_filter_on_both_calls_means_copying)
+{
+    deny_system_call("process_vm_readv", _i % 2 ? ENOSYS : EPERM);
+    deny_system_call("process_vm_writev", _i % 2 ? ENOSYS : EPERM);
+    expect_only_staged_copies(play_scene(casts[_i], "ring", 10), 0);
+}
+END_TEST
+
+START_TEST(a_filter_on_writing_alone_loses_no_half)
+{
+    deny_system_call("process_vm_writev", EPERM);
+    expect_silent_success(play_scene(casts[_i], "ring", 20));
+}
+END_TEST
+
+RANK_BODY(filter_in_mid_run)
+{
+    carrier_join();
+    exchange_round_the_ring(5);
+    deny_system_call(carrier_rank() == 0 ? "process_vm_readv" : "process_vm_writev", EPERM);
+    exchange_round_the_ring(10);
+    carrier_leave();
+}
+
+START_TEST(a_filter_may_come_after_access_has_worked)
+{
+    expect_silent_success(run_job(casts[_i].ranks, "filter_in_mid_run", casts[_i].before));
+}
+END_TEST
+
+START_TEST(a_rank_that_is_not_dumpable_is_not_read)
+{
+    drop_privileges();
+    expect_only_staged_copies(play_scene(casts[_i], "hide", 0), 2 % casts[_i].ranks);
+}
+END_TEST
+
+START_TEST(a_rank_may_stop_being_dumpable_in_mid_run)
+{
+    drop_privileges();
+    expect_silent_success(play_scene(casts[_i], "hide", 5));
+}
+END_TEST
+
+/* Every rank is pid 1, so a peer's pid names the reader itself. With the same addresses in all, a
+ * read would succeed, and bring the reader's own bytes. */
+START_TEST(a_pid_that_names_another_process_is_not_used)
+{
+    use_private_ipc("");
+    cast_t cast = casts[_i];
+    cast.wrapper = "unshare --pid --fork --mount-proc setarch --addr-no-randomize";
+    expect_only_staged_copies(play_scene(cast, "ring", 10), 0);
+}
+END_TEST
+
+START_TEST(a_filter_on_memory_barriers_does_no_harm)
+{
+    deny_system_call("membarrier", EPERM);
+    expect_silent_success(play_scene((cast_t){.way = _i, .ranks = 3}, "ring", 20));
+}
+END_TEST
+
+Suite *make_suite(void)
+{
+    const int all = NW_COUNT_OF(casts);
+    TCase *tests = tcase_create("access");
+    tcase_add_test(tests, without_a_fault_memory_is_read_directly);
+    tcase_add_loop_test(tests, a_filter_on_both_calls_means_copying, 0, all);
+    tcase_add_loop_test(tests, a_filter_on_writing_alone_loses_no_half, 0, all);
+    tcase_add_loop_test(tests, a_filter_may_come_after_access_has_worked, 0, all - 1);
+    tcase_add_loop_test(tests, a_rank_that_is_not_dumpable_is_not_read, 0, all);
+    tcase_add_loop_test(tests, a_rank_may_stop_being_dumpable_in_mid_run, 0, all);
+    tcase_add_loop_test(tests, a_pid_that_names_another_process_is_not_used, 0, all);
+    tcase_add_loop_test(tests, a_filter_on_memory_barriers_does_no_harm, 0, WAYS);
+    Suite *suite = suite_create("fault_access");
+    suite_add_tcase(suite, tests);
+    return suite;
+}
