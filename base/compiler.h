@@ -18,6 +18,17 @@
 #define NW_CONTAINER_OF(pointer, type, member) \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
+/* For a type or a call that takes a plain pointer, but will not write through this one. */
+static inline void *nw_without_const(const void *pointer)
+{
+    union {
+        const void *from;
+        void *to;
+    } cast;
+    cast.from = pointer;
+    return cast.to;
+}
+
 static inline size_t nw_min_size(size_t a, size_t b)
 {
     return a < b ? a : b;

@@ -13,7 +13,8 @@
 
 #include <assert.h>
 
-static_assert(NW_ANY_SOURCE - MPI_ANY_SOURCE == 0 && NW_ANY_TAG - MPI_ANY_TAG == 0,
+// NOLINTNEXTLINE(misc-redundant-expression): that the two sides are the same is the point
+static_assert(NW_ANY_SOURCE == MPI_ANY_SOURCE && NW_ANY_TAG == MPI_ANY_TAG,
               "wildcards pass through unchanged");
 
 /* The arguments of a send or a receive, which a persistent request keeps. */

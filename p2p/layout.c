@@ -7,19 +7,10 @@
 /* The size of a layout whose sum overflowed. No object is larger than half of this. */
 static const size_t too_large = SIZE_MAX;
 
-/* One type serves sends and receives; a send never writes through it. */
-static void *writable(const void *pointer)
-{
-    const union {
-        const void *from;
-        void *to;
-    } cast = {pointer};
-    return cast.to;
-}
-
 nw_layout_t nw_layout_contiguous(const void *data, size_t size)
 {
-    return (nw_layout_t){.kind = NW_LAYOUT_CONTIGUOUS, .size = size, .base = writable(data)};
+    return (nw_layout_t){
+        .kind = NW_LAYOUT_CONTIGUOUS, .size = size, .base = nw_without_const(data)};
 }
 
 nw_layout_t nw_layout_strided(const void *first, size_t count, size_t block, ptrdiff_t stride)
@@ -31,7 +22,7 @@ nw_layout_t nw_layout_strided(const void *first, size_t count, size_t block, ptr
         return nw_layout_contiguous(first, size);
     return (nw_layout_t){.kind = NW_LAYOUT_STRIDED,
                          .size = size,
-                         .base = writable(first),
+                         .base = nw_without_const(first),
                          .block = block,
                          .stride = stride};
 }
@@ -44,7 +35,8 @@ nw_layout_t nw_layout_vectored(const struct iovec *pieces, size_t count)
             size = too_large;
     if (pieces && count == 1)
         return nw_layout_contiguous(pieces->iov_base, size);
-    return (nw_layout_t){.kind = NW_LAYOUT_VECTORED, .size = size, .base = writable(pieces)};
+    return (nw_layout_t){
+        .kind = NW_LAYOUT_VECTORED, .size = size, .base = nw_without_const(pieces)};
 }
 
 nw_layout_t nw_layout_custom(void *context, size_t size, nw_pack_fn *pack, nw_unpack_fn *unpack)
@@ -168,7 +160,7 @@ void nw_cursor_pack(void *context, size_t offset, void *packed, size_t size)
 
 void nw_cursor_unpack(void *context, size_t offset, const void *packed, size_t size)
 {
-    walk(context, (range_t){writable(packed), offset, size, false});
+    walk(context, (range_t){nw_without_const(packed), offset, size, false});
 }
 
 void nw_layout_pack(const nw_layout_t *layout, size_t offset, void *packed, size_t size)

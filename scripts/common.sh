@@ -22,6 +22,15 @@ as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
+# timed NAME COMMAND...
+timed() {
+    local start=$SECONDS status=0
+    echo "== $1"
+    "${@:2}" || status=$?
+    echo "== $1 took $((SECONDS - start)) s"
+    return "$status"
+}
+
 # install_missing PACKAGE...
 install_missing() {
     if ! command -v dpkg-query >/dev/null; then

@@ -29,11 +29,11 @@ static bool is_self(const nw_sm_endpoint_t *peer)
 }
 
 /* The kernel moves less than 2 GiB a call. */
-static bool transfer(nw_sm_endpoint_t *peer, transfer_fn *call, char *local, uint64_t remote,
+static bool transfer(nw_sm_endpoint_t *peer, transfer_fn *call, void *local, uint64_t remote,
                      size_t size)
 {
     for (size_t done = 0; done < size;) {
-        const struct iovec here = {local + done, size - done};
+        const struct iovec here = {(char *)local + done, size - done};
         const struct iovec there = {as_pointer(remote + done), size - done};
         const ssize_t count = call(peer->part->identity.pid, &here, 1, &there, 1, 0);
         if (count <= 0) {
@@ -52,8 +52,7 @@ static bool pid_leads_to_peer(nw_sm_endpoint_t *peer)
 {
     const nw_sm_identity_t *identity = &peer->part->identity;
     uint64_t token = 0;
-    return transfer(peer, process_vm_readv, (char *)&token, identity->token_address,
-                    sizeof token) &&
+    return transfer(peer, process_vm_readv, &token, identity->token_address, sizeof token) &&
            token == identity->token;
 }
 

@@ -42,7 +42,8 @@ def run_tool(*words: str | Path) -> str:
     """Returns what the tool printed, or raises Problem."""
     command = [str(word) for word in words]
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True,
+                              check=False)
     except FileNotFoundError:
         raise Problem(f"{command[0]} is not installed") from None
     if done.returncode != 0:
@@ -62,7 +63,7 @@ def _stop(job: "subprocess.Popen[bytes]") -> None:
 
 def _ends_within(job: "subprocess.Popen[bytes]", seconds: float) -> bool:
     """Popen.wait polls when given a limit, which would blur the time of a short job."""
-    with open(os.pidfd_open(job.pid)) as exit_event:
+    with open(os.pidfd_open(job.pid), "rb") as exit_event:
         return bool(select.select([exit_event], [], [], seconds)[0])
 
 
@@ -76,14 +77,14 @@ def run_job(command: Sequence[str], environment: Mapping[str, str], timeout: flo
     # Output goes to files, so that this process sleeps and leaves the CPUs to the ranks.
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         start = time.perf_counter()
-        job = subprocess.Popen(command, env={**os.environ, **environment}, cwd=folder,
-                               stdin=subprocess.DEVNULL, stdout=output, stderr=errors,
-                               start_new_session=True)
-        try:
-            ended = _ends_within(job, timeout)
-            seconds = time.perf_counter() - start
-        finally:
-            if job.poll() is None:
-                _stop(job)
-        failure = "timed out" if not ended else "crashed" if job.wait() != 0 else None
+        with subprocess.Popen(command, env={**os.environ, **environment}, cwd=folder,
+                              stdin=subprocess.DEVNULL, stdout=output, stderr=errors,
+                              start_new_session=True) as job:
+            try:
+                ended = _ends_within(job, timeout)
+                seconds = time.perf_counter() - start
+            finally:
+                if job.poll() is None:
+                    _stop(job)
+        failure = "timed out" if not ended else "crashed" if job.returncode != 0 else None
         return Outcome(_read_back(output), _read_back(errors), seconds, failure)

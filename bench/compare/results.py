@@ -20,7 +20,8 @@ class Sample:
 
 
 def describe_machine() -> str:
-    model = re.search(r"^model name\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    cpu_info = Path("/proc/cpuinfo").read_text(encoding="utf-8")
+    model = re.search(r"^model name\s*: (.*)$", cpu_info, re.MULTILINE)
     cpus = len(os.sched_getaffinity(0))
     return f"{model[1] if model else platform.machine()}, {cpus} CPUs, Linux {platform.release()}"
 

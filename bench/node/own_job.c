@@ -31,11 +31,8 @@ static int spawn(const char *const *arguments, int output, pid_t *child)
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    const union {
-        const char *const *ours;
-        char *const *posix; /* which changes nothing, but predates const */
-    } words = {arguments};
-    const int error = posix_spawn(child, SELF, &actions, NULL, words.posix, environ);
+    const int error =
+        posix_spawn(child, SELF, &actions, NULL, nw_without_const(arguments), environ);
     posix_spawn_file_actions_destroy(&actions);
     return error;
 }
