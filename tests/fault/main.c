@@ -19,6 +19,7 @@ static const struct scene {
     {"hide", hide_memory, NULL},
     {"stop", stop_one_rank, NULL},
     {"kill", kill_one_rank, NULL},
+    {"part", send_and_leave, NULL},
     {"fork", fork_in_mid_traffic, NULL},
     {"timer", exchange_under_timer, start_timer},
 };

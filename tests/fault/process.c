@@ -81,6 +81,22 @@ void kill_one_rank(uint64_t rounds_before)
     receive_payload(1, 0, 8, 0);
 }
 
+/* Rank 0 starts to receive only when rank 1 has nothing left to do but finalize. */
+void send_and_leave(uint64_t messages)
+{
+    if (carrier_rank() == 0) {
+        await_step(1, 1);
+        nap(100 * NW_MILLISECOND);
+    }
+    for (uint64_t i = 0; i < messages; i++) {
+        if (carrier_rank() == 0)
+            receive_payload(1, 0, (size_t)1 << i % 13, i);
+        else
+            send_payload(0, 0, (size_t)1 << i % 13, i);
+    }
+    board()->steps[carrier_rank()] = 1;
+}
+
 static void expect_exit(pid_t child)
 {
     int status = -1;

@@ -17,6 +17,7 @@ void pass_through_crowd(uint64_t rounds);
 void hide_memory(uint64_t rounds_before);
 void stop_one_rank(uint64_t stops);
 void kill_one_rank(uint64_t rounds_before);
+void send_and_leave(uint64_t messages);
 void fork_in_mid_traffic(uint64_t forks);
 void start_timer(void);
 void exchange_under_timer(uint64_t rounds);

@@ -36,7 +36,7 @@ int count_text(const char *text, const char *part);
 /* Ends a test that this machine cannot run. It is counted as skipped, or fails if CI=true. */
 _Noreturn void skip_test(const char *reason);
 
-/* The next three change the calling process, a test or a rank body, and all that it starts later.
+/* The next four change the calling process, a test or a rank body, and all that it starts later.
  * They must be called before it has threads, and skip the test where the kernel refuses. */
 
 /* An empty /dev/shm and SysV namespace of its own. `shm_options` are those of a tmpfs, such as
@@ -45,6 +45,9 @@ void use_private_ipc(const char *shm_options);
 
 /* Makes a system call, such as "process_vm_readv", fail with `error`. */
 void deny_system_call(const char *name, int error);
+
+/* Makes it raise SIGSYS instead of running, which by default ends the process. */
+void trap_system_call(const char *name);
 
 /* Gives up root's power to bypass file modes, limits and ptrace rules. The user id stays, so that
  * the build tree is still readable. */

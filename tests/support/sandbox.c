@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -50,16 +51,27 @@ void expect_nothing_left(void)
     ck_assert_msg(left.out[0] == '\0', "left behind:\n%.1500s", left.out);
 }
 
-void deny_system_call(const char *name, int error)
+static void filter_system_call(const char *name, uint32_t action)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
     REQUIRE(filter);
-    REQUIRE(seccomp_rule_add(filter, SCMP_ACT_ERRNO((unsigned)error),
-                             seccomp_syscall_resolve_name(name), 0) == 0);
+    REQUIRE(seccomp_rule_add(filter, action, seccomp_syscall_resolve_name(name), 0) == 0);
     const int loaded = seccomp_load(filter);
     seccomp_release(filter);
     if (loaded != 0)
         skip_test("this kernel has no seccomp filters");
+}
+
+void deny_system_call(const char *name, int error)
+{
+    filter_system_call(name, SCMP_ACT_ERRNO((unsigned)error));
+}
+
+void trap_system_call(const char *name)
+{
+    /* Unlike 0, this limit also holds back a core dump that would go to a program. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){1, 1});
+    filter_system_call(name, SCMP_ACT_TRAP);
 }
 
 void drop_privileges(void)

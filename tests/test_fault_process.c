@@ -1,0 +1,84 @@
+/* Ranks that are stopped, that fork, or that have signals of their own. */
+#include "base/compiler.h"
+#include "tests/fault/carrier.h"
+#include "tests/fault/launch.h"
+#include "tests/fault/traffic.h"
+
+#include <signal.h>
+
+static const cast_t casts[] = {
+    {NATIVE, 2, "NEARWIRE_COPY=cached", NULL},
+    {NATIVE, 2, "NEARWIRE_COPY=split", NULL},
+    {OVER_MPI, 2, NULL, NULL},
+};
+
+START_TEST(a_stopped_rank_is_waited_for_and_holds_up_nobody_else)
+{
+    expect_silent_success(play_scene((cast_t){.way = _i, .ranks = 3}, "stop", 20));
+}
+END_TEST
+
+START_TEST(a_fork_leaves_the_parent_and_its_messages_alone)
+{
+    expect_silent_success(play_scene(casts[_i], "fork", 5));
+}
+END_TEST
+
+START_TEST(a_timer_may_interrupt_any_call)
+{
+    expect_silent_success(play_scene(casts[_i], "timer", 10));
+}
+END_TEST
+
+typedef struct signal_state {
+    struct sigaction actions[NSIG];
+    sigset_t blocked;
+} signal_state_t;
+
+static void read_signal_state(signal_state_t *state)
+{
+    for (int number = 1; number < NSIG; number++)
+        sigaction(number, NULL, &state->actions[number]);
+    REQUIRE(pthread_sigmask(SIG_BLOCK, NULL, &state->blocked) == 0);
+}
+
+static void require_signal_state(const signal_state_t *expected)
+{
+    static signal_state_t state;
+    read_signal_state(&state);
+    for (int number = 1; number < NSIG; number++) {
+        REQUIRE(state.actions[number].sa_handler == expected->actions[number].sa_handler);
+        REQUIRE(state.actions[number].sa_flags == expected->actions[number].sa_flags);
+        REQUIRE(sigismember(&state.blocked, number) == sigismember(&expected->blocked, number));
+    }
+}
+
+RANK_BODY(watch_signals)
+{
+    static signal_state_t before;
+    read_signal_state(&before);
+    carrier_join();
+    exchange_round_the_ring(2);
+    require_signal_state(&before);
+    carrier_leave();
+    require_signal_state(&before);
+}
+
+START_TEST(no_handler_or_mask_is_changed)
+{
+    expect_silent_success(run_job(2, "watch_signals", ""));
+}
+END_TEST
+
+Suite *make_suite(void)
+{
+    const int all = NW_COUNT_OF(casts);
+    TCase *tests = tcase_create("process");
+    tcase_add_loop_test(tests, a_stopped_rank_is_waited_for_and_holds_up_nobody_else, 0, WAYS);
+    tcase_add_loop_test(tests, a_fork_leaves_the_parent_and_its_messages_alone, 0, all);
+    tcase_add_loop_test(tests, a_timer_may_interrupt_any_call, 0, all);
+    tcase_add_test(tests, no_handler_or_mask_is_changed);
+    Suite *suite = suite_create("fault_process");
+    suite_add_tcase(suite, tests);
+    return suite;
+}
