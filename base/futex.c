@@ -13,7 +13,8 @@ void nw_futex_wait(_Atomic(uint32_t) *word, uint32_t expected, uint64_t timeout)
     syscall(SYS_futex, word, FUTEX_WAIT, expected, timeout == NW_FOREVER ? NULL : &limit);
 }
 
-void nw_futex_wake_all(_Atomic(uint32_t) *word)
+void nw_futex_add_and_wake(_Atomic(uint32_t) *word)
 {
-    syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX);
+    syscall(SYS_futex, word, FUTEX_WAKE_OP, INT_MAX, 0UL, word,
+            FUTEX_OP(FUTEX_OP_ADD, 1, FUTEX_OP_CMP_EQ, 0));
 }

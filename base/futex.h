@@ -7,6 +7,8 @@
 
 /* Sleeps while the word holds `expected`, for at most `timeout` nanoseconds. May return early. */
 void nw_futex_wait(_Atomic(uint32_t) *word, uint32_t expected, uint64_t timeout);
-void nw_futex_wake_all(_Atomic(uint32_t) *word);
+
+/* Adds one to the word and wakes all who sleep on it. No signal can come between the two. */
+void nw_futex_add_and_wake(_Atomic(uint32_t) *word);
 
 #endif

@@ -5,7 +5,11 @@
  * finds the work or the producer finds the bell armed.
  *
  * The word is odd while armed, and each ring of an armed bell adds one. So any number of threads
- * can sleep on it: one that arms it anew cannot hide a ring from another. Zero is a valid bell. */
+ * can sleep on it: one that arms it anew cannot hide a ring from another. Zero is a valid bell.
+ *
+ * The kernel adds and wakes in one step. A producer that stopped between the two would leave the
+ * consumer asleep behind a bell that no other producer rings. Two that ring at once may leave the
+ * bell armed, which costs a needless wake-up. */
 #ifndef NW_FIFO_DOORBELL_H
 #define NW_FIFO_DOORBELL_H
 
@@ -32,13 +36,8 @@ static inline void nw_doorbell_sleep(nw_doorbell_t *bell, uint32_t ticket, uint6
 static inline void nw_doorbell_ring(nw_doorbell_t *bell)
 {
     atomic_thread_fence(memory_order_seq_cst);
-    uint32_t word = atomic_load_explicit(&bell->word, memory_order_relaxed);
-    if (word % 2 == 0)
-        return;
-    /* Waking even if another producer came first: it may have stopped before its own wake-up. */
-    atomic_compare_exchange_strong_explicit(&bell->word, &word, word + 1, memory_order_relaxed,
-                                            memory_order_relaxed);
-    nw_futex_wake_all(&bell->word);
+    if (atomic_load_explicit(&bell->word, memory_order_relaxed) % 2 != 0)
+        nw_futex_add_and_wake(&bell->word);
 }
 
 #endif

@@ -3,7 +3,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_library(fault_traffic OBJECT traffic.c ${PROJECT_SOURCE_DIR}/bench/common/payload.c)
 add_library(fault_plots OBJECT load.c main.c process.c)
 add_library(fault_native OBJECT native.c)
-add_library(fault_launch OBJECT launch.c)
+add_library(fault_launch OBJECT death.c launch.c)
 
 add_executable(fault_scenes)
 target_link_libraries(fault_scenes PRIVATE fault_native fault_plots fault_traffic nearwire)
