@@ -58,10 +58,15 @@ configure() {
         -DNEARWIRE_WERROR="${WERROR:-OFF}" "${@:2}" >/dev/null
 }
 
+# compile NAME [TARGET...]
+compile() {
+    echo "Building in $builds/$1"
+    # Only what the compiler says is shown, not each step.
+    NINJA_STATUS='[step] ' ninja -C "$builds/$1" "${@:2}" |
+        sed '/^\[step\] /d; /^ninja: \(no work\|Entering\)/d'
+}
+
 # build NAME [CMAKE-OPTION...]
 build() {
-    echo "Building in $builds/$1"
-    configure "$@"
-    # Only what the compiler says is shown, not each step.
-    NINJA_STATUS='[step] ' cmake --build "$builds/$1" | sed '/^\[step\] /d; /^ninja: no work/d'
+    configure "$@" && compile "$1"
 }

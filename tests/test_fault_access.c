@@ -87,7 +87,9 @@ START_TEST(a_pid_that_names_another_process_is_not_used)
 {
     use_private_ipc("");
     cast_t cast = casts[_i];
-    cast.wrapper = "unshare --pid --fork --mount-proc setarch --addr-no-randomize";
+    /* The leak check forks, which `unshare` cannot do once its namespace has ended. */
+    cast.wrapper = "env ASAN_OPTIONS=detect_leaks=0 unshare --pid --fork --mount-proc "
+                   "setarch --addr-no-randomize";
     expect_only_staged_copies(play_scene(cast, "ring", 10), 0);
 }
 END_TEST

@@ -173,6 +173,7 @@ Suite *make_suite(void)
 {
     TCase *bytes = tcase_create("bytes");
     tcase_set_timeout(bytes, 180);
+    tcase_set_tags(bytes, "heavy");
     tcase_add_loop_test(bytes, a_message_over_2_gib_arrives_whole, 0, NW_COUNT_OF(huge_casts));
     tcase_add_test(bytes, offsets_past_4_gib_do_not_wrap);
 
