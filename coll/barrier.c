@@ -18,9 +18,12 @@ nw_result_t nw_barrier(nw_comm_t *comm)
         const int next = (comm->rank + distance) % comm->size;
         const int previous = (comm->rank + comm->size - distance) % comm->size;
         int news = -1;
-        result = nw_send(comm, next, INT_MIN, &gone, sizeof gone);
-        if (result == NW_OK || result == NW_ERR_PEER_GONE)
+        /* Even so small a send waits for its receive when the receiver is full. */
+        nw_request_t *send = NULL;
+        result = nw_isend(comm, next, INT_MIN, &gone, sizeof gone, &send);
+        if (result == NW_OK)
             result = nw_recv(comm, previous, INT_MIN, &news, sizeof news, NULL);
+        nw_wait(&send, NULL);
         if (result == NW_ERR_PEER_GONE)
             news = previous;
         else if (result != NW_OK)
