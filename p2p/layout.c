@@ -29,11 +29,14 @@ nw_layout_t nw_layout_strided(const void *first, size_t count, size_t block, ptr
 
 nw_layout_t nw_layout_vectored(const struct iovec *pieces, size_t count)
 {
-    size_t size = !pieces && count > 0 ? 1 : 0; /* which nw_layout_check then refuses */
-    for (size_t i = 0; pieces && i < count; i++)
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!pieces || (!pieces[i].iov_base && pieces[i].iov_len > 0))
+            return nw_layout_contiguous(NULL, 1); /* which nw_layout_check refuses */
         if (__builtin_add_overflow(size, pieces[i].iov_len, &size))
             size = too_large;
-    if (pieces && count == 1)
+    }
+    if (count == 1)
         return nw_layout_contiguous(pieces->iov_base, size);
     return (nw_layout_t){
         .kind = NW_LAYOUT_VECTORED, .size = size, .base = nw_without_const(pieces)};

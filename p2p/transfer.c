@@ -216,7 +216,8 @@ static unsigned possible_strategies(const nw_message_t *message)
     const unsigned staged = 1U << NW_STRATEGY_CACHED | 1U << NW_STRATEGY_STREAMING;
     if (message->offer.address == 0)
         return staged;
-    if (message->peer->rank == nw_job.rank || nw_backoff_is_crowded())
+    if (message->peer->rank == nw_job.rank ||
+        (nw_backoff_is_crowded() && nw_choices_contain(&nw_job.settings.copy, NW_STRATEGY_PULL)))
         return 1U << NW_STRATEGY_PULL;
     if (!nw_cursor_is_contiguous(&message->transfer.request->data))
         return staged;
