@@ -4,6 +4,12 @@ pkg_check_modules(TEST_MPI REQUIRED IMPORTED_TARGET ompi-c)
 
 add_compile_options(-Wall -Wextra)
 
+# These need no Check, so programs that other launchers start can use them too.
+add_library(scenes STATIC support/pattern.c support/scenes.c)
+add_library(shaped STATIC support/shaped.c)
+target_link_libraries(shaped PUBLIC scenes)
+add_subdirectory(conformance)
+
 add_library(harness OBJECT support/harness.c support/sandbox.c support/shell.c support/stats.c)
 add_dependencies(harness nearwire_cli)
 target_link_libraries(harness
@@ -35,7 +41,7 @@ foreach(source ${suites})
     cmake_path(GET source STEM program)
     string(REGEX REPLACE "^test_" "" name ${program})
     add_executable(${program} ${source})
-    target_link_libraries(${program} PRIVATE harness)
+    target_link_libraries(${program} PRIVATE harness shaped)
     add_test(NAME ${name} COMMAND ${program})
     set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endforeach()
@@ -47,7 +53,7 @@ foreach(source ${mpi_programs})
     cmake_path(GET source STEM name)
     add_executable(mpi_${name} ${source})
     set_target_properties(mpi_${name} PROPERTIES OUTPUT_NAME ${name})
-    target_link_libraries(mpi_${name} PRIVATE PkgConfig::TEST_MPI Threads::Threads)
+    target_link_libraries(mpi_${name} PRIVATE scenes PkgConfig::TEST_MPI Threads::Threads)
 endforeach()
 
 add_subdirectory(fault)

@@ -1,0 +1,173 @@
+#include "tests/support/scenes.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    SCENES_MAX = 128,
+    EXIT_USAGE = 2,
+};
+
+const char *(*last_error_of_library)(void);
+
+static scene_t scenes[SCENES_MAX];
+static bool is_left_out[SCENES_MAX];
+static size_t scene_count;
+static size_t scale = 1;
+static unsigned time_limit = 50;
+static uint64_t sampler;
+static char whereabouts[128] = "outside any scene";
+static _Thread_local char noted_case[256];
+
+void register_scene(scene_t scene)
+{
+    CHECK(scene_count < SCENES_MAX);
+    scenes[scene_count++] = scene;
+}
+
+static _Noreturn void refuse(const char *problem, const char *argument)
+{
+    fprintf(
+        stderr,
+        "%s: %s\nusage: %s [--scale N] [--time-limit SECONDS] [--list] [SCENE... | ^SCENE...]\n",
+        problem, argument, program_invocation_short_name);
+    exit(EXIT_USAGE);
+}
+
+static unsigned positive_number(const char *text)
+{
+    char *end = NULL;
+    const long number = strtol(text, &end, 10);
+    if (*end || number < 1 || number > INT32_MAX)
+        refuse("not a positive number", text);
+    return (unsigned)number;
+}
+
+static size_t index_of_scene(const char *name)
+{
+    for (size_t i = 0; i < scene_count; i++)
+        if (strcmp(scenes[i].name, name) == 0)
+            return i;
+    refuse("no such scene", name);
+}
+
+static _Noreturn void list_scenes(void)
+{
+    for (size_t i = 0; i < scene_count; i++)
+        puts(scenes[i].name);
+    exit(EXIT_SUCCESS);
+}
+
+void read_scene_arguments(int argc, char **argv)
+{
+    static const struct option options[] = {{"scale", required_argument, NULL, 's'},
+                                            {"time-limit", required_argument, NULL, 't'},
+                                            {"list", no_argument, NULL, 'l'},
+                                            {0}};
+    for (int option; (option = getopt_long(argc, argv, ":", options, NULL)) != -1;) {
+        if (option == 's')
+            scale = positive_number(optarg);
+        else if (option == 't')
+            time_limit = positive_number(optarg);
+        else if (option == 'l')
+            list_scenes();
+        else
+            refuse("unknown or incomplete option", argv[optind - 1]);
+    }
+    if (optind < argc && argv[optind][0] != '^')
+        memset(is_left_out, true, sizeof is_left_out);
+    for (int i = optind; i < argc; i++) {
+        const bool excludes = argv[i][0] == '^';
+        is_left_out[index_of_scene(argv[i] + excludes)] = excludes;
+    }
+}
+
+static void report_timeout(int signal)
+{
+    (void)signal;
+    char line[sizeof whereabouts + 32];
+    strcat(strcpy(line, whereabouts), ": out of time\n"); // NOLINT(*.strcpy): it has room
+    _exit(write(STDERR_FILENO, line, strlen(line)) < 0 ? EXIT_USAGE : EXIT_FAILURE);
+}
+
+static troupe_t troupe_of(cast_t cast, int rank, int size)
+{
+    const int half = size / 2;
+    if (cast == ALONE)
+        return (troupe_t){rank, 1, 1};
+    if (cast == EVERYONE)
+        return (troupe_t){0, 1, size};
+    return rank < 2 * half ? (troupe_t){rank % half, half, 2} : (troupe_t){0};
+}
+
+void play_scenes(int rank, int size, stage_fn *stage)
+{
+    int passed = 0;
+    int skipped = 0;
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = report_timeout}, NULL);
+    for (cast_t cast = 0; cast < CAST_COUNT; cast++) {
+        for (size_t i = 0; i < scene_count; i++) {
+            if (scenes[i].cast != cast || is_left_out[i])
+                continue;
+            if (size == 1 && cast != ALONE) {
+                skipped++;
+                continue;
+            }
+            snprintf(whereabouts, sizeof whereabouts, "rank %d in %s", rank, scenes[i].name);
+            noted_case[0] = '\0';
+            sampler = 0;
+            alarm(time_limit);
+            stage(&scenes[i], troupe_of(cast, rank, size));
+            passed++;
+        }
+    }
+    snprintf(whereabouts, sizeof whereabouts, "rank %d after the last scene", rank);
+    if (rank == 0)
+        printf("%d scenes passed, %d skipped\n", passed, skipped);
+}
+
+size_t scaled(size_t amount, size_t least)
+{
+    return nw_max_size(amount / scale, least);
+}
+
+bool is_sampled(void)
+{
+    const bool is_first = sampler == 0;
+    return random_below(&sampler, scale) == 0 || is_first;
+}
+
+void stay_away(void)
+{
+    struct timespec left = {.tv_nsec = 20L * 1000 * 1000};
+    while (nanosleep(&left, &left) != 0)
+        continue;
+}
+
+void note_case(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(noted_case, sizeof noted_case, format, arguments);
+    va_end(arguments);
+}
+
+void fail_scene(const char *file, int line, const char *format, ...)
+{
+    char failure[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(failure, sizeof failure, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "%s:%d: %s: failed: %s\n  case: %s\n  last error: %s\n", file, line,
+            whereabouts, failure, noted_case, last_error_of_library ? last_error_of_library() : "");
+    fflush(NULL);
+    _exit(EXIT_FAILURE);
+}
