@@ -1,0 +1,185 @@
+/* Seeded loans from a staging area, against a plain record of who holds what. */
+#include "sm_btl/staging.h"
+#include "tests/support/harness.h"
+
+#include <stdlib.h>
+
+enum {
+    UNIT = NW_SM_STAGING_UNIT,
+    UNITS = NW_SM_STAGING_UNITS,
+    RECEIVERS = 40,
+    STEPS = 100000,
+    SEEDS = 6,
+};
+
+typedef struct loan {
+    size_t first;
+    size_t units; /* none for the spare node */
+} loan_t;
+
+typedef struct receiver {
+    nw_sm_borrower_t borrower;
+    _Atomic(uint32_t) returned;
+    loan_t loans[UNITS]; /* by their number, round and round */
+    size_t oldest;
+    size_t count;
+    size_t units;
+} receiver_t;
+
+static nw_sm_staging_t staging;
+static receiver_t receivers[RECEIVERS];
+static bool is_held[UNITS];
+static size_t free_units = UNITS;
+
+static void set_up(void)
+{
+    nw_sm_staging_init(&staging);
+    for (size_t i = 0; i < RECEIVERS; i++)
+        nw_sm_borrower_init(&receivers[i].borrower, &receivers[i].returned);
+}
+
+static size_t units_of(size_t size)
+{
+    return nw_round_up(size, UNIT) / UNIT;
+}
+
+static void record(receiver_t *receiver, loan_t loan)
+{
+    REQUIRE(loan.first + loan.units <= UNITS);
+    for (size_t unit = loan.first; unit < loan.first + loan.units; unit++) {
+        REQUIRE(!is_held[unit]);
+        is_held[unit] = true;
+    }
+    receiver->loans[(receiver->oldest + receiver->count++) % UNITS] = loan;
+    receiver->units += loan.units;
+    free_units -= loan.units;
+}
+
+static void forget_oldest(receiver_t *receiver)
+{
+    const loan_t loan = receiver->loans[receiver->oldest++ % UNITS];
+    for (size_t unit = loan.first; unit < loan.first + loan.units; unit++)
+        is_held[unit] = false;
+    receiver->count--;
+    receiver->units -= loan.units;
+    free_units += loan.units;
+}
+
+static void give_back(receiver_t *receiver, size_t loans)
+{
+    for (; loans > 0 && receiver->count > 0; loans--) {
+        forget_oldest(receiver);
+        receiver->returned++;
+    }
+}
+
+static void replace(receiver_t *receiver)
+{
+    nw_sm_staging_write_off(&staging, &receiver->borrower);
+    while (receiver->count > 0)
+        forget_oldest(receiver);
+    nw_sm_borrower_init(&receiver->borrower, &receiver->returned);
+}
+
+/* Returns the size of the loan, after checking that it, or the refusal, keeps the rules. */
+static size_t borrow(receiver_t *receiver, size_t size)
+{
+    uint32_t offset = 0;
+    const size_t lent = nw_sm_staging_lend(&staging, &receiver->borrower, size, &offset);
+    if (lent > 0) {
+        REQUIRE(offset % UNIT == 0 && (lent == size || (lent < size && lent % UNIT == 0)));
+        REQUIRE(receiver->units + units_of(lent) <= free_units / 2);
+        record(receiver, (loan_t){offset / UNIT, units_of(lent)});
+        return lent;
+    }
+    const bool is_starved = receiver->count == 0;
+    REQUIRE(nw_sm_borrower_is_starved(&receiver->borrower) == is_starved);
+    REQUIRE(receiver->units + (is_starved ? 1 : units_of(size)) > free_units / 2);
+    if (is_starved) {
+        nw_sm_staging_lend_spare(&staging, &receiver->borrower);
+        record(receiver, (loan_t){0});
+    }
+    return 0;
+}
+
+static void expect_all_free_once_all_have_ended(void)
+{
+    for (size_t i = 0; i < RECEIVERS; i++)
+        replace(&receivers[i]);
+    ck_assert_uint_eq(staging.free_units, UNITS);
+    ck_assert(nw_list_is_empty(&staging.borrowers));
+}
+
+START_TEST(loans_never_overlap_and_are_refused_only_past_a_share)
+{
+    unsigned seed = (unsigned)_i + 1;
+    const int crowd = _i % 2 == 0 ? 3 : RECEIVERS;
+    size_t refusals = 0;
+    for (int step = 0; step < STEPS; step++) {
+        receiver_t *receiver = &receivers[rand_r(&seed) % crowd];
+        /* Spells in which the receivers keep up alternate with spells in which they hardly do. */
+        const int returns_in_1000 = step / 5000 % 2 == 0 ? 400 : 20;
+        const int choice = rand_r(&seed) % 1000;
+        const int largest = NW_CACHE_LINE << rand_r(&seed) % 12;
+        if (choice == 0)
+            replace(receiver);
+        else if (choice < returns_in_1000)
+            give_back(receiver, 1 + (size_t)rand_r(&seed) % 8);
+        else
+            refusals += borrow(receiver, 1 + (size_t)(rand_r(&seed) % largest)) == 0;
+    }
+    ck_assert(refusals > STEPS / 100 && refusals < STEPS / 2);
+    expect_all_free_once_all_have_ended();
+}
+END_TEST
+
+static void hoard(receiver_t *receiver)
+{
+    while (borrow(receiver, UNIT) > 0)
+        continue;
+}
+
+START_TEST(an_absent_receiver_leaves_two_thirds_to_the_others)
+{
+    hoard(&receivers[0]);
+    ck_assert_uint_le(receivers[0].units, UNITS / 3 + 1);
+    for (size_t sent = 0; sent < (size_t)5 * NW_SM_STAGING_SIZE; give_back(&receivers[1], 1)) {
+        const size_t lent = borrow(&receivers[1], 30000);
+        REQUIRE(lent > 0);
+        sent += lent;
+    }
+    expect_all_free_once_all_have_ended();
+}
+END_TEST
+
+START_TEST(behind_many_absent_receivers_a_spare_node_comes_and_goes_in_its_turn)
+{
+    for (size_t i = 1; i < RECEIVERS; i++)
+        hoard(&receivers[i]);
+    receiver_t *last = &receivers[0];
+    for (int round = 0; round < 5; round++) {
+        give_back(last, 1);
+        ck_assert_uint_eq(borrow(last, 1), 0);
+        ck_assert(last->borrower.has_spare);
+    }
+    ck_assert_uint_lt(last->borrower.lent, NW_FIRST_COUNT);
+    give_back(&receivers[1], UNITS);
+    ck_assert_uint_eq(borrow(last, UNIT), UNIT);
+    give_back(last, 1);
+    hoard(last);
+    ck_assert_uint_eq(last->borrower.units, last->units);
+    expect_all_free_once_all_have_ended();
+}
+END_TEST
+
+Suite *make_suite(void)
+{
+    TCase *tests = tcase_create("staging");
+    tcase_add_checked_fixture(tests, set_up, NULL);
+    tcase_add_loop_test(tests, loans_never_overlap_and_are_refused_only_past_a_share, 0, SEEDS);
+    tcase_add_test(tests, an_absent_receiver_leaves_two_thirds_to_the_others);
+    tcase_add_test(tests, behind_many_absent_receivers_a_spare_node_comes_and_goes_in_its_turn);
+    Suite *suite = suite_create("staging");
+    suite_add_tcase(suite, tests);
+    return suite;
+}
