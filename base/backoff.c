@@ -8,6 +8,7 @@
 enum {
     SPINS_WHEN_ALONE = 4096,
     YIELDS_BETWEEN_CHECKS = 64,
+    SWITCHES_IN_A_CROWD = 4,
     POLLS_BETWEEN_YIELDS_WHEN_ALONE = 1024,
     POLLS_BETWEEN_YIELDS_WHEN_CROWDED = 4,
     /* Finding out that yields are still slow takes one part in this many of the time. */
@@ -24,7 +25,9 @@ _Atomic(uint32_t) nw_backoff_spin_limit = SPINS_WHEN_ALONE;
 static _Thread_local struct {
     long switches;
     unsigned yields;
-    unsigned slow_yields; /* one bit each, the latest lowest */
+    unsigned switching_yields; /* one bit each, the latest lowest */
+    unsigned slow_yields;
+    uint64_t last_yield;
     unsigned failed_polls;
     uint64_t avoid_yields_until;
 } history;
@@ -35,30 +38,57 @@ static void set_crowded(bool is_crowded)
                           memory_order_relaxed);
 }
 
-static void check_for_crowd(void)
+static long count_switches(void)
 {
-    if (nw_backoff_is_crowded() && ++history.yields % YIELDS_BETWEEN_CHECKS != 0)
-        return;
     struct rusage usage;
     getrusage(RUSAGE_THREAD, &usage);
-    set_crowded(usage.ru_nivcsw != history.switches);
-    history.switches = usage.ru_nivcsw;
+    return usage.ru_nivcsw;
+}
+
+/* One switch may be chance, such as the library's own thread waking up. */
+static void yield_and_look_for_crowd(void)
+{
+    const long before = count_switches();
+    sched_yield();
+    history.switches = count_switches();
+    const bool has_switched_lately = (history.switching_yields & 0x7) != 0;
+    history.switching_yields = history.switching_yields << 1 | (history.switches != before);
+    set_crowded(has_switched_lately && history.switches != before);
+}
+
+static void yield_in_crowd(void)
+{
+    sched_yield();
+    if (++history.yields % YIELDS_BETWEEN_CHECKS != 0)
+        return;
+    const long before = history.switches;
+    history.switches = count_switches();
+    history.switching_yields = 0;
+    set_crowded(history.switches - before >= SWITCHES_IN_A_CROWD);
 }
 
 static void yield_and_learn(uint64_t start)
 {
-    sched_yield();
+    if (nw_backoff_is_crowded())
+        yield_in_crowd();
+    else
+        yield_and_look_for_crowd();
     const uint64_t end = nw_clock_now();
     const bool was_slow = end - start > slow_yield;
     const bool was_slow_lately = (history.slow_yields & 0xff) != 0;
     history.slow_yields = history.slow_yields << 1 | was_slow;
+    history.last_yield = end;
     if (was_slow && was_slow_lately) {
         history.avoid_yields_until =
             end + nw_min_size((end - start) * SLOW_YIELD_PENALTY, longest_penalty);
         set_crowded(false);
-    } else {
-        check_for_crowd();
     }
+}
+
+bool nw_backoff_has_met_crowd(uint64_t now)
+{
+    return now < history.avoid_yields_until ||
+           (nw_backoff_is_crowded() && now - history.last_yield < longest_penalty);
 }
 
 bool nw_backoff_yield(nw_backoff_t *backoff)

@@ -26,6 +26,9 @@ NW_INLINE bool nw_backoff_is_crowded(void)
     return atomic_load_explicit(&nw_backoff_spin_limit, memory_order_relaxed) == 0;
 }
 
+/* Whether this thread has lately had to share its CPU. */
+bool nw_backoff_has_met_crowd(uint64_t now);
+
 /* Returns false when it is time to yield. */
 NW_INLINE bool nw_backoff_spin(nw_backoff_t *backoff)
 {

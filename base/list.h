@@ -30,18 +30,33 @@ static inline bool nw_list_is_empty(const nw_list_t *list)
     return list->next == list;
 }
 
+/* Whether an entry's list holds another entry. */
+static inline bool nw_list_has_neighbour(const nw_list_t *entry)
+{
+    return entry->next != entry->previous;
+}
+
 static inline void nw_list_append(nw_list_t *list, nw_list_t *entry)
 {
+    nw_list_t *const last = list->previous;
     entry->next = list;
-    entry->previous = list->previous;
-    list->previous->next = entry;
+    entry->previous = last;
+    last->next = entry;
     list->previous = entry;
+}
+
+/* For an entry that is not looked at again before it is appended. */
+static inline void nw_list_unlink(const nw_list_t *entry)
+{
+    nw_list_t *const previous = entry->previous;
+    nw_list_t *const next = entry->next;
+    previous->next = next;
+    next->previous = previous;
 }
 
 static inline void nw_list_remove(nw_list_t *entry)
 {
-    entry->previous->next = entry->next;
-    entry->next->previous = entry->previous;
+    nw_list_unlink(entry);
     nw_list_init(entry);
 }
 

@@ -221,6 +221,13 @@ static size_t cache_size(hwloc_obj_type_t type)
     return cache ? (size_t)cache->attr->cache.size : 0;
 }
 
+/* Sizes that fit any such cache do not pay for loading hwloc. */
+bool nw_topology_fills_cache(size_t size)
+{
+    const size_t smallest_cache = 8 << 20;
+    return size >= smallest_cache && topology() && size >= cache_size(HWLOC_OBJ_L3CACHE);
+}
+
 static const char *cpu_model(void)
 {
     hwloc_obj_t package = hwloc_get_obj_by_type(topology(), HWLOC_OBJ_PACKAGE, 0);

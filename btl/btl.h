@@ -28,6 +28,7 @@ typedef struct nw_btl_payload {
     size_t offset;
     size_t size;
     bool is_streaming; /* a hint: write past the cache */
+    bool is_followed;  /* a hint: other messages are waiting, so throughput beats latency */
 } nw_btl_payload_t;
 
 /* A way to one peer. Transports embed it. */
@@ -57,6 +58,9 @@ typedef struct nw_btl_ops {
 
     /* Has the doorbell rung once the peer has made room. */
     void (*await_room)(nw_btl_endpoint_t *endpoint);
+
+    /* Whether the two CPUs have lately shared no cache. Each call costs a cache miss. */
+    bool (*is_far)(nw_btl_endpoint_t *endpoint);
 
     /* Copy straight from or to the peer's memory. They may fail at any time, even halfway. */
     bool (*can_access)(nw_btl_endpoint_t *endpoint);

@@ -19,6 +19,9 @@ set(NEARWIRE_PLUGIN_DIR ${CMAKE_INSTALL_LIBDIR}/nearwire/openmpi)
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-g -fno-plt -fno-semantic-interposition)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    add_compile_options(-mprfchw) # prefetching for a write; processors without it do nothing
+endif()
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 
 if(NEARWIRE_SANITIZE)

@@ -36,6 +36,21 @@ struct nw_spsc {
 /* Counters start just below their wrap, so that every run crosses it. */
 #define NW_FIRST_COUNT (UINT32_MAX - 1)
 
+/* Consumer: starts to fetch an item further on. If it has not been written yet, the line of the
+ * lap before is still in the consumer's cache, so this takes nothing from the producer. */
+static inline void nw_spsc_prefetch(const nw_spsc_t *ring, uint32_t ahead)
+{
+    const uint32_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
+    __builtin_prefetch(&ring->slots[(head + ahead) & ring->consumer_mask]);
+}
+
+/* Producer: starts to take over a free slot further on, so that a burst does not wait for each. */
+static inline void nw_spsc_prefetch_free(const nw_spsc_t *ring, uint32_t ahead)
+{
+    if (ring->room_until - ring->tail > ahead)
+        __builtin_prefetch(&ring->slots[(ring->tail + ahead) & ring->producer_mask], 1);
+}
+
 #define NW_SPSC_SIZE(capacity) (sizeof(nw_spsc_t) + (capacity) * sizeof(nw_spsc_slot_t))
 
 #endif

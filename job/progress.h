@@ -55,17 +55,24 @@ void nw_job_rest(nw_backoff_t *backoff, nw_condition_fn *condition, void *contex
 /* Inline, so that the condition is too. */
 NW_INLINE void nw_job_wait(nw_condition_fn *condition, void *context)
 {
+    /* Traffic puts the hook off, but cannot starve it. */
     enum {
-        STEPS_BETWEEN_HOOKS = 256
+        STEPS_BETWEEN_HOOKS = 4096,
+        WEIGHT_OF_IDLE_STEP = 16,
     };
     nw_backoff_t backoff = {0};
-    for (unsigned steps = 1; !condition(context); steps++) {
-        if (nw_job_step())
+    for (unsigned steps = 0; !condition(context); steps++) {
+        if (nw_job_step()) {
             backoff = (nw_backoff_t){0};
-        else if (NW_UNLIKELY(!nw_backoff_spin(&backoff)))
-            nw_job_rest(&backoff, condition, context);
-        if (NW_UNLIKELY(steps % STEPS_BETWEEN_HOOKS == 0))
+        } else {
+            steps += WEIGHT_OF_IDLE_STEP;
+            if (NW_UNLIKELY(!nw_backoff_spin(&backoff)))
+                nw_job_rest(&backoff, condition, context);
+        }
+        if (NW_UNLIKELY(steps >= STEPS_BETWEEN_HOOKS)) {
             nw_job_call_idle_hook();
+            steps = 0;
+        }
     }
 }
 

@@ -32,7 +32,9 @@ typedef int nw_pml_start_fn(nw_pml_request_t *request);
 
 struct nw_pml_request {
     ompi_request_t base;
-    volatile int32_t holders; /* the program, and the operation while it runs */
+    volatile int32_t holders;         /* the program, and the notification while one is due */
+    nw_pml_request_t **pointer_to_it; /* in the list of the unwatched; NULL if it is not there */
+    nw_pml_request_t *next_unwatched;
     nw_request_t *inner;
     nw_pml_call_t call;
     nw_pml_start_fn *start;
@@ -58,13 +60,17 @@ static inline void nw_pml_set_status(ompi_status_public_t *status, const nw_stat
 extern volatile int32_t nw_pml_completions;
 int nw_pml_requests_open(void);
 void nw_pml_requests_close(void);
-nw_pml_request_t *nw_pml_request_new(ompi_communicator_t *comm, nw_mpi_buffer_t buffer,
-                                     bool is_persistent);
+nw_pml_request_t *nw_pml_request_new(ompi_communicator_t *comm, const void *data, size_t count,
+                                     ompi_datatype_t *datatype);
 /* Hands out a new request whose call has been tried with this result. */
 int nw_pml_request_launch(nw_pml_request_t *request, int result, ompi_request_t **handle);
 int nw_pml_request_persistent(ompi_communicator_t *comm, const nw_pml_call_t *call,
                               nw_pml_start_fn *start, ompi_request_t **handle);
 int nw_pml_start(size_t count, ompi_request_t **requests);
+/* Has every request complete by itself from now on. Says whether any was not doing so yet. */
+bool nw_pml_watch_requests(void);
+/* Waits for an unwatched request. Unless that has failed, it is ended as by MPI_Wait. */
+bool nw_pml_request_collect(ompi_request_t **handle, ompi_status_public_t *status);
 
 /* pml_send.c */
 int nw_pml_send(const void *data, size_t count, ompi_datatype_t *datatype, int dest, int tag,

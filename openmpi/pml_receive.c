@@ -37,22 +37,27 @@ int nw_pml_recv(void *data, size_t count, ompi_datatype_t *datatype, int source,
     return report(result, &outcome, status);
 }
 
-static int start_receive(nw_pml_request_t *request, int source, int tag)
+__attribute__((noinline)) static int start_scattered(nw_pml_request_t *request, nw_comm_t *comm,
+                                                     int source, int tag)
+{
+    const nw_layout_t layout = nw_mpi_layout(request->call.buffer, &request->walker);
+    return nw_mpi_result(nw_irecv_layout(comm, source, tag, &layout, &request->inner));
+}
+
+static inline int start_receive(nw_pml_request_t *request, int source, int tag)
 {
     nw_comm_t *comm = nw_pml_comm(request->base.req_mpi_object.comm);
     const nw_mpi_buffer_t buffer = request->call.buffer;
-    if (nw_mpi_is_contiguous(buffer))
-        return nw_mpi_result(nw_irecv(comm, source, tag, nw_mpi_first_byte(buffer),
-                                      nw_mpi_size(buffer), &request->inner));
-    const nw_layout_t layout = nw_mpi_layout(buffer, &request->walker);
-    return nw_mpi_result(nw_irecv_layout(comm, source, tag, &layout, &request->inner));
+    if (!nw_mpi_is_contiguous(buffer))
+        return start_scattered(request, comm, source, tag);
+    return nw_mpi_result(nw_irecv(comm, source, tag, nw_mpi_first_byte(buffer), nw_mpi_size(buffer),
+                                  &request->inner));
 }
 
 int nw_pml_irecv(void *data, size_t count, ompi_datatype_t *datatype, int source, int tag,
                  ompi_communicator_t *comm, ompi_request_t **handle)
 {
-    nw_pml_request_t *request =
-        nw_pml_request_new(comm, nw_mpi_buffer(data, count, datatype), false);
+    nw_pml_request_t *request = nw_pml_request_new(comm, data, count, datatype);
     if (!request)
         return MPI_ERR_NO_MEM;
     return nw_pml_request_launch(request, start_receive(request, source, tag), handle);
@@ -161,7 +166,7 @@ int nw_pml_imrecv(void *data, size_t count, ompi_datatype_t *datatype, ompi_mess
                   ompi_request_t **handle)
 {
     const nw_mpi_buffer_t buffer = nw_mpi_buffer(data, count, datatype);
-    nw_pml_request_t *request = nw_pml_request_new((*message)->comm, buffer, false);
+    nw_pml_request_t *request = nw_pml_request_new((*message)->comm, data, count, datatype);
     if (!request)
         return MPI_ERR_NO_MEM;
     const nw_result_t started = start_matched(message, buffer, &request->walker, &request->inner);

@@ -76,7 +76,7 @@ __attribute__((noinline)) static int isend_with_request(ompi_communicator_t *com
                                                         nw_pml_call_t call, nw_request_t *started,
                                                         ompi_request_t **handle)
 {
-    nw_pml_request_t *request = nw_pml_request_new(comm, call.buffer, false);
+    nw_pml_request_t *request = nw_pml_request_new(comm, NULL, 0, call.buffer.datatype);
     if (!request) {
         nw_request_free(started);
         return MPI_ERR_NO_MEM;

@@ -8,7 +8,8 @@ static ompi_request_fns_t stock;
 
 static int progress(void)
 {
-    return nw_progress();
+    const bool has_news = nw_pml_watch_requests();
+    return nw_progress() || has_news;
 }
 
 /* Open MPI's own windows need their target to keep polling. MPI_WIN_NULL is always there. */
@@ -43,20 +44,44 @@ static void await(ompi_request_t *request)
         nw_wait_until(is_complete, request);
 }
 
-static int wait_one(ompi_request_t **request, ompi_status_public_t *status)
+/* Returns true if the request has succeeded and is ended, short of the status's error field. */
+static inline bool collect(ompi_request_t **handle, ompi_status_public_t *status)
 {
-    await(*request);
-    return stock.req_wait(request, status);
+    ompi_request_t *request = *handle;
+    if (request == &ompi_request_empty) {
+        if (status != MPI_STATUS_IGNORE)
+            OMPI_COPY_STATUS(status, request->req_status, false);
+        *handle = MPI_REQUEST_NULL;
+        return true;
+    }
+    if (is_ours(request) && ((nw_pml_request_t *)request)->pointer_to_it)
+        return nw_pml_request_collect(handle, status);
+    await(request);
+    return false;
 }
 
+static int wait_one(ompi_request_t **request, ompi_status_public_t *status)
+{
+    return collect(request, status) ? MPI_SUCCESS : stock.req_wait(request, status);
+}
+
+/* From the first failure on, Open MPI tells which requests are done and which pending. */
 static int wait_all(size_t count, ompi_request_t **requests, ompi_status_public_t *statuses)
 {
     for (size_t i = 0; i < count; i++) {
-        await(requests[i]);
-        if (requests[i]->req_status.MPI_ERROR != MPI_SUCCESS && is_active(requests[i]))
-            break;
+        ompi_status_public_t *status = statuses ? &statuses[i] : MPI_STATUS_IGNORE;
+        if (!collect(&requests[i], status)) {
+            const bool has_failed =
+                is_active(requests[i]) && requests[i]->req_status.MPI_ERROR != MPI_SUCCESS;
+            if (has_failed)
+                nw_pml_watch_requests();
+            if (has_failed || stock.req_wait(&requests[i], status) != MPI_SUCCESS)
+                return stock.req_wait_all(count - i, &requests[i], status);
+        }
+        if (statuses)
+            status->MPI_ERROR = MPI_SUCCESS;
     }
-    return stock.req_wait_all(count, requests, statuses);
+    return MPI_SUCCESS;
 }
 
 typedef struct request_set {
@@ -69,6 +94,7 @@ typedef struct request_set {
 static bool has_outcome(void *context)
 {
     request_set_t *set = context;
+    nw_pml_watch_requests();
     if (set->are_all_pending_and_ours && set->completions == nw_pml_completions)
         return false;
     set->completions = nw_pml_completions;

@@ -4,7 +4,8 @@ nw_matching_t nw_matching;
 
 void nw_matching_open(void)
 {
-    nw_matching = (nw_matching_t){.arrivals = NW_LIST_INIT(nw_matching.arrivals)};
+    nw_matching = (nw_matching_t){.unfiled = NW_LIST_INIT(nw_matching.unfiled),
+                                  .arrivals = NW_LIST_INIT(nw_matching.arrivals)};
     nw_table_init(&nw_matching.posted);
     nw_table_init(&nw_matching.unexpected);
 }
@@ -29,25 +30,52 @@ static nw_envelope_t key_of(nw_envelope_t envelope, unsigned pattern)
     return envelope;
 }
 
-NW_OUT_OF_LINE nw_request_t *nw_posted_find_with_wildcards(nw_envelope_t envelope)
+static nw_request_t *posted_of(nw_table_entry_t *entry)
+{
+    return entry ? NW_CONTAINER_OF(entry, nw_request_t, posted.entry) : NULL;
+}
+
+NW_OUT_OF_LINE static void file_receives(void)
+{
+    NW_LIST_FOR_EACH(link, &nw_matching.unfiled) {
+        nw_request_t *request = NW_CONTAINER_OF(link, nw_request_t, link);
+        const nw_envelope_t wanted = request->posted.entry.key;
+        request->posted.order = ++nw_matching.last_order;
+        nw_matching.posted_wildcards += nw_pattern_of(wanted) != 0;
+        nw_table_append(&nw_matching.posted, &request->posted.entry, wanted);
+    }
+    nw_list_init(&nw_matching.unfiled);
+}
+
+NW_OUT_OF_LINE static nw_request_t *search_with_wildcards(nw_envelope_t envelope)
 {
     nw_request_t *first = NULL;
     for (unsigned pattern = 0; pattern < NW_PATTERNS && fits(envelope, pattern); pattern++) {
         nw_request_t *request =
-            nw_posted_of(nw_table_oldest(&nw_matching.posted, key_of(envelope, pattern)));
+            posted_of(nw_table_oldest(&nw_matching.posted, key_of(envelope, pattern)));
         if (request && (!first || request->posted.order < first->posted.order))
             first = request;
     }
     return first;
 }
 
+nw_request_t *nw_posted_search(nw_envelope_t envelope)
+{
+    if (!nw_list_is_empty(&nw_matching.unfiled))
+        file_receives();
+    if (nw_matching.posted_wildcards > 0)
+        return search_with_wildcards(envelope);
+    return posted_of(nw_table_oldest(&nw_matching.posted, envelope));
+}
+
 static void append_posted(nw_table_entry_t *entry, void *list)
 {
-    nw_list_append(list, &nw_posted_of(entry)->link);
+    nw_list_append(list, &posted_of(entry)->link);
 }
 
 void nw_posted_list(nw_list_t *list)
 {
+    file_receives();
     nw_table_visit(&nw_matching.posted, append_posted, list);
 }
 

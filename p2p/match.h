@@ -2,14 +2,18 @@
  *
  * A receive is filed under its own pattern, wildcards and all; a message looks under the four that
  * it fits, and takes the receive posted first. A message is filed under each of those patterns, so
- * a receive looks under one. Patterns that the program has never used are left out. */
+ * a receive looks under one. Patterns that the program has never used are left out.
+ *
+ * Most messages come in the order of their receives, so receives first wait in a plain queue. They
+ * are filed only when a message passes over the first of them. */
 #ifndef NW_P2P_MATCH_H
 #define NW_P2P_MATCH_H
 
 #include "p2p/message.h"
 
 typedef struct nw_matching {
-    uint64_t next_order;
+    nw_list_t unfiled; /* receives, all younger than those in `posted` */
+    uint64_t last_order;
     size_t posted_wildcards;
     unsigned filed_patterns; /* one bit each */
     nw_list_t arrivals;      /* the unexpected messages, oldest first */
@@ -22,7 +26,7 @@ extern nw_matching_t nw_matching;
 void nw_matching_open(void);
 void nw_matching_close(void);
 
-nw_request_t *nw_posted_find_with_wildcards(nw_envelope_t envelope);
+nw_request_t *nw_posted_search(nw_envelope_t envelope);
 
 /* Appends every posted receive to `list`, by its `link`. They stay posted. */
 void nw_posted_list(nw_list_t *list);
@@ -37,29 +41,40 @@ NW_INLINE unsigned nw_pattern_of(nw_envelope_t wanted)
            (wanted.tag == NW_ANY_TAG ? NW_PATTERN_ANY_TAG : 0U);
 }
 
-NW_INLINE nw_request_t *nw_posted_of(nw_table_entry_t *entry)
-{
-    return entry ? NW_CONTAINER_OF(entry, nw_request_t, posted.entry) : NULL;
-}
-
 NW_INLINE void nw_posted_add(nw_request_t *request, nw_envelope_t wanted)
 {
-    request->posted.order = nw_matching.next_order++;
-    nw_matching.posted_wildcards += nw_pattern_of(wanted) != 0;
-    nw_table_append(&nw_matching.posted, &request->posted.entry, wanted);
+    request->posted.entry.key = wanted;
+    request->posted.order = 0;
+    nw_list_append(&nw_matching.unfiled, &request->link);
 }
 
 NW_INLINE void nw_posted_remove(nw_request_t *request)
 {
+    if (request->posted.order == 0) {
+        nw_list_unlink(&request->link);
+        return;
+    }
     nw_matching.posted_wildcards -= nw_pattern_of(request->posted.entry.key) != 0;
     nw_table_remove(&nw_matching.posted, &request->posted.entry);
 }
 
+NW_INLINE bool nw_envelope_fits(nw_envelope_t envelope, nw_envelope_t wanted)
+{
+    return envelope.context == wanted.context &&
+           (envelope.source == wanted.source || wanted.source == NW_ANY_SOURCE) &&
+           (envelope.tag == wanted.tag || (wanted.tag == NW_ANY_TAG && envelope.tag >= 0));
+}
+
 NW_INLINE nw_request_t *nw_posted_find(nw_envelope_t envelope)
 {
-    if (nw_matching.posted_wildcards > 0)
-        return nw_posted_find_with_wildcards(envelope);
-    return nw_posted_of(nw_table_oldest(&nw_matching.posted, envelope));
+    if (NW_LIKELY(nw_matching.posted.keys == 0)) {
+        if (nw_list_is_empty(&nw_matching.unfiled))
+            return NULL;
+        nw_request_t *first = NW_CONTAINER_OF(nw_matching.unfiled.next, nw_request_t, link);
+        if (NW_LIKELY(nw_envelope_fits(envelope, first->posted.entry.key)))
+            return first;
+    }
+    return nw_posted_search(envelope);
 }
 
 NW_INLINE nw_message_t *nw_unexpected_find(nw_envelope_t wanted)

@@ -21,7 +21,8 @@ typedef struct nw_transfer {
     size_t pulled_from;
     uint32_t serial;
     bool owes_done;
-    nw_strategy_t strategy;
+    bool fills_cache; /* so that it is no use fetching the lines about to be written */
+    nw_choice_t choice;
     uint64_t start;
 } nw_transfer_t;
 

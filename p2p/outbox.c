@@ -54,6 +54,7 @@ static size_t send_bytes(nw_request_t *request, nw_btl_header_t header)
         .offset = request->send.offset,
         .size = request->send.size,
         .is_streaming = request->send.is_streaming,
+        .is_followed = nw_list_has_neighbour(&request->link),
     };
     const size_t size = endpoint->ops->send(endpoint, header, &payload);
     request->send.offset += size;
@@ -88,7 +89,9 @@ static bool send_envelope(nw_request_t *request)
     const bool is_pushed = request->send.size <= nw_job.settings.eager_limit &&
                            !(request->peer->obstacles & NW_PEER_IS_THROTTLING);
     const bool is_eager = is_pushed && !request->send.needs_done;
-    request->send.is_streaming = nw_tuner_streams_pushes(&request->peer->tuner, request->send.size);
+    request->send.is_streaming =
+        is_pushed &&
+        nw_tuner_streams_push(&request->peer->tuner, request->peer->endpoint, request->send.size);
     if (!(is_eager ? send_eager(request) : send_offer(request, is_pushed)))
         return false;
     request->send.needs_done = !is_eager;
@@ -227,7 +230,7 @@ static bool send_reply(nw_message_t *message)
     }
     const nw_ask_t ask = {
         .size = transfer->size,
-        .is_streaming = transfer->strategy == NW_STRATEGY_STREAMING,
+        .is_streaming = transfer->choice.strategy == NW_STRATEGY_STREAMING,
         .will_say_done = transfer->owes_done,
     };
     const nw_btl_header_t header =

@@ -22,11 +22,11 @@ struct nw_request {
     nw_notify_fn *notify;
     void *notify_context;
     nw_deferred_t notification;
-    nw_list_t link; /* in an outbox, or in the pool */
+    nw_list_t link; /* in an outbox, among the unfiled receives, or in the pool */
     union {
         struct {
             nw_table_entry_t entry;
-            uint64_t order;
+            uint64_t order; /* 0 until it is filed */
         } posted;
         struct {
             nw_envelope_t envelope;

@@ -3,6 +3,7 @@
 #include "p2p/transfer.h"
 
 #include "base/clock.h"
+#include "base/topology.h"
 #include "p2p/outbox.h"
 
 enum {
@@ -36,12 +37,12 @@ static void succeed(nw_message_t *message)
     nw_peer_t *peer = message->peer;
     const uint64_t start = nw_max_size(transfer->start, peer->transfers.last_end);
     const uint64_t now = nw_clock_now();
-    const nw_strategy_t strategy = transfer->strategy;
+    const nw_choice_t choice = transfer->choice;
     const size_t size = transfer->size;
     end(message);
     peer->transfers.last_end = now;
-    nw_tuner_record(&peer->tuner, size, strategy, now - start, now);
-    nw_job.stats.transfers[strategy]++;
+    nw_tuner_record(choice, size, now - start);
+    nw_job.stats.transfers[choice.strategy]++;
 }
 
 static void ask(nw_message_t *message)
@@ -59,7 +60,7 @@ static void fall_back_to_staging(nw_message_t *message)
 {
     message->offer.address = 0;
     message->transfer.pulled_from = message->transfer.size;
-    message->transfer.strategy = NW_STRATEGY_CACHED;
+    message->transfer.choice = (nw_choice_t){.strategy = NW_STRATEGY_CACHED};
     ask(message);
 }
 
@@ -138,7 +139,7 @@ void nw_transfer_on_wrote(nw_peer_t *peer, bool has_written)
 
 static void run_direct(nw_message_t *message)
 {
-    if (message->transfer.strategy == NW_STRATEGY_SPLIT && offer_second_half(message))
+    if (message->transfer.choice.strategy == NW_STRATEGY_SPLIT && offer_second_half(message))
         run_split(message);
     else
         pull_rest(message, 0, message->transfer.size);
@@ -211,17 +212,24 @@ void nw_transfers_init(nw_transfers_t *transfers)
     };
 }
 
-static unsigned possible_strategies(const nw_message_t *message)
+static bool may_attach(const nw_peer_t *peer)
 {
-    const unsigned staged = 1U << NW_STRATEGY_CACHED | 1U << NW_STRATEGY_STREAMING;
-    if (message->offer.address == 0)
-        return staged;
-    if (message->peer->rank == nw_job.rank ||
-        (nw_backoff_is_crowded() && nw_choices_contain(&nw_job.settings.copy, NW_STRATEGY_PULL)))
-        return 1U << NW_STRATEGY_PULL;
-    if (!nw_cursor_is_contiguous(&message->transfer.request->data))
-        return staged;
-    return staged | 1U << NW_STRATEGY_PULL | 1U << NW_STRATEGY_SPLIT;
+    return (nw_tuner_allows(NW_STRATEGY_PULL) || nw_tuner_allows(NW_STRATEGY_SPLIT)) &&
+           peer->endpoint->ops->can_access(peer->endpoint);
+}
+
+/* On a crowded CPU the sender is probably not running, so it is better not needed. */
+static nw_choice_t choose(const nw_message_t *message)
+{
+    nw_peer_t *peer = message->peer;
+    const nw_transfer_t *transfer = &message->transfer;
+    const bool has_address = message->offer.address != 0;
+    if (has_address && (peer->rank == nw_job.rank || nw_backoff_has_met_crowd(transfer->start)) &&
+        nw_tuner_allows(NW_STRATEGY_PULL))
+        return (nw_choice_t){.strategy = NW_STRATEGY_PULL};
+    const bool is_direct = has_address && nw_cursor_is_contiguous(&transfer->request->data);
+    return nw_tuner_choose(&peer->tuner, peer->endpoint, transfer->size,
+                           is_direct ? NW_REACH_DIRECT : NW_REACH_STAGING);
 }
 
 void nw_transfer_start(nw_message_t *message, nw_request_t *request)
@@ -234,20 +242,19 @@ void nw_transfer_start(nw_message_t *message, nw_request_t *request)
         .size = size,
         .pulled_from = size,
         .owes_done = true,
+        .fills_cache = nw_topology_fills_cache(size),
         .start = nw_clock_now(),
     };
     if (size == 0) {
         end(message);
         return;
     }
-    if (message->offer.address != 0 &&
-        !(nw_tuner_may_attach() && peer->endpoint->ops->can_access(peer->endpoint)))
+    if (message->offer.address != 0 && !may_attach(peer))
         message->offer.address = 0;
-    transfer->strategy =
-        nw_tuner_choose(&peer->tuner, size, possible_strategies(message), transfer->start);
+    transfer->choice = choose(message);
     if (message->offer.address != 0)
         nw_job_schedule(&peer->transfers.task);
-    if (transfer->strategy == NW_STRATEGY_PULL || transfer->strategy == NW_STRATEGY_SPLIT)
+    if (transfer->choice.strategy >= NW_STRATEGY_PULL)
         nw_list_append(&peer->transfers.direct, &message->link);
     else
         ask(message);
@@ -271,7 +278,11 @@ void nw_transfer_on_data(nw_peer_t *peer, nw_btl_header_t header, const void *by
     if (!message)
         return;
     nw_transfer_t *transfer = &message->transfer;
-    nw_cursor_store(&transfer->request->data, nw_header_value(header), bytes, size);
+    nw_cursor_t *data = &transfer->request->data;
+    if (transfer->fills_cache && nw_cursor_is_contiguous(data))
+        nw_copy_kernel->streaming((char *)data->layout.base + nw_header_value(header), bytes, size);
+    else
+        nw_cursor_store(data, nw_header_value(header), bytes, size);
     transfer->staged += size;
     if (transfer->staged >= transfer->pulled_from)
         succeed(message);

@@ -2,37 +2,160 @@
 
 #include "job/job.h"
 
-bool nw_tuner_may_attach(void)
+#include <stdlib.h>
+
+enum {
+    BYTES_BETWEEN_PROBES = 128 << 10,
+    SMALLEST_STREAMED_PUSH = 2 << 10,
+
+    /* One class for each doubling of the size. */
+    FIRST_CLASS_BITS = 16,
+    SIZE_CLASSES = 11,
+    CONTESTS = 2 * NW_REACH_COUNT * SIZE_CLASSES,
+
+    /* Strategies are timed over a lap of the staging area. In the first of a trial's two, the
+     * caches still hold what the champion left there. */
+    HEAT_BYTES = 2 << 20,
+    TRIAL_BYTES = 2 * HEAT_BYTES,
+    TRIALS_TAKE_ONE_PART_IN = 64,
+};
+
+static const float most_credit = 1e6F; /* nanoseconds */
+static const float winning_ratio = 0.95F;
+
+/* Costs are in nanoseconds a byte; 0 is unknown. */
+typedef struct contender {
+    uint64_t heat_time;
+    size_t heat_bytes;
+    float latest;
+    float cost; /* the lower of the last two heats, since noise only ever adds */
+} contender_t;
+
+struct nw_contest {
+    contender_t contenders[NW_STRATEGY_COUNT];
+    unsigned allowed; /* one bit for each strategy; 0 until the contest opens */
+    nw_strategy_t champion;
+    nw_strategy_t challenger;
+    size_t trial_bytes_left;
+    float credit; /* the time that trials may lose */
+};
+
+bool nw_tuner_allows(nw_strategy_t strategy)
 {
-    return nw_choices_contain(&nw_job.settings.copy, NW_STRATEGY_PULL) ||
-           nw_choices_contain(&nw_job.settings.copy, NW_STRATEGY_SPLIT);
+    return nw_choices_contain(&nw_job.settings.copy, strategy);
 }
-bool nw_tuner_streams_pushes(nw_tuner_t *tuner, size_t size)
+
+static bool is_far(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size)
 {
-    (void)tuner;
-    (void)size;
-    return nw_job.settings.copy.order[0] == NW_STRATEGY_STREAMING;
+    tuner->bytes_until_probe -= (ptrdiff_t)size;
+    if (NW_UNLIKELY(tuner->bytes_until_probe < 0)) {
+        tuner->bytes_until_probe = BYTES_BETWEEN_PROBES;
+        tuner->is_far = endpoint->ops->is_far(endpoint);
+    }
+    return tuner->is_far;
 }
-nw_strategy_t nw_tuner_choose(nw_tuner_t *tuner, size_t size, unsigned possible, uint64_t now)
+
+/* Between CPUs that share no cache, memory is the shorter way. */
+static nw_strategy_t staged_strategy(bool is_distant)
 {
-    (void)tuner;
-    (void)size;
-    (void)now;
-    for (size_t i = 0; i < nw_job.settings.copy.count; i++)
-        if (possible >> nw_job.settings.copy.order[i] & 1)
-            return nw_job.settings.copy.order[i];
-    return NW_STRATEGY_CACHED;
+    const bool prefers_streaming = is_distant || !nw_tuner_allows(NW_STRATEGY_CACHED);
+    return prefers_streaming && nw_tuner_allows(NW_STRATEGY_STREAMING) ? NW_STRATEGY_STREAMING
+                                                                       : NW_STRATEGY_CACHED;
 }
-void nw_tuner_record(nw_tuner_t *tuner, size_t size, nw_strategy_t strategy, uint64_t time,
-                     uint64_t now)
+
+bool nw_tuner_streams_push(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size)
 {
-    (void)tuner;
-    (void)size;
-    (void)now;
-    (void)strategy;
-    (void)time;
+    return size >= SMALLEST_STREAMED_PUSH &&
+           staged_strategy(is_far(tuner, endpoint, size)) == NW_STRATEGY_STREAMING;
 }
+
+static void open_contest(nw_contest_t *contest, nw_reach_t reach, bool is_distant)
+{
+    for (nw_strategy_t strategy = 0; strategy < NW_STRATEGY_COUNT; strategy++)
+        if (nw_tuner_allows(strategy) && (reach != NW_REACH_STAGING || strategy < NW_STRATEGY_PULL))
+            contest->allowed |= 1U << strategy;
+    if (contest->allowed == 0)
+        contest->allowed = 1U << NW_STRATEGY_CACHED;
+    contest->champion = staged_strategy(is_distant);
+    if (!(contest->allowed >> contest->champion & 1))
+        contest->champion = (nw_strategy_t)__builtin_ctz(contest->allowed);
+    contest->credit = most_credit;
+}
+
+static size_t size_class(size_t size)
+{
+    const size_t bits = 64 - (size_t)__builtin_clzll(size);
+    return nw_min_size(bits - nw_min_size(bits, FIRST_CLASS_BITS), SIZE_CLASSES - 1);
+}
+
+/* The trial is paid for in advance, because many messages may start before one has ended. */
+static void start_trial(nw_contest_t *contest, size_t size)
+{
+    do
+        contest->challenger = (contest->challenger + 1) % NW_STRATEGY_COUNT;
+    while (contest->challenger == contest->champion ||
+           !(contest->allowed >> contest->challenger & 1));
+    contender_t *challenger = &contest->contenders[contest->challenger];
+    const float cost = contest->contenders[contest->champion].cost;
+    const float loss = challenger->cost > 0 ? challenger->cost - cost : cost;
+    const float least_loss = cost / 4;
+    contest->trial_bytes_left = nw_round_up(TRIAL_BYTES, size);
+    contest->credit -= (loss > least_loss ? loss : least_loss) * (float)contest->trial_bytes_left;
+    *challenger = (contender_t){.cost = challenger->cost};
+}
+
+static nw_strategy_t next_to_run(nw_contest_t *contest, size_t size)
+{
+    if (contest->trial_bytes_left == 0) {
+        if (contest->credit < 0 || contest->contenders[contest->champion].cost == 0 ||
+            contest->allowed == 1U << contest->champion)
+            return contest->champion;
+        start_trial(contest, size);
+    }
+    contest->trial_bytes_left -= nw_min_size(size, contest->trial_bytes_left);
+    return contest->challenger;
+}
+
+nw_choice_t nw_tuner_choose(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size,
+                            nw_reach_t reach)
+{
+    const bool is_distant = is_far(tuner, endpoint, size);
+    if (!tuner->contests)
+        tuner->contests = calloc(CONTESTS, sizeof *tuner->contests);
+    if (!tuner->contests)
+        return (nw_choice_t){.strategy = staged_strategy(is_distant)};
+    nw_contest_t *contest =
+        &tuner->contests[(size_class(size) * NW_REACH_COUNT + reach) * 2 + is_distant];
+    if (contest->allowed == 0)
+        open_contest(contest, reach, is_distant);
+    return (nw_choice_t){next_to_run(contest, size), contest};
+}
+
+static void end_heat(contender_t *contender)
+{
+    const float cost = (float)contender->heat_time / (float)contender->heat_bytes;
+    const bool was_faster = contender->latest > 0 && contender->latest < cost;
+    *contender = (contender_t){.latest = cost, .cost = was_faster ? contender->latest : cost};
+}
+
+void nw_tuner_record(nw_choice_t choice, size_t size, uint64_t time)
+{
+    nw_contest_t *contest = choice.contest;
+    if (!contest)
+        return;
+    if (choice.strategy == contest->champion && contest->credit < most_credit)
+        contest->credit += (float)time / TRIALS_TAKE_ONE_PART_IN;
+    contender_t *contender = &contest->contenders[choice.strategy];
+    contender->heat_time += time;
+    contender->heat_bytes += size;
+    if (contender->heat_bytes < HEAT_BYTES)
+        return;
+    end_heat(contender);
+    if (contender->cost < winning_ratio * contest->contenders[contest->champion].cost)
+        contest->champion = choice.strategy;
+}
+
 void nw_tuner_destroy(nw_tuner_t *tuner)
 {
-    (void)tuner;
+    free(tuner->contests);
 }

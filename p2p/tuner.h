@@ -1,18 +1,45 @@
-/* Chooses how payload travels between one pair of ranks. */
+/* Chooses how payload travels between one pair of ranks. Needs the job's lock.
+ *
+ * What is fastest depends on the hardware, the size, the distance between the two CPUs and the
+ * habits of the program, so the receiver finds out as it goes. Each kind of transfer has a contest,
+ * whose champion carries the messages. Now and then another strategy gets a trial, paid for by a
+ * small share of the time that the champion has run. */
 #ifndef NW_P2P_TUNER_H
 #define NW_P2P_TUNER_H
 
-#include "base/settings.h"
+#include "btl/btl.h"
 
+typedef struct nw_contest nw_contest_t;
+
+/* Zero is a valid tuner. */
 typedef struct nw_tuner {
-    int unused;
+    ptrdiff_t bytes_until_probe;
+    bool is_far;
+    nw_contest_t *contests; /* made on first use */
 } nw_tuner_t;
 
-bool nw_tuner_may_attach(void);
-bool nw_tuner_streams_pushes(nw_tuner_t *tuner, size_t size);
-nw_strategy_t nw_tuner_choose(nw_tuner_t *tuner, size_t size, unsigned possible, uint64_t now);
-void nw_tuner_record(nw_tuner_t *tuner, size_t size, nw_strategy_t strategy, uint64_t time,
-                     uint64_t now);
+typedef struct nw_choice {
+    nw_strategy_t strategy;
+    nw_contest_t *contest; /* NULL if there was nothing to choose */
+} nw_choice_t;
+
+/* What the two buffers of a transfer allow. */
+typedef enum nw_reach {
+    NW_REACH_STAGING,
+    NW_REACH_DIRECT, /* every strategy */
+    NW_REACH_COUNT,
+} nw_reach_t;
+
+bool nw_tuner_allows(nw_strategy_t strategy);
+
+/* The sender's choice for a message that does not wait for its receive. */
+bool nw_tuner_streams_push(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size);
+
+/* The receiver's choice for a larger one, and then the time that it took. */
+nw_choice_t nw_tuner_choose(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size,
+                            nw_reach_t reach);
+void nw_tuner_record(nw_choice_t choice, size_t size, uint64_t time);
+
 void nw_tuner_destroy(nw_tuner_t *tuner);
 
 #endif

@@ -5,8 +5,8 @@
  *
  *   staged   ASK ->, <- DATA..., and DONE -> if the receiver kept the right to pull the rest
  *   pull     the receiver reads it, DONE ->
- *   split    SPLIT ->, the receiver reads one half and the sender writes the other, <- WROTE, DONE
- * ->
+ *   split    SPLIT ->, the receiver reads one half and the sender writes the other, <- WROTE,
+ *            DONE ->
  *
  * A small synchronous message is an OFFER that is pushed all the same, and answered by DONE. Tokens
  * are the sender's request pointers; serials number a pair's ASKs and SPLITs. */

@@ -3,7 +3,8 @@
 #include "sm_btl/state.h"
 
 enum {
-    POLLS_BETWEEN_SWEEPS = 1 << 17
+    POLLS_BETWEEN_SWEEPS = 1 << 17,
+    SLOTS_FETCHED_AHEAD = 6,
 };
 
 NW_INLINE bool deliver(const nw_sm_endpoint_t *from, const nw_sm_frame_t *frame, uint32_t size)
@@ -26,6 +27,8 @@ NW_INLINE bool poll_ring(nw_sm_polled_t *polled)
     const nw_sm_frame_t *frame = nw_spsc_peek(queue);
     if (!frame)
         return false;
+    nw_spsc_prefetch(queue, 1);
+    nw_spsc_prefetch(queue, SLOTS_FETCHED_AHEAD);
     const uint32_t size = frame->size;
     if (NW_UNLIKELY(!deliver(polled->from, frame, size)))
         return false;

@@ -8,9 +8,11 @@
 
 enum {
     FRAMES_TO_EARN_A_RING = 8,
+    SLOTS_CLAIMED_AHEAD = 16,
     /* The receiver copies one chunk out while the sender copies the next in. */
-    CHUNKS_PER_MESSAGE = 8,
-    SMALLEST_CHUNK = 2 << 10,
+    CHUNKS_PER_MESSAGE = 4,
+    SMALLEST_CHUNK = 4 << 10,
+    SMALLEST_STREAMING_CHUNK = 8 << 10, /* each ends with a wait for memory */
     LARGEST_CHUNK = 32 << 10,
     BOUNCE_SIZE = 8 << 10,
 };
@@ -32,6 +34,7 @@ NW_OUT_OF_LINE static void announce_ring(const nw_sm_endpoint_t *to)
 NW_INLINE void commit_to_ring(const nw_sm_endpoint_t *to, nw_sm_ring_t *ring)
 {
     nw_spsc_commit(nw_sm_ring_queue(ring));
+    nw_spsc_prefetch_free(nw_sm_ring_queue(ring), SLOTS_CLAIMED_AHEAD);
     if (NW_UNLIKELY(to->needs_full_fence))
         atomic_thread_fence(memory_order_seq_cst);
     nw_fence_light();
@@ -155,8 +158,11 @@ static size_t send_short_piece(nw_sm_endpoint_t *to, nw_btl_header_t header,
 
 static size_t chunk_size(const nw_btl_payload_t *payload)
 {
+    if (payload->is_followed)
+        return LARGEST_CHUNK;
+    const size_t smallest = payload->is_streaming ? SMALLEST_STREAMING_CHUNK : SMALLEST_CHUNK;
     const size_t share = nw_round_up(payload->size / CHUNKS_PER_MESSAGE, SMALLEST_CHUNK);
-    return nw_min_size(nw_max_size(share, SMALLEST_CHUNK), LARGEST_CHUNK);
+    return nw_min_size(nw_max_size(share, smallest), LARGEST_CHUNK);
 }
 
 size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,

@@ -38,6 +38,7 @@ static const nw_btl_ops_t ops = {
     .send_short = nw_sm_send_short,
     .send = nw_sm_send,
     .await_room = nw_sm_await_room,
+    .is_far = nw_sm_is_far,
     .can_access = nw_sm_can_access,
     .read = nw_sm_read,
     .write = nw_sm_write,

@@ -26,6 +26,8 @@ typedef struct nw_sm_endpoint {
     nw_sm_borrower_t borrower;
     uint32_t frames_without_ring;
     nw_sm_access_t access;
+    uint32_t sampled_head;
+    unsigned slow_fetches; /* one bit each, the latest lowest */
 } nw_sm_endpoint_t;
 
 /* A peer's ring that this rank is polling. */
@@ -77,6 +79,9 @@ void nw_sm_await_room(nw_btl_endpoint_t *endpoint);
 bool nw_sm_poll(nw_btl_t *btl);
 bool nw_sm_prepare_sleep(nw_btl_t *btl);
 bool nw_sm_disconnect(nw_btl_endpoint_t *endpoint);
+
+/* distance.c */
+bool nw_sm_is_far(nw_btl_endpoint_t *endpoint);
 
 /* access.c */
 void nw_sm_allow_access(void);

@@ -1,0 +1,45 @@
+/* Measures whether a peer's CPU shares a cache with this one. The reported topology cannot tell:
+ * ranks move, and a hypervisor moves the CPUs themselves. */
+#include "base/clock.h"
+#include "sm_btl/state.h"
+
+enum {
+    /* A shared cache answers in half of this, and memory or another die in twice this. */
+    SLOW_FETCH_NANOSECONDS = 65,
+    /* Noise only ever slows a fetch, so a few fast ones among the latest are proof. */
+    FETCHES_REMEMBERED = 6,
+    FAST_FETCHES_WHEN_NEAR = 2,
+};
+
+/* Adding the time's top bit, which is zero, keeps the load from starting before the clock is read.
+ */
+static uint32_t timed_load(const _Atomic(uint32_t) *word, uint64_t *time)
+{
+    const uint64_t start = nw_clock_now();
+    const uint32_t value = atomic_load_explicit(word + (start >> 63), memory_order_relaxed);
+    *time = nw_clock_now() - start;
+    return value;
+}
+
+/* The peer writes the head of this rank's ring, and this rank reads it only once a lap. If it has
+ * changed since either look, its line has to come from the peer. */
+static void sample(nw_sm_endpoint_t *peer, const nw_spsc_t *queue)
+{
+    uint64_t miss = 0;
+    uint64_t hit = 0;
+    const uint32_t head = timed_load(&queue->head, &miss);
+    if (head == peer->sampled_head || head + NW_SM_RING_SLOTS == queue->room_until)
+        return;
+    timed_load(&queue->head, &hit);
+    peer->sampled_head = head;
+    peer->slow_fetches = peer->slow_fetches << 1 | (miss > hit + SLOW_FETCH_NANOSECONDS);
+}
+
+bool nw_sm_is_far(nw_btl_endpoint_t *endpoint)
+{
+    nw_sm_endpoint_t *peer = nw_sm_endpoint_of(endpoint);
+    if (peer->ring)
+        sample(peer, nw_sm_ring_queue(peer->ring));
+    const unsigned fast = ~peer->slow_fetches & ((1U << FETCHES_REMEMBERED) - 1);
+    return __builtin_popcount(fast) < FAST_FETCHES_WHEN_NEAR;
+}
