@@ -5,10 +5,12 @@
 #include <pmix.h>
 #include <pmix_server.h>
 
+#include <errno.h>
 #include <limits.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 enum {
@@ -17,6 +19,7 @@ enum {
 
 static pmix_nspace_t job_name;
 static pmix_proc_t server_name;
+static bool is_hosting;
 
 static nw_result_t check(pmix_status_t status, const char *call)
 {
@@ -46,16 +49,41 @@ static void tune_library(int ranks)
     char events[32];
     snprintf(events, sizeof events, "%ld", 2L * ranks + SPARE_EVENTS);
     setenv("PMIX_MCA_pmix_max_events", events, 1);
+    /* Left to itself, the library ends a fence twice if a member dies just as it is complete. */
+    setenv("PMIX_MCA_pmix_server_fence_localonly_opt", "false", 1);
+}
+
+/* Every rank is on this node, so there is nobody else to wait for. */
+static pmix_status_t end_fence(const pmix_proc_t members[], size_t member_count,
+                               const pmix_info_t infos[], size_t info_count,
+                               char *data, // NOLINT(readability-non-const-parameter): PMIx's type
+                               size_t size, pmix_modex_cbfunc_t answer, void *fence)
+{
+    (void)members, (void)member_count, (void)data, (void)size;
+    pmix_status_t status = PMIX_SUCCESS;
+    for (size_t i = 0; i < info_count; i++)
+        if (PMIX_CHECK_KEY(&infos[i], PMIX_LOCAL_COLLECTIVE_STATUS))
+            status = infos[i].value.data.status;
+    answer(status, NULL, 0, fence, NULL, NULL);
+    return PMIX_SUCCESS;
+}
+
+/* The library frees a rank's record twice if its greeting to that rank cannot be sent, and later
+ * crashes or hangs. This stands in for the C library's call, so that a rank that has just died
+ * seems to get the greeting. The server then finds the connection closed, which it handles. */
+NW_API ssize_t send(int fd, const void *buf, size_t n, int flags)
+{
+    const ssize_t sent = sendto(fd, buf, n, flags, NULL, 0);
+    return sent < 0 && is_hosting && (errno == EPIPE || errno == ECONNRESET) ? (ssize_t)n : sent;
 }
 
 static nw_result_t start_server(void)
 {
-    /* With every rank on this node, the library answers all requests by itself. */
-    static pmix_server_module_t no_callbacks;
+    static pmix_server_module_t callbacks = {.fence_nb = end_fence};
     pmix_info_t infos[2] = {0};
     PMIx_Info_load(&infos[0], PMIX_SERVER_NSPACE, server_name.nspace, PMIX_STRING);
     PMIx_Info_load(&infos[1], PMIX_SERVER_RANK, &server_name.rank, PMIX_PROC_RANK);
-    const pmix_status_t status = PMIx_server_init(&no_callbacks, infos, NW_COUNT_OF(infos));
+    const pmix_status_t status = PMIx_server_init(&callbacks, infos, NW_COUNT_OF(infos));
     destroy_infos(infos, NW_COUNT_OF(infos));
     return check(status, "PMIx_server_init");
 }
@@ -115,6 +143,7 @@ nw_result_t pmix_host_start(int ranks)
 {
     snprintf(job_name, sizeof job_name, "nearwire.%d", getpid());
     snprintf(server_name.nspace, sizeof server_name.nspace, "nearwire.%d.launcher", getpid());
+    is_hosting = true;
     tune_library(ranks);
     const nw_result_t result = start_server();
     return result == NW_OK ? register_job(ranks) : result;

@@ -60,9 +60,7 @@ static nw_result_t get(nw_team_t *team, int member, const pmix_key_t key, void *
     pmix_value_t *value = NULL;
     const pmix_status_t status = PMIx_Get(&owner, key, &no_waiting, 1, &value);
     if (status != PMIX_SUCCESS)
-        return NW_FAIL(NW_ERR_LAUNCHER,
-                       "the launcher has no word from rank %d (%s); it may have died", rank,
-                       PMIx_Error_string(status));
+        return nw_fence_blame("PMIx_Get", status);
     const nw_result_t result = copy_out(value, rank, bytes, size);
     PMIX_VALUE_RELEASE(value);
     return result;

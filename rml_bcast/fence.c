@@ -157,9 +157,9 @@ static bool take_answer(pmix_status_t *status)
     return *status == PMIX_SUCCESS;
 }
 
-static nw_result_t fail_fence(pmix_status_t status)
+nw_result_t nw_fence_blame(const char *call, int status)
 {
-    /* The server may fail the fence just before the launcher says who is to blame. */
+    /* The server may fail the call just before the launcher says who is to blame. */
     wait_for(someone_is_gone, 1);
     pthread_mutex_lock(&news.lock);
     const int gone_rank = news.gone_rank;
@@ -171,8 +171,13 @@ static nw_result_t fail_fence(pmix_status_t status)
                        gone_rank);
     if (server_gone)
         return NW_FAIL(NW_ERR_LAUNCHER, "the launcher went away during start-up");
-    return NW_FAIL(NW_ERR_LAUNCHER, "PMIx_Fence: %s; a rank may have died during start-up",
+    return NW_FAIL(NW_ERR_LAUNCHER, "%s: %s; a rank may have died during start-up", call,
                    PMIx_Error_string(status));
+}
+
+static nw_result_t fail_fence(pmix_status_t status)
+{
+    return nw_fence_blame("PMIx_Fence", status);
 }
 
 nw_result_t nw_fence(void)

@@ -65,6 +65,19 @@ START_TEST(what_a_killed_start_leaves_the_next_job_removes)
 }
 END_TEST
 
+/* The launcher is stopped, so the rank is dead by the time that its request to connect is read. */
+START_TEST(a_rank_that_dies_while_it_connects_does_not_upset_the_launcher)
+{
+    const outcome_t job = play_with_odd_rank(
+        NATIVE, "",
+        "kill -STOP $PPID; \"$SELF\" --rank die_at recvfrom \"$@\"; kill -CONT $PPID; exit 7");
+    expect_failure(job, "Bad system call");
+    expect_no_text(job.err, "PMIX ERROR");
+    ck_assert_int_eq(count_text(job.err, "rank 1 ended during start-up"), 2);
+    ck_assert_int_eq(job.status, 7);
+}
+END_TEST
+
 /* A job's name holds its launcher's pid, which is the same in each new PID namespace. */
 START_TEST(jobs_of_one_name_and_of_two_users_run_side_by_side)
 {
@@ -175,6 +188,7 @@ Suite *make_suite(void)
     tcase_add_checked_fixture(tests, isolate, NULL);
     tcase_add_loop_test(tests, what_a_killed_start_leaves_the_next_job_removes, 0,
                         NW_COUNT_OF(early_deaths));
+    tcase_add_test(tests, a_rank_that_dies_while_it_connects_does_not_upset_the_launcher);
     tcase_add_loop_test(tests, jobs_of_one_name_and_of_two_users_run_side_by_side, 0,
                         NW_BACKING_COUNT);
     tcase_add_loop_test(tests, a_planted_link_or_file_is_left_alone, 0, WAYS);
