@@ -11,7 +11,8 @@ enum {
 static void free_buffered(void *copy, const nw_status_t *outcome)
 {
     nw_mpi_result(outcome->result);
-    mca_pml_base_bsend_request_free(copy);
+    if (copy)
+        mca_pml_base_bsend_request_free(copy);
 }
 
 static int send_buffered(nw_comm_t *comm, const nw_pml_call_t *call, const nw_layout_t *layout)
@@ -20,7 +21,7 @@ static int send_buffered(nw_comm_t *comm, const nw_pml_call_t *call, const nw_la
     if (!copy && layout->size > ALWAYS_BUFFERED)
         return MPI_ERR_BUFFER;
     nw_request_t *request = NULL;
-    if (!copy) {
+    if (!copy && layout->size > 0) {
         const nw_result_t result =
             nw_isend_layout(comm, call->peer, call->tag, layout, 0, &request);
         return nw_mpi_result(result == NW_OK ? nw_wait(&request, NULL) : result);
