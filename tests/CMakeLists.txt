@@ -6,6 +6,9 @@ add_compile_options(-Wall -Wextra)
 
 # These need no Check, so programs that other launchers start can use them too.
 add_library(scenes STATIC support/pattern.c support/scenes.c)
+target_link_libraries(scenes PUBLIC Threads::Threads)
+add_library(mpi_stage STATIC support/mpi_stage.c)
+target_link_libraries(mpi_stage PUBLIC scenes PkgConfig::TEST_MPI)
 add_library(shaped STATIC support/shaped.c)
 target_link_libraries(shaped PUBLIC scenes)
 add_subdirectory(conformance)
@@ -53,7 +56,7 @@ foreach(source ${mpi_programs})
     cmake_path(GET source STEM name)
     add_executable(mpi_${name} ${source})
     set_target_properties(mpi_${name} PROPERTIES OUTPUT_NAME ${name})
-    target_link_libraries(mpi_${name} PRIVATE scenes PkgConfig::TEST_MPI Threads::Threads)
+    target_link_libraries(mpi_${name} PRIVATE mpi_stage)
 endforeach()
 
 add_subdirectory(fault)

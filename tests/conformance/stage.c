@@ -21,11 +21,6 @@ bool is_pending(nw_request_t **request)
 
 const size_t kinds[KIND_COUNT] = {0, 8, 200, SMALL, 30000, LARGE};
 
-uint64_t seed_of(int tag, size_t size)
-{
-    return (uint64_t)(uint32_t)tag * 7919 + size;
-}
-
 parcel_t post_send(nw_comm_t *on, int dest, int tag, size_t size, unsigned flags)
 {
     parcel_t send = {.seed = seed_of(tag, size)};

@@ -67,8 +67,6 @@ void finish_cancelled(parcel_t *receive);
 void send_now(nw_comm_t *on, int dest, int tag, size_t size);
 void receive_now(nw_comm_t *on, int source, int tag, size_t size);
 
-uint64_t seed_of(int tag, size_t size);
-
 /* From nothing to LARGE: one size for each way in which a message is likely to travel. */
 #define KIND_COUNT 6
 extern const size_t kinds[KIND_COUNT];

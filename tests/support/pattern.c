@@ -33,6 +33,11 @@ __attribute__((constructor)) static void make_cycle(void)
         cycle[i] = (unsigned char)(BLANK + 1 + random_below(&state, UINT8_MAX));
 }
 
+uint64_t seed_of(int tag, size_t size)
+{
+    return (uint64_t)(uint32_t)tag * 7919 + size;
+}
+
 void fill_pattern(void *data, size_t size, uint64_t seed)
 {
     for (size_t done = 0, at = seed % PERIOD; done < size; done += PERIOD - at, at = 0)

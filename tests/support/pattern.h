@@ -18,6 +18,9 @@ void fill_pattern(void *data, size_t size, uint64_t seed);
 bool has_pattern(const void *data, size_t size, uint64_t seed);
 bool is_blank(const void *data, size_t size);
 
+/* The seed of a message whose receiver knows nothing else about it. */
+uint64_t seed_of(int tag, size_t size);
+
 /* These abort if there is no memory. The caller frees. */
 void *new_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 void *new_blank(size_t size) __attribute__((returns_nonnull));

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -149,6 +150,31 @@ void stay_away(void)
     struct timespec left = {.tv_nsec = 20L * 1000 * 1000};
     while (nanosleep(&left, &left) != 0)
         continue;
+}
+
+typedef struct worker {
+    pthread_t thread;
+    void (*body)(int thread);
+    int number;
+} worker_t;
+
+static void *work(void *context)
+{
+    const worker_t *worker = context;
+    worker->body(worker->number);
+    return NULL;
+}
+
+void run_threads(int count, void (*body)(int thread))
+{
+    worker_t *workers = new_zeroed((size_t)count, sizeof *workers);
+    for (int i = 0; i < count; i++) {
+        workers[i] = (worker_t){.body = body, .number = i};
+        CHECK_EQ(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
+    }
+    for (int i = 0; i < count; i++)
+        CHECK_EQ(pthread_join(workers[i].thread, NULL), 0);
+    free(workers);
 }
 
 void note_case(const char *format, ...)

@@ -62,6 +62,9 @@ bool is_sampled(void);
 /* Sleeps for long enough that a peer's wait does too, and without driving communication. */
 void stay_away(void);
 
+/* Runs `body` on that many new threads, numbered from 0, and waits for them. */
+void run_threads(int count, void (*body)(int thread));
+
 /* What a failure reports beside its place: a text of this thread's, and the library's last word. */
 void note_case(const char *format, ...) NW_PRINTF(1);
 extern const char *(*last_error_of_library)(void);

@@ -1,0 +1,75 @@
+/* MPI's point-to-point semantics through the plug-in, by the programs in mpi/. */
+#include "base/compiler.h"
+#include "tests/support/stats.h"
+
+#define MPIRUN "nearwire mpirun --oversubscribe"
+#define TIGHT_LIMITS "NEARWIRE_EAGER_LIMIT=4k NEARWIRE_UNEXPECTED_LIMIT=64k"
+
+static const struct {
+    const char *settings;
+    int ranks;
+    const char *program;
+} jobs[] = {
+    {"", 3, "modes"},
+    {TIGHT_LIMITS " NEARWIRE_COPY=cached", 2, "modes"},
+    {"", 3, "requests"},
+    {"", 2, "datatypes"},
+    {TIGHT_LIMITS " NEARWIRE_COPY=pull", 2, "datatypes --scale 3"},
+    {"", 5, "communicators"},
+    {"", 2, "threads"},
+};
+
+START_TEST(every_scene_passes_and_nearwire_carries_it)
+{
+    use_private_ipc("");
+    const outcome_t job = run_shell("NEARWIRE_STATS=1 %s " MPIRUN " -n %d $BUILD/tests/mpi/%s",
+                                    jobs[_i].settings, jobs[_i].ranks, jobs[_i].program);
+    expect_success(job);
+    expect_text(job.out, " scenes passed, 0 skipped\n");
+    ck_assert_msg(count_text(job.err, "\n") == jobs[_i].ranks, "not silent: %.1500s", job.err);
+    ck_assert_uint_gt(bytes_sent_by(job, 0), 1 << 20);
+    expect_nothing_left();
+}
+END_TEST
+
+static const struct {
+    const char *call;
+    int error_class;
+} mistakes[] = {
+    {"world.Send(bytes(9), 1) if world.rank == 0 else world.Recv(bytearray(8), 0)", 15},
+    {"world.rank == 1 and world.Send(bytes(9), 2)", 6},
+};
+
+/* mpirun exits with the error's class, here MPI_ERR_TRUNCATE or MPI_ERR_RANK. */
+START_TEST(a_fatal_error_ends_the_job_and_leaves_nothing)
+{
+    use_private_ipc("");
+    const outcome_t job = run_shell(
+        MPIRUN " -n 2 /usr/bin/python3 -c 'from mpi4py import MPI; world = MPI.COMM_WORLD; "
+               "world.Set_errhandler(MPI.ERRORS_ARE_FATAL); %s; world.Barrier()'",
+        mistakes[_i].call);
+    ck_assert_int_eq(job.status, mistakes[_i].error_class);
+    expect_nothing_left();
+}
+END_TEST
+
+START_TEST(a_missing_program_is_named)
+{
+    expect_failure(run_shell(MPIRUN " -n 2 $SCRATCH/absent"), "/absent");
+}
+END_TEST
+
+Suite *make_suite(void)
+{
+    Suite *suite = suite_create("mpi");
+    TCase *scenes = tcase_create("scenes");
+    tcase_add_loop_test(scenes, every_scene_passes_and_nearwire_carries_it, 0, NW_COUNT_OF(jobs));
+    suite_add_tcase(suite, scenes);
+
+    TCase *errors = tcase_create("errors");
+    tcase_add_loop_test(errors, a_fatal_error_ends_the_job_and_leaves_nothing, 0,
+                        NW_COUNT_OF(mistakes));
+    tcase_add_test(errors, a_missing_program_is_named);
+    suite_add_tcase(suite, errors);
+    return suite;
+}
