@@ -149,11 +149,6 @@ nw_result_t pmix_host_start(int ranks)
     return result == NW_OK ? register_job(ranks) : result;
 }
 
-void pmix_host_stop(void)
-{
-    PMIx_server_finalize();
-}
-
 nw_result_t pmix_host_admit(int rank, char ***environment)
 {
     const pmix_proc_t process = process_of(rank);

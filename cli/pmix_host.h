@@ -4,9 +4,9 @@
 
 #include <nearwire/result.h>
 
-/* Starts threads, which inherit the caller's signal mask. */
+/* Starts threads, which inherit the caller's signal mask. The server ends with the process: it has
+ * no files to remove, and finalizing it can crash or hang once ranks have died in a fence. */
 nw_result_t pmix_host_start(int ranks);
-void pmix_host_stop(void);
 
 /* Admits a rank, and gives the environment to start it with. */
 nw_result_t pmix_host_admit(int rank, char ***environment);

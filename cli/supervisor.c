@@ -205,7 +205,6 @@ static int run_job(job_t *job, const relay_t *relay)
             report_last_error(result == NW_ERR_ARGUMENT ? EXIT_NOT_EXECUTABLE : EXIT_FAILURE);
     signal_ranks(job, SIGKILL);
     kill_descendants();
-    pmix_host_stop();
     return job->status;
 }
 
