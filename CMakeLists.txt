@@ -4,6 +4,7 @@ project(nearwire VERSION 0.1.0 LANGUAGES C
 
 option(NEARWIRE_TESTS "Build the test suites" ${PROJECT_IS_TOP_LEVEL})
 option(NEARWIRE_WERROR "Treat warnings in the source as errors" OFF)
+option(NEARWIRE_RELACY "Add the target test_relacy, which needs C++ and the Relacy headers" OFF)
 set(NEARWIRE_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 
 include(GNUInstallDirs)

@@ -5,7 +5,7 @@
 void nw_lock_init(nw_lock_t *lock, bool can_favour)
 {
     *lock = (nw_lock_t){.mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
-    atomic_store(&lock->favourite, can_favour ? __builtin_thread_pointer() : NULL);
+    atomic_init(&lock->favourite, can_favour ? __builtin_thread_pointer() : NULL);
 }
 
 /* With the mutex held. Returns the thread whose favour has ended, if any. */

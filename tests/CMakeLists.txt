@@ -60,3 +60,7 @@ foreach(source ${mpi_programs})
 endforeach()
 
 add_subdirectory(fault)
+
+if(NEARWIRE_RELACY)
+    add_subdirectory(relacy)
+endif()

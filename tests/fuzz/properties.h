@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
 /* Bytes are refused as a format error, or are exactly what their descriptor packs to. */
 static inline bool descriptor_property_holds(const uint8_t *bytes, size_t size)
 {
