@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -101,6 +102,9 @@ RANK_BODY(random_traffic)
     job_index = strtoul(rank_argument(0), NULL, 10);
     job = &jobs[job_index];
     last_error_of_library = nw_last_error;
+    /* Otherwise page faults in fresh buffers take much of the time. */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 1 << 30);
     REQUIRE_OK(nw_init());
     if (job->threads == 1)
         play_rounds(0);

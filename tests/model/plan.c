@@ -25,7 +25,7 @@ mood_t mood_of(uint64_t seed)
     mood_t mood = loads[random_below(&seed, NW_COUNT_OF(loads))];
     mood.largest += SLACK;
     mood.tags = PICK(&seed, 1, 3, 40);
-    mood.window = PICK(&seed, 1, 4, 32, 300);
+    mood.window = nw_min_size(PICK(&seed, 1, 4, 32, 300), 2 * mood.count);
     mood.burst = PICK(&seed, 1, 16, 2000);
     mood.oddity = PICK(&seed, 2, 8, 100);
     return mood;
