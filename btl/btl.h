@@ -42,9 +42,15 @@ typedef struct nw_btl {
     const struct nw_btl_ops *ops;
 } nw_btl_t;
 
-/* Hands up a frame, whose payload is valid during the call. It may send, but not poll. Returning
- * false leaves the frame to be offered again. */
-typedef bool nw_btl_deliver_fn(int peer, nw_btl_header_t header, const void *payload, size_t size);
+typedef enum nw_delivery {
+    NW_DELIVERY_REFUSED, /* the frame is to be offered again */
+    NW_DELIVERY_TAKEN,
+    NW_DELIVERY_EXPECTS_MORE, /* taken, and other receives are waiting */
+} nw_delivery_t;
+
+/* Hands up a frame, whose payload is valid during the call. It may send, but not poll. */
+typedef nw_delivery_t nw_btl_deliver_fn(int peer, nw_btl_header_t header, const void *payload,
+                                        size_t size);
 
 typedef struct nw_btl_ops {
     /* Sends one frame. Returns false if there is no room for it now. */

@@ -19,6 +19,8 @@ set(NEARWIRE_PLUGIN_DIR ${CMAKE_INSTALL_LIBDIR}/nearwire/openmpi)
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-g -fno-plt -fno-semantic-interposition)
+# A vector load of fields that were stored one by one has to wait for every earlier store.
+add_compile_options(-fno-tree-slp-vectorize)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     add_compile_options(-mprfchw) # prefetching for a write; processors without it do nothing
 endif()

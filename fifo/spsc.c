@@ -22,7 +22,9 @@ nw_result_t nw_spsc_init(nw_spsc_t *ring, size_t capacity)
     ring->room_until = NW_FIRST_COUNT;
     ring->producer_mask = (uint32_t)capacity - 1;
     ring->consumer_mask = (uint32_t)capacity - 1;
-    atomic_store_explicit(&ring->head, NW_FIRST_COUNT, memory_order_relaxed);
+    ring->head = NW_FIRST_COUNT;
+    ring->published_head = NW_FIRST_COUNT;
+    atomic_store_explicit(&ring->freed, NW_FIRST_COUNT, memory_order_relaxed);
     for (size_t i = 0; i < capacity; i++)
         atomic_store_explicit(&ring->slots[i].stamp, NW_FIRST_COUNT, memory_order_relaxed);
     return NW_OK;
@@ -31,9 +33,9 @@ nw_result_t nw_spsc_init(nw_spsc_t *ring, size_t capacity)
 void *nw_spsc_reserve(nw_spsc_t *ring)
 {
     if (NW_UNLIKELY(ring->tail == ring->room_until)) {
-        /* Pairs with nw_spsc_release: the consumer has read the items about to be overwritten. */
-        const uint32_t head = atomic_load_explicit(&ring->head, memory_order_acquire);
-        ring->room_until = head + ring->producer_mask + 1;
+        /* Pairs with nw_spsc_free_slots: the items about to be overwritten have been read. */
+        const uint32_t freed = atomic_load_explicit(&ring->freed, memory_order_acquire);
+        ring->room_until = freed + ring->producer_mask + 1;
         if (ring->tail == ring->room_until)
             return NULL;
     }
@@ -50,7 +52,7 @@ void nw_spsc_commit(nw_spsc_t *ring)
 
 const void *nw_spsc_peek(const nw_spsc_t *ring)
 {
-    const uint32_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
+    const uint32_t head = ring->head;
     const nw_spsc_slot_t *slot = &ring->slots[head & ring->consumer_mask];
     /* Pairs with nw_spsc_commit: the item is complete. */
     return atomic_load_explicit(&slot->stamp, memory_order_acquire) == head + 1 ? slot->item : NULL;
@@ -58,6 +60,6 @@ const void *nw_spsc_peek(const nw_spsc_t *ring)
 
 void nw_spsc_release(nw_spsc_t *ring)
 {
-    const uint32_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
-    atomic_store_explicit(&ring->head, head + 1, memory_order_release);
+    nw_spsc_advance(ring);
+    nw_spsc_free_slots(ring);
 }

@@ -4,9 +4,9 @@
  * by stamping that slot with p + 1, so the consumer polls the very line that brings the item. The
  * stamp of the lap before differs by the capacity, so a stale slot is never mistaken for a new one.
  *
- * The producer alone writes `tail`, `room_until` and the slots; the consumer alone writes `head`.
- * The producer reads `head` only when it has used up the room that it last saw. If either side
- * stalls, the other finds the ring empty or full, and is never made to wait. */
+ * The producer alone writes `tail`, `room_until` and the slots; the consumer alone writes `head`
+ * and `freed`. The producer reads `freed` only when it has used up the room that it last saw. If
+ * either side stalls, the other finds the ring empty or full, and is never made to wait. */
 #ifndef NW_FIFO_SPSC_H
 #define NW_FIFO_SPSC_H
 
@@ -27,21 +27,39 @@ struct nw_spsc {
     uint32_t room_until;
     uint32_t producer_mask;
     alignas(NW_FIFO_ALIGNMENT) char after_producer;
-    alignas(NW_FIFO_ALIGNMENT) _Atomic(uint32_t) head;
+    alignas(NW_FIFO_ALIGNMENT) uint32_t head;
+    uint32_t published_head;
     uint32_t consumer_mask;
     alignas(NW_FIFO_ALIGNMENT) char after_consumer;
+    alignas(NW_FIFO_ALIGNMENT) _Atomic(uint32_t) freed; /* the head, as the producer knows it */
+    alignas(NW_FIFO_ALIGNMENT) char after_freed;
     nw_spsc_slot_t slots[];
 };
 
 /* Counters start just below their wrap, so that every run crosses it. */
 #define NW_FIRST_COUNT (UINT32_MAX - 1)
 
+/* Consumer: the two halves of nw_spsc_release. A producer that finds the ring full keeps reading
+ * `freed`, so a consumer that is behind does better to free slots in batches. Returns how many are
+ * not yet freed. */
+static inline uint32_t nw_spsc_advance(nw_spsc_t *ring)
+{
+    return ++ring->head - ring->published_head;
+}
+
+static inline void nw_spsc_free_slots(nw_spsc_t *ring)
+{
+    if (ring->published_head == ring->head)
+        return;
+    ring->published_head = ring->head;
+    atomic_store_explicit(&ring->freed, ring->head, memory_order_release);
+}
+
 /* Consumer: starts to fetch an item further on. If it has not been written yet, the line of the
  * lap before is still in the consumer's cache, so this takes nothing from the producer. */
 static inline void nw_spsc_prefetch(const nw_spsc_t *ring, uint32_t ahead)
 {
-    const uint32_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
-    __builtin_prefetch(&ring->slots[(head + ahead) & ring->consumer_mask]);
+    __builtin_prefetch(&ring->slots[(ring->head + ahead) & ring->consumer_mask]);
 }
 
 /* Producer: starts to take over a free slot further on, so that a burst does not wait for each. */

@@ -58,6 +58,11 @@ NW_INLINE void nw_posted_remove(nw_request_t *request)
     nw_table_remove(&nw_matching.posted, &request->posted.entry);
 }
 
+NW_INLINE bool nw_is_any_posted(void)
+{
+    return !nw_list_is_empty(&nw_matching.unfiled) || nw_matching.posted.keys > 0;
+}
+
 NW_INLINE bool nw_envelope_fits(nw_envelope_t envelope, nw_envelope_t wanted)
 {
     return envelope.context == wanted.context &&

@@ -206,11 +206,14 @@ NW_OUT_OF_LINE static bool take_other(nw_peer_t *peer, nw_btl_header_t header, c
     return true;
 }
 
-bool nw_deliver(int peer, nw_btl_header_t header, const void *payload, size_t size)
+nw_delivery_t nw_deliver(int peer, nw_btl_header_t header, const void *payload, size_t size)
 {
-    if (NW_LIKELY(nw_header_kind(header) == NW_FRAME_EAGER))
-        return take_eager(&nw_peers[peer], header, payload, size);
-    return take_other(&nw_peers[peer], header, payload, size);
+    if (NW_UNLIKELY(nw_header_kind(header) != NW_FRAME_EAGER))
+        return take_other(&nw_peers[peer], header, payload, size) ? NW_DELIVERY_TAKEN
+                                                                  : NW_DELIVERY_REFUSED;
+    if (NW_UNLIKELY(!take_eager(&nw_peers[peer], header, payload, size)))
+        return NW_DELIVERY_REFUSED;
+    return nw_is_any_posted() ? NW_DELIVERY_EXPECTS_MORE : NW_DELIVERY_TAKEN;
 }
 
 void nw_message_set_aside(nw_message_t *message)

@@ -75,7 +75,7 @@ void nw_request_explain(const nw_request_t *request)
         nw_set_error("the request was cancelled");
 }
 
-static nw_result_t finish(nw_request_t **handle, nw_status_t *status)
+NW_INLINE nw_result_t finish(nw_request_t **handle, nw_status_t *status)
 {
     nw_request_t *request = *handle;
     if (!request) {
@@ -91,12 +91,17 @@ static nw_result_t finish(nw_request_t **handle, nw_status_t *status)
     return result;
 }
 
+NW_OUT_OF_LINE static void await(nw_request_t *request)
+{
+    nw_job_wait(nw_request_is_complete, request);
+}
+
 nw_result_t nw_wait(nw_request_t **request, nw_status_t *status)
 {
     if (!request)
         return NW_FAIL(NW_ERR_ARGUMENT, "nw_wait needs the address of a request");
-    if (*request)
-        nw_job_wait(nw_request_is_complete, *request);
+    if (*request && !nw_request_is_complete(*request))
+        await(*request);
     return finish(request, status);
 }
 

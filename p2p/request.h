@@ -20,8 +20,6 @@ struct nw_request {
     nw_status_t status;
     nw_peer_t *peer; /* NULL while a receive from any source has not matched */
     nw_notify_fn *notify;
-    void *notify_context;
-    nw_deferred_t notification;
     nw_list_t link; /* in an outbox, among the unfiled receives, or in the pool */
     union {
         struct {
@@ -38,6 +36,8 @@ struct nw_request {
         } send;
     };
     nw_cursor_t data;
+    void *notify_context; /* last, so that the usual request stays within three cache lines */
+    nw_deferred_t notification;
 };
 
 extern nw_list_t *nw_spare_requests;

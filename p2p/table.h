@@ -11,7 +11,7 @@
 typedef struct nw_envelope {
     int32_t source;
     int32_t tag;
-    uint32_t context;
+    uint64_t context; /* wider than it need be: compilers pass 12 bytes through the stack */
 } nw_envelope_t;
 
 /* Only the oldest entry of each key is in a bucket's chain. */
@@ -47,7 +47,7 @@ NW_INLINE nw_table_entry_t **nw_table_bucket(const nw_table_t *table, nw_envelop
 {
     const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
     const uint64_t mixed =
-        ((uint64_t)(uint32_t)key.source << 32 | (uint32_t)key.tag) + ((uint64_t)key.context << 20);
+        ((uint64_t)(uint32_t)key.source << 32 | (uint32_t)key.tag) + (key.context << 20);
     return &table->buckets[mixed * golden_ratio >> table->shift];
 }
 

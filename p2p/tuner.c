@@ -20,12 +20,16 @@ enum {
     TRIALS_TAKE_ONE_PART_IN = 64,
 };
 
-static const float most_credit = 1e6F; /* nanoseconds */
-static const float winning_ratio = 0.95F;
+/* In nanoseconds. The first transfers are slowed by page faults, and prove nothing. */
+static const float first_credit = -2e4F;
+static const float most_credit = 2e5F;
+static const float winning_ratio = 0.98F;
+/* The strategy that the distance suggests is given up only for a clear gain. */
+static const float favourite_handicap = 0.92F;
 
 /* Costs are in nanoseconds a byte; 0 is unknown. */
 typedef struct contender {
-    uint64_t heat_time;
+    float heat_time;
     size_t heat_bytes;
     float latest;
     float cost; /* the lower of the last two heats, since noise only ever adds */
@@ -34,6 +38,7 @@ typedef struct contender {
 struct nw_contest {
     contender_t contenders[NW_STRATEGY_COUNT];
     unsigned allowed; /* one bit for each strategy; 0 until the contest opens */
+    nw_strategy_t favourite;
     nw_strategy_t champion;
     nw_strategy_t challenger;
     size_t trial_bytes_left;
@@ -79,7 +84,8 @@ static void open_contest(nw_contest_t *contest, nw_reach_t reach, bool is_distan
     contest->champion = staged_strategy(is_distant);
     if (!(contest->allowed >> contest->champion & 1))
         contest->champion = (nw_strategy_t)__builtin_ctz(contest->allowed);
-    contest->credit = most_credit;
+    contest->favourite = contest->champion;
+    contest->credit = first_credit;
 }
 
 static size_t size_class(size_t size)
@@ -133,7 +139,7 @@ nw_choice_t nw_tuner_choose(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size
 
 static void end_heat(contender_t *contender)
 {
-    const float cost = (float)contender->heat_time / (float)contender->heat_bytes;
+    const float cost = contender->heat_time / (float)contender->heat_bytes;
     const bool was_faster = contender->latest > 0 && contender->latest < cost;
     *contender = (contender_t){.latest = cost, .cost = was_faster ? contender->latest : cost};
 }
@@ -146,7 +152,8 @@ void nw_tuner_record(nw_choice_t choice, size_t size, uint64_t time)
     if (choice.strategy == contest->champion && contest->credit < most_credit)
         contest->credit += (float)time / TRIALS_TAKE_ONE_PART_IN;
     contender_t *contender = &contest->contenders[choice.strategy];
-    contender->heat_time += time;
+    contender->heat_time +=
+        (float)time * (choice.strategy == contest->favourite ? favourite_handicap : 1);
     contender->heat_bytes += size;
     if (contender->heat_bytes < HEAT_BYTES)
         return;

@@ -55,7 +55,7 @@ typedef struct nw_split {
 NW_INLINE nw_btl_header_t nw_header_of_message(nw_frame_kind_t kind, nw_envelope_t envelope,
                                                size_t size)
 {
-    return (nw_btl_header_t){{kind | size << 8 | (uint64_t)envelope.context << 32,
+    return (nw_btl_header_t){{kind | size << 8 | envelope.context << 32,
                               (uint32_t)envelope.source | (uint64_t)(uint32_t)envelope.tag << 32}};
 }
 

@@ -21,17 +21,17 @@ static uint32_t timed_load(const _Atomic(uint32_t) *word, uint64_t *time)
     return value;
 }
 
-/* The peer writes the head of this rank's ring, and this rank reads it only once a lap. If it has
- * changed since either look, its line has to come from the peer. */
+/* The peer counts the freed slots of this rank's ring, and this rank reads that only once a lap. If
+ * it has changed since either look, its line has to come from the peer. */
 static void sample(nw_sm_endpoint_t *peer, const nw_spsc_t *queue)
 {
     uint64_t miss = 0;
     uint64_t hit = 0;
-    const uint32_t head = timed_load(&queue->head, &miss);
-    if (head == peer->sampled_head || head + NW_SM_RING_SLOTS == queue->room_until)
+    const uint32_t count = timed_load(&queue->freed, &miss);
+    if (count == peer->sampled_count || count + NW_SM_RING_SLOTS == queue->room_until)
         return;
-    timed_load(&queue->head, &hit);
-    peer->sampled_head = head;
+    timed_load(&queue->freed, &hit);
+    peer->sampled_count = count;
     peer->slow_fetches = peer->slow_fetches << 1 | (miss > hit + SLOW_FETCH_NANOSECONDS);
 }
 

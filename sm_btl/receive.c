@@ -4,10 +4,13 @@
 
 enum {
     POLLS_BETWEEN_SWEEPS = 1 << 17,
+    SLOTS_FREED_AT_ONCE = NW_SM_RING_SLOTS / 8,
+    MOST_FRAMES_IN_A_POLL = 64,
     SLOTS_FETCHED_AHEAD = 6,
 };
 
-NW_INLINE bool deliver(const nw_sm_endpoint_t *from, const nw_sm_frame_t *frame, uint32_t size)
+NW_INLINE nw_delivery_t deliver(const nw_sm_endpoint_t *from, const nw_sm_frame_t *frame,
+                                uint32_t size)
 {
     const void *payload =
         size <= NW_BTL_SHORT_MAX ? frame->payload : &from->part->staging[frame->offset];
@@ -21,22 +24,40 @@ NW_INLINE void return_loan(const nw_sm_endpoint_t *from)
                           memory_order_release);
 }
 
+NW_INLINE nw_delivery_t take_from_ring(const nw_sm_endpoint_t *from, nw_spsc_t *queue,
+                                       const nw_sm_frame_t *frame)
+{
+    nw_spsc_prefetch(queue, 1);
+    nw_spsc_prefetch(queue, SLOTS_FETCHED_AHEAD);
+    const uint32_t size = frame->size;
+    const nw_delivery_t delivery = deliver(from, frame, size);
+    if (NW_UNLIKELY(delivery == NW_DELIVERY_REFUSED))
+        return delivery;
+    if (NW_UNLIKELY(nw_spsc_advance(queue) >= SLOTS_FREED_AT_ONCE))
+        nw_spsc_free_slots(queue);
+    if (size > NW_BTL_SHORT_MAX)
+        return_loan(from);
+    return delivery;
+}
+
+/* Unless more is expected, one frame: looking at the next slot would cost a waiting caller a miss.
+ */
 NW_INLINE bool poll_ring(nw_sm_polled_t *polled)
 {
     nw_spsc_t *queue = nw_sm_ring_queue(polled->ring);
     const nw_sm_frame_t *frame = nw_spsc_peek(queue);
-    if (!frame)
+    if (!frame) {
+        nw_spsc_free_slots(queue);
         return false;
-    nw_spsc_prefetch(queue, 1);
-    nw_spsc_prefetch(queue, SLOTS_FETCHED_AHEAD);
-    const uint32_t size = frame->size;
-    if (NW_UNLIKELY(!deliver(polled->from, frame, size)))
-        return false;
-    nw_spsc_release(queue);
-    if (size > NW_BTL_SHORT_MAX)
-        return_loan(polled->from);
+    }
     polled->was_busy = true;
-    return true;
+    nw_delivery_t delivery = NW_DELIVERY_REFUSED;
+    unsigned frames = 0;
+    do
+        delivery = take_from_ring(polled->from, queue, frame);
+    while (delivery == NW_DELIVERY_EXPECTS_MORE && ++frames < MOST_FRAMES_IN_A_POLL &&
+           (frame = nw_spsc_peek(queue)));
+    return frames > 0 || delivery != NW_DELIVERY_REFUSED;
 }
 
 static nw_sm_polled_t *find_polled(const nw_sm_endpoint_t *from)
@@ -70,7 +91,7 @@ NW_OUT_OF_LINE static bool take_from_inbox(nw_sm_t *sm, const nw_sm_frame_t *nod
     nw_sm_endpoint_t *from =
         &sm->endpoints[(size_t)((const char *)node - sm->first_part) / sm->part_size];
     const uint32_t size = node->size;
-    if (size < NW_SM_KNOCK && !deliver(from, node, size))
+    if (size < NW_SM_KNOCK && deliver(from, node, size) == NW_DELIVERY_REFUSED)
         return false;
     nw_mpsc_release(&sm->part->inbox);
     if (size == NW_SM_RING_NOTICE)
@@ -117,7 +138,6 @@ NW_OUT_OF_LINE static void sweep(nw_sm_t *sm)
     }
 }
 
-/* One frame from each ring: looking at the slot after it would cost a waiting caller a miss. */
 bool nw_sm_poll(nw_btl_t *btl)
 {
     nw_sm_t *sm = nw_sm_of(btl);

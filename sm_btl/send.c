@@ -9,6 +9,7 @@
 enum {
     FRAMES_TO_EARN_A_RING = 8,
     SLOTS_CLAIMED_AHEAD = 16,
+    SLOTS_RECLAIMED_AHEAD = 2, /* from a receiver that has caught up and fetched them too soon */
     /* The receiver copies one chunk out while the sender copies the next in. */
     CHUNKS_PER_MESSAGE = 4,
     SMALLEST_CHUNK = 4 << 10,
@@ -35,6 +36,7 @@ NW_INLINE void commit_to_ring(const nw_sm_endpoint_t *to, nw_sm_ring_t *ring)
 {
     nw_spsc_commit(nw_sm_ring_queue(ring));
     nw_spsc_prefetch_free(nw_sm_ring_queue(ring), SLOTS_CLAIMED_AHEAD);
+    nw_spsc_prefetch_free(nw_sm_ring_queue(ring), SLOTS_RECLAIMED_AHEAD);
     if (NW_UNLIKELY(to->needs_full_fence))
         atomic_thread_fence(memory_order_seq_cst);
     nw_fence_light();

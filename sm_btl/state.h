@@ -26,7 +26,7 @@ typedef struct nw_sm_endpoint {
     nw_sm_borrower_t borrower;
     uint32_t frames_without_ring;
     nw_sm_access_t access;
-    uint32_t sampled_head;
+    uint32_t sampled_count;
     unsigned slow_fetches; /* one bit each, the latest lowest */
 } nw_sm_endpoint_t;
 
