@@ -79,3 +79,33 @@ int report_bad_option(const char *command, int code, char **argv, const struct o
     return report_usage_error(command, "unknown option '%s'; did you mean --%s?", typed,
                               nearest_option(typed, options));
 }
+
+int run_reporting_command(const char *command, const char *help, int argc, char **argv,
+                          int (*show)(bool as_json))
+{
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},
+        {0},
+    };
+    bool as_json = false;
+    for (;;) {
+        const int code = getopt_long_only(argc, argv, "+:", options, NULL);
+        switch (code) {
+        case 'j':
+            as_json = true;
+            break;
+        case 'h':
+            return print_help(help);
+        case 'V':
+            return print_version();
+        case -1:
+            if (optind < argc)
+                return report_usage_error(command, "unexpected argument '%s'", argv[optind]);
+            return show(as_json);
+        default:
+            return report_bad_option(command, code, argv, options);
+        }
+    }
+}

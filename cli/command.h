@@ -5,11 +5,17 @@
 #include "base/compiler.h"
 
 #include <getopt.h>
+#include <stdbool.h>
 
 /* Each gets the arguments from its own name on, and returns the exit status. */
 int run_main(int argc, char **argv);
 int mpirun_main(int argc, char **argv);
 int info_main(int argc, char **argv);
+int ps_main(int argc, char **argv);
+
+/* The main of a subcommand whose only option is --json. */
+int run_reporting_command(const char *command, const char *help, int argc, char **argv,
+                          int (*show)(bool as_json));
 
 /* These print, and return the exit status that goes with what they printed. */
 int print_help(const char *text);

@@ -1,5 +1,6 @@
 /* `nearwire info`: prints the report, as JSON or for people. */
 #include "cli/command.h"
+#include "cli/json_text.h"
 #include "cli/process.h"
 #include "cli/report.h"
 
@@ -22,13 +23,6 @@ static const char help[] =
     "  --json       print the same as JSON\n"
     "  -h, --help   print this help\n"
     "  --version    print the version\n";
-
-static const struct option options[] = {
-    {"json", no_argument, NULL, 'j'},
-    {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'V'},
-    {0},
-};
 
 static const char *text_of(json_object *object, const char *key)
 {
@@ -101,44 +95,20 @@ static void print_for_people(json_object *report)
     print_rows(report, "settings", print_setting);
 }
 
-static void print_as_json(json_object *report)
-{
-    puts(json_object_to_json_string_ext(report, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
-                                                    JSON_C_TO_STRING_NOSLASHESCAPE));
-}
-
 /* A bad setting does not withhold the report, which is where its valid values are shown. */
-static int show_report(void (*print)(json_object *report))
+static int show_report(bool as_json)
 {
     nw_settings_t settings;
     nw_settings_warn_unknown();
     const int status =
         nw_settings_load(&settings) == NW_OK ? EXIT_SUCCESS : report_last_error(EXIT_USAGE);
     json_object *report = make_report(&settings);
-    print(report);
+    (as_json ? print_json : print_for_people)(report);
     json_object_put(report);
     return status;
 }
 
 int info_main(int argc, char **argv)
 {
-    bool as_json = false;
-    for (;;) {
-        const int code = getopt_long_only(argc, argv, "+:", options, NULL);
-        switch (code) {
-        case 'j':
-            as_json = true;
-            break;
-        case 'h':
-            return print_help(help);
-        case 'V':
-            return print_version();
-        case -1:
-            if (optind < argc)
-                return report_usage_error(COMMAND, "unexpected argument '%s'", argv[optind]);
-            return show_report(as_json ? print_as_json : print_for_people);
-        default:
-            return report_bad_option(COMMAND, code, argv, options);
-        }
-    }
+    return run_reporting_command(COMMAND, help, argc, argv, show_report);
 }

@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,4 +48,20 @@ json_object *json_text(const char *bytes)
     json_object *string = json_object_new_string(text);
     free(text);
     return string;
+}
+
+void add_text(json_object *object, const char *key, const char *text)
+{
+    json_object_object_add(object, key, json_text(text));
+}
+
+void add_number(json_object *object, const char *key, int64_t number)
+{
+    json_object_object_add(object, key, json_object_new_int64(number));
+}
+
+void print_json(json_object *object)
+{
+    puts(json_object_to_json_string_ext(object, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
+                                                    JSON_C_TO_STRING_NOSLASHESCAPE));
 }

@@ -1,4 +1,4 @@
-/* JSON strings from bytes that need not be text. */
+/* Writing JSON, from bytes that need not be text. */
 #ifndef NW_CLI_JSON_TEXT_H
 #define NW_CLI_JSON_TEXT_H
 
@@ -6,5 +6,10 @@
 
 /* Each byte that is not part of valid UTF-8 becomes '?'. NULL gives JSON's null. */
 json_object *json_text(const char *bytes);
+
+void add_text(json_object *object, const char *key, const char *text);
+void add_number(json_object *object, const char *key, int64_t number);
+
+void print_json(json_object *object);
 
 #endif

@@ -19,6 +19,7 @@ static const subcommand_t subcommands[] = {
     {"mpirun", mpirun_main, "run an Open MPI program, with its messages carried by nearwire"},
     {"run", run_main, "run a program that links libnearwire, on this node"},
     {"info", info_main, "show what works on this host, and every setting"},
+    {"ps", ps_main, "list your running jobs, and whom each rank is waiting for"},
     {"bench", nw_bench_main, "measure the latency, message rate and bandwidth of this node"},
 };
 

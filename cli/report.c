@@ -15,16 +15,6 @@ enum {
     TRIAL_SIZE = 8 << 20
 };
 
-static void add_text(json_object *object, const char *key, const char *text)
-{
-    json_object_object_add(object, key, json_text(text));
-}
-
-static void add_number(json_object *object, const char *key, int64_t number)
-{
-    json_object_object_add(object, key, json_object_new_int64(number));
-}
-
 static const char *reason_for(nw_result_t result)
 {
     return result == NW_OK ? NULL : nw_last_error();

@@ -83,6 +83,7 @@ static void *serve(void *unused)
 
         if (nw_clock_now() - last_look >= slow_round) {
             look_for_ended_peers();
+            nw_status_answer();
             last_look = nw_clock_now();
         }
         if (polls == atomic_load_explicit(&nw_job.polls, memory_order_relaxed) && stand_in()) {

@@ -1,6 +1,7 @@
 /* A thread that does what must not depend on the program calling nearwire: it notices peers that
- * have ended, and it finishes sends that the program has walked away from. It wakes ten times a
- * second, and takes the lock only while the program is making no progress of its own. */
+ * have ended, finishes sends that the program has walked away from, and answers `nearwire ps`. It
+ * wakes ten times a second. Unless there is news or a question, it takes the lock only while the
+ * program is making no progress of its own. */
 #ifndef NW_JOB_CARETAKER_H
 #define NW_JOB_CARETAKER_H
 

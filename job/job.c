@@ -52,11 +52,13 @@ static nw_result_t open_transports(bool has_asymmetric_fence)
         nw_job.routes[node->ranks[i]].endpoint = nw_sm_endpoint(nw_job.sm, i);
     nw_job.doorbell = nw_sm_doorbell(nw_job.sm);
     nw_job.backing = nw_sm_backing(nw_job.sm);
+    nw_status_end_start_up(nw_sm_id(nw_job.sm));
     return NW_OK;
 }
 
 static void release(void)
 {
+    nw_status_close();
     free(nw_job.routes);
     nw_job.routes = NULL;
     nw_rml_close(nw_job.rml);
@@ -76,6 +78,7 @@ nw_result_t nw_job_join(const nw_job_client_t *client)
         return result;
     nw_job.rank = nw_job.rml->rank;
     nw_job.size = nw_job.rml->size;
+    nw_status_open(nw_job.rml->job);
     result = open_transports(has_asymmetric_fence);
     if (result != NW_OK)
         release();

@@ -8,6 +8,7 @@
 #include "base/settings.h"
 #include "btl/btl.h"
 #include "fifo/doorbell.h"
+#include "job/status.h"
 
 #include <nearwire/job.h>
 #include <nearwire/shmem.h>
@@ -19,6 +20,8 @@ typedef struct nw_job_client {
     void (*peer_gone)(int peer, nw_fate_t fate);
     /* Whether some peer is waiting for this rank to make progress. */
     bool (*is_owing)(void);
+    /* Adds the bytes sent and the pending operations. */
+    void (*describe)(nw_snapshot_t *snapshot);
 } nw_job_client_t;
 
 typedef struct nw_route {

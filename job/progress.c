@@ -143,10 +143,13 @@ static bool sleep_unless(nw_condition_fn *condition, void *context, uint64_t tim
     return can_sleep;
 }
 
-void nw_job_rest(nw_backoff_t *backoff, nw_condition_fn *condition, void *context)
+void nw_job_rest(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_fn *condition,
+                 void *context)
 {
     if (nw_backoff_yield(backoff))
         return;
+    if (!waiter->is_listed)
+        nw_waiter_list(waiter, backoff->first_yield);
     const uint64_t timeout = ask_idle_hook();
     if (timeout == 0 || !sleep_unless(condition, context, timeout))
         nw_backoff_stay_awake(backoff);

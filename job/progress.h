@@ -4,6 +4,7 @@
 
 #include "base/backoff.h"
 #include "job/job.h"
+#include "job/waiters.h"
 
 /* Work that goes on without a frame to prompt it. Its functions get the lock, and keep it. */
 typedef struct nw_task {
@@ -50,7 +51,8 @@ bool nw_job_drain(void);
 bool nw_job_step(void);
 
 void nw_job_call_idle_hook(void);
-void nw_job_rest(nw_backoff_t *backoff, nw_condition_fn *condition, void *context);
+void nw_job_rest(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_fn *condition,
+                 void *context);
 
 /* Inline, so that the condition is too. */
 NW_INLINE void nw_job_wait(nw_condition_fn *condition, void *context)
@@ -61,19 +63,23 @@ NW_INLINE void nw_job_wait(nw_condition_fn *condition, void *context)
         WEIGHT_OF_IDLE_STEP = 16,
     };
     nw_backoff_t backoff = {0};
+    nw_waiter_t waiter;
+    waiter.is_listed = false;
     for (unsigned steps = 0; !condition(context); steps++) {
         if (nw_job_step()) {
             backoff = (nw_backoff_t){0};
         } else {
             steps += WEIGHT_OF_IDLE_STEP;
             if (NW_UNLIKELY(!nw_backoff_spin(&backoff)))
-                nw_job_rest(&backoff, condition, context);
+                nw_job_rest(&backoff, &waiter, condition, context);
         }
         if (NW_UNLIKELY(steps >= STEPS_BETWEEN_HOOKS)) {
             nw_job_call_idle_hook();
             steps = 0;
         }
     }
+    if (NW_UNLIKELY(waiter.is_listed))
+        nw_waiter_unlist(&waiter);
 }
 
 #endif

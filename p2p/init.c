@@ -4,6 +4,7 @@
 #include "p2p/departure.h"
 #include "p2p/match.h"
 #include "p2p/outbox.h"
+#include "p2p/pending.h"
 #include "p2p/transfer.h"
 
 #include <stdlib.h>
@@ -26,6 +27,7 @@ static const nw_job_client_t client = {
     .deliver = nw_deliver,
     .peer_gone = nw_departure_of,
     .is_owing = is_owing,
+    .describe = nw_pending_describe,
 };
 
 static nw_result_t open_peers(void)
@@ -121,7 +123,10 @@ nw_result_t nw_finalize(void)
     cancel_receives();
     nw_messages_refuse();
     nw_job_unlock();
+    nw_label_t label;
+    nw_label_push(&label, "finalize");
     nw_job_wait(is_settled, NULL);
+    nw_label_pop(&label);
     nw_job_stop_serving();
     leave();
     has_left = true;

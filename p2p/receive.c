@@ -126,13 +126,23 @@ static bool look(void *context)
     return probe->is_over;
 }
 
+static void await_message(probe_t *probe)
+{
+    nw_label_t label;
+    nw_label_push(&label, "probe");
+    if (probe->source != NW_ANY_SOURCE)
+        nw_label_set_peer(&label, probe->comm->peers[probe->source]->rank);
+    nw_job_wait(look, probe);
+    nw_label_pop(&label);
+}
+
 static nw_result_t run_probe(probe_t *probe, bool waits, nw_status_t *status)
 {
     const nw_result_t result = nw_comm_check_source(probe->comm, probe->source);
     if (result != NW_OK)
         return result;
     if (waits)
-        nw_job_wait(look, probe);
+        await_message(probe);
     else if (!look(probe) && nw_progress())
         look(probe);
     if (status && probe->is_over)

@@ -152,3 +152,8 @@ nw_backing_t nw_sm_backing(nw_btl_t *btl)
 {
     return nw_segment_backing(nw_sm_of(btl)->segment);
 }
+
+uint64_t nw_sm_id(nw_btl_t *btl)
+{
+    return part_of(nw_sm_of(btl), 0)->identity.token;
+}

@@ -25,4 +25,7 @@ nw_doorbell_t *nw_sm_doorbell(nw_btl_t *btl);
 
 nw_backing_t nw_sm_backing(nw_btl_t *btl);
 
+/* A random number that the ranks of one node and job have in common. */
+uint64_t nw_sm_id(nw_btl_t *btl);
+
 #endif

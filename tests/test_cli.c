@@ -5,7 +5,7 @@
 
 #include <nearwire/result.h>
 
-static const char *const commands[] = {"", "run", "mpirun", "info", "bench"};
+static const char *const commands[] = {"", "run", "mpirun", "info", "ps", "bench"};
 
 START_TEST(every_command_has_help_and_version)
 {
@@ -32,6 +32,7 @@ static const struct {
     {"nearwire --verison", "did you mean --version?"},
     {"nearwire info --jsno", "did you mean --json?"},
     {"nearwire info json", "unexpected argument 'json'"},
+    {"nearwire ps 1234", "unexpected argument '1234'"},
     {"nearwire mpirun", "no program given"},
     {"nearwire run true", "the number of ranks is missing"},
     {"nearwire run -n", "-n needs a value"},

@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 #include "base/settings.h"
 #include "tests/fault/death.h"
+#include "tests/support/pattern.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -31,11 +32,10 @@ enum {
 
 static const uint64_t traffic_window = 30 * NW_MILLISECOND;
 
+/* A seed gives four numbers. */
 static uint64_t draw(uint64_t seed, uint64_t purpose)
 {
-    uint64_t word = (seed * 1000003 + purpose + 1) * UINT64_C(0x9e3779b97f4a7c15);
-    word = (word ^ word >> 32) * UINT64_C(0x9e3779b97f4a7c15);
-    return word >> 16;
+    return random_next(&(uint64_t){seed << 2 | purpose});
 }
 
 typedef struct plan {
@@ -79,7 +79,7 @@ typedef struct partner {
 
 static partner_t partners[RANKS];
 
-static uint64_t seed_of(uint64_t round, int from, int to)
+static uint64_t message_seed(uint64_t round, int from, int to)
 {
     return ((uint64_t)body_number() << 20 | round) * RANKS * RANKS + (uint64_t)(from * RANKS + to);
 }
@@ -93,7 +93,7 @@ static size_t size_of(uint64_t seed)
 static void start_exchange(int other, uint64_t round, int tag)
 {
     partner_t *partner = &partners[other];
-    const uint64_t seed = seed_of(round, carrier_rank(), other);
+    const uint64_t seed = message_seed(round, carrier_rank(), other);
     payload_fill(partner->sent, size_of(seed), seed);
     REQUIRE_OK(nw_irecv(nw_world(), other, NW_ANY_TAG, partner->received, MIB, &partner->receive));
     REQUIRE_OK(nw_isend(nw_world(), other, tag, partner->sent, size_of(seed), &partner->send));
@@ -113,7 +113,7 @@ static void accept_loss(int other, int victim, nw_result_t result)
 static void finish_exchange(int other, uint64_t round, int tag, int victim)
 {
     partner_t *partner = &partners[other];
-    const uint64_t seed = seed_of(round, other, carrier_rank());
+    const uint64_t seed = message_seed(round, other, carrier_rank());
     nw_status_t status;
     if (nw_wait(&partner->receive, &status) == NW_OK) {
         REQUIRE(status.size == size_of(seed));
@@ -219,12 +219,6 @@ static void run_one_job(uint64_t number, tally_t *tally)
         return;
     tally->swept++;
     expect_success(run_shell("\"$BUILD/tests/fault/fault_scenes\" ring 0"));
-}
-
-static uint64_t number_from(const char *variable, uint64_t otherwise)
-{
-    const char *text = getenv(variable);
-    return text ? strtoull(text, NULL, 10) : otherwise;
 }
 
 START_TEST(random_kills_leave_no_hang_no_wrong_byte_and_no_segment)

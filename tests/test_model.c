@@ -45,20 +45,6 @@ static const char *const event_names[EVENT_COUNT] = {
     "cancelled_receives", "cancelled_sends",
 };
 
-static uint64_t number_from(const char *variable, uint64_t otherwise)
-{
-    const char *text = getenv(variable);
-    if (!text)
-        return otherwise;
-    char *end = NULL;
-    const uint64_t number = strtoull(text, &end, 10);
-    if (end == text || *end || *text == '-') {
-        fprintf(stderr, "%s=%s is not a whole number\n", variable, text);
-        exit(EXIT_FAILURE);
-    }
-    return number;
-}
-
 static uint64_t messages_for_each_job(void)
 {
     return number_from("SOAK", QUICK_MESSAGES) / NW_COUNT_OF(jobs) + 1;

@@ -20,6 +20,7 @@ static const struct scene {
     {"stop", stop_one_rank, NULL},
     {"kill", kill_one_rank, NULL},
     {"part", send_and_leave, NULL},
+    {"deadlock", deadlock, NULL},
     {"fork", fork_in_mid_traffic, NULL},
     {"timer", exchange_under_timer, start_timer},
 };

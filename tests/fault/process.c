@@ -97,6 +97,17 @@ void send_and_leave(uint64_t messages)
     board()->steps[carrier_rank()] = 1;
 }
 
+/* Rank 0 wants another tag than rank 1 sends, and rank 2 is in a barrier that they never reach. */
+void deadlock(uint64_t unused)
+{
+    (void)unused;
+    if (carrier_rank() == 0)
+        receive_payload(1, 5, MIB, 0);
+    else if (carrier_rank() == 1)
+        send_payload(0, 6, MIB, 0);
+    carrier_barrier();
+}
+
 static void expect_exit(pid_t child)
 {
     int status = -1;

@@ -18,6 +18,7 @@ void hide_memory(uint64_t rounds_before);
 void stop_one_rank(uint64_t stops);
 void kill_one_rank(uint64_t rounds_before);
 void send_and_leave(uint64_t messages);
+void deadlock(uint64_t unused);
 void fork_in_mid_traffic(uint64_t forks);
 void start_timer(void);
 void exchange_under_timer(uint64_t rounds);

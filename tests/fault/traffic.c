@@ -15,7 +15,7 @@ enum {
     EXCHANGE_TAG = 1000
 };
 
-void fail_scene(const char *file, int line, const char *condition)
+void fail_check(const char *file, int line, const char *condition)
 {
     fprintf(stderr, "%s:%d: failed: %s\n", file, line, condition);
     _exit(EXIT_FAILURE);

@@ -13,8 +13,8 @@
 #define GIB ((size_t)1 << 30)
 
 /* Prints the place and the condition, and exits with status 1. */
-#define ENSURE(condition) ((condition) ? (void)0 : fail_scene(__FILE__, __LINE__, #condition))
-_Noreturn void fail_scene(const char *file, int line, const char *condition);
+#define ENSURE(condition) ((condition) ? (void)0 : fail_check(__FILE__, __LINE__, #condition))
+_Noreturn void fail_check(const char *file, int line, const char *condition);
 
 /* Allocated bytes that payload_matches finds under `seed`. */
 void *new_payload(size_t size, uint64_t seed);

@@ -42,6 +42,20 @@ const char *rank_argument(int index)
     return index < rank_argument_count ? rank_arguments[index] : NULL;
 }
 
+uint64_t number_from(const char *variable, uint64_t otherwise)
+{
+    const char *text = getenv(variable);
+    if (!text)
+        return otherwise;
+    char *end = NULL;
+    const uint64_t number = strtoull(text, &end, 10);
+    if (end == text || *end || *text == '-') {
+        fprintf(stderr, "%s=%s is not a whole number\n", variable, text);
+        exit(EXIT_FAILURE);
+    }
+    return number;
+}
+
 void fail_rank(const char *file, int line, const char *condition)
 {
     const char *rank = getenv("PMIX_RANK");

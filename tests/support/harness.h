@@ -4,6 +4,7 @@
 
 #include <check.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* How a command ended. The texts are freed when the test's process ends. */
 typedef struct outcome {
@@ -32,6 +33,9 @@ void expect_no_text(const char *text, const char *part);
 
 /* How often `part` occurs in `text`. */
 int count_text(const char *text, const char *part);
+
+/* The number in an environment variable, which lengthens or seeds a test. */
+uint64_t number_from(const char *variable, uint64_t otherwise);
 
 /* Ends a test that this machine cannot run. It is counted as skipped, or fails if CI=true. */
 _Noreturn void skip_test(const char *reason);

@@ -1,0 +1,46 @@
+/* Finding this user's ranks on this node, and asking each what it is doing. */
+#ifndef NW_CLI_CENSUS_H
+#define NW_CLI_CENSUS_H
+
+#include "job/status.h"
+
+#include <sys/types.h>
+
+typedef enum rank_state {
+    RANK_STARTING,
+    RANK_STOPPED,
+    RANK_SILENT,
+    /* Only these have a snapshot. */
+    RANK_RUNNING,
+    RANK_WAITING,
+    RANK_STATES,
+} rank_state_t;
+
+typedef struct sighting {
+    pid_t pid;
+    char program[32];
+    rank_state_t state;
+    nw_status_identity_t identity;
+    nw_snapshot_t snapshot;
+
+    nw_status_page_t *page;
+    uint32_t edition; /* when it was asked */
+} sighting_t;
+
+/* Job by job, in the order of their ranks. The caller frees `ranks`. */
+typedef struct census {
+    sighting_t *ranks;
+    size_t count;
+} census_t;
+
+nw_result_t take_census(census_t *census);
+
+/* The ranks from `first` on that belong to its job. */
+census_t job_at(const census_t *census, size_t first);
+
+static inline bool has_snapshot(const sighting_t *rank)
+{
+    return rank->state >= RANK_RUNNING;
+}
+
+#endif

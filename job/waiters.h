@@ -1,0 +1,62 @@
+/* The threads that have been waiting for long, and what for, as `nearwire ps` shows it.
+ *
+ * Pending sends and receives speak for themselves. A call that waits for anything else says so:
+ *
+ *     nw_label_t label;
+ *     nw_label_push(&label, "barrier");
+ *     nw_label_set_peer(&label, rank);    whenever it is known whose turn it is
+ *     nw_job_wait(...);
+ *     nw_label_pop(&label);
+ *
+ * That takes a few plain stores and no lock. Labels nest, and the innermost is shown. */
+#ifndef NW_JOB_WAITERS_H
+#define NW_JOB_WAITERS_H
+
+#include "base/compiler.h"
+#include "base/list.h"
+#include "job/status.h"
+
+typedef struct nw_label {
+    const char *call;
+    _Atomic(int) peer; /* a rank of the job, or -1 */
+    struct nw_label *outer;
+    struct nw_label **innermost; /* saves looking the thread's variable up twice */
+} nw_label_t;
+
+extern _Thread_local nw_label_t *nw_innermost_label;
+
+NW_INLINE void nw_label_set_peer(nw_label_t *label, int peer)
+{
+    atomic_store_explicit(&label->peer, peer, memory_order_relaxed);
+}
+
+NW_INLINE void nw_label_push(nw_label_t *label, const char *call)
+{
+    label->call = call;
+    nw_label_set_peer(label, -1);
+    label->innermost = &nw_innermost_label;
+    label->outer = *label->innermost;
+    *label->innermost = label;
+}
+
+NW_INLINE void nw_label_pop(const nw_label_t *label)
+{
+    *label->innermost = label->outer;
+}
+
+/* On the stack of a wait, which sets only `is_listed`. */
+typedef struct nw_waiter {
+    bool is_listed;
+    nw_list_t link;
+    const nw_label_t *label;
+    uint64_t since;
+} nw_waiter_t;
+
+/* These take the lock. */
+void nw_waiter_list(nw_waiter_t *waiter, uint64_t since);
+void nw_waiter_unlist(nw_waiter_t *waiter);
+
+/* Needs the lock. Describes the wait that has lasted longest. */
+void nw_waiters_describe(nw_snapshot_t *snapshot);
+
+#endif

@@ -1,0 +1,48 @@
+#include "p2p/pending.h"
+
+#include "p2p/match.h"
+
+static void add_request(nw_snapshot_t *snapshot, nw_pending_kind_t kind,
+                        const nw_request_t *request)
+{
+    nw_snapshot_add(snapshot, kind, request->peer ? request->peer->rank : NW_ANY_SOURCE,
+                    request->status.tag);
+}
+
+static void add_requests(nw_snapshot_t *snapshot, nw_pending_kind_t kind, nw_list_t *requests)
+{
+    NW_LIST_FOR_EACH(link, requests)
+        add_request(snapshot, kind, NW_CONTAINER_OF(link, nw_request_t, link));
+}
+
+static void add_messages(nw_snapshot_t *snapshot, nw_pending_kind_t kind, nw_list_t *messages)
+{
+    NW_LIST_FOR_EACH(link, messages) {
+        const nw_message_t *message = NW_CONTAINER_OF(link, nw_message_t, link);
+        nw_snapshot_add(snapshot, kind, message->peer->rank, message->envelope.tag);
+    }
+}
+
+static void add_peer(nw_snapshot_t *snapshot, nw_peer_t *peer)
+{
+    if (peer->endpoint && peer->rank != nw_job.rank)
+        snapshot->bytes_sent[peer->endpoint->transport] += peer->bytes_sent;
+    if (peer->incoming.request)
+        add_request(snapshot, NW_PENDING_RECEIVE, peer->incoming.request);
+    add_messages(snapshot, NW_PENDING_RECEIVE, &peer->transfers.direct);
+    add_messages(snapshot, NW_PENDING_RECEIVE, &peer->transfers.staged);
+    add_requests(snapshot, NW_PENDING_SEND, &peer->outbox.offered);
+    add_requests(snapshot, NW_PENDING_SEND, &peer->outbox.asked);
+    add_requests(snapshot, NW_PENDING_SEND, &peer->outbox.stalled);
+    add_requests(snapshot, NW_PENDING_SEND, &peer->outbox.queued);
+}
+
+void nw_pending_describe(nw_snapshot_t *snapshot)
+{
+    nw_list_t posted = NW_LIST_INIT(posted);
+    nw_posted_list(&posted);
+    add_requests(snapshot, NW_PENDING_RECEIVE, &posted);
+    for (int rank = 0; rank < nw_job.size; rank++)
+        add_peer(snapshot, &nw_peers[rank]);
+    add_messages(snapshot, NW_PENDING_UNRECEIVED, &nw_matching.arrivals);
+}
