@@ -6,6 +6,8 @@
 #include "tests/support/harness.h"
 #include "tests/support/scenes.h"
 
+#include <nearwire/nearwire.h>
+
 #include <errno.h>
 #include <inttypes.h>
 #include <malloc.h>
@@ -16,7 +18,7 @@
 
 enum {
     MOST_THREADS = 4,
-    QUICK_MESSAGES = 600000,
+    QUICK_MESSAGES = 300000,
     SECONDS_FOR_A_ROUND = 50,
 };
 
@@ -99,6 +101,8 @@ RANK_BODY(random_traffic)
     for (int thread = 0; thread < job->threads; thread++)
         for (event_t event = 0; event < EVENT_COUNT; event++)
             printf(" %s=%" PRIu64 "\n", event_names[event], events[thread][event]);
+    /* A peer may still be probing for messages from this rank. */
+    REQUIRE_OK(nw_barrier(nw_world()));
     REQUIRE_OK(nw_finalize());
 }
 

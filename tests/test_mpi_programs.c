@@ -209,6 +209,7 @@ Suite *make_suite(void)
     suite_add_tcase(suite, programs);
 
     TCase *backings = tcase_create("backings");
+    tcase_set_tags(backings, "heavy");
     const int each = NW_COUNT_OF(jobs);
     tcase_add_loop_test(backings, the_named_or_first_usable_backing_carries_the_job, 0,
                         each * NW_COUNT_OF(hosts));

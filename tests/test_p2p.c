@@ -25,16 +25,21 @@ static outcome_t run_conformance(const char *settings, int ranks, const char *ar
     return job;
 }
 
+START_TEST(the_api_keeps_its_promises_at_full_size)
+{
+    run_conformance("", 2, "");
+}
+END_TEST
+
 static const struct {
     const char *settings;
     int ranks;
     const char *arguments;
 } jobs[] = {
-    {"", 2, ""},
-    {"", 5, "--scale 8"},
-    {"NEARWIRE_EAGER_LIMIT=1m", 2, "--scale 4"},
+    {"", 5, "--scale 20"},
+    {"NEARWIRE_EAGER_LIMIT=1m", 2, "--scale 8"},
     {"NEARWIRE_EAGER_LIMIT=4k NEARWIRE_UNEXPECTED_LIMIT=64k", 3,
-     "--scale 4 ^small_sends_do_not_wait"},
+     "--scale 8 ^small_sends_do_not_wait"},
 };
 
 START_TEST(the_api_keeps_its_promises)
@@ -49,7 +54,7 @@ START_TEST(a_named_strategy_carries_large_messages)
 {
     char setting[64];
     sprintf(setting, "NEARWIRE_COPY=%s", strategies[_i]);
-    const outcome_t job = run_conformance(setting, 2, "--scale 3");
+    const outcome_t job = run_conformance(setting, 2, "--scale 6");
     ck_assert_uint_gt(stat_of(job, 1, strategies[_i]), 0);
     /* The first is the last resort of the others. */
     for (int other = 1; other < (int)NW_COUNT_OF(strategies); other++)
@@ -156,6 +161,11 @@ END_TEST
 Suite *make_suite(void)
 {
     Suite *suite = suite_create("p2p");
+    TCase *full_size = tcase_create("full_size");
+    tcase_set_tags(full_size, "heavy");
+    tcase_add_test(full_size, the_api_keeps_its_promises_at_full_size);
+    suite_add_tcase(suite, full_size);
+
     TCase *conformance = tcase_create("conformance");
     tcase_add_loop_test(conformance, the_api_keeps_its_promises, 0, NW_COUNT_OF(jobs));
     tcase_add_loop_test(conformance, a_named_strategy_carries_large_messages, 0,

@@ -53,6 +53,7 @@ static void stage(const scene_t *scene, troupe_t troupe)
         return;
     meet();
     CHECK(!is_waiting(comm, NW_ANY_SOURCE, NW_ANY_TAG));
+    meet();
     nw_comm_free(comm);
 }
 
