@@ -306,7 +306,7 @@ static void take_step(round_t *round, const round_options_t *options)
         collect(receive_at(round, round->judged + below(round, in_flight)), false);
     else if (choice == 62 && in_flight > 0)
         cancel(round, round->judged + below(round, in_flight));
-    else if (choice == 63 && options->meddle)
+    if (options->meddle && below(round, 4) == 0)
         options->meddle(&round->random);
 }
 
