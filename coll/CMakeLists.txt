@@ -1,1 +1,1 @@
-nearwire_add_layer(coll SOURCES barrier.c)
+nearwire_add_layer(coll SOURCES coll.c relay.c relayed.c)

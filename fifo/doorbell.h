@@ -15,6 +15,8 @@
 
 #include "base/futex.h"
 
+#include <stdbool.h>
+
 typedef struct nw_doorbell {
     _Atomic(uint32_t) word;
 } nw_doorbell_t;
@@ -25,6 +27,11 @@ static inline uint32_t nw_doorbell_arm(nw_doorbell_t *bell)
     const uint32_t ticket = atomic_fetch_or_explicit(&bell->word, 1, memory_order_relaxed) | 1;
     atomic_thread_fence(memory_order_seq_cst);
     return ticket;
+}
+
+static inline bool nw_doorbell_is_armed(const nw_doorbell_t *bell)
+{
+    return atomic_load_explicit(&bell->word, memory_order_relaxed) % 2 != 0;
 }
 
 /* Returns at once if the bell has rung since the ticket. May return early. */

@@ -48,8 +48,10 @@ static nw_result_t open_transports(bool has_asymmetric_fence)
     result = nw_sm_open(node, &options, &nw_job.sm);
     if (result != NW_OK)
         return result;
-    for (int i = 0; i < node->size; i++)
+    for (int i = 0; i < node->size; i++) {
         nw_job.routes[node->ranks[i]].endpoint = nw_sm_endpoint(nw_job.sm, i);
+        nw_job.routes[node->ranks[i]].neighbour = nw_sm_neighbour(nw_job.sm, i);
+    }
     nw_job.doorbell = nw_sm_doorbell(nw_job.sm);
     nw_job.backing = nw_sm_backing(nw_job.sm);
     nw_status_end_start_up(nw_sm_id(nw_job.sm));

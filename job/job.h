@@ -7,8 +7,8 @@
 #include "base/lock.h"
 #include "base/settings.h"
 #include "btl/btl.h"
-#include "fifo/doorbell.h"
 #include "job/status.h"
+#include "sm_btl/sm.h"
 
 #include <nearwire/job.h>
 #include <nearwire/shmem.h>
@@ -26,6 +26,7 @@ typedef struct nw_job_client {
 
 typedef struct nw_route {
     nw_btl_endpoint_t *endpoint; /* NULL if no transport reaches the peer */
+    nw_sm_neighbour_t neighbour; /* zero unless the peer shares memory with this rank */
     _Atomic(nw_fate_t) fate;     /* as the caretaker has found it */
     bool is_dying;               /* the caretaker's own note */
     bool is_disconnected;
@@ -46,6 +47,7 @@ typedef struct nw_job {
     _Atomic(uint32_t) polls; /* tells the caretaker that the program is making progress itself */
     unsigned sleepers;
     nw_doorbell_t *doorbell;
+    _Atomic(uint32_t) fenced_ticket; /* the last arming of the doorbell that all peers have seen */
     _Atomic(nw_condition_fn *) idle_hook;
     _Atomic(void *) idle_context;
 

@@ -123,9 +123,19 @@ static bool prepare_sleep(void)
     return nw_job.sm->ops->prepare_sleep(nw_job.sm) && nw_list_is_empty(&nw_job.deferred);
 }
 
+/* A bell that has stayed armed through a timed sleep needs no second fence. */
+static void show_armed_bell(uint32_t ticket)
+{
+    if (atomic_load(&nw_job.fenced_ticket) == ticket)
+        return;
+    nw_fence_heavy();
+    atomic_store(&nw_job.fenced_ticket, ticket);
+}
+
 /* Peers ring the doorbell for a frame or for room, and threads of this rank when they see a
  * sleeper. So whatever happens after the lock is released here cuts the sleep short. */
-static bool sleep_unless(nw_condition_fn *condition, void *context, uint64_t timeout)
+static bool sleep_unless(nw_condition_fn *condition, void *context, uint64_t timeout,
+                         bool watches_memory)
 {
     nw_job_lock();
     const uint32_t ticket = nw_doorbell_arm(nw_job.doorbell);
@@ -133,6 +143,8 @@ static bool sleep_unless(nw_condition_fn *condition, void *context, uint64_t tim
     nw_job.sleepers++;
     nw_job_unlock();
 
+    if (can_sleep && watches_memory)
+        show_armed_bell(ticket);
     can_sleep = can_sleep && !condition(context);
     if (can_sleep)
         nw_doorbell_sleep(nw_job.doorbell, ticket, timeout);
@@ -144,14 +156,14 @@ static bool sleep_unless(nw_condition_fn *condition, void *context, uint64_t tim
 }
 
 void nw_job_rest(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_fn *condition,
-                 void *context)
+                 void *context, bool watches_memory)
 {
     if (nw_backoff_yield(backoff))
         return;
     if (!waiter->is_listed)
         nw_waiter_list(waiter, backoff->first_yield);
     const uint64_t timeout = ask_idle_hook();
-    if (timeout == 0 || !sleep_unless(condition, context, timeout))
+    if (timeout == 0 || !sleep_unless(condition, context, timeout, watches_memory))
         nw_backoff_stay_awake(backoff);
 }
 

@@ -52,10 +52,10 @@ bool nw_job_step(void);
 
 void nw_job_call_idle_hook(void);
 void nw_job_rest(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_fn *condition,
-                 void *context);
+                 void *context, bool watches_memory);
 
 /* Inline, so that the condition is too. */
-NW_INLINE void nw_job_wait(nw_condition_fn *condition, void *context)
+NW_INLINE void nw_job_loop(nw_condition_fn *condition, void *context, bool watches_memory)
 {
     /* Traffic puts the hook off, but cannot starve it. */
     enum {
@@ -71,7 +71,7 @@ NW_INLINE void nw_job_wait(nw_condition_fn *condition, void *context)
         } else {
             steps += WEIGHT_OF_IDLE_STEP;
             if (NW_UNLIKELY(!nw_backoff_spin(&backoff)))
-                nw_job_rest(&backoff, &waiter, condition, context);
+                nw_job_rest(&backoff, &waiter, condition, context, watches_memory);
         }
         if (NW_UNLIKELY(steps >= STEPS_BETWEEN_HOOKS)) {
             nw_job_call_idle_hook();
@@ -80,6 +80,30 @@ NW_INLINE void nw_job_wait(nw_condition_fn *condition, void *context)
     }
     if (NW_UNLIKELY(waiter.is_listed))
         nw_waiter_unlist(&waiter);
+}
+
+NW_INLINE void nw_job_wait(nw_condition_fn *condition, void *context)
+{
+    nw_job_loop(condition, context, false);
+}
+
+/* Also for a condition that neighbours change by storing to shared memory, if they then nudge. */
+NW_INLINE void nw_job_watch(nw_condition_fn *condition, void *context)
+{
+    nw_job_loop(condition, context, true);
+}
+
+/* After a store that a neighbour may be watching for. Needs no lock.
+ *
+ * This is the doorbell's protocol with the cost moved to the sleeper, who runs the heavy fence
+ * between arming and its last look. So either it sees the store, or this sees the bell armed. */
+NW_INLINE void nw_job_nudge(const nw_sm_neighbour_t *neighbour)
+{
+    if (NW_UNLIKELY(neighbour->needs_full_fence))
+        atomic_thread_fence(memory_order_seq_cst);
+    nw_fence_light();
+    if (NW_UNLIKELY(nw_doorbell_is_armed(neighbour->doorbell)))
+        nw_doorbell_ring(neighbour->doorbell);
 }
 
 #endif

@@ -13,10 +13,11 @@
 #include "fifo/mpsc.h"
 #include "fifo/parking.h"
 #include "fifo/spsc.h"
+#include "sm_btl/sm.h"
 
 #include <assert.h>
 
-#define NW_SM_LAYOUT_ID UINT32_C(0x534d0001)
+#define NW_SM_LAYOUT_ID UINT32_C(0x534d0002)
 
 enum {
     NW_SM_RINGS = 32,
@@ -74,6 +75,7 @@ typedef struct nw_sm_part {
     nw_sm_identity_t identity;
     nw_sm_ring_t rings[NW_SM_RINGS];
     alignas(NW_SM_PAGE) unsigned char staging[NW_SM_STAGING_SIZE];
+    unsigned char annex[NW_SM_ANNEX_SIZE];
     nw_sm_pair_t pairs[];
 } nw_sm_part_t;
 

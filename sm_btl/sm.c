@@ -143,6 +143,13 @@ nw_btl_endpoint_t *nw_sm_endpoint(nw_btl_t *btl, int index)
     return &nw_sm_of(btl)->endpoints[index].base;
 }
 
+nw_sm_neighbour_t nw_sm_neighbour(nw_btl_t *btl, int index)
+{
+    const nw_sm_endpoint_t *endpoint = &nw_sm_of(btl)->endpoints[index];
+    return (nw_sm_neighbour_t){endpoint->part->annex, &endpoint->part->doorbell,
+                               endpoint->needs_full_fence};
+}
+
 nw_doorbell_t *nw_sm_doorbell(nw_btl_t *btl)
 {
     return &nw_sm_of(btl)->part->doorbell;

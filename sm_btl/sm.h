@@ -8,6 +8,15 @@
 
 #include <nearwire/shmem.h>
 
+#define NW_SM_ANNEX_SIZE (1280 << 10)
+
+/* What the layers above need to reach a rank without frames. */
+typedef struct nw_sm_neighbour {
+    void *annex; /* zeroed pages in its part, which the transport leaves alone */
+    nw_doorbell_t *doorbell;
+    bool needs_full_fence; /* it or this rank lacks the asymmetric fence */
+} nw_sm_neighbour_t;
+
 typedef struct nw_sm_options {
     const nw_settings_t *settings;
     nw_btl_deliver_fn *deliver;
@@ -19,6 +28,7 @@ nw_result_t nw_sm_open(nw_team_t *node, const nw_sm_options_t *options, nw_btl_t
 
 /* To the node's member `index`. */
 nw_btl_endpoint_t *nw_sm_endpoint(nw_btl_t *btl, int index);
+nw_sm_neighbour_t nw_sm_neighbour(nw_btl_t *btl, int index);
 
 /* The bell that this rank sleeps on. */
 nw_doorbell_t *nw_sm_doorbell(nw_btl_t *btl);

@@ -1,10 +1,47 @@
-/* Operations that all ranks of a communicator call, in the same order. */
+/* Operations that all ranks of a communicator call, in the same order and with the same root, size,
+ * type and operation.
+ *
+ * A call returns once this rank's buffers are final. Only the barrier promises that the others have
+ * arrived, but any call may wait for them; messages keep moving meanwhile. Threads may be in
+ * collectives on different communicators at once, but not on the same one. The communicator must
+ * hold this process at its own rank, so one that joins two groups does not qualify. Buffers must
+ * not overlap, except where a call says so, and may be NULL if the size is 0.
+ *
+ * NW_ERR_ARGUMENT for a bad argument means that this rank has not taken part. NW_ERR_PEER_GONE
+ * means that a member has died, or finalized without making the call. It can leave anything in the
+ * output, ranks that needed nothing from that member may succeed, and the communicator is of no
+ * more use for collectives. */
 #ifndef NEARWIRE_COLL_H
 #define NEARWIRE_COLL_H
 
 #include <nearwire/job.h>
+#include <nearwire/reduce.h>
 
-/* Returns once every rank has called it, or with NW_ERR_PEER_GONE if one never can. */
+#include <stddef.h>
+
+/* Returns once every rank has called it. */
 NW_API nw_result_t nw_barrier(nw_comm_t *comm);
+
+/* Copies `size` bytes from the root's `data` to every other rank's. */
+NW_API nw_result_t nw_bcast(nw_comm_t *comm, int root, void *data, size_t size);
+
+/* Combine the ranks' arrays of `count` elements, element by element. `in` may equal `out`.
+ * nw_reduce uses `out` only at the root.
+ *
+ * The order of the operands depends only on the number of ranks, on the CPUs that they are bound
+ * to and on the size of the arrays. So floating-point results have the same bits on every rank,
+ * from either call, and in every run. */
+NW_API nw_result_t nw_reduce(nw_comm_t *comm, int root, const void *in, void *out, size_t count,
+                             nw_type_t type, nw_op_t op);
+NW_API nw_result_t nw_allreduce(nw_comm_t *comm, const void *in, void *out, size_t count,
+                                nw_type_t type, nw_op_t op);
+
+/* `out` has a block of `size` bytes for each rank, and block i receives rank i's `in`. `in` may be
+ * this rank's own block of `out`. */
+NW_API nw_result_t nw_allgather(nw_comm_t *comm, const void *in, void *out, size_t size);
+
+/* Both buffers have a block of `size` bytes for each rank. Block j of rank i's `in` goes to block i
+ * of rank j's `out`. `in` may equal `out`. */
+NW_API nw_result_t nw_alltoall(nw_comm_t *comm, const void *in, void *out, size_t size);
 
 #endif

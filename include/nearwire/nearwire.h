@@ -7,6 +7,7 @@
 #include <nearwire/job.h>
 #include <nearwire/layout.h>
 #include <nearwire/p2p.h>
+#include <nearwire/reduce.h>
 #include <nearwire/result.h>
 
 #endif

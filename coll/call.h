@@ -1,0 +1,50 @@
+/* The checked arguments of a collective. */
+#ifndef NW_COLL_CALL_H
+#define NW_COLL_CALL_H
+
+#include "base/reduce.h"
+
+/* As a root: every rank gets the result. */
+#define NW_ALL_RANKS (-1)
+
+typedef struct nw_call {
+    const char *in;
+    char *out;
+    size_t size; /* in bytes, of the array or of one rank's block; never 0 */
+    int root;
+    nw_combine_fn *combine;
+} nw_call_t;
+
+/* A buffer cut into one slice for each rank. The last ones may be short, or empty. */
+typedef struct nw_slices {
+    size_t slice;
+    size_t total;
+} nw_slices_t;
+
+/* Whole cache lines, and so whole elements. */
+static inline nw_slices_t nw_slices_for_reducing(size_t size, int ranks)
+{
+    const size_t share = (size + (size_t)ranks - 1) / (size_t)ranks;
+    return (nw_slices_t){nw_round_up(share, NW_CACHE_LINE), size};
+}
+
+static inline size_t nw_slice_start(nw_slices_t slices, int rank)
+{
+    return nw_min_size((size_t)rank * slices.slice, slices.total);
+}
+
+/* Bytes [offset, offset + size) of a buffer. */
+typedef struct nw_range {
+    size_t offset;
+    size_t size;
+} nw_range_t;
+
+/* What is left of a rank's slice after `done` bytes, up to `most`. */
+static inline nw_range_t nw_slice_piece(nw_slices_t slices, int rank, size_t done, size_t most)
+{
+    const size_t end = nw_slice_start(slices, rank + 1);
+    const size_t start = nw_min_size(nw_slice_start(slices, rank) + done, end);
+    return (nw_range_t){start, nw_min_size(end - start, most)};
+}
+
+#endif
