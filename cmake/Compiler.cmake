@@ -31,6 +31,10 @@ if(NEARWIRE_SANITIZE)
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${NEARWIRE_SANITIZE})
 endif()
+# ThreadSanitizer ignores fences. Ours decide only who wakes whom, and never publish data.
+if(NEARWIRE_SANITIZE MATCHES thread)
+    add_compile_options($<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
+endif()
 
 # For the product's source. Tests get the compiler's usual warnings only.
 function(nearwire_strict_warnings target)

@@ -52,9 +52,9 @@ install_missing() {
         apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# configure NAME [CMAKE-OPTION...]
+# [project=FOLDER] configure NAME [CMAKE-OPTION...]
 configure() {
-    cmake -S "$root" -B "$builds/$1" -G Ninja --log-level=WARNING \
+    cmake -S "${project:-$root}" -B "$builds/$1" -G Ninja --log-level=WARNING \
         -DNEARWIRE_WERROR="${WERROR:-OFF}" "${@:2}" >/dev/null
 }
 

@@ -417,12 +417,15 @@ Suite *make_suite(void)
     tcase_add_test(steps, a_bell_that_nobody_armed_is_only_read);
     tcase_add_test(steps, the_consumer_is_told_only_if_it_finished_parking_first);
 
-    TCase *stress = tcase_create("stress");
-    tcase_add_loop_test(stress, threads_lose_no_item_and_no_wake_up, 0, NW_COUNT_OF(loads));
-    tcase_add_loop_test(stress, processes_lose_no_item_and_no_wake_up, 0, NW_COUNT_OF(loads));
+    TCase *threads = tcase_create("threads");
+    tcase_add_loop_test(threads, threads_lose_no_item_and_no_wake_up, 0, NW_COUNT_OF(loads));
+    TCase *processes = tcase_create("processes");
+    tcase_set_tags(processes, "heavy");
+    tcase_add_loop_test(processes, processes_lose_no_item_and_no_wake_up, 0, NW_COUNT_OF(loads));
 
     Suite *suite = suite_create("fifo");
     suite_add_tcase(suite, steps);
-    suite_add_tcase(suite, stress);
+    suite_add_tcase(suite, threads);
+    suite_add_tcase(suite, processes);
     return suite;
 }

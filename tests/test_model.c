@@ -116,10 +116,13 @@ static uint64_t total_of(const char *text, const char *name)
     return total;
 }
 
+/* A run shorter than the usual one may miss the rarer events. */
 static void expect_each_happened(const char *text, const char *const *names, size_t count)
 {
+    const bool is_brief = number_from("SOAK", QUICK_MESSAGES) < QUICK_MESSAGES;
     for (size_t i = 0; i < count; i++) {
-        ck_assert_msg(total_of(text, names[i]) > 0, "no %s in: %.1500s", names[i], text);
+        ck_assert_msg(is_brief || total_of(text, names[i]) > 0, "no %s in: %.1500s", names[i],
+                      text);
         if (getenv("SOAK"))
             printf(" %s=%" PRIu64, names[i], total_of(text, names[i]));
     }

@@ -459,7 +459,6 @@ Suite *make_suite(void)
     tcase_add_loop_test(tests, bad_arguments_are_refused, 0, every);
     tcase_add_loop_test(tests, only_the_owner_has_access_and_programs_inherit_nothing, 0, every);
     tcase_add_loop_test(tests, a_process_in_another_container_gets_the_remedy, 0, every);
-    tcase_add_loop_test(tests, reserving_works_without_madvise_or_without_fallocate, 0, 2 * every);
 
     tests = add_isolated_case(suite, "names");
     tcase_add_loop_test(tests, a_creator_that_is_swept_starts_again, 0, NW_BACKING_MEMFD);
@@ -475,6 +474,10 @@ Suite *make_suite(void)
     tcase_add_test(tests, a_file_size_limit_is_an_error_and_not_a_signal);
     tcase_add_test(tests, an_open_file_limit_is_named);
     tcase_add_loop_test(tests, each_sysv_limit_is_named, 0, 3);
+
+    tests = add_isolated_case(suite, "filters");
+    tcase_set_tags(tests, "seccomp");
+    tcase_add_loop_test(tests, reserving_works_without_madvise_or_without_fallocate, 0, 2 * every);
     tcase_add_test(tests, a_directory_outside_memory_comes_last);
 
     tests = tcase_create("descriptor");

@@ -24,14 +24,13 @@ static uint64_t sent[RANKS];
 static uint64_t received[RANKS];
 static uint64_t unread;
 
-static bool deliver(int peer, nw_btl_header_t header, const void *payload, size_t size)
+static nw_delivery_t deliver(int peer, nw_btl_header_t header, const void *payload, size_t size)
 {
     uint64_t number = 0;
     CHECK(size >= sizeof number);
     memcpy(&number, payload, sizeof number);
     CHECK(header.words[0] == ++received[peer] && number == received[peer]);
-    unread--;
-    return true;
+    return --unread % 2 == 0 ? NW_DELIVERY_TAKEN : NW_DELIVERY_EXPECTS_MORE;
 }
 
 static void open_rank(int index)

@@ -124,6 +124,10 @@ static void prepare_environment(void)
 {
     char self[PATH_MAX];
     REQUIRE(realpath("/proc/self/exe", self));
+#ifdef EMULATOR_SCRIPT_SUFFIX
+    /* The kernel cannot start a program for another CPU; a script beside it can. */
+    strncat(self, EMULATOR_SCRIPT_SUFFIX, sizeof self - strlen(self) - 1);
+#endif
     const char *inherited_path = getenv("PATH");
     char *path = NULL;
     REQUIRE(asprintf(&path, "%s:%s", COMMAND_DIR, inherited_path ? inherited_path : "/bin") > 0);
