@@ -39,7 +39,7 @@ static const struct job {
     {4, 1, CHANGES_STRATEGY, ""},
     {2, 3, CHANGES_STRATEGY, ""},
     {3, 2, LOSES_ACCESS, "NEARWIRE_COPY=split,pull"},
-    {3, 2, CHANGES_STRATEGY, "NEARWIRE_EAGER_LIMIT=4k NEARWIRE_UNEXPECTED_LIMIT=64k"},
+    {2, 2, CHANGES_STRATEGY, "NEARWIRE_EAGER_LIMIT=4k NEARWIRE_UNEXPECTED_LIMIT=64k"},
 };
 
 static const char *const event_names[EVENT_COUNT] = {
