@@ -125,6 +125,7 @@ RANK_BODY(wait_in_every_way)
     const int rank = carrier_rank();
     if (rank == VICTIM)
         die_when_all_wait();
+    REQUIRE(waits[rank]);
     board()->steps[rank] = 1;
     require_death_reported(waits[rank]());
     board()->steps[rank] = 2;

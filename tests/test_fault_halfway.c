@@ -14,10 +14,10 @@ static void on_traps(void (*handler)(int number))
     REQUIRE(sigaction(SIGSEGV, &action, NULL) == 0 && sigaction(SIGSYS, &action, NULL) == 0);
 }
 
-static void forbid_page(void *address)
+static void protect_page(void *address, int access)
 {
     const size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    REQUIRE(mprotect((char *)address - (uintptr_t)address % page, page, PROT_NONE) == 0);
+    REQUIRE(mprotect((char *)address - (uintptr_t)address % page, page, access) == 0);
 }
 
 /* Enqueues */
@@ -32,13 +32,13 @@ static void stall_then_die(int number)
 
 static void trap_at_payload(void *payload)
 {
-    forbid_page(payload);
+    protect_page(payload, PROT_NONE);
 }
 
 static void trap_at_inbox(void *payload)
 {
     (void)payload;
-    forbid_page(&nw_sm_endpoint_of(nw_peers[0].endpoint)->part->inbox);
+    protect_page(&nw_sm_endpoint_of(nw_peers[0].endpoint)->part->inbox, PROT_READ);
 }
 
 static void trap_at_wake_up(void *payload)
@@ -146,8 +146,10 @@ static void transfer_until_dead(const struct transfer *transfer, char *data)
     if (transfer->fatal_call)
         trap_system_call(transfer->fatal_call);
     else
-        forbid_page(data + transfer_size / 4 * 3);
+        protect_page(data + transfer_size / 4 * 3, PROT_NONE);
     for (int attempt = 0; attempt < 100; attempt++) {
+        /* In case the library's own thread, which runs no handler, meets the trap. */
+        announce_death();
         if (transfer->victim_sends)
             carrier_send(0, 0, data, transfer_size);
         else

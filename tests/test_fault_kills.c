@@ -62,7 +62,8 @@ static plan_t plan_of(uint64_t job)
 static void schedule_own_kill(uint64_t delay)
 {
     struct sigevent kill = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
-    const uint64_t time = board()->time_of_death = nw_clock_now() + delay;
+    const uint64_t time = nw_clock_now() + delay;
+    board()->time_of_death = time;
     const struct itimerspec when = {.it_value = nw_clock_timespec(time)};
     timer_t timer;
     REQUIRE(timer_create(CLOCK_MONOTONIC, &kill, &timer) == 0);

@@ -186,6 +186,7 @@ Suite *make_suite(void)
 
     TCase *ranks = tcase_create("ranks");
     tcase_set_timeout(ranks, 180);
+    tcase_set_tags(ranks, "heavy");
     tcase_add_loop_test(ranks, many_ranks_exchange_all_to_all_within_their_memory, 0, WAYS);
     tcase_add_loop_test(ranks, ranks_share_one_cpu_without_collapse_and_stay_on_it, 0,
                         NW_COUNT_OF(crowds));

@@ -5,6 +5,7 @@
 #include "tests/fault/traffic.h"
 
 #include <signal.h>
+#include <stdlib.h>
 
 static const cast_t casts[] = {
     {NATIVE, 2, "NEARWIRE_COPY=cached", NULL},
@@ -18,8 +19,10 @@ START_TEST(a_stopped_rank_is_waited_for_and_holds_up_nobody_else)
 }
 END_TEST
 
+/* The leak checker cannot run in the child of a process with threads. */
 START_TEST(a_fork_leaves_the_parent_and_its_messages_alone)
 {
+    setenv("ASAN_OPTIONS", "detect_leaks=0", 1);
     expect_silent_success(play_scene(casts[_i], "fork", 5));
 }
 END_TEST

@@ -113,7 +113,8 @@ static void put_segments_on_disk(void)
 {
     const char *const folders[] = {getenv("SCRATCH_ROOT"), getenv("BUILD"), "/var/tmp"};
     for (size_t i = 0; i < NW_COUNT_OF(folders); i++)
-        if (!nw_directory_is_memory(folders[i]) && setenv("NEARWIRE_SHMEM_DIR", folders[i], 1) == 0)
+        if (folders[i] && !nw_directory_is_memory(folders[i]) &&
+            setenv("NEARWIRE_SHMEM_DIR", folders[i], 1) == 0)
             return;
     skip_test("no folder here is on a disk");
 }
