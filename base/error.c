@@ -49,6 +49,7 @@ const char *nw_result_name(nw_result_t result)
         [NW_ERR_TRUNCATED] = "message truncated",
         [NW_ERR_CANCELLED] = "cancelled",
         [NW_ERR_PEER_GONE] = "peer gone",
+        [NW_ERR_RANGE] = "outside the window",
     };
     return (size_t)result < NW_COUNT_OF(names) ? names[result] : "unknown result";
 }

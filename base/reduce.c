@@ -75,6 +75,8 @@ nw_result_t nw_combiner_refuse(nw_type_t type, nw_op_t op)
 {
     if ((unsigned)type >= NW_TYPE_COUNT)
         return NW_FAIL(NW_ERR_ARGUMENT, "%d is not an nw_type_t", (int)type);
+    if (op == NW_REPLACE || op == NW_NO_OP)
+        return NW_FAIL(NW_ERR_ARGUMENT, "NW_REPLACE and NW_NO_OP are only for windows");
     if ((unsigned)op >= NW_OP_COUNT)
         return NW_FAIL(NW_ERR_ARGUMENT, "%d is not an nw_op_t", (int)op);
     return NW_FAIL(NW_ERR_ARGUMENT, "logical and bitwise operations take only integer types");

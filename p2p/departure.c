@@ -1,6 +1,7 @@
 #include "p2p/departure.h"
 
 #include "base/error.h"
+#include "p2p/guest.h"
 #include "p2p/match.h"
 #include "p2p/outbox.h"
 #include "p2p/transfer.h"
@@ -106,4 +107,6 @@ void nw_departure_of(int rank, nw_fate_t fate)
     nw_transfers_abandon(peer);
     nw_outbox_abandon(peer);
     fail_receives(peer);
+    if (nw_guest)
+        nw_guest->peer_gone(peer);
 }

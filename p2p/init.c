@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "p2p/comm.h"
 #include "p2p/departure.h"
+#include "p2p/guest.h"
 #include "p2p/match.h"
 #include "p2p/outbox.h"
 #include "p2p/pending.h"
@@ -10,6 +11,7 @@
 #include <stdlib.h>
 
 nw_peer_t *nw_peers;
+const nw_guest_t *nw_guest;
 
 static unsigned users;
 static bool has_left;
@@ -20,7 +22,7 @@ static bool is_owing(void)
         if (!nw_outbox_is_empty(&nw_peers[rank].outbox) ||
             !nw_transfers_are_done(&nw_peers[rank].transfers))
             return true;
-    return false;
+    return nw_guest && nw_guest->is_owing();
 }
 
 static const nw_job_client_t client = {
@@ -61,6 +63,8 @@ static void close_peers(void)
 
 static void leave(void)
 {
+    if (nw_guest)
+        nw_guest->close();
     nw_comms_close();
     nw_matching_close();
     nw_requests_close();

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "p2p/flow.h"
+#include "p2p/guest.h"
 #include "p2p/match.h"
 #include "p2p/outbox.h"
 #include "p2p/transfer.h"
@@ -200,6 +201,8 @@ NW_OUT_OF_LINE static bool take_other(nw_peer_t *peer, nw_btl_header_t header, c
     case NW_FRAME_THROTTLE:
         take_throttle(peer, nw_header_value(header));
         break;
+    case NW_FRAME_GUEST:
+        return nw_guest->deliver(peer, payload, size);
     case NW_FRAME_EAGER:
         break;
     }

@@ -62,6 +62,7 @@ typedef struct nw_peer {
     nw_fate_t fate;
     int death_number; /* from 1, in the order in which this rank learnt of them */
     nw_tuner_t tuner;
+    struct nw_channel *channel; /* the guest's */
 } nw_peer_t;
 
 /* By rank in the job. */

@@ -27,6 +27,7 @@ typedef enum nw_frame_kind {
     NW_FRAME_WROTE,    /* whether it worked */
     NW_FRAME_DONE,     /* whether it was received, in place of a serial, and token */
     NW_FRAME_THROTTLE, /* whether to push no more payload */
+    NW_FRAME_GUEST,    /* bytes of another protocol */
 } nw_frame_kind_t;
 
 typedef struct nw_offer {

@@ -106,6 +106,13 @@ void nw_segment_unlink(nw_segment_t *segment)
     segment->owns_name = false;
 }
 
+void nw_segment_seal(nw_segment_t *segment)
+{
+    if (segment->fd >= 0)
+        close(segment->fd);
+    segment->fd = -1;
+}
+
 void nw_segment_detach(nw_segment_t *segment)
 {
     if (!segment)
@@ -114,8 +121,7 @@ void nw_segment_detach(nw_segment_t *segment)
         nw_segment_unlink(segment);
     if (segment->base)
         ops(segment)->unmap(segment);
-    if (segment->fd >= 0)
-        close(segment->fd);
+    nw_segment_seal(segment);
     free(segment);
 }
 

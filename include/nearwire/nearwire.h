@@ -4,10 +4,12 @@
 #define NEARWIRE_NEARWIRE_H
 
 #include <nearwire/coll.h>
+#include <nearwire/heap.h>
 #include <nearwire/job.h>
 #include <nearwire/layout.h>
 #include <nearwire/p2p.h>
 #include <nearwire/reduce.h>
 #include <nearwire/result.h>
+#include <nearwire/rma.h>
 
 #endif

@@ -29,6 +29,9 @@ typedef enum nw_op {
     NW_BITWISE_AND,
     NW_BITWISE_OR,
     NW_BITWISE_XOR,
+    /* Only for updates of a window. */
+    NW_REPLACE,
+    NW_NO_OP,
 } nw_op_t;
 
 #endif

@@ -21,6 +21,7 @@ typedef enum nw_result {
     NW_ERR_TRUNCATED,   /* the message was longer than the receive buffer */
     NW_ERR_CANCELLED,   /* nw_cancel withdrew the request */
     NW_ERR_PEER_GONE,   /* the operation needs a rank that has died or finalized */
+    NW_ERR_RANGE,       /* an access falls outside a window */
 } nw_result_t;
 
 /* A fixed phrase for a result. */

@@ -69,6 +69,10 @@ NW_API nw_result_t nw_segment_reserve(nw_segment_t *segment, size_t offset, size
  * times. A memfd's name goes only when its creator calls; a SysV id, when all have detached. */
 NW_API void nw_segment_unlink(nw_segment_t *segment);
 
+/* For a segment that is unlinked, and reserved as far as it will be: gives up its file descriptor,
+ * so that many segments do not use up the process's. */
+NW_API void nw_segment_seal(nw_segment_t *segment);
+
 /* Unmaps and frees the handle; in the creator it also unlinks. NULL is ignored. */
 NW_API void nw_segment_detach(nw_segment_t *segment);
 

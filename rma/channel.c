@@ -1,0 +1,218 @@
+#include "rma/channel.h"
+
+#include "base/error.h"
+#include "job/caretaker.h"
+#include "rma/origin.h"
+#include "rma/serve.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* From this size on, a frame of its own costs less than a copy into the backlog. */
+    GATHERING_LIMIT = 8 << 10,
+    LARGEST_BACKLOG = 256 << 10,
+    MOST_AWAITED_BYTES = 2 << 20,
+};
+
+static nw_list_t channels = NW_LIST_INIT(channels);
+
+static size_t backlog_size(const nw_channel_t *channel)
+{
+    return channel->end - channel->start;
+}
+
+/* Returns how many bytes the transport has taken. */
+static size_t send_bytes(const nw_channel_t *channel, const char *bytes, size_t size)
+{
+    nw_btl_endpoint_t *endpoint = channel->peer->endpoint;
+    nw_btl_payload_t payload = {.source = nw_without_const(bytes), .size = size};
+    while (payload.offset < size) {
+        const size_t sent =
+            endpoint->ops->send(endpoint, nw_header_of_value(NW_FRAME_GUEST, 0, 0), &payload);
+        if (sent == 0)
+            break;
+        payload.offset += sent;
+    }
+    channel->peer->bytes_sent += payload.offset;
+    return payload.offset;
+}
+
+static bool send_backlog(nw_task_t *task)
+{
+    nw_channel_t *channel = NW_CONTAINER_OF(task, nw_channel_t, task);
+    const size_t sent =
+        send_bytes(channel, channel->backlog + channel->start, backlog_size(channel));
+    channel->start += sent;
+    if (backlog_size(channel) == 0)
+        channel->start = channel->end = 0;
+    return sent > 0;
+}
+
+static bool run(nw_task_t *task)
+{
+    const bool has_moved = send_backlog(task);
+    if (backlog_size(NW_CONTAINER_OF(task, nw_channel_t, task)) == 0)
+        nw_job_retire(task);
+    return has_moved;
+}
+
+static bool prepare_sleep(nw_task_t *task)
+{
+    nw_btl_endpoint_t *endpoint = NW_CONTAINER_OF(task, nw_channel_t, task)->peer->endpoint;
+    endpoint->ops->await_room(endpoint);
+    return !run(task);
+}
+
+nw_channel_t *nw_channel_to(nw_peer_t *peer)
+{
+    if (NW_LIKELY(peer->channel))
+        return peer->channel;
+    nw_channel_t *channel = calloc(1, sizeof *channel);
+    if (!channel) {
+        nw_set_error("no memory for one-sided commands to rank %d", peer->rank);
+        return NULL;
+    }
+    channel->task = (nw_task_t){NW_LIST_INIT(channel->task.link), run, prepare_sleep};
+    channel->peer = peer;
+    nw_list_init(&channel->questions);
+    nw_list_append(&channels, &channel->link);
+    peer->channel = channel;
+    return channel;
+}
+
+bool nw_channel_reserve(nw_channel_t *channel, size_t size)
+{
+    size += sizeof(nw_command_t);
+    if (size <= channel->capacity - channel->end)
+        return true;
+    const size_t kept = backlog_size(channel);
+    if (2 * kept + size > channel->capacity) {
+        const size_t capacity = 2 * (kept + size);
+        char *backlog = realloc(channel->backlog, capacity);
+        if (!backlog) {
+            nw_set_error("no memory for %zu bytes of one-sided commands", capacity);
+            return false;
+        }
+        channel->backlog = backlog;
+        channel->capacity = capacity;
+    }
+    memmove(channel->backlog, channel->backlog + channel->start, kept);
+    channel->start = 0;
+    channel->end = kept;
+    return true;
+}
+
+static void append(nw_channel_t *channel, const char *bytes, size_t size)
+{
+    memcpy(channel->backlog + channel->end, bytes, size);
+    channel->end += size;
+}
+
+void nw_channel_write(nw_channel_t *channel, const nw_command_t *command, const void *payload)
+{
+    if (channel->peer->fate != NW_FATE_ALIVE)
+        return;
+    const size_t size = nw_command_payload_size(command);
+    size_t sent = 0;
+    append(channel, (const char *)command, sizeof *command);
+    if (backlog_size(channel) + size >= GATHERING_LIMIT)
+        send_backlog(&channel->task);
+    if (size >= GATHERING_LIMIT && backlog_size(channel) == 0)
+        sent = send_bytes(channel, payload, size);
+    if (sent < size)
+        append(channel, (const char *)payload + sent, size - sent);
+    nw_job_schedule(&channel->task);
+}
+
+void nw_channel_push(nw_channel_t *channel)
+{
+    if (backlog_size(channel) > 0)
+        send_backlog(&channel->task);
+    if (backlog_size(channel) > 0)
+        nw_caretaker_hurry();
+}
+
+bool nw_channel_is_congested(const nw_channel_t *channel)
+{
+    return backlog_size(channel) > LARGEST_BACKLOG || channel->awaited_bytes > MOST_AWAITED_BYTES;
+}
+
+/* Copies what there is of the arriving command, and says whether it is whole. */
+static bool take(nw_channel_t *channel, const char *frame, size_t frame_size)
+{
+    const size_t head = sizeof channel->command;
+    if (channel->arrived < head) {
+        const size_t size = nw_min_size(head - channel->arrived, frame_size - channel->taken);
+        memcpy((char *)&channel->command + channel->arrived, frame + channel->taken, size);
+        channel->arrived += size;
+        channel->taken += size;
+        if (channel->arrived < head)
+            return false;
+        channel->sink = nw_serve_begin(channel);
+    }
+    const size_t missing = head + nw_command_payload_size(&channel->command) - channel->arrived;
+    const size_t size = nw_min_size(missing, frame_size - channel->taken);
+    if (channel->sink)
+        memcpy(channel->sink + channel->arrived - head, frame + channel->taken, size);
+    channel->arrived += size;
+    channel->taken += size;
+    return size == missing;
+}
+
+bool nw_channel_deliver(nw_peer_t *peer, const void *payload, size_t size)
+{
+    nw_channel_t *channel = nw_channel_to(peer);
+    if (!channel)
+        return false;
+    while (take(channel, payload, size)) {
+        if (!nw_serve_end(channel))
+            return false;
+        channel->arrived = 0;
+    }
+    channel->taken = 0;
+    nw_channel_push(channel);
+    return true;
+}
+
+void nw_channel_abandon(nw_peer_t *peer)
+{
+    nw_channel_t *channel = peer->channel;
+    if (!channel)
+        return;
+    channel->start = channel->end = 0;
+    nw_job_retire(&channel->task);
+    while (!nw_list_is_empty(&channel->questions))
+        nw_origin_take_reply(channel, NW_ERR_PEER_GONE);
+}
+
+bool nw_channels_are_owing(void)
+{
+    NW_LIST_FOR_EACH(link, &channels)
+        if (backlog_size(NW_CONTAINER_OF(link, nw_channel_t, link)) > 0)
+            return true;
+    return false;
+}
+
+void nw_channels_forget(const nw_win_t *win)
+{
+    NW_LIST_FOR_EACH(link, &channels) {
+        nw_channel_t *channel = NW_CONTAINER_OF(link, nw_channel_t, link);
+        nw_origin_forget(channel, win);
+        if (channel->win == win) {
+            channel->win = NULL;
+            channel->sink = NULL;
+        }
+    }
+}
+
+void nw_channels_close(void)
+{
+    NW_LIST_FOR_EACH(link, &channels) {
+        nw_channel_t *channel = NW_CONTAINER_OF(link, nw_channel_t, link);
+        nw_channel_abandon(channel->peer);
+        free(channel->backlog);
+        free(channel);
+    }
+    nw_list_init(&channels);
+}

@@ -1,0 +1,56 @@
+/* The streams of commands to and from one peer, for all windows. Small commands gather until the
+ * next poll or push, so that they share frames. Everything here needs the job's lock. */
+#ifndef NW_RMA_CHANNEL_H
+#define NW_RMA_CHANNEL_H
+
+#include "rma/command.h"
+#include "rma/window.h"
+
+typedef struct nw_channel {
+    nw_task_t task;
+    nw_list_t link;
+    nw_peer_t *peer;
+
+    /* What the transport has yet to take. */
+    char *backlog;
+    size_t start;
+    size_t end;
+    size_t capacity;
+
+    nw_list_t questions; /* commands that await their replies, oldest first */
+    size_t awaited_bytes;
+
+    /* The command that is arriving. */
+    nw_command_t command;
+    size_t arrived; /* its own bytes included */
+    char *sink;     /* where its payload goes; NULL drops it */
+    nw_win_t *win;  /* NULL if that has been freed */
+    size_t taken;   /* of a frame that was refused halfway */
+    alignas(16) char scratch[NW_UPDATE_PIECE];
+} nw_channel_t;
+
+/* NULL stands for NW_ERR_NO_MEMORY. */
+nw_channel_t *nw_channel_to(nw_peer_t *peer);
+
+/* Makes sure that a command with this much payload can be written. */
+bool nw_channel_reserve(nw_channel_t *channel, size_t size);
+
+/* After nw_channel_reserve. Nothing that is passed is needed afterwards. */
+void nw_channel_write(nw_channel_t *channel, const nw_command_t *command, const void *payload);
+
+/* Sends what has gathered, for a caller that may not come back. */
+void nw_channel_push(nw_channel_t *channel);
+
+/* Whether an origin should wait before it adds more. */
+bool nw_channel_is_congested(const nw_channel_t *channel);
+
+/* The calls of the guest protocol. */
+bool nw_channel_deliver(nw_peer_t *peer, const void *payload, size_t size);
+void nw_channel_abandon(nw_peer_t *peer);
+bool nw_channels_are_owing(void);
+void nw_channels_close(void);
+
+/* Drops the rest of any command that is halfway into this window. */
+void nw_channels_forget(const nw_win_t *win);
+
+#endif

@@ -1,0 +1,156 @@
+/* Epochs in which the target takes no part, and completion within an epoch. */
+#include "base/error.h"
+#include "rma/lock.h"
+#include "rma/origin.h"
+#include "rma/path.h"
+
+enum {
+    COMPLETIONS_BETWEEN_POLLS = 16,
+};
+
+/* A program may poll a window in a loop that waits for nothing else. */
+static void make_some_progress(nw_win_t *win)
+{
+    const unsigned count = atomic_load_explicit(&win->completions, memory_order_relaxed) + 1;
+    atomic_store_explicit(&win->completions, count, memory_order_relaxed);
+    if (count % COMPLETIONS_BETWEEN_POLLS == 0)
+        nw_progress();
+}
+
+static nw_result_t complete(nw_win_t *win, int first, int end, bool is_local)
+{
+    nw_count_one_sided();
+    make_some_progress(win);
+    const nw_result_t result = nw_origin_settle(win, first, end, is_local);
+    if (!is_local)
+        atomic_thread_fence(memory_order_seq_cst);
+    if (NW_UNLIKELY(atomic_load_explicit(&win->gone_members, memory_order_relaxed) > 0))
+        for (const nw_member_t *target = &win->members[first]; target < &win->members[end]; target++)
+            if (nw_member_is_gone(target) && nw_member_is_open(win, target))
+                return nw_member_blame(target);
+    return result;
+}
+
+static nw_result_t flush(nw_win_t *win, int rank, bool is_local)
+{
+    if (win && rank == NW_ALL_TARGETS) {
+        if (nw_win_epoch(win) == NW_EPOCH_NONE && !nw_win_has_chosen_targets(win))
+            return NW_FAIL(NW_ERR_STATE, "no epoch is open, so there is nothing to flush");
+        return complete(win, 0, win->size, is_local);
+    }
+    const nw_result_t result = nw_check_epoch(win, rank);
+    return result == NW_OK ? complete(win, rank, rank + 1, is_local) : result;
+}
+
+nw_result_t nw_win_flush(nw_win_t *win, int rank)
+{
+    return flush(win, rank, false);
+}
+
+nw_result_t nw_win_flush_local(nw_win_t *win, int rank)
+{
+    return flush(win, rank, true);
+}
+
+void nw_win_sync(nw_win_t *win)
+{
+    if (win)
+        make_some_progress(win);
+    atomic_thread_fence(memory_order_seq_cst);
+}
+
+static nw_result_t check_lock(const nw_win_t *win, int rank, nw_lock_mode_t mode)
+{
+    if (!nw_win_has_rank(win, rank))
+        return nw_win_refuse_rank(win, rank);
+    if ((unsigned)mode > NW_LOCK_UNCHECKED)
+        return NW_FAIL(NW_ERR_ARGUMENT, "%d is not a mode of locking", (int)mode);
+    if (win->is_started)
+        return NW_FAIL(NW_ERR_STATE, "a lock cannot come inside a start: complete first");
+    if (win->members[rank].epoch == NW_EPOCH_LOCK || nw_win_epoch(win) == NW_EPOCH_LOCK)
+        return NW_FAIL(NW_ERR_STATE, "this process has locked rank %d already", rank);
+    return NW_OK;
+}
+
+static nw_result_t acquire(nw_win_t *win, nw_member_t *target, nw_lock_mode_t mode)
+{
+    target->lock_mode = mode;
+    return mode == NW_LOCK_UNCHECKED ? NW_OK : nw_lock_acquire(win, target, mode);
+}
+
+/* A release by command follows the accesses, and shares their confirmation. */
+static nw_result_t release(nw_win_t *win, int first, int end)
+{
+    nw_result_t failure = NW_OK;
+    for (nw_member_t *target = &win->members[first]; target < &win->members[end]; target++) {
+        if (target->control || target->lock_mode == NW_LOCK_UNCHECKED)
+            continue;
+        nw_command_t unlock = {.kind = NW_COMMAND_UNLOCK, .value = target->lock_mode};
+        const nw_result_t result = nw_origin_send(win, target, &unlock, NULL, NULL);
+        if (result != NW_OK)
+            failure = result;
+    }
+    const nw_result_t result = complete(win, first, end, false);
+    for (const nw_member_t *target = &win->members[first]; target < &win->members[end]; target++)
+        if (target->control && target->lock_mode != NW_LOCK_UNCHECKED)
+            nw_lock_release(win, target->control, &win->members[win->rank], target->lock_mode);
+    return result != NW_OK ? result : failure;
+}
+
+nw_result_t nw_win_lock(nw_win_t *win, int rank, nw_lock_mode_t mode)
+{
+    nw_result_t result = check_lock(win, rank, mode);
+    if (result == NW_OK)
+        result = acquire(win, &win->members[rank], mode);
+    if (result != NW_OK)
+        return result;
+    nw_win_set_epoch(win, NW_EPOCH_NONE);
+    win->members[rank].epoch = NW_EPOCH_LOCK;
+    win->locks++;
+    return NW_OK;
+}
+
+nw_result_t nw_win_unlock(nw_win_t *win, int rank)
+{
+    if (!nw_win_has_rank(win, rank))
+        return nw_win_refuse_rank(win, rank);
+    if (win->members[rank].epoch != NW_EPOCH_LOCK)
+        return NW_FAIL(NW_ERR_STATE, "this process has no lock of its own on rank %d", rank);
+    const nw_result_t result = release(win, rank, rank + 1);
+    win->members[rank].epoch = NW_EPOCH_NONE;
+    win->locks--;
+    return result;
+}
+
+/* One after another, because two ranks that asked for all at once could each block the other
+ * behind a writer. */
+nw_result_t nw_win_lock_all(nw_win_t *win, nw_lock_mode_t mode)
+{
+    nw_result_t result = check_lock(win, 0, mode);
+    if (result == NW_OK && nw_win_has_chosen_targets(win))
+        result = NW_FAIL(NW_ERR_STATE, "this process has locked a rank already");
+    if (result != NW_OK)
+        return result;
+    for (int rank = 0; rank < win->size; rank++) {
+        result = acquire(win, &win->members[rank], mode);
+        if (result != NW_OK) {
+            release(win, 0, rank);
+            return result;
+        }
+    }
+    nw_win_set_epoch(win, NW_EPOCH_LOCK);
+    win->locks++;
+    return NW_OK;
+}
+
+nw_result_t nw_win_unlock_all(nw_win_t *win)
+{
+    if (!win)
+        return nw_win_refuse_rank(win, 0);
+    if (nw_win_epoch(win) != NW_EPOCH_LOCK)
+        return NW_FAIL(NW_ERR_STATE, "this process has not locked all ranks");
+    const nw_result_t result = release(win, 0, win->size);
+    nw_win_set_epoch(win, NW_EPOCH_NONE);
+    win->locks--;
+    return result;
+}

@@ -1,0 +1,85 @@
+#include "rma/path.h"
+
+#include "base/error.h"
+#include "rma/regions.h"
+#include "rma/team.h"
+
+nw_result_t nw_check_epoch(const nw_win_t *win, int rank)
+{
+    if (!nw_win_has_rank(win, rank))
+        return nw_win_refuse_rank(win, rank);
+    if (!nw_member_is_open(win, &win->members[rank]))
+        return NW_FAIL(NW_ERR_STATE,
+                       "no epoch is open to rank %d: call a fence, a start or a lock first", rank);
+    return NW_OK;
+}
+
+static nw_result_t find_own_region(const nw_win_t *win, size_t address, size_t size,
+                                   nw_path_t *path)
+{
+    nw_job_lock();
+    path->place = nw_regions_find(win, address, size);
+    nw_job_unlock();
+    if (!path->place)
+        return NW_FAIL(NW_ERR_RANGE, "rank %d has not attached the %zu bytes at %#zx", win->rank,
+                       size, address);
+    path->way = NW_WAY_MAPPED;
+    return NW_OK;
+}
+
+/* It must not overtake commands, and the owner may be waiting for one to wake it. */
+static bool suits_transport(const nw_win_t *win, const nw_path_t *path, size_t size, bool is_update)
+{
+    const nw_member_t *target = path->target;
+    if (target->is_busy || !nw_neighbour_of(target->peer) || (is_update && !target->control))
+        return false;
+    if (win->kind == NW_WIN_DYNAMIC)
+        return target->control && nw_regions_are_published(target->control, path->address, size);
+    return win->kind == NW_WIN_OWN;
+}
+
+nw_result_t nw_path_find(nw_win_t *win, int rank, size_t offset, size_t size, bool is_update,
+                         nw_path_t *path)
+{
+    const nw_result_t result = nw_check_epoch(win, rank);
+    if (result != NW_OK)
+        return result;
+    nw_member_t *target = &win->members[rank];
+    *path = (nw_path_t){NW_WAY_COMMANDS, target, NULL, target->address + offset};
+    if (size == 0)
+        return NW_OK;
+    if (size > PTRDIFF_MAX ||
+        (win->kind != NW_WIN_DYNAMIC && (offset > target->size || size > target->size - offset)))
+        return NW_FAIL(NW_ERR_RANGE, "%zu bytes at offset %td are outside the %zu of rank %d", size,
+                       (ptrdiff_t)offset, target->size, rank);
+    if (win->kind == NW_WIN_DYNAMIC && rank == win->rank)
+        return find_own_region(win, offset, size, path);
+    if (target->data) {
+        path->way = NW_WAY_MAPPED;
+        path->place = target->data + offset;
+    } else if (suits_transport(win, path, size, is_update)) {
+        path->way = NW_WAY_TRANSPORT;
+    }
+    return NW_OK;
+}
+
+bool nw_path_read(const nw_path_t *path, size_t within, void *to, size_t size)
+{
+    nw_btl_endpoint_t *endpoint = path->target->peer->endpoint;
+    nw_job_lock();
+    const bool has_read = endpoint->ops->read(endpoint, to, path->address + within, size);
+    nw_job_unlock();
+    return has_read;
+}
+
+bool nw_path_write(const nw_path_t *path, size_t within, const void *from, size_t size)
+{
+    nw_peer_t *peer = path->target->peer;
+    nw_job_lock();
+    const bool has_written = peer->endpoint->ops->write(peer->endpoint, path->address + within,
+                                                        nw_without_const(from), size);
+    if (has_written)
+        peer->bytes_sent += size;
+    nw_job_unlock();
+    return has_written;
+}

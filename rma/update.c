@@ -1,0 +1,194 @@
+#include "rma/update.h"
+
+#include "base/error.h"
+#include "base/reduce.h"
+#include "rma/origin.h"
+#include "rma/path.h"
+
+enum {
+    SPINS_BETWEEN_POLLS = 64,
+};
+
+/* An update, or what is left of it. */
+typedef struct work {
+    nw_update_t update;
+    const char *operand;
+    char *result;
+    size_t done;
+    size_t size;
+} work_t;
+
+bool nw_guard_is_lost(const nw_win_t *win, const nw_control_t *control)
+{
+    const uint32_t holder = control->guard;
+    return holder != 0 && nw_member_is_gone(&win->members[holder - 1]) && control->guard == holder;
+}
+
+/* It is held so briefly that nobody sleeps for it. Polls yield the CPU when it is crowded. */
+static nw_result_t enter_guard(const nw_win_t *win, nw_control_t *control)
+{
+    while (NW_UNLIKELY(!nw_guard_try(win, control))) {
+        for (unsigned spins = 1; atomic_load_explicit(&control->guard, memory_order_relaxed) != 0;
+             spins++) {
+            if (spins % SPINS_BETWEEN_POLLS != 0)
+                continue;
+            if (nw_guard_is_lost(win, control))
+                return nw_win_blame(win);
+            nw_progress();
+        }
+    }
+    return NW_OK;
+}
+
+void nw_update_apply(const nw_win_t *win, nw_update_t update, void *place, const void *operand,
+                     void *earlier, size_t size)
+{
+    if (earlier)
+        nw_store(earlier, place, size);
+    switch ((nw_action_t)update.action) {
+    case NW_ACTION_COMBINE:
+        nw_combiners[update.code & UINT8_MAX][update.code >> CHAR_BIT](place, place, operand, size);
+        break;
+    case NW_ACTION_REPLACE:
+        nw_store(place, operand, size);
+        break;
+    case NW_ACTION_COMPARE:
+        if (memcmp(place, operand, size) == 0)
+            nw_store(place, (const char *)operand + size, size);
+        break;
+    case NW_ACTION_CUSTOM:
+        win->custom(update.code, place, operand, size);
+        break;
+    case NW_ACTION_KEEP:
+        break;
+    }
+}
+
+static size_t next_piece(const work_t *work)
+{
+    const size_t left = work->size - work->done;
+    return left <= NW_UPDATE_PIECE ? left : NW_UPDATE_PIECE - NW_UPDATE_PIECE % work->update.unit;
+}
+
+static void advance(work_t *work, size_t size)
+{
+    work->done += size;
+    if (work->update.action != NW_ACTION_KEEP)
+        work->operand += size;
+    if (work->result)
+        work->result += size;
+}
+
+NW_OUT_OF_LINE static bool update_a_copy(const nw_win_t *win, const nw_path_t *path,
+                                         const work_t *work, size_t size)
+{
+    alignas(NW_CACHE_LINE) char copy[NW_UPDATE_PIECE];
+    const bool needs_earlier = work->result || work->update.action != NW_ACTION_REPLACE;
+    if (needs_earlier && !nw_path_read(path, work->done, copy, size))
+        return false;
+    nw_update_apply(win, work->update, copy, work->operand, work->result, size);
+    return work->update.action == NW_ACTION_KEEP || nw_path_write(path, work->done, copy, size);
+}
+
+/* Leaves the rest of the work undone if the transport fails. */
+static nw_result_t update_directly(const nw_win_t *win, const nw_path_t *path, work_t *work)
+{
+    nw_control_t *control = path->target->control;
+    while (work->done < work->size) {
+        const size_t size = next_piece(work);
+        const nw_result_t result = enter_guard(win, control);
+        if (result != NW_OK)
+            return result;
+        const bool is_mapped = path->way == NW_WAY_MAPPED;
+        if (is_mapped)
+            nw_update_apply(win, work->update, path->place + work->done, work->operand,
+                            work->result, size);
+        const bool is_done = is_mapped || update_a_copy(win, path, work, size);
+        nw_guard_leave(control);
+        if (!is_done)
+            break;
+        advance(work, size);
+    }
+    if (win->is_watched)
+        nw_member_nudge(path->target);
+    return NW_OK;
+}
+
+static nw_result_t update(nw_win_t *win, int rank, size_t offset, size_t count, work_t *work)
+{
+    if (count > 0 && !work->operand && work->update.action != NW_ACTION_KEEP)
+        return NW_FAIL(NW_ERR_ARGUMENT, "the operand is NULL");
+    if (__builtin_mul_overflow(count, work->update.unit, &work->size))
+        work->size = SIZE_MAX;
+    nw_path_t path;
+    nw_result_t result = nw_path_find(win, rank, offset, work->size, true, &path);
+    if (result != NW_OK)
+        return result;
+    nw_count_one_sided();
+    if (path.way != NW_WAY_COMMANDS)
+        result = update_directly(win, &path, work);
+    while (result == NW_OK && work->done < work->size) {
+        nw_command_t command = {.kind = work->result ? NW_COMMAND_FETCH : NW_COMMAND_UPDATE,
+                                .size = (uint32_t)next_piece(work),
+                                .offset = offset + work->done,
+                                .update = work->update};
+        result = nw_origin_send(win, path.target, &command, work->operand, work->result);
+        advance(work, command.size);
+    }
+    return result;
+}
+
+static nw_result_t check_unit(size_t unit)
+{
+    if (unit == 0 || unit > NW_UNIT_MAX)
+        return NW_FAIL(NW_ERR_ARGUMENT, "an element has 1 to %d bytes, not %zu", NW_UNIT_MAX, unit);
+    return NW_OK;
+}
+
+nw_result_t nw_accumulate(nw_win_t *win, int rank, size_t offset, const void *operand, void *result,
+                          size_t count, nw_type_t type, nw_op_t op)
+{
+    const bool combines = op != NW_REPLACE && op != NW_NO_OP;
+    if (!nw_combiner(type, combines ? op : NW_SUM))
+        return nw_combiner_refuse(type, combines ? op : NW_SUM);
+    work_t work = {.operand = operand, .result = result};
+    work.update.code = type | op << CHAR_BIT;
+    work.update.unit = (uint16_t)nw_type_size(type);
+    if (!combines)
+        work.update.action = op == NW_REPLACE ? NW_ACTION_REPLACE : NW_ACTION_KEEP;
+    return update(win, rank, offset, count, &work);
+}
+
+nw_result_t nw_accumulate_custom(nw_win_t *win, int rank, size_t offset, const void *operand,
+                                 void *result, size_t count, size_t unit, uint32_t code)
+{
+    if (win && !win->custom)
+        return NW_FAIL(NW_ERR_ARGUMENT, "the window was made without a custom function");
+    if (check_unit(unit) != NW_OK)
+        return NW_ERR_ARGUMENT;
+    work_t work = {{code, NW_ACTION_CUSTOM, (uint16_t)unit}, operand, result, 0, 0};
+    return update(win, rank, offset, count, &work);
+}
+
+nw_result_t nw_fetch_and_op(nw_win_t *win, int rank, size_t offset, const void *operand,
+                            void *result, nw_type_t type, nw_op_t op)
+{
+    uint64_t copy = 0;
+    if (operand && op != NW_NO_OP && nw_combiner(type, NW_SUM))
+        nw_store(&copy, operand, nw_type_size(type));
+    return nw_accumulate(win, rank, offset, operand ? &copy : NULL, result, 1, type, op);
+}
+
+nw_result_t nw_compare_and_swap(nw_win_t *win, int rank, size_t offset, const void *expected,
+                                const void *desired, void *result, size_t size)
+{
+    if (check_unit(size) != NW_OK)
+        return NW_ERR_ARGUMENT;
+    if (!expected || !desired)
+        return NW_FAIL(NW_ERR_ARGUMENT, "an operand of the comparison is NULL");
+    char both[2 * NW_UNIT_MAX];
+    nw_store(both, expected, size);
+    nw_store(both + size, desired, size);
+    work_t work = {{0, NW_ACTION_COMPARE, (uint16_t)size}, both, result, 0, 0};
+    return update(win, rank, offset, 1, &work);
+}

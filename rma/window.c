@@ -1,0 +1,245 @@
+/* Makes and frees windows, and tells them of the members that have gone. */
+#include "rma/window.h"
+
+#include "base/error.h"
+#include "p2p/departure.h"
+#include "p2p/guest.h"
+#include "rma/active.h"
+#include "rma/channel.h"
+#include "rma/lock.h"
+#include "rma/memory.h"
+
+#include <nearwire/coll.h>
+
+#include <stdlib.h>
+
+/* What each member tells the others before the memory is mapped. */
+typedef struct introduction {
+    uint64_t size;
+    uint64_t address;
+    uint32_t window;
+    uint16_t kind;
+    uint16_t has_custom;
+} introduction_t;
+
+static nw_list_t windows = NW_LIST_INIT(windows);
+static uint32_t last_name;
+
+static nw_win_t *window_at(nw_list_t *link)
+{
+    return NW_CONTAINER_OF(link, nw_win_t, link);
+}
+
+/* Commands come in runs for one window, so the last one found goes first. */
+nw_win_t *nw_win_find(uint32_t name)
+{
+    NW_LIST_FOR_EACH(link, &windows) {
+        nw_win_t *win = window_at(link);
+        if (win->members[win->rank].window != name)
+            continue;
+        nw_list_unlink(link);
+        nw_list_append(windows.next, link);
+        return win;
+    }
+    return NULL;
+}
+
+static void note_departures(nw_win_t *win)
+{
+    for (int rank = 0; rank < win->size; rank++) {
+        nw_member_t *member = &win->members[rank];
+        if (member->peer->fate == NW_FATE_ALIVE || nw_member_is_gone(member))
+            continue;
+        member->is_gone = true;
+        win->gone_members++;
+        nw_lock_note_departure(win, member);
+    }
+}
+
+static void peer_gone(nw_peer_t *peer)
+{
+    nw_channel_abandon(peer);
+    NW_LIST_FOR_EACH(link, &windows)
+        note_departures(window_at(link));
+}
+
+static void destroy(nw_win_t *win)
+{
+    nw_job_lock();
+    nw_list_remove(&win->link);
+    nw_job_retire(&win->granting);
+    nw_channels_forget(win);
+    nw_job_unlock();
+    if (win->free_owner)
+        win->free_owner(win->owner);
+    nw_win_unmap(win);
+    free(win->regions);
+    free(win);
+}
+
+static void close_all(void)
+{
+    NW_LIST_FOR_EACH(link, &windows)
+        destroy(window_at(link));
+    nw_channels_close();
+}
+
+static const nw_guest_t guest = {nw_channel_deliver, peer_gone, nw_channels_are_owing, close_all};
+
+static nw_result_t check(const nw_win_options_t *options, nw_win_t *const *win)
+{
+    if (!options || !win)
+        return NW_FAIL(NW_ERR_ARGUMENT, "a window needs options and a handle");
+    if ((unsigned)options->kind > NW_WIN_DYNAMIC)
+        return NW_FAIL(NW_ERR_ARGUMENT, "%d is not a kind of window", (int)options->kind);
+    if (options->size > PTRDIFF_MAX)
+        return NW_FAIL(NW_ERR_ARGUMENT, "the window is larger than the address space");
+    if (options->kind == NW_WIN_OWN && !options->base && options->size > 0)
+        return NW_FAIL(NW_ERR_ARGUMENT, "the window's memory is NULL, but not empty");
+    return NW_OK;
+}
+
+static nw_win_t *new_window(const nw_comm_t *comm, const nw_win_options_t *options)
+{
+    nw_win_t *win = calloc(1, sizeof *win + (size_t)comm->size * sizeof(nw_member_t));
+    if (!win)
+        return NULL;
+    win->rank = comm->rank;
+    win->size = comm->size;
+    win->kind = options->kind;
+    win->custom = options->custom;
+    nw_list_init(&win->link);
+    nw_lock_queue_init(win);
+    for (int rank = 0; rank < win->size; rank++) {
+        win->members[rank].rank = rank;
+        win->members[rank].peer = comm->peers[rank];
+        nw_list_init(&win->members[rank].lock_link);
+    }
+    nw_member_t *self = &win->members[win->rank];
+    self->size = win->kind == NW_WIN_DYNAMIC ? 0 : options->size;
+    self->data = win->kind == NW_WIN_OWN ? options->base : NULL;
+    nw_job_lock();
+    nw_guest = &guest;
+    self->window = ++last_name;
+    nw_job_unlock();
+    return win;
+}
+
+static nw_result_t introduce(nw_win_t *win, nw_comm_t *comm, introduction_t *all)
+{
+    const nw_member_t *self = &win->members[win->rank];
+    const introduction_t own = {self->size, (uintptr_t)self->data, self->window,
+                                (uint16_t)win->kind, win->custom != NULL};
+    const nw_result_t result = nw_allgather(comm, &own, all, sizeof own);
+    for (int rank = 0; rank < win->size && result == NW_OK; rank++) {
+        if (all[rank].kind != own.kind || all[rank].has_custom != own.has_custom)
+            return NW_FAIL(NW_ERR_ARGUMENT,
+                           "rank %d asks for another kind of window, or differs in its custom "
+                           "function",
+                           rank);
+        win->members[rank].size = all[rank].size;
+        win->members[rank].address = all[rank].address;
+        win->members[rank].window = all[rank].window;
+    }
+    return result;
+}
+
+/* The last agreement keeps commands away until every member is ready for them. */
+static nw_result_t assemble(nw_win_t *win, nw_local_team_t *local, introduction_t *all)
+{
+    nw_result_t result = introduce(win, local->comm, all);
+    if (result == NW_OK)
+        result = nw_win_map(win, local);
+    if (result == NW_OK) {
+        nw_job_lock();
+        nw_list_append(&windows, &win->link);
+        note_departures(win);
+        nw_job_unlock();
+    }
+    return nw_agree(local->comm, result);
+}
+
+static nw_result_t create(nw_comm_t *comm, const nw_win_options_t *options, bool is_watched,
+                          nw_win_t **created)
+{
+    if (!nw_comm_has_rank(comm, nw_rank(comm)))
+        return nw_comm_refuse(comm, nw_rank(comm), false);
+    nw_local_team_t local;
+    nw_result_t own = nw_local_team_open(&local, comm);
+    if (own == NW_OK)
+        own = check(options, created);
+    nw_win_t *win = own == NW_OK ? new_window(comm, options) : NULL;
+    introduction_t *all = malloc((size_t)comm->size * sizeof *all);
+    if (own == NW_OK && !(win && all))
+        own = NW_FAIL(NW_ERR_NO_MEMORY, "no memory for a window of %d ranks", comm->size);
+
+    nw_result_t result = nw_agree(comm, own);
+    if (result == NW_OK && own == NW_OK) {
+        win->is_watched = is_watched;
+        result = assemble(win, &local, all);
+    }
+    free(all);
+    nw_local_team_close(&local);
+    if (result != NW_OK && win)
+        destroy(win);
+    if (created)
+        *created = result == NW_OK ? win : NULL;
+    return result;
+}
+
+nw_result_t nw_win_create(nw_comm_t *comm, const nw_win_options_t *options, nw_win_t **win)
+{
+    return create(comm, options, false, win);
+}
+
+nw_result_t nw_win_create_for_heap(nw_comm_t *comm, size_t size, nw_win_t **created)
+{
+    return create(comm, &(nw_win_options_t){.kind = NW_WIN_ALLOCATED, .size = size}, true, created);
+}
+
+nw_result_t nw_win_free(nw_win_t *win)
+{
+    if (!win)
+        return NW_OK;
+    if (nw_win_has_chosen_targets(win) || win->is_posted)
+        return NW_FAIL(NW_ERR_STATE, "the window is in use: unlock, complete or wait first");
+    const nw_result_t result = nw_win_meet(win, "window free");
+    destroy(win);
+    return result;
+}
+
+void *nw_win_base(const nw_win_t *win, int rank)
+{
+    return nw_win_has_rank(win, rank) ? win->members[rank].data : NULL;
+}
+
+size_t nw_win_size(const nw_win_t *win, int rank)
+{
+    return nw_win_has_rank(win, rank) ? win->members[rank].size : 0;
+}
+
+nw_result_t nw_win_refuse_rank(const nw_win_t *win, int rank)
+{
+    if (!win)
+        return NW_FAIL(NW_ERR_ARGUMENT, "the window is NULL");
+    return NW_FAIL(NW_ERR_ARGUMENT, "rank %d is out of range: the window has 0 to %d", rank,
+                   win->size - 1);
+}
+
+nw_result_t nw_member_blame(const nw_member_t *member)
+{
+    nw_departure_explain(member->peer);
+    return NW_ERR_PEER_GONE;
+}
+
+/* A death explains more than the ranks that have finalized because of it. */
+nw_result_t nw_win_blame(const nw_win_t *win)
+{
+    const nw_member_t *gone = NULL;
+    for (const nw_member_t *member = win->members; member < &win->members[win->size]; member++)
+        if (nw_member_is_gone(member) && (!gone || gone->peer->fate != NW_FATE_DIED))
+            gone = member;
+    if (gone)
+        return nw_member_blame(gone);
+    return NW_FAIL(NW_ERR_PEER_GONE, "a member of the window has died, or finalized too early");
+}

@@ -1,0 +1,189 @@
+/* A window as one member sees it.
+ *
+ * Every member has a control block. The local members map each other's, and change them in place;
+ * any other member sends a command, and the owner makes the same change for it. So there is one
+ * protocol, whoever is local. */
+#ifndef NW_RMA_WINDOW_H
+#define NW_RMA_WINDOW_H
+
+#include "p2p/comm.h"
+
+#include <nearwire/rma.h>
+
+#include <stdalign.h>
+
+enum {
+    /* Names the layout below, which is a wire format. */
+    NW_CONTROL_VERSION = 0x524d0001,
+    NW_FENCE_ROUNDS = 31,
+    NW_PUBLISHED_REGIONS = 64,
+    NW_CONTROL_ALIGNMENT = 2 * NW_CACHE_LINE, /* CPUs fetch lines in pairs */
+};
+
+/* A word with one writer. Counts never wrap or restart, so epochs cannot overwrite each other. */
+typedef _Atomic(uint64_t) nw_signal_t;
+
+typedef struct nw_fence_round {
+    alignas(NW_CONTROL_ALIGNMENT) nw_signal_t reached;
+    nw_signal_t failed_at; /* the first fence that the writer knew to have failed, or 0 */
+} nw_fence_round_t;
+
+/* What one member tells the block's owner. */
+typedef struct nw_pair_signals {
+    nw_signal_t posts;
+    nw_signal_t completions;
+    nw_signal_t grants; /* of that member's lock, when it was asked for by command */
+    nw_signal_t claims; /* 1 from before it takes a ticket for the owner's lock until after */
+} nw_pair_signals_t;
+
+typedef struct nw_control {
+    /* The member that is updating the owner's memory, plus 1. */
+    alignas(NW_CONTROL_ALIGNMENT) _Atomic(uint32_t) guard;
+    struct {
+        alignas(NW_CONTROL_ALIGNMENT) _Atomic(uint64_t) requests;
+        _Atomic(uint64_t) releases;
+        atomic_bool is_broken;
+    } lock;
+    alignas(NW_CONTROL_ALIGNMENT) struct {
+        _Atomic(uint64_t) base;
+        _Atomic(uint64_t) size;
+    } regions[NW_PUBLISHED_REGIONS];
+    nw_fence_round_t rounds[NW_FENCE_ROUNDS];
+    nw_pair_signals_t pairs[];
+} nw_control_t;
+
+typedef enum nw_epoch {
+    NW_EPOCH_NONE,
+    NW_EPOCH_FENCE,
+    NW_EPOCH_START,
+    NW_EPOCH_LOCK,
+} nw_epoch_t;
+
+typedef struct nw_member {
+    char *data; /* NULL unless its part is mapped here */
+    size_t size;
+    nw_control_t *control;           /* the same */
+    const nw_sm_neighbour_t *watcher; /* to nudge after a store to the control block */
+    nw_epoch_t epoch;                /* of an access to this member alone */
+    nw_lock_mode_t lock_mode;
+    atomic_bool is_gone;
+    bool is_exposed_to;
+    int rank;
+    nw_peer_t *peer;
+    uint64_t address; /* of its part, in its own process */
+    uint32_t window;  /* its name for the window */
+
+    /* Counts of the signals that this rank has sent it, or has waited for. */
+    uint64_t posts;
+    uint64_t starts;
+    uint64_t grants;
+
+    /* The rest is under the job's lock. These are about commands to it. */
+    bool has_unconfirmed;
+    atomic_bool is_busy; /* a flush has work to do */
+    nw_result_t fault;
+    uint64_t asked;
+    _Atomic(uint64_t) answered;
+
+    /* These are about commands from it. */
+    nw_result_t fault_to_report;
+    nw_lock_mode_t wanted_mode;
+    uint64_t ticket;
+    uint64_t granted;
+    nw_list_t lock_link;
+} nw_member_t;
+
+typedef struct nw_region {
+    char *base;
+    size_t size;
+} nw_region_t;
+
+struct nw_win {
+    int rank;
+    int size;
+    nw_win_kind_t kind;
+    _Atomic(nw_epoch_t) epoch; /* of an access to all members */
+    bool is_started;
+    bool is_posted;
+    bool is_watched; /* members wait for its data to change, so writes go at once and wake them */
+    atomic_int locks;
+    atomic_int busy_members;
+    atomic_int gone_members;
+    atomic_uint completions; /* spaces out the progress that they make */
+    uint64_t fences;
+    uint64_t failed_fence;
+    nw_control_t *control;
+    nw_update_fn *custom;
+
+    nw_segment_t *segment; /* NULL if the memory is private */
+    size_t private_size;
+
+    /* Under the job's lock. */
+    nw_list_t link;
+    nw_region_t *regions; /* in the order of their addresses */
+    size_t region_count;
+    nw_list_t lock_queue; /* members that have asked for this rank's lock by command */
+    nw_task_t granting;
+    void (*free_owner)(void *owner); /* for a heap that is left to nw_finalize */
+    void *owner;
+
+    nw_member_t members[];
+};
+
+/* Creates an allocated window whose members wait on its data, and reserve it as they need it. */
+nw_result_t nw_win_create_for_heap(nw_comm_t *comm, size_t size, nw_win_t **created);
+
+/* Needs the job's lock. NULL if it has been freed. */
+nw_win_t *nw_win_find(uint32_t name);
+
+/* Each words an error. */
+NW_COLD nw_result_t nw_win_refuse_rank(const nw_win_t *win, int rank);
+NW_COLD nw_result_t nw_member_blame(const nw_member_t *member);
+NW_COLD nw_result_t nw_win_blame(const nw_win_t *win);
+
+NW_INLINE bool nw_win_has_rank(const nw_win_t *win, int rank)
+{
+    return win && (unsigned)rank < (unsigned)win->size;
+}
+
+NW_INLINE nw_epoch_t nw_win_epoch(const nw_win_t *win)
+{
+    return atomic_load_explicit(&win->epoch, memory_order_relaxed);
+}
+
+NW_INLINE void nw_win_set_epoch(nw_win_t *win, nw_epoch_t epoch)
+{
+    atomic_store_explicit(&win->epoch, epoch, memory_order_relaxed);
+}
+
+/* Whether it is inside nw_win_start or a lock. */
+NW_INLINE bool nw_win_has_chosen_targets(const nw_win_t *win)
+{
+    return win->is_started || atomic_load_explicit(&win->locks, memory_order_relaxed) > 0;
+}
+
+NW_INLINE bool nw_member_is_open(const nw_win_t *win, const nw_member_t *member)
+{
+    return nw_win_epoch(win) != NW_EPOCH_NONE || member->epoch != NW_EPOCH_NONE;
+}
+
+/* All that it did before is visible. */
+NW_INLINE bool nw_member_is_gone(const nw_member_t *member)
+{
+    return atomic_load_explicit(&member->is_gone, memory_order_acquire);
+}
+
+NW_INLINE void nw_member_nudge(const nw_member_t *member)
+{
+    if (NW_LIKELY(member->watcher))
+        nw_job_nudge(member->watcher);
+}
+
+/* Without the job's lock, so threads that count at the same moment may count once. */
+NW_INLINE void nw_count_one_sided(void)
+{
+    uint64_t *count = &nw_job.stats.one_sided;
+    __atomic_store_n(count, __atomic_load_n(count, __ATOMIC_RELAXED) + 1, __ATOMIC_RELAXED);
+}
+
+#endif

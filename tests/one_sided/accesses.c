@@ -1,0 +1,223 @@
+/* What puts, gets and updates do to memory. */
+#include "tests/one_sided/exposed.h"
+
+static void move_one_size(const exposed_t *e, size_t size)
+{
+    const size_t offset = e->size - 1 - size;
+    char *data = new_pattern(size, seed_of(me, size));
+    memset(e->own, BLANK, e->size);
+    OK(nw_win_fence(e->win, false));
+    OK(nw_put(e->win, e->next, e->starts[e->next] + offset, data, size));
+    memset(data, BLANK, size);
+    OK(nw_win_fence(e->win, false));
+    CHECK(has_pattern((char *)e->own + offset, size, seed_of(e->previous, size)));
+    CHECK(is_blank(e->own, offset) && is_blank((char *)e->own + offset + size, 1));
+    OK(nw_get(e->win, e->next, e->starts[e->next] + offset, data, size));
+    OK(nw_win_fence(e->win, true));
+    CHECK(has_pattern(data, size, seed_of(me, size)));
+    free(data);
+}
+
+static void move_every_size(const exposed_t *e)
+{
+    static const size_t sizes[] = {0, 1, 2, 3, 4, 8, 9, 40, 8159, 8160, 8192, LARGE};
+    for (size_t i = 0; i < NW_COUNT_OF(sizes); i++)
+        move_one_size(e, sizes[i]);
+    move_one_size(e, e->size - 1);
+}
+
+SCENE(puts_and_gets_of_every_size, EVERYONE)
+{
+    with_each_kind(scaled(3 << 20, 300000), move_every_size);
+}
+
+SCENE(a_window_of_one_rank, ALONE)
+{
+    with_each_kind(LARGE + 1, move_every_size);
+}
+
+static void move_word_by_word(const exposed_t *e)
+{
+    const size_t count = e->size / sizeof(int64_t);
+    int64_t *fetched = new_blank(e->size);
+    OK(nw_win_fence(e->win, false));
+    for (size_t i = 0; i < count; i++)
+        OK(nw_put(e->win, e->next, e->starts[e->next] + 8 * i, &(int64_t){i + me}, 8));
+    OK(nw_win_fence(e->win, false));
+    for (size_t i = 0; i < count; i++)
+        OK(nw_get(e->win, e->next, e->starts[e->next] + 8 * i, &fetched[i], 8));
+    OK(nw_win_fence(e->win, true));
+    for (size_t i = 0; i < count; i++)
+        CHECK_EQ(fetched[i], i + me);
+    free(fetched);
+}
+
+SCENE(many_accesses_in_one_epoch, EVERYONE)
+{
+    with_each_kind(8 * scaled(30000, 100), move_word_by_word);
+}
+
+static void apply_each_operation(const exposed_t *e)
+{
+    static const struct {
+        nw_op_t op;
+        int16_t operand;
+        int16_t outcome;
+    } steps[] = {
+        {NW_REPLACE, 6, 6},     {NW_SUM, -9, -3},        {NW_PRODUCT, -4, 12},
+        {NW_NO_OP, 1, 12},      {NW_MIN, 10, 10},        {NW_MAX, 14, 14},
+        {NW_BITWISE_AND, 7, 6}, {NW_BITWISE_OR, 9, 15},  {NW_BITWISE_XOR, 5, 10},
+        {NW_LOGICAL_AND, 3, 1}, {NW_LOGICAL_XOR, 8, 0},  {NW_LOGICAL_OR, 2, 1},
+        {NW_NO_OP, 0, 1},
+    };
+    int16_t earlier[NW_COUNT_OF(steps)];
+    OK(nw_win_lock(e->win, e->next, NW_LOCK_SHARED));
+    for (size_t i = 0; i < NW_COUNT_OF(steps); i++)
+        OK(nw_fetch_and_op(e->win, e->next, e->starts[e->next] + 1, &steps[i].operand, &earlier[i],
+                           NW_INT16, steps[i].op));
+    OK(nw_win_unlock(e->win, e->next));
+    for (size_t i = 0; i < NW_COUNT_OF(steps); i++)
+        CHECK_EQ(earlier[i], i == 0 ? 0 : steps[i - 1].outcome);
+}
+
+SCENE(updates_take_effect_in_order, EVERYONE)
+{
+    with_each_kind(4, apply_each_operation);
+}
+
+static void sum_long_arrays(const exposed_t *e)
+{
+    const size_t count = e->size / sizeof(double);
+    double *operand = new_blank(e->size);
+    double *sums = new_blank(e->size);
+    for (size_t i = 0; i < count; i++)
+        operand[i] = (double)i;
+    OK(nw_win_fence(e->win, false));
+    for (int round = 0; round < 5; round++)
+        OK(nw_accumulate(e->win, 0, e->starts[0], operand, NULL, count, NW_DOUBLE, NW_SUM));
+    OK(nw_win_fence(e->win, false));
+    OK(nw_accumulate(e->win, 0, e->starts[0], NULL, sums, count, NW_DOUBLE, NW_NO_OP));
+    OK(nw_win_fence(e->win, true));
+    for (size_t i = 0; i < count; i++)
+        CHECK(sums[i] == 5.0 * e->ranks * (double)i);
+    free(operand);
+    free(sums);
+}
+
+SCENE(long_updates_lose_nothing, EVERYONE)
+{
+    with_each_kind(8 * scaled(50001, 5001), sum_long_arrays);
+}
+
+static void use_the_custom_function(const exposed_t *e)
+{
+    uint8_t *operand = new_pattern(e->size, 1);
+    uint8_t *earlier = new_blank(e->size);
+    const size_t start = e->starts[e->next];
+    OK(nw_win_fence(e->win, false));
+    OK(nw_accumulate_custom(e->win, e->next, start, operand, NULL, e->size / 3, 3, 7));
+    OK(nw_accumulate_custom(e->win, e->next, start, operand, earlier, e->size / 3, 3, 2));
+    OK(nw_win_fence(e->win, true));
+    CHECK(has_pattern(earlier, e->size, 1));
+    for (size_t i = 0; i < e->size; i++)
+        CHECK_EQ(((uint8_t *)e->own)[i], (uint8_t)(3 * operand[i]));
+    free(operand);
+    free(earlier);
+}
+
+SCENE(custom_updates, EVERYONE)
+{
+    with_each_kind(3 * 12000, use_the_custom_function);
+}
+
+static void increment_by_swapping(const exposed_t *e, size_t offset)
+{
+    for (int64_t seen = 0, expected = -1; seen != expected;) {
+        expected = seen;
+        OK(nw_compare_and_swap(e->win, 0, offset, &expected, &(int64_t){expected + 1}, &seen, 8));
+        OK(nw_win_flush_local(e->win, 0));
+    }
+}
+
+/* The owner goes on until the others are done, so that its own updates meet theirs. */
+static void contend(const exposed_t *e)
+{
+    const int64_t rounds = (int64_t)scaled(600, 10);
+    int64_t own[] = {0, 0}; /* additions, and the sum of what they fetched */
+    OK(nw_win_lock_all(e->win, NW_LOCK_SHARED));
+    for (; own[0] < rounds || (me == 0 && add_to_word(e, 0, 2, 0) < e->ranks - 1); own[0]++) {
+        own[1] += add_to_word(e, 0, 0, 1);
+        if (own[0] < rounds)
+            increment_by_swapping(e, e->starts[0] + 8);
+    }
+    add_to_word(e, 0, 2, 1);
+    OK(nw_allreduce(comm, own, own, 2, NW_INT64, NW_SUM));
+    CHECK_EQ(read_word(e, 0, 0), own[0]);
+    CHECK_EQ(own[1], own[0] * (own[0] - 1) / 2);
+    CHECK_EQ(read_word(e, 0, 1), rounds * e->ranks);
+    OK(nw_win_unlock_all(e->win));
+}
+
+SCENE(contended_words_stay_atomic, EVERYONE)
+{
+    with_each_kind(24, contend);
+}
+
+static const exposed_t *threads_window;
+
+static void add_everywhere(int thread)
+{
+    const exposed_t *e = threads_window;
+    for (size_t round = 0; round < scaled(100, 5); round++) {
+        add_to_word(e, (int)(round % (size_t)e->ranks), 0, 1);
+        write_word(e, e->next, 1 + (size_t)thread, (int64_t)round);
+        CHECK_EQ(read_word(e, e->next, 1 + (size_t)thread), round);
+    }
+}
+
+static void share_among_threads(const exposed_t *e)
+{
+    threads_window = e;
+    OK(nw_win_fence(e->win, false));
+    run_threads(3, add_everywhere);
+    OK(nw_win_fence(e->win, true));
+    int64_t total = 0;
+    OK(nw_allreduce(comm, e->own, &total, 1, NW_INT64, NW_SUM));
+    CHECK_EQ(total, 3 * scaled(100, 5) * e->ranks);
+}
+
+SCENE(threads_access_at_once, EVERYONE)
+{
+    with_each_kind(32, share_among_threads);
+}
+
+static void count_call(void *calls, const nw_status_t *status)
+{
+    CHECK_EQ(status->result, NW_OK);
+    ++*(int *)calls;
+}
+
+static bool is_counted(void *calls)
+{
+    return *(int *)calls > 0;
+}
+
+static void get_and_be_notified(const exposed_t *e)
+{
+    char *data = new_blank(e->size);
+    int calls = 0;
+    fill_pattern(e->own, e->size, (uint64_t)me);
+    OK(nw_win_fence(e->win, false));
+    OK(nw_get(e->win, e->next, e->starts[e->next], data, e->size));
+    OK(nw_win_notify(e->win, e->next, count_call, &calls));
+    nw_wait_until(is_counted, &calls);
+    CHECK(has_pattern(data, e->size, (uint64_t)e->next));
+    OK(nw_win_fence(e->win, true));
+    CHECK_EQ(calls, 1);
+    free(data);
+}
+
+SCENE(a_notification_follows_the_results, EVERYONE)
+{
+    with_each_kind(LARGE, get_and_be_notified);
+}
