@@ -62,7 +62,7 @@ static void look_for_ended_peers(void)
 static bool stand_in(void)
 {
     nw_lock_borrow(&nw_job.lock);
-    const bool has_moved = nw_job.sleepers == 0 && nw_job.client->is_owing() && nw_job_drain();
+    const bool has_moved = nw_job.sleepers == 0 && nw_job_drain();
     nw_job_unlock();
     return has_moved;
 }

@@ -67,7 +67,8 @@ void nw_update_apply(const nw_win_t *win, nw_update_t update, void *place, const
 static size_t next_piece(const work_t *work)
 {
     const size_t left = work->size - work->done;
-    return left <= NW_UPDATE_PIECE ? left : NW_UPDATE_PIECE - NW_UPDATE_PIECE % work->update.unit;
+    const size_t most = NW_UPDATE_PIECE;
+    return left <= most ? left : most - most % work->update.unit;
 }
 
 static void advance(work_t *work, size_t size)
