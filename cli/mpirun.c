@@ -6,18 +6,13 @@
 #include "cli/process.h"
 
 #include <errno.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define COMMAND "nearwire mpirun"
 #define MCA_PREFIX "OMPI_MCA_"
-
-/* Below this, Open MPI's own files, which it does not reserve, could overfill /dev/shm. */
-#define ROOMY_SHM_SIZE (UINT64_C(256) << 20)
 
 static const char help[] =
     "Usage: " COMMAND " [MPIRUN-OPTION...] PROGRAM [ARGUMENT...]\n"
@@ -91,25 +86,14 @@ static void enable_plugins(char **arguments, const char *folder)
         nw_warn("with '--mca pml %s', nearwire may not carry this job's messages", pml);
 }
 
-static bool shm_is_roomy(void)
+/* Only Open MPI's own plug-ins for messages and windows use its transports. */
+static void disable_stock_transports(char **arguments)
 {
-    struct statvfs status;
-    return statvfs("/dev/shm", &status) == 0 &&
-           (status.f_blocks == 0 || status.f_bavail * status.f_frsize >= ROOMY_SHM_SIZE);
-}
-
-/* Open MPI starts its own shared-memory transport in any case, and its windows use it. */
-static void tame_vader(void)
-{
-    /* Its default opens each rank to ptrace by everyone, and with "none" MPI_Win_create fails. */
-    setenv(MCA_PREFIX "btl_vader_single_copy_mechanism", "emulated", 0);
-    if (shm_is_roomy())
+    if (strcmp(get_parameter(arguments, MCA_PREFIX "pml"), "nearwire") != 0)
         return;
-    const char *temporary = getenv("TMPDIR");
-    const char *folder = temporary && *temporary ? temporary : P_tmpdir;
-    setenv(MCA_PREFIX "btl_vader_backing_directory", folder, 0);
-    setenv(MCA_PREFIX "osc_sm_backing_directory", folder, 0);
-    setenv(MCA_PREFIX "osc_rdma_backing_directory", folder, 0);
+    setenv(MCA_PREFIX "osc", "nearwire", 0);
+    if (strcmp(get_parameter(arguments, MCA_PREFIX "osc"), "nearwire") == 0)
+        setenv(MCA_PREFIX "btl", "self", 0);
 }
 
 /* Open MPI has two ways to send a variable to other nodes, and refuses a mix of them. So this
@@ -167,7 +151,7 @@ int mpirun_main(int argc, char **argv)
         return report_last_error(EXIT_FAILURE);
 
     enable_plugins(argv + 1, plugins);
-    tame_vader();
+    disable_stock_transports(argv + 1);
     void *line = build_command_line(argc - 1, argv + 1);
     execv(mpirun, line);
     nw_set_error("cannot execute %s: %s", mpirun, strerror(errno));

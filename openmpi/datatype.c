@@ -12,6 +12,8 @@ typedef struct walk {
     const char *from;
     size_t skip;
     size_t size;
+    nw_mpi_visit_fn *visit; /* in place of copying, with nothing skipped */
+    void *context;
 } walk_t;
 
 static bool is_loop(const dt_elem_desc_t *item)
@@ -46,12 +48,22 @@ static nw_layout_t layout_of_element(const ddt_elem_desc_t *element, uintptr_t b
                              element->extent);
 }
 
+static void visit_blocks(const walk_t *walk, const nw_layout_t *layout, size_t size)
+{
+    const size_t block = layout->kind == NW_LAYOUT_STRIDED ? layout->block : size;
+    uintptr_t address = (uintptr_t)layout->base;
+    for (size_t done = 0; done < size; done += block, address += (uintptr_t)layout->stride)
+        walk->visit(walk->context, address, size - done < block ? size - done : block);
+}
+
 static void copy_element(walk_t *walk, const ddt_elem_desc_t *element, uintptr_t base)
 {
     const nw_layout_t layout = layout_of_element(element, base);
     const size_t size =
         layout.size - walk->skip < walk->size ? layout.size - walk->skip : walk->size;
-    if (walk->to) {
+    if (walk->visit) {
+        visit_blocks(walk, &layout, size);
+    } else if (walk->to) {
         nw_layout_pack(&layout, walk->skip, walk->to, size);
         walk->to += size;
     } else {
@@ -151,4 +163,15 @@ nw_layout_t nw_mpi_layout(nw_mpi_buffer_t buffer, nw_mpi_walker_t *walker)
         return layout_of_element(&type->opt_desc.desc->elem, buffer.address);
     *walker = (nw_mpi_walker_t){.buffer = buffer};
     return nw_layout_custom(walker, size, pack, unpack);
+}
+
+void nw_mpi_visit(nw_mpi_buffer_t buffer, size_t size, nw_mpi_visit_fn *visit, void *context)
+{
+    nw_mpi_walker_t walker;
+    const nw_layout_t layout = nw_mpi_layout(buffer, &walker);
+    const walk_t walk = {.walker = &walker, .size = size, .visit = visit, .context = context};
+    if (layout.kind == NW_LAYOUT_CUSTOM)
+        copy(walk);
+    else
+        visit_blocks(&walk, &layout, size);
 }

@@ -66,4 +66,10 @@ static inline void *nw_mpi_first_byte(nw_mpi_buffer_t buffer)
 /* The walker and the datatype must last as long as the layout is in use. */
 nw_layout_t nw_mpi_layout(nw_mpi_buffer_t buffer, nw_mpi_walker_t *walker);
 
+typedef void nw_mpi_visit_fn(void *context, uintptr_t address, size_t size);
+
+/* Calls `visit` for each piece of the first `size` bytes of data, in order. It touches no memory.
+ */
+void nw_mpi_visit(nw_mpi_buffer_t buffer, size_t size, nw_mpi_visit_fn *visit, void *context);
+
 #endif

@@ -2,8 +2,6 @@
  * then let Open MPI's own function collect it. */
 #include "openmpi/pml.h"
 
-#include "ompi/win/win.h"
-
 static ompi_request_fns_t stock;
 
 static int progress(void)
@@ -12,12 +10,11 @@ static int progress(void)
     return nw_progress() || has_news;
 }
 
-/* Open MPI's own windows need their target to keep polling. MPI_WIN_NULL is always there. */
 static bool run_other_components(void *unused)
 {
     (void)unused;
     opal_progress();
-    return ompi_mpi_windows.size - ompi_mpi_windows.number_free > 1;
+    return false;
 }
 
 static bool is_active(const ompi_request_t *request)

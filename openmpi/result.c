@@ -12,6 +12,8 @@ int nw_mpi_error_of(nw_result_t result)
         return MPI_ERR_TRUNCATE;
     case NW_ERR_NO_MEMORY:
         return MPI_ERR_NO_MEM;
+    case NW_ERR_RANGE:
+        return MPI_ERR_RMA_RANGE;
     default:
         fprintf(stderr, "nearwire: %s\n", nw_last_error());
         return result == NW_ERR_ARGUMENT ? MPI_ERR_ARG : MPI_ERR_OTHER;

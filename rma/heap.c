@@ -42,7 +42,8 @@ static void free_heap(void *owner)
 static nw_result_t align_parts(nw_heap_t *heap, uint32_t *shifts)
 {
     nw_win_t *win = heap->win;
-    const uint32_t own = (uint32_t)(-(uintptr_t)nw_win_base(win, win->rank) % NW_HEAP_ALIGNMENT_MAX);
+    const uint32_t own =
+        (uint32_t)(-(uintptr_t)nw_win_base(win, win->rank) % NW_HEAP_ALIGNMENT_MAX);
     const nw_result_t result = nw_allgather(heap->comm, &own, shifts, sizeof own);
     if (result != NW_OK)
         return result;
@@ -114,10 +115,7 @@ nw_result_t nw_heap_create(nw_comm_t *comm, const nw_heap_options_t *options, nw
 
 nw_result_t nw_heap_destroy(nw_heap_t *heap)
 {
-    if (!heap)
-        return NW_OK;
-    nw_win_unlock_all(heap->win);
-    return nw_win_free(heap->win);
+    return nw_win_free(nw_heap_window(heap));
 }
 
 nw_result_t nw_heap_barrier(nw_heap_t *heap)

@@ -197,12 +197,23 @@ nw_result_t nw_win_create_for_heap(nw_comm_t *comm, size_t size, nw_win_t **crea
     return create(comm, &(nw_win_options_t){.kind = NW_WIN_ALLOCATED, .size = size}, true, created);
 }
 
+/* Other members may be waiting for them. */
+static void end_epochs(nw_win_t *win)
+{
+    if (win->is_started)
+        nw_win_complete(win);
+    if (nw_win_epoch(win) == NW_EPOCH_LOCK)
+        nw_win_unlock_all(win);
+    for (int rank = 0; win->locks > 0; rank++)
+        if (win->members[rank].epoch == NW_EPOCH_LOCK)
+            nw_win_unlock(win, rank);
+}
+
 nw_result_t nw_win_free(nw_win_t *win)
 {
     if (!win)
         return NW_OK;
-    if (nw_win_has_chosen_targets(win) || win->is_posted)
-        return NW_FAIL(NW_ERR_STATE, "the window is in use: unlock, complete or wait first");
+    end_epochs(win);
     const nw_result_t result = nw_win_meet(win, "window free");
     destroy(win);
     return result;

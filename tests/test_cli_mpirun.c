@@ -102,7 +102,7 @@ END_TEST
 
 static const char *const shm_options[] = {"", "size=256k", "ro"};
 
-START_TEST(messages_and_stock_windows_work_in_silence)
+START_TEST(messages_and_windows_work_in_silence)
 {
     use_private_ipc(shm_options[_i]);
     const outcome_t job =
@@ -118,6 +118,7 @@ START_TEST(messages_and_stock_windows_work_in_silence)
                   "    window.Fence()\n"
                   "    assert bytes(window.tomemory()) == sent\n"
                   "    window.Free()\n"
+                  "assert \"btl_vader\" not in open(\"/proc/self/maps\").read()\n"
                   "' && ls -A $SCRATCH");
     expect_success(job);
     ck_assert_str_eq(job.err, "");
@@ -139,8 +140,7 @@ Suite *make_suite(void)
     tcase_add_test(tests, another_mpis_mpirun_is_passed_over);
     tcase_add_test(tests, a_missing_plugin_is_an_error);
     tcase_add_test(tests, a_plugin_that_cannot_load_is_an_error);
-    tcase_add_loop_test(tests, messages_and_stock_windows_work_in_silence, 0,
-                        NW_COUNT_OF(shm_options));
+    tcase_add_loop_test(tests, messages_and_windows_work_in_silence, 0, NW_COUNT_OF(shm_options));
     Suite *suite = suite_create("cli_mpirun");
     suite_add_tcase(suite, tests);
     return suite;

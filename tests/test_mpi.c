@@ -2,6 +2,8 @@
 #include "base/compiler.h"
 #include "tests/support/stats.h"
 
+#include <errno.h>
+
 #define MPIRUN "nearwire mpirun --oversubscribe"
 #define TIGHT_LIMITS "NEARWIRE_EAGER_LIMIT=4k NEARWIRE_UNEXPECTED_LIMIT=64k"
 
@@ -28,6 +30,20 @@ START_TEST(every_scene_passes_and_nearwire_carries_it)
     expect_text(job.out, " scenes passed, 0 skipped\n");
     ck_assert_msg(count_text(job.err, "\n") == jobs[_i].ranks, "not silent: %.1500s", job.err);
     ck_assert_uint_gt(bytes_sent_by(job, 0), 1 << 20);
+    expect_nothing_left();
+}
+END_TEST
+
+START_TEST(windows_work_with_and_without_cross_memory_attach)
+{
+    use_private_ipc("");
+    if (_i)
+        deny_system_call("process_vm_readv", EPERM);
+    const outcome_t job = run_shell("NEARWIRE_STATS=1 " MPIRUN " -n 3 $BUILD/tests/mpi/windows");
+    expect_success(job);
+    expect_text(job.out, " scenes passed, 0 skipped\n");
+    ck_assert_msg(count_text(job.err, "\n") == 3, "not silent: %.1500s", job.err);
+    ck_assert_uint_gt(stat_of(job, 0, "rma"), 1000);
     expect_nothing_left();
 }
 END_TEST
@@ -64,6 +80,7 @@ Suite *make_suite(void)
     Suite *suite = suite_create("mpi");
     TCase *scenes = tcase_create("scenes");
     tcase_add_loop_test(scenes, every_scene_passes_and_nearwire_carries_it, 0, NW_COUNT_OF(jobs));
+    tcase_add_loop_test(scenes, windows_work_with_and_without_cross_memory_attach, 0, 2);
     suite_add_tcase(suite, scenes);
 
     TCase *errors = tcase_create("errors");

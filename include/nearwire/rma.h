@@ -50,8 +50,8 @@ typedef struct nw_win_options {
 /* A collective on `comm`, which may be freed afterwards. All ranks succeed or all fail. */
 NW_API nw_result_t nw_win_create(nw_comm_t *comm, const nw_win_options_t *options, nw_win_t **win);
 
-/* Collective. Frees the window even if it fails, except with NW_ERR_STATE, which means that this
- * rank has yet to unlock, complete or wait. NULL is ignored. */
+/* Collective. Ends any epoch that is open, and frees the window even if it fails. NULL is ignored.
+ */
 NW_API nw_result_t nw_win_free(nw_win_t *win);
 
 /* Where a rank's part lies in this process; NULL if it is not mapped here. */

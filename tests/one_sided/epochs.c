@@ -136,7 +136,6 @@ static void break_the_rules_of_epochs(const exposed_t *e)
     FAILS(nw_win_lock_all(win, NW_LOCK_SHARED), NW_ERR_STATE, "already");
     FAILS(nw_win_start(win, &peer, 1), NW_ERR_STATE, "inside a lock");
     FAILS(nw_win_fence(win, false), NW_ERR_STATE, "inside a lock");
-    FAILS(nw_win_free(win), NW_ERR_STATE, "unlock");
     OK(nw_win_unlock(win, me));
 
     OK(nw_win_post(win, NULL, 0));
@@ -155,4 +154,15 @@ static void break_the_rules_of_epochs(const exposed_t *e)
 SCENE(a_call_in_the_wrong_epoch_is_refused, PAIRS)
 {
     with_each_kind(8, break_the_rules_of_epochs);
+}
+
+static void keep_the_lock(const exposed_t *e)
+{
+    OK(nw_win_lock(e->win, 0, NW_LOCK_EXCLUSIVE));
+    CHECK(add_to_word(e, 0, 0, 1) < e->ranks);
+}
+
+SCENE(freeing_a_window_releases_its_locks, EVERYONE)
+{
+    with_each_kind(8, keep_the_lock);
 }

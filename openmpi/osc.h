@@ -1,0 +1,87 @@
+/* The parts of the one-sided plug-in. */
+#ifndef NW_OPENMPI_OSC_H
+#define NW_OPENMPI_OSC_H
+
+#include "openmpi/datatype.h"
+#include "openmpi/result.h"
+
+#include "ompi/mca/osc/osc.h"
+#include "ompi/win/win.h"
+
+#include <nearwire/rma.h>
+
+typedef struct nw_osc_module {
+    ompi_osc_base_module_t base;
+    nw_win_t *win;
+    int units[]; /* each rank's displacement unit */
+} nw_osc_module_t;
+
+/* Data in a window: its address is an offset in the rank's part. */
+typedef struct nw_osc_target {
+    ompi_win_t *window;
+    int rank;
+    nw_mpi_buffer_t data;
+} nw_osc_target_t;
+
+static inline nw_osc_module_t *nw_osc_module(const ompi_win_t *window)
+{
+    return (nw_osc_module_t *)window->w_osc_module;
+}
+
+static inline nw_win_t *nw_osc_win(const ompi_win_t *window)
+{
+    return nw_osc_module(window)->win;
+}
+
+static inline int nw_osc_result(nw_result_t result)
+{
+    return result == NW_ERR_STATE ? MPI_ERR_RMA_SYNC : nw_mpi_result(result);
+}
+
+/* A displacement that overflows becomes one that no window holds. */
+static inline nw_osc_target_t nw_osc_target(ompi_win_t *window, int rank, ptrdiff_t displacement,
+                                            int count, ompi_datatype_t *datatype)
+{
+    ptrdiff_t offset = 0;
+    if (__builtin_mul_overflow(displacement, nw_osc_module(window)->units[rank], &offset))
+        offset = PTRDIFF_MAX;
+    return (nw_osc_target_t){window, rank, {(uintptr_t)offset, (size_t)count, datatype}};
+}
+
+/* Each fills in its operations. */
+void nw_osc_add_copies(ompi_osc_base_module_t *module);
+void nw_osc_add_updates(ompi_osc_base_module_t *module);
+void nw_osc_add_epochs(ompi_osc_base_module_t *module);
+
+/* osc_update.c: the operations that nearwire lacks, by Open MPI's functions. */
+nw_update_fn nw_osc_combine;
+
+/* osc_request.c: hands out a request for an access that was started with this result. */
+int nw_osc_request(int result, ompi_win_t *window, int rank, ompi_request_t **request);
+
+/* osc_transfer.c: an access with any datatypes, piece by piece of the target's. */
+typedef struct nw_osc_transfer nw_osc_transfer_t;
+
+/* Accesses `size` bytes at `offset`, which are `done` bytes into the packed data. */
+typedef nw_result_t nw_osc_piece_fn(const nw_osc_transfer_t *transfer, size_t offset, size_t done,
+                                    size_t size);
+
+struct nw_osc_transfer {
+    nw_osc_target_t target;
+    nw_osc_piece_fn *access;
+    const void *context;
+    const char *in; /* packed; nw_osc_transfer sets these two */
+    char *out;
+};
+
+/* `in` is sent to the target and `out` gets its data; either may be NULL. */
+int nw_osc_transfer(nw_osc_transfer_t *transfer, const nw_mpi_buffer_t *in,
+                    const nw_mpi_buffer_t *out);
+
+/* Checks all that the target's datatype spans. *place is where its address is mapped, or NULL. */
+nw_result_t nw_osc_reach(const nw_osc_target_t *target, void **place);
+
+void nw_osc_pack(nw_mpi_buffer_t buffer, void *packed, size_t size);
+void nw_osc_unpack(nw_mpi_buffer_t buffer, const void *packed, size_t size);
+
+#endif

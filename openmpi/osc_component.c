@@ -1,0 +1,150 @@
+/* The one-sided plug-in as Open MPI loads it: making and freeing windows. It uses the
+ * point-to-point plug-in's communicators, and stands aside without it. */
+#include "openmpi/osc.h"
+#include "openmpi/pml.h"
+
+#include "ompi/mca/pml/base/base.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    PRIORITY = 200
+};
+
+static int shared_query(ompi_win_t *window, int rank, size_t *size, int *unit, void *base)
+{
+    const nw_win_t *win = nw_osc_win(window);
+    *size = 0;
+    if (window->w_flavor != MPI_WIN_FLAVOR_SHARED)
+        return MPI_ERR_RMA_FLAVOR;
+    if (rank == MPI_PROC_NULL) {
+        rank = 0;
+        while (rank < ompi_group_size(window->w_group) - 1 && nw_win_size(win, rank) == 0)
+            rank++;
+    }
+    *size = nw_win_size(win, rank);
+    *unit = nw_osc_module(window)->units[rank];
+    *(void **)base = nw_win_base(win, rank);
+    return MPI_SUCCESS;
+}
+
+static int attach_result(const ompi_win_t *window, nw_result_t result)
+{
+    if (window->w_flavor != MPI_WIN_FLAVOR_DYNAMIC)
+        return MPI_ERR_RMA_FLAVOR;
+    return result == NW_OK ? MPI_SUCCESS : MPI_ERR_RMA_ATTACH;
+}
+
+static int attach(ompi_win_t *window, void *base, size_t size)
+{
+    return attach_result(window, nw_win_attach(nw_osc_win(window), base, size));
+}
+
+static int detach(ompi_win_t *window, const void *base)
+{
+    return attach_result(window, nw_win_detach(nw_osc_win(window), base));
+}
+
+/* Open MPI keeps the handle after a failure, so it is marked as freed. */
+static int free_window(ompi_win_t *window)
+{
+    const nw_result_t result = nw_win_free(nw_osc_win(window));
+    window->w_flags |= OMPI_WIN_FREED;
+    free(nw_osc_module(window));
+    return nw_osc_result(result);
+}
+
+static nw_win_kind_t kind_of(int flavor, opal_info_t *info)
+{
+    bool may_have_gaps = false;
+    int is_given = 0;
+    char key[] = "alloc_shared_noncontig";
+    switch (flavor) {
+    case MPI_WIN_FLAVOR_CREATE:
+        return NW_WIN_OWN;
+    case MPI_WIN_FLAVOR_DYNAMIC:
+        return NW_WIN_DYNAMIC;
+    case MPI_WIN_FLAVOR_ALLOCATE:
+        return NW_WIN_ALLOCATED;
+    default:
+        opal_info_get_bool(info, key, &may_have_gaps, &is_given);
+        return is_given && may_have_gaps ? NW_WIN_SHARED : NW_WIN_CONTIGUOUS;
+    }
+}
+
+/* The hint counts only if all ranks give it. */
+static nw_result_t create(nw_osc_module_t *module, nw_comm_t *comm, nw_win_options_t options,
+                          int unit)
+{
+    nw_result_t result = nw_allgather(comm, &unit, module->units, sizeof unit);
+    if (result == NW_OK && (options.kind == NW_WIN_SHARED || options.kind == NW_WIN_CONTIGUOUS)) {
+        int32_t has_gaps = options.kind == NW_WIN_SHARED;
+        result = nw_allreduce(comm, &has_gaps, &has_gaps, 1, NW_INT32, NW_MIN);
+        options.kind = has_gaps ? NW_WIN_SHARED : NW_WIN_CONTIGUOUS;
+    }
+    return result == NW_OK ? nw_win_create(comm, &options, &module->win) : result;
+}
+
+static int select_for(ompi_win_t *window, void **base, size_t size, int unit,
+                      ompi_communicator_t *comm, opal_info_t *info, int flavor, int *model)
+{
+    nw_osc_module_t *module =
+        calloc(1, sizeof *module + (size_t)comm->c_local_group->grp_proc_count * sizeof unit);
+    if (!module)
+        return MPI_ERR_NO_MEM;
+    const nw_win_options_t options = {kind_of(flavor, info), size,
+                                      flavor == MPI_WIN_FLAVOR_CREATE ? *base : NULL,
+                                      nw_osc_combine};
+    const nw_result_t result = create(module, nw_pml_comm(comm), options, unit);
+    if (result != NW_OK) {
+        free(module);
+        const int error = nw_osc_result(result);
+        return result == NW_ERR_UNREACHABLE ? MPI_ERR_RMA_SHARED : error;
+    }
+    module->base = (ompi_osc_base_module_t){.osc_win_shared_query = shared_query,
+                                            .osc_win_attach = attach,
+                                            .osc_win_detach = detach,
+                                            .osc_free = free_window};
+    nw_osc_add_copies(&module->base);
+    nw_osc_add_updates(&module->base);
+    nw_osc_add_epochs(&module->base);
+    window->w_osc_module = &module->base;
+    if (options.kind < NW_WIN_OWN)
+        *base = nw_win_base(module->win, ompi_comm_rank(comm));
+    *model = MPI_WIN_UNIFIED;
+    return MPI_SUCCESS;
+}
+
+static int query(ompi_win_t *window, void **base, size_t size, int unit, ompi_communicator_t *comm,
+                 opal_info_t *info, int flavor)
+{
+    (void)window, (void)base, (void)size, (void)unit, (void)comm, (void)info, (void)flavor;
+    const char *pml = mca_pml_base_selected_component.pmlm_version.mca_component_name;
+    return strcmp(pml, "nearwire") == 0 ? PRIORITY : -1;
+}
+
+static int init(bool has_progress_thread, bool has_threads)
+{
+    (void)has_progress_thread, (void)has_threads;
+    return OMPI_SUCCESS;
+}
+
+static int finalize(void)
+{
+    return OMPI_SUCCESS;
+}
+
+NW_API ompi_osc_base_component_t mca_osc_nearwire_component = {
+    .osc_version =
+        {
+            OMPI_OSC_BASE_VERSION_3_0_0,
+            .mca_component_name = "nearwire",
+            MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
+                                  OMPI_RELEASE_VERSION),
+        },
+    .osc_init = init,
+    .osc_query = query,
+    .osc_select = select_for,
+    .osc_finalize = finalize,
+};

@@ -1,0 +1,94 @@
+/* MPI_Put and MPI_Get. */
+#include "openmpi/osc.h"
+
+static nw_result_t copy_piece(const nw_osc_transfer_t *transfer, size_t offset, size_t done,
+                              size_t size)
+{
+    nw_win_t *win = nw_osc_win(transfer->target.window);
+    return transfer->in ? nw_put(win, transfer->target.rank, offset, transfer->in + done, size)
+                        : nw_get(win, transfer->target.rank, offset, transfer->out + done, size);
+}
+
+/* One pass is enough if the target is mapped and either side has no gaps. */
+static bool copy_in_one_pass(nw_mpi_buffer_t to, nw_mpi_buffer_t from)
+{
+    const size_t size = nw_mpi_size(from);
+    if (size > nw_mpi_size(to))
+        return false;
+    if (nw_mpi_is_contiguous(to))
+        nw_osc_pack(from, nw_mpi_first_byte(to), size);
+    else if (nw_mpi_is_contiguous(from))
+        nw_osc_unpack(to, nw_mpi_first_byte(from), size);
+    else
+        return false;
+    return true;
+}
+
+__attribute__((noinline)) static int copy_with_gaps(const nw_mpi_buffer_t *own,
+                                                    const nw_osc_target_t *target, bool is_put)
+{
+    void *place = NULL;
+    const nw_result_t result = nw_osc_reach(target, &place);
+    if (result != NW_OK)
+        return nw_osc_result(result);
+    const nw_mpi_buffer_t mapped = nw_mpi_buffer(place, target->data.count, target->data.datatype);
+    if (place && (is_put ? copy_in_one_pass(mapped, *own) : copy_in_one_pass(*own, mapped)))
+        return MPI_SUCCESS;
+    nw_osc_transfer_t transfer = {.target = *target, .access = copy_piece};
+    return nw_osc_transfer(&transfer, is_put ? own : NULL, is_put ? NULL : own);
+}
+
+__attribute__((always_inline)) static inline int copy(nw_mpi_buffer_t own, nw_osc_target_t target,
+                                                      bool is_put)
+{
+    const size_t size = nw_mpi_size(own);
+    if (OPAL_UNLIKELY(!nw_mpi_is_contiguous(own) || !nw_mpi_is_contiguous(target.data) ||
+                      size != nw_mpi_size(target.data)))
+        return copy_with_gaps(&(nw_mpi_buffer_t){own.address, own.count, own.datatype},
+                              &(nw_osc_target_t){target.window, target.rank, target.data}, is_put);
+    nw_win_t *win = nw_osc_win(target.window);
+    const size_t offset = (uintptr_t)nw_mpi_first_byte(target.data);
+    return nw_osc_result(is_put ? nw_put(win, target.rank, offset, nw_mpi_first_byte(own), size)
+                                : nw_get(win, target.rank, offset, nw_mpi_first_byte(own), size));
+}
+
+static int put(const void *data, int count, ompi_datatype_t *datatype, int rank,
+               ptrdiff_t displacement, int target_count, ompi_datatype_t *target_datatype,
+               ompi_win_t *window)
+{
+    return copy(nw_mpi_buffer(data, (size_t)count, datatype),
+                nw_osc_target(window, rank, displacement, target_count, target_datatype), true);
+}
+
+static int get(void *data, int count, ompi_datatype_t *datatype, int rank, ptrdiff_t displacement,
+               int target_count, ompi_datatype_t *target_datatype, ompi_win_t *window)
+{
+    return copy(nw_mpi_buffer(data, (size_t)count, datatype),
+                nw_osc_target(window, rank, displacement, target_count, target_datatype), false);
+}
+
+/* The origin's buffer is free as soon as a put returns. */
+static int rput(const void *data, int count, ompi_datatype_t *datatype, int rank,
+                ptrdiff_t displacement, int target_count, ompi_datatype_t *target_datatype,
+                ompi_win_t *window, ompi_request_t **request)
+{
+    *request = &ompi_request_empty;
+    return put(data, count, datatype, rank, displacement, target_count, target_datatype, window);
+}
+
+static int rget(void *data, int count, ompi_datatype_t *datatype, int rank, ptrdiff_t displacement,
+                int target_count, ompi_datatype_t *target_datatype, ompi_win_t *window,
+                ompi_request_t **request)
+{
+    return nw_osc_request(
+        get(data, count, datatype, rank, displacement, target_count, target_datatype, window),
+        window, rank, request);
+}
+
+void nw_osc_add_copies(ompi_osc_base_module_t *module)
+{
+    module->osc_put = put;
+    module->osc_get = get;
+    module->osc_rput = rput;
+    module->osc_rget = rget;
+}

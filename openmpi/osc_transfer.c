@@ -1,0 +1,92 @@
+/* The origin's data is packed, unless it has no gaps, and the target's is taken piece by piece. */
+#include "openmpi/osc.h"
+
+#include <stdlib.h>
+
+typedef struct tour {
+    const nw_osc_transfer_t *transfer;
+    size_t done;
+    nw_result_t result;
+} tour_t;
+
+void nw_osc_pack(nw_mpi_buffer_t buffer, void *packed, size_t size)
+{
+    nw_mpi_walker_t walker;
+    const nw_layout_t layout = nw_mpi_layout(buffer, &walker);
+    nw_layout_pack(&layout, 0, packed, size);
+}
+
+void nw_osc_unpack(nw_mpi_buffer_t buffer, const void *packed, size_t size)
+{
+    nw_mpi_walker_t walker;
+    const nw_layout_t layout = nw_mpi_layout(buffer, &walker);
+    nw_layout_unpack(&layout, 0, packed, size);
+}
+
+/* The gaps of a datatype need not be attached to a dynamic window. */
+nw_result_t nw_osc_reach(const nw_osc_target_t *target, void **place)
+{
+    const opal_datatype_t *type = &target->data.datatype->super;
+    nw_win_t *win = nw_osc_win(target->window);
+    if (nw_mpi_size(target->data) == 0 || target->window->w_flavor == MPI_WIN_FLAVOR_DYNAMIC)
+        return nw_win_reach(win, target->rank, 0, 0, place);
+    const ptrdiff_t last = (ptrdiff_t)(target->data.count - 1) * (type->ub - type->lb);
+    const ptrdiff_t low = type->true_lb + (last < 0 ? last : 0);
+    const ptrdiff_t high = type->true_ub + (last < 0 ? 0 : last);
+    const nw_result_t result = nw_win_reach(
+        win, target->rank, target->data.address + (uintptr_t)low, (size_t)(high - low), place);
+    if (*place)
+        *place = nw_mpi_at((uintptr_t)*place, -low);
+    return result;
+}
+
+static void visit(void *context, uintptr_t address, size_t size)
+{
+    tour_t *tour = context;
+    if (tour->result == NW_OK)
+        tour->result = tour->transfer->access(tour->transfer, address, tour->done, size);
+    tour->done += size;
+}
+
+/* `copy` has room for the data of both buffers, if either has gaps. */
+static nw_result_t run(nw_osc_transfer_t *transfer, const nw_mpi_buffer_t *in,
+                       const nw_mpi_buffer_t *out, char *copy, size_t size)
+{
+    const bool packs = in && !nw_mpi_is_contiguous(*in);
+    const bool unpacks = out && !nw_mpi_is_contiguous(*out);
+    if (packs)
+        nw_osc_pack(*in, copy, size);
+    if (in)
+        transfer->in = packs ? copy : nw_mpi_first_byte(*in);
+    if (out)
+        transfer->out = unpacks ? copy + size : nw_mpi_first_byte(*out);
+    tour_t tour = {transfer, 0, NW_OK};
+    nw_mpi_visit(transfer->target.data, size, visit, &tour);
+    if (!unpacks)
+        return tour.result;
+    const nw_result_t result =
+        nw_win_flush_local(nw_osc_win(transfer->target.window), transfer->target.rank);
+    if (result == NW_OK && tour.result == NW_OK)
+        nw_osc_unpack(*out, transfer->out, size);
+    return tour.result != NW_OK ? tour.result : result;
+}
+
+int nw_osc_transfer(nw_osc_transfer_t *transfer, const nw_mpi_buffer_t *in,
+                    const nw_mpi_buffer_t *out)
+{
+    const size_t size = nw_mpi_size(in ? *in : transfer->target.data);
+    if (size > nw_mpi_size(transfer->target.data) || (out && size > nw_mpi_size(*out)))
+        return MPI_ERR_TRUNCATE;
+    void *place = NULL;
+    nw_result_t result = nw_osc_reach(&transfer->target, &place);
+    if (result != NW_OK || size == 0)
+        return nw_osc_result(result);
+    const bool has_gaps =
+        (in && !nw_mpi_is_contiguous(*in)) || (out && !nw_mpi_is_contiguous(*out));
+    char *copy = has_gaps ? malloc(2 * size) : NULL;
+    if (has_gaps && !copy)
+        return MPI_ERR_NO_MEM;
+    result = run(transfer, in, out, copy, size);
+    free(copy);
+    return nw_osc_result(result);
+}

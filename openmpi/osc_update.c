@@ -1,0 +1,201 @@
+/* MPI's accumulating calls. */
+#include "openmpi/op.h"
+#include "openmpi/osc.h"
+
+#include <stdalign.h>
+#include <string.h>
+
+enum {
+    LARGEST_ELEMENT = 64,
+    ELEMENTS_AT_ONCE = 64,
+};
+
+/* What travels as the code of a custom update. Open MPI numbers these alike in every process. */
+typedef union custom {
+    uint32_t code;
+    struct {
+        uint8_t op;
+        uint8_t type;
+        uint8_t unit;
+    };
+} custom_t;
+
+typedef struct operation {
+    ompi_datatype_t *element; /* NULL unless it is custom */
+    custom_t custom;
+    nw_type_t type;
+    nw_op_t op;
+    size_t unit; /* of packed data */
+} operation_t;
+
+/* Open MPI's functions need aligned arrays. Elements with gaps come one at a time. */
+void nw_osc_combine(uint32_t code, void *target, const void *operand, size_t size)
+{
+    const custom_t custom = {code};
+    const ompi_op_t *op = opal_pointer_array_get_item(ompi_op_f_to_c_table, custom.op);
+    const size_t most = (size_t)ELEMENTS_AT_ONCE * custom.unit;
+    alignas(LARGEST_ELEMENT) char in[ELEMENTS_AT_ONCE * LARGEST_ELEMENT];
+    alignas(LARGEST_ELEMENT) char out[ELEMENTS_AT_ONCE * LARGEST_ELEMENT];
+    for (size_t done = 0; done < size; done += most) {
+        const size_t piece = size - done < most ? size - done : most;
+        int count = (int)(piece / custom.unit);
+        memcpy(in, (const char *)operand + done, piece);
+        memcpy(out, (char *)target + done, piece);
+        op->o_func.intrinsic.fns[custom.type](in, out, &count, NULL,
+                                              op->o_func.intrinsic.modules[custom.type]);
+        memcpy((char *)target + done, out, piece);
+    }
+}
+
+static int describe(ompi_op_t *op, ompi_datatype_t *datatype, operation_t *operation)
+{
+    *operation = (operation_t){.type = NW_UINT8, .unit = 1};
+    if (op == MPI_REPLACE || op == MPI_NO_OP) {
+        operation->op = op == MPI_REPLACE ? NW_REPLACE : NW_NO_OP;
+        return MPI_SUCCESS;
+    }
+    ompi_datatype_t *element = ompi_datatype_is_predefined(datatype)
+                                   ? datatype
+                                   : ompi_datatype_get_single_predefined_type_from_args(datatype);
+    if (!element || element->super.size == 0 || element->id >= OMPI_DATATYPE_MAX_PREDEFINED)
+        return MPI_ERR_TYPE;
+    operation->unit = element->super.size;
+    if (nw_mpi_reduction(element, op, &operation->type, &operation->op))
+        return MPI_SUCCESS;
+    const int type = ompi_op_ddt_map[element->id];
+    if (!ompi_op_is_intrinsic(op) || type < 0 || !op->o_func.intrinsic.fns[type])
+        return MPI_ERR_OP;
+    operation->element = element;
+    operation->custom.op = (uint8_t)op->o_f_to_c_index;
+    operation->custom.type = (uint8_t)type;
+    operation->custom.unit = (uint8_t)element->super.true_ub;
+    return MPI_SUCCESS;
+}
+
+/* A pair such as MPI_SHORT_INT, which can lie in two pieces: the one with its first byte counts. */
+static nw_result_t update_pairs(const nw_osc_transfer_t *transfer, size_t offset, size_t done,
+                                size_t size)
+{
+    const operation_t *operation = transfer->context;
+    const size_t unit = operation->unit;
+    nw_win_t *win = nw_osc_win(transfer->target.window);
+    const int rank = transfer->target.rank;
+    nw_result_t result = NW_OK;
+    for (size_t at = (done + unit - 1) / unit * unit; at < done + size && result == NW_OK;
+         at += unit) {
+        char operand[LARGEST_ELEMENT] = {0};
+        char earlier[LARGEST_ELEMENT];
+        nw_osc_unpack(nw_mpi_buffer(operand, 1, operation->element), transfer->in + at, unit);
+        result = nw_accumulate_custom(win, rank, offset + at - done, operand,
+                                      transfer->out ? earlier : NULL, 1, operation->custom.unit,
+                                      operation->custom.code);
+        if (result == NW_OK && transfer->out)
+            result = nw_win_flush_local(win, rank);
+        if (result == NW_OK && transfer->out)
+            nw_osc_pack(nw_mpi_buffer(earlier, 1, operation->element), transfer->out + at, unit);
+    }
+    return result;
+}
+
+static nw_result_t update_piece(const nw_osc_transfer_t *transfer, size_t offset, size_t done,
+                                size_t size)
+{
+    const operation_t *operation = transfer->context;
+    nw_win_t *win = nw_osc_win(transfer->target.window);
+    const void *operand = transfer->in ? transfer->in + done : NULL;
+    void *result = transfer->out ? transfer->out + done : NULL;
+    const size_t count = size / operation->unit;
+    if (!operation->element)
+        return nw_accumulate(win, transfer->target.rank, offset, operand, result, count,
+                             operation->type, operation->op);
+    if (!(operation->element->super.flags & OPAL_DATATYPE_FLAG_NO_GAPS))
+        return update_pairs(transfer, offset, done, size);
+    return nw_accumulate_custom(win, transfer->target.rank, offset, operand, result, count,
+                                operation->unit, operation->custom.code);
+}
+
+static int update(nw_mpi_buffer_t in, const nw_mpi_buffer_t *out, nw_osc_target_t target,
+                  ompi_op_t *op)
+{
+    operation_t operation = {0};
+    const int result =
+        nw_mpi_size(target.data) > 0 ? describe(op, target.data.datatype, &operation) : MPI_SUCCESS;
+    if (result != MPI_SUCCESS)
+        return result;
+    nw_osc_transfer_t transfer = {.target = target, .access = update_piece, .context = &operation};
+    return nw_osc_transfer(&transfer, op == MPI_NO_OP ? NULL : &in, out);
+}
+
+static int accumulate(const void *data, int count, ompi_datatype_t *datatype, int rank,
+                      ptrdiff_t displacement, int target_count, ompi_datatype_t *target_datatype,
+                      ompi_op_t *op, ompi_win_t *window)
+{
+    return update(nw_mpi_buffer(data, (size_t)count, datatype), NULL,
+                  nw_osc_target(window, rank, displacement, target_count, target_datatype), op);
+}
+
+static int get_accumulate(const void *data, int count, ompi_datatype_t *datatype, void *result,
+                          int result_count, ompi_datatype_t *result_datatype, int rank,
+                          ptrdiff_t displacement, int target_count,
+                          ompi_datatype_t *target_datatype, ompi_op_t *op, ompi_win_t *window)
+{
+    const nw_mpi_buffer_t out = nw_mpi_buffer(result, (size_t)result_count, result_datatype);
+    return update(nw_mpi_buffer(data, (size_t)count, datatype), &out,
+                  nw_osc_target(window, rank, displacement, target_count, target_datatype), op);
+}
+
+static int raccumulate(const void *data, int count, ompi_datatype_t *datatype, int rank,
+                       ptrdiff_t displacement, int target_count, ompi_datatype_t *target_datatype,
+                       ompi_op_t *op, ompi_win_t *window, ompi_request_t **request)
+{
+    *request = &ompi_request_empty;
+    return accumulate(data, count, datatype, rank, displacement, target_count, target_datatype, op,
+                      window);
+}
+
+static int rget_accumulate(const void *data, int count, ompi_datatype_t *datatype, void *result,
+                           int result_count, ompi_datatype_t *result_datatype, int rank,
+                           ptrdiff_t displacement, int target_count,
+                           ompi_datatype_t *target_datatype, ompi_op_t *op, ompi_win_t *window,
+                           ompi_request_t **request)
+{
+    return nw_osc_request(get_accumulate(data, count, datatype, result, result_count,
+                                         result_datatype, rank, displacement, target_count,
+                                         target_datatype, op, window),
+                          window, rank, request);
+}
+
+static int fetch_and_op(const void *data, void *result, ompi_datatype_t *datatype, int rank,
+                        ptrdiff_t displacement, ompi_op_t *mpi_op, ompi_win_t *window)
+{
+    nw_type_t type = NW_UINT8;
+    nw_op_t op = mpi_op == MPI_REPLACE ? NW_REPLACE : NW_NO_OP;
+    if (!(mpi_op == MPI_REPLACE || mpi_op == MPI_NO_OP
+              ? nw_mpi_type(datatype, &type)
+              : nw_mpi_reduction(datatype, mpi_op, &type, &op)))
+        return get_accumulate(data, 1, datatype, result, 1, datatype, rank, displacement, 1,
+                              datatype, mpi_op, window);
+    const size_t offset = nw_osc_target(window, rank, displacement, 1, datatype).data.address;
+    return nw_osc_result(nw_fetch_and_op(nw_osc_win(window), rank, offset, data, result, type, op));
+}
+
+static int compare_and_swap(const void *desired, const void *expected, void *result,
+                            ompi_datatype_t *datatype, int rank, ptrdiff_t displacement,
+                            ompi_win_t *window)
+{
+    const nw_mpi_buffer_t target = nw_osc_target(window, rank, displacement, 1, datatype).data;
+    if (!nw_mpi_is_contiguous(target) || datatype->super.true_lb != 0)
+        return MPI_ERR_TYPE;
+    return nw_osc_result(nw_compare_and_swap(nw_osc_win(window), rank, target.address, expected,
+                                             desired, result, nw_mpi_size(target)));
+}
+
+void nw_osc_add_updates(ompi_osc_base_module_t *module)
+{
+    module->osc_accumulate = accumulate;
+    module->osc_get_accumulate = get_accumulate;
+    module->osc_raccumulate = raccumulate;
+    module->osc_rget_accumulate = rget_accumulate;
+    module->osc_fetch_and_op = fetch_and_op;
+    module->osc_compare_and_swap = compare_and_swap;
+}

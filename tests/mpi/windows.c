@@ -1,0 +1,300 @@
+/* One-sided communication, on every kind of window. */
+#include "tests/support/mpi_stage.h"
+
+#include <complex.h>
+
+enum {
+    SIZE = 64 << 10,
+    INTS = SIZE / sizeof(int),
+};
+
+static MPI_Win window;
+static void *own;       /* SIZE bytes, zeroed */
+static MPI_Aint theirs; /* the displacement of the peer's first byte */
+
+static void play_and_free(void (*body)(void))
+{
+    OK(MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN));
+    memset(own, 0, SIZE);
+    meet();
+    body();
+    OK(MPI_Win_free(&window));
+}
+
+static bool are_all_local(void)
+{
+    MPI_Comm node;
+    int size = 0;
+    OK(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+    OK(MPI_Comm_size(node, &size));
+    OK(MPI_Comm_free(&node));
+    return size == ranks;
+}
+
+static void with_each_kind(void (*body)(void))
+{
+    theirs = 0;
+    note_case("MPI_Win_allocate");
+    OK(MPI_Win_allocate(SIZE, 1, MPI_INFO_NULL, comm, &own, &window));
+    play_and_free(body);
+
+    note_case("MPI_Win_create");
+    own = new_blank(SIZE);
+    OK(MPI_Win_create(own, SIZE, 1, MPI_INFO_NULL, comm, &window));
+    play_and_free(body);
+
+    note_case("MPI_Win_create_dynamic");
+    OK(MPI_Win_create_dynamic(MPI_INFO_NULL, comm, &window));
+    OK(MPI_Win_attach(window, own, SIZE));
+    OK(MPI_Get_address(own, &theirs));
+    OK(MPI_Sendrecv_replace(&theirs, 1, MPI_AINT, peer, TAG, peer, TAG, comm, MPI_STATUS_IGNORE));
+    play_and_free(body);
+    free(own);
+}
+
+SCENE(shared_windows_are_contiguous_and_have_units, EVERYONE)
+{
+    if (!are_all_local())
+        return;
+    int *base = NULL;
+    int *first = NULL;
+    MPI_Aint size = 0;
+    int unit = 0;
+    OK(MPI_Win_allocate_shared(me * sizeof(int), sizeof(int), MPI_INFO_NULL, comm, &base, &window));
+    OK(MPI_Win_shared_query(window, MPI_PROC_NULL, &size, &unit, &first));
+    CHECK(size == sizeof(int) && unit == sizeof(int));
+    CHECK(me == 0 || base == first + me * (me - 1) / 2);
+    OK(MPI_Win_fence(MPI_MODE_NOPRECEDE, window));
+    for (int rank = me + 1; rank < ranks; rank++)
+        OK(MPI_Put(&(int){100 + me}, 1, MPI_INT, rank, me, 1, MPI_INT, window));
+    OK(MPI_Win_fence(MPI_MODE_NOSUCCEED, window));
+    for (int rank = 1, i = 0; rank < ranks; rank++)
+        for (int writer = 0; writer < rank; writer++)
+            CHECK_EQ(first[i++], 100 + writer);
+    OK(MPI_Win_free(&window));
+}
+
+enum {
+    SHAPES = 5,
+    COUNT = 60,
+    MIDDLE = INTS / 2,
+};
+
+/* COUNT ints, as `count` of `type`, from the middle of a buffer. */
+typedef struct shape {
+    MPI_Datatype type;
+    int count;
+    int places[COUNT];
+} shape_t;
+
+static shape_t new_shape(int index)
+{
+    shape_t shape = {.count = index < 3 ? 1 : index == 3 ? COUNT : COUNT / 4};
+    if (index == 0)
+        OK(MPI_Type_contiguous(COUNT, MPI_INT, &shape.type));
+    else if (index < 3)
+        OK(MPI_Type_vector(COUNT / 3, 3, index == 1 ? 7 : -4, MPI_INT, &shape.type));
+    else if (index == 3)
+        OK(MPI_Type_create_resized(MPI_INT, 0, 2 * sizeof(int), &shape.type));
+    else
+        OK(MPI_Type_indexed(3, (int[]){1, 2, 1}, (int[]){9, -2, 3}, MPI_INT, &shape.type));
+    OK(MPI_Type_commit(&shape.type));
+    static int numbers[INTS];
+    for (int i = 0; i < INTS; i++)
+        numbers[i] = i;
+    OK(MPI_Pack(&numbers[MIDDLE], shape.count, shape.type, shape.places, sizeof shape.places,
+                &(int){0}, comm));
+    return shape;
+}
+
+/* Checks that the shape's ints are `factor` times 1, 2, 3... and that all others are 0. */
+static void check_and_clear(int *buffer, const shape_t *shape, int factor)
+{
+    for (int i = 0; i < COUNT; i++) {
+        CHECK_EQ(buffer[shape->places[i]], factor * (i + 1));
+        buffer[shape->places[i]] = 0;
+    }
+    for (int i = 0; i < INTS; i++)
+        CHECK_EQ(buffer[i], 0);
+}
+
+static void move_between(const shape_t *here, const shape_t *there)
+{
+    static int data[INTS];
+    static int fetched[INTS];
+    const MPI_Aint middle = theirs + MIDDLE * (MPI_Aint)sizeof(int);
+    for (int i = 0; i < COUNT; i++)
+        data[here->places[i]] = i + 1;
+#define HERE(buffer) &(buffer)[MIDDLE], here->count, here->type
+#define THERE peer, middle, there->count, there->type
+    OK(MPI_Win_fence(0, window));
+    OK(MPI_Put(HERE(data), THERE, window));
+    OK(MPI_Win_fence(0, window));
+    OK(MPI_Accumulate(HERE(data), THERE, MPI_SUM, window));
+    OK(MPI_Get_accumulate(HERE(data), HERE(fetched), THERE, MPI_SUM, window));
+    OK(MPI_Win_fence(0, window));
+    check_and_clear(fetched, here, 2);
+    OK(MPI_Get(HERE(fetched), THERE, window));
+    OK(MPI_Win_fence(0, window));
+    check_and_clear(fetched, here, 3);
+    OK(MPI_Get_accumulate(NULL, 0, MPI_DATATYPE_NULL, HERE(fetched), THERE, MPI_NO_OP, window));
+    OK(MPI_Accumulate(HERE(data), THERE, MPI_REPLACE, window));
+    OK(MPI_Win_fence(0, window));
+    check_and_clear(fetched, here, 3);
+    check_and_clear(own, there, 1);
+}
+
+static void move_between_all_shapes(void)
+{
+    shape_t shapes[SHAPES];
+    for (int i = 0; i < SHAPES; i++)
+        shapes[i] = new_shape(i);
+    for (int i = 0; i < SHAPES * SHAPES; i++)
+        move_between(&shapes[i / SHAPES], &shapes[i % SHAPES]);
+    for (int i = 0; i < SHAPES; i++)
+        OK(MPI_Type_free(&shapes[i].type));
+}
+
+SCENE(derived_datatypes_on_either_side, EVERYONE)
+{
+    with_each_kind(move_between_all_shapes);
+}
+
+typedef struct short_int {
+    short value;
+    int index;
+} short_int_t;
+
+typedef struct double_int {
+    double value;
+    int index;
+} double_int_t;
+
+typedef struct oddities {
+    long double complex numbers[700];
+    short_int_t shorts[4];
+    double_int_t doubles[2];
+    char byte;
+} oddities_t;
+
+static void combine_oddities(void)
+{
+    static oddities_t data = {.shorts = {{3, 1}, {-3, 2}}, .doubles = {{-1, 7}, {1, 8}}, .byte = 5};
+    const oddities_t *landed = own;
+    double_int_t earlier[2];
+    MPI_Datatype every_other;
+    OK(MPI_Type_vector(2, 1, 2, MPI_SHORT_INT, &every_other));
+    OK(MPI_Type_commit(&every_other));
+    for (int i = 0; i < 700; i++)
+        data.numbers[i] = i + 2.0L * I;
+#define FIELD(field, count, type) peer, theirs + (MPI_Aint)offsetof(oddities_t, field), count, type
+    OK(MPI_Win_fence(0, window));
+    for (int round = 0; round < 3; round++) {
+        OK(MPI_Accumulate(data.numbers, 700, MPI_C_LONG_DOUBLE_COMPLEX,
+                          FIELD(numbers, 700, MPI_C_LONG_DOUBLE_COMPLEX), MPI_SUM, window));
+        OK(MPI_Accumulate(data.shorts, 2, MPI_SHORT_INT, FIELD(shorts, 1, every_other), MPI_MAXLOC,
+                          window));
+        OK(MPI_Get_accumulate(data.doubles, 2, MPI_DOUBLE_INT, earlier, 2, MPI_DOUBLE_INT,
+                              FIELD(doubles, 2, MPI_DOUBLE_INT), MPI_MINLOC, window));
+        OK(MPI_Accumulate(&data.byte, 1, MPI_BYTE, FIELD(byte, 1, MPI_BYTE), MPI_BXOR, window));
+    }
+    OK(MPI_Win_fence(0, window));
+    for (int i = 0; i < 700; i++)
+        CHECK(landed->numbers[i] == 3 * data.numbers[i]);
+    CHECK(landed->shorts[0].value == 3 && landed->shorts[0].index == 1);
+    CHECK(landed->shorts[1].index == 0 && landed->shorts[2].value == 0);
+    CHECK(earlier[0].value == -1 && earlier[0].index == 7 && earlier[1].index == 0);
+    CHECK_EQ(landed->byte, 5);
+    OK(MPI_Type_free(&every_other));
+}
+
+SCENE(complex_numbers_and_pairs_accumulate, EVERYONE)
+{
+    with_each_kind(combine_oddities);
+}
+
+static void use_requests(void)
+{
+    MPI_Request requests[2];
+    long earlier = -1;
+    char *data = new_pattern(SIZE - 8, (uint64_t)me);
+    OK(MPI_Win_lock_all(0, window));
+    OK(MPI_Rput(data, SIZE - 8, MPI_BYTE, peer, theirs + 8, SIZE - 8, MPI_BYTE, window, requests));
+    OK(MPI_Raccumulate(&(long){4}, 1, MPI_LONG, peer, theirs, 1, MPI_LONG, MPI_SUM, window,
+                       &requests[1]));
+    OK(MPI_Waitall(2, requests, MPI_STATUSES_IGNORE));
+    memset(data, 0, SIZE - 8);
+    OK(MPI_Win_flush(peer, window));
+    OK(MPI_Rget(data, SIZE - 8, MPI_BYTE, peer, theirs + 8, SIZE - 8, MPI_BYTE, window, requests));
+    OK(MPI_Rget_accumulate(&(long){1}, 1, MPI_LONG, &earlier, 1, MPI_LONG, peer, theirs, 1,
+                           MPI_LONG, MPI_SUM, window, &requests[1]));
+    while (is_pending(&requests[0]))
+        continue;
+    CHECK(has_pattern(data, SIZE - 8, (uint64_t)me));
+    OK(MPI_Wait(&requests[1], MPI_STATUS_IGNORE));
+    CHECK_EQ(earlier, 4);
+    OK(MPI_Compare_and_swap(&(long){9}, &(long){5}, &earlier, MPI_LONG, peer, theirs, window));
+    OK(MPI_Fetch_and_op(NULL, data, MPI_LONG, peer, theirs, MPI_NO_OP, window));
+    OK(MPI_Win_unlock_all(window));
+    CHECK(earlier == 5 && *(long *)data == 9);
+    free(data);
+}
+
+SCENE(requests_and_single_words, EVERYONE)
+{
+    with_each_kind(use_requests);
+}
+
+static void post_and_poll(void)
+{
+    MPI_Group all;
+    MPI_Group other;
+    OK(MPI_Comm_group(comm, &all));
+    OK(MPI_Group_incl(all, 1, &peer, &other));
+    OK(MPI_Win_post(other, 0, window));
+    OK(MPI_Win_start(other, 0, window));
+    OK(MPI_Put(&(int){me + 1}, 1, MPI_INT, peer, theirs, 1, MPI_INT, window));
+    OK(MPI_Win_complete(window));
+    OK(MPI_Win_wait(window));
+    CHECK_EQ(*(int *)own, peer + 1);
+    meet();
+
+    OK(MPI_Win_lock_all(MPI_MODE_NOCHECK, window));
+    OK(MPI_Accumulate(&(int){-1}, 1, MPI_INT, peer, theirs, 1, MPI_INT, MPI_REPLACE, window));
+    while (*(volatile int *)own != -1)
+        OK(MPI_Win_sync(window));
+    OK(MPI_Win_unlock_all(window));
+    OK(MPI_Group_free(&all));
+    OK(MPI_Group_free(&other));
+}
+
+SCENE(groups_and_polling, EVERYONE)
+{
+    with_each_kind(post_and_poll);
+}
+
+static void make_mistakes(void)
+{
+    int data[2] = {1, 1};
+    FAILS(MPI_Put(data, 1, MPI_INT, peer, theirs, 1, MPI_INT, window), MPI_ERR_RMA_SYNC);
+    FAILS(MPI_Win_unlock(peer, window), MPI_ERR_RMA_SYNC);
+    FAILS(MPI_Win_wait(window), MPI_ERR_RMA_SYNC);
+    OK(MPI_Win_lock(MPI_LOCK_SHARED, peer, 0, window));
+    FAILS(MPI_Put(data, 2, MPI_INT, peer, theirs, 1, MPI_INT, window), MPI_ERR_TRUNCATE);
+    const int result = MPI_Put(data, 2, MPI_INT, peer, theirs + SIZE - 4, 2, MPI_INT, window);
+    FAILS(result != MPI_SUCCESS ? result : MPI_Win_flush(peer, window), MPI_ERR_RMA_RANGE);
+    OK(MPI_Put(data, 0, MPI_INT, peer, theirs + SIZE, 0, MPI_INT, window));
+    OK(MPI_Win_unlock(peer, window));
+    meet();
+    CHECK_EQ(((int *)own)[INTS - 1], 0);
+}
+
+SCENE(mistakes_have_their_error_classes, EVERYONE)
+{
+    with_each_kind(make_mistakes);
+}
+
+int main(int argc, char **argv)
+{
+    return play_mpi_scenes(argc, argv, MPI_THREAD_SINGLE);
+}
