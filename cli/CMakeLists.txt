@@ -13,7 +13,8 @@ add_executable(nearwire_cli
     launch.c pmix_host.c relay.c run.c spawn.c supervisor.c)
 set_target_properties(nearwire_cli PROPERTIES OUTPUT_NAME nearwire)
 target_link_libraries(nearwire_cli PRIVATE
-    nearwire_bench nearwire_process nearwire_static PkgConfig::ELF PkgConfig::JSON PkgConfig::PMIX)
+    nearwire_bench nearwire_bench_common nearwire_process nearwire_static
+    PkgConfig::ELF PkgConfig::JSON PkgConfig::PMIX)
 file(RELATIVE_PATH plugins_from_command
      ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${PROJECT_BINARY_DIR}/${NEARWIRE_PLUGIN_DIR})
 target_compile_definitions(nearwire_cli PRIVATE PLUGINS_FROM_COMMAND="${plugins_from_command}")

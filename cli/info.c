@@ -103,7 +103,7 @@ static int show_report(bool as_json)
     const int status =
         nw_settings_load(&settings) == NW_OK ? EXIT_SUCCESS : report_last_error(EXIT_USAGE);
     json_object *report = make_report(&settings);
-    (as_json ? print_json : print_for_people)(report);
+    (as_json ? print_json_object : print_for_people)(report);
     json_object_put(report);
     return status;
 }

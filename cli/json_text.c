@@ -60,7 +60,7 @@ void add_number(json_object *object, const char *key, int64_t number)
     json_object_object_add(object, key, json_object_new_int64(number));
 }
 
-void print_json(json_object *object)
+void print_json_object(json_object *object)
 {
     puts(json_object_to_json_string_ext(object, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
                                                     JSON_C_TO_STRING_NOSLASHESCAPE));

@@ -10,6 +10,6 @@ json_object *json_text(const char *bytes);
 void add_text(json_object *object, const char *key, const char *text);
 void add_number(json_object *object, const char *key, int64_t number);
 
-void print_json(json_object *object);
+void print_json_object(json_object *object);
 
 #endif

@@ -249,7 +249,7 @@ static void print_as_json(const census_t *census)
         first += job.count;
     }
     json_object_object_add(report, "jobs", jobs);
-    print_json(report);
+    print_json_object(report);
     json_object_put(report);
 }
 

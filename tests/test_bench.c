@@ -237,6 +237,7 @@ Suite *make_suite(void)
     tcase_add_loop_test(node, a_mistake_is_named, 0, NW_COUNT_OF(mistakes));
 
     TCase *mpi = tcase_create("mpi");
+    tcase_set_tags(mpi, "heavy");
     tcase_add_test(mpi, every_mpi_row_gives_a_sample);
     tcase_add_test(mpi, mpi_rows_take_more_than_two_ranks);
     tcase_add_test(mpi, the_ping_pong_prints_its_sizes);

@@ -65,11 +65,11 @@ START_TEST(settings_reach_every_program_on_another_node)
     const outcome_t job =
         run_shell("OWN=own NEARWIRE_EAGER_LIMIT='8 KiB' %s --mca plm_rsh_agent $SCRATCH/agent "
                   "--mca if_base_do_not_resolve 1 --mca oob_tcp_if_include lo --oversubscribe "
-                  "--host other -n 1 printenv OWN NEARWIRE_EAGER_LIMIT : "
+                  "--host other -n 1 sh -c 'echo $OWN $NEARWIRE_EAGER_LIMIT' : "
                   "--host other -n 1 sh -c 'echo $NEARWIRE_EAGER_LIMIT ${SCRATCH:-remote}'",
                   own_exports[_i]);
     expect_success(job);
-    expect_text(job.out, "own\n8 KiB\n");
+    expect_text(job.out, "own 8 KiB\n");
     expect_text(job.out, "8 KiB remote\n");
 }
 END_TEST

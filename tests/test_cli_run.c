@@ -296,7 +296,6 @@ Suite *make_suite(void)
 {
     TCase *start = tcase_create("start");
     tcase_add_test(start, ranks_learn_who_they_are);
-    tcase_add_test(start, three_hundred_ranks_start_under_a_low_soft_limit);
     tcase_add_test(start, a_low_hard_limit_is_named);
     tcase_add_test(start, options_after_the_program_are_its_own);
     tcase_add_test(start, ranks_are_bound_apart_unless_told_not_to);
@@ -304,6 +303,10 @@ Suite *make_suite(void)
     tcase_add_loop_test(start, a_program_that_cannot_run_gives_one_error, 0,
                         NW_COUNT_OF(bad_programs));
     tcase_add_test(start, a_program_that_loads_open_mpi_late_is_pointed_to_mpirun);
+
+    TCase *crowd = tcase_create("crowd");
+    tcase_set_tags(crowd, "heavy");
+    tcase_add_test(crowd, three_hundred_ranks_start_under_a_low_soft_limit);
 
     TCase *streams = tcase_create("streams");
     tcase_add_test(streams, lines_stay_whole_and_none_is_lost);
@@ -328,6 +331,7 @@ Suite *make_suite(void)
 
     Suite *suite = suite_create("cli_run");
     suite_add_tcase(suite, start);
+    suite_add_tcase(suite, crowd);
     suite_add_tcase(suite, streams);
     suite_add_tcase(suite, end);
     return suite;

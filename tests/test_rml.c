@@ -340,10 +340,15 @@ Suite *make_suite(void)
     tcase_add_loop_test(tests, a_slow_rank_is_waited_for, 0, each);
     tcase_add_loop_test(tests, a_kill_at_any_step_ends_every_wait_and_leaves_nothing, 0, 8);
     tcase_add_loop_test(tests, ranks_that_finish_first_do_not_fail_the_rest, 0, each);
-    tcase_add_test(tests, three_hundred_ranks_start);
     tcase_add_loop_test(tests, all_ranks_get_the_same_outcome_when_one_differs, 0,
                         NW_COUNT_OF(differences));
     tcase_add_test(tests, ranks_with_no_backing_in_common_are_told_so);
     suite_add_tcase(suite, tests);
+
+    TCase *crowd = tcase_create("crowd");
+    tcase_set_tags(crowd, "heavy");
+    tcase_add_checked_fixture(crowd, isolate, NULL);
+    tcase_add_test(crowd, three_hundred_ranks_start);
+    suite_add_tcase(suite, crowd);
     return suite;
 }
