@@ -53,3 +53,9 @@ const char *nw_result_name(nw_result_t result)
     };
     return (size_t)result < NW_COUNT_OF(names) ? names[result] : "unknown result";
 }
+
+const char *nw_errno_text(void)
+{
+    return errno == EMFILE ? "too many open files; raise the limit with `ulimit -n`"
+                           : strerror(errno);
+}

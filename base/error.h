@@ -14,6 +14,9 @@ NW_COLD NW_PRINTF(1) void nw_set_error(const char *format, ...);
 /* return NW_FAIL(NW_ERR_ARGUMENT, "rank %d is out of range", rank); */
 #define NW_FAIL(result, ...) (nw_set_error(__VA_ARGS__), (result))
 
+/* What errno means, with the remedy if a limit is the cause. */
+NW_COLD const char *nw_errno_text(void);
+
 /* Prints one line to stderr. Only for what the user must act on. */
 NW_COLD NW_PRINTF(1) void nw_warn(const char *format, ...);
 

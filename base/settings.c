@@ -44,8 +44,8 @@ const nw_setting_t nw_setting_table[] = {
         .default_text = "sm,verbs,tcp",
         .choices = nw_transport_names,
         .choice_count = NW_TRANSPORT_COUNT,
-        .help = "Transports to use, in order. Only sm exists so far: a list without it is an "
-                "error.",
+        .help =
+            "Transports that may be used. Each pair of ranks takes the fastest that joins them.",
     },
     {
         .name = "NEARWIRE_COPY",
@@ -74,6 +74,22 @@ const nw_setting_t nw_setting_table[] = {
         .min = 64 * KIB,
         .max = SIZE_MAX,
         .help = "Payload that a rank holds for receives not yet posted. Past it, senders wait.",
+    },
+    {
+        .name = "NEARWIRE_TCP_INTERFACES",
+        .type = NW_SETTING_INTERFACES,
+        .offset = offsetof(nw_settings_t, tcp_interfaces),
+        .default_text = "*",
+        .help = "Network interfaces that TCP listens on and connects through.",
+    },
+    {
+        .name = "NEARWIRE_LINK_TIMEOUT",
+        .type = NW_SETTING_SECONDS,
+        .offset = offsetof(nw_settings_t, link_timeout),
+        .default_text = "30 s",
+        .min = 2,
+        .max = 86400,
+        .help = "A peer whose node has not answered for this long is taken for dead.",
     },
     {
         .name = "NEARWIRE_STATS",

@@ -38,6 +38,15 @@ extern const char *const nw_backing_names[NW_BACKING_COUNT];
 extern const char *const nw_transport_names[NW_TRANSPORT_COUNT];
 extern const char *const nw_strategy_names[NW_STRATEGY_COUNT];
 
+#define NW_INTERFACE_RULES_MAX 16
+
+/* Network interfaces by name, which may hold wildcards, or by subnet. */
+typedef struct nw_interface_rules {
+    bool is_excluding;
+    size_t count;
+    char rules[NW_INTERFACE_RULES_MAX][64];
+} nw_interface_rules_t;
+
 typedef struct nw_settings {
     nw_choices_t shmem; /* of nw_backing_t */
     char shmem_dir[PATH_MAX];
@@ -45,6 +54,8 @@ typedef struct nw_settings {
     nw_choices_t copy; /* of nw_strategy_t */
     size_t eager_limit;
     size_t unexpected_limit;
+    nw_interface_rules_t tcp_interfaces;
+    size_t link_timeout; /* seconds */
     bool stats;
 } nw_settings_t;
 
@@ -52,6 +63,8 @@ typedef enum nw_setting_type {
     NW_SETTING_CHOICES,
     NW_SETTING_PATH,
     NW_SETTING_SIZE,
+    NW_SETTING_SECONDS,
+    NW_SETTING_INTERFACES,
     NW_SETTING_FLAG,
 } nw_setting_type_t;
 
@@ -61,7 +74,7 @@ typedef struct nw_setting {
     const char *default_text;
     const char *help;
     size_t offset; /* of its field in nw_settings_t */
-    size_t min;    /* of a size */
+    size_t min;    /* of a size or a time */
     size_t max;
     const char *const *choices;
     unsigned choice_count;

@@ -2,7 +2,9 @@
 #include "base/settings.h"
 
 #include "base/error.h"
+#include "base/subnet.h"
 
+#include <net/if.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -73,17 +75,22 @@ static nw_choices_t all_except(const nw_setting_t *setting, nw_choices_t exclude
     return others;
 }
 
+/* Takes the next word off a list separated by commas or blanks. It is empty at the end. */
+static span_t next_word(span_t *list)
+{
+    *list = skip(*list, nw_min_size(strspn(list->start, "," BLANKS), list->length));
+    const span_t word = {list->start, nw_min_size(strcspn(list->start, "," BLANKS), list->length)};
+    *list = skip(*list, word.length);
+    return word;
+}
+
 static bool parse_names(const nw_setting_t *setting, span_t text, nw_choices_t *named)
 {
-    while (text.length > 0) {
-        const span_t name = {text.start, nw_min_size(strcspn(text.start, "," BLANKS), text.length)};
-        if (name.length > 0) {
-            const size_t index = find_word(name, setting->choices, setting->choice_count);
-            if (index == setting->choice_count)
-                return false;
-            add_choice(named, index);
-        }
-        text = skip(text, nw_max_size(name.length, 1));
+    for (span_t name = next_word(&text); name.length > 0; name = next_word(&text)) {
+        const size_t index = find_word(name, setting->choices, setting->choice_count);
+        if (index == setting->choice_count)
+            return false;
+        add_choice(named, index);
     }
     return named->count > 0;
 }
@@ -110,31 +117,59 @@ static bool parse_path(span_t text, char path[PATH_MAX])
     return true;
 }
 
-static bool parse_unit(span_t text, size_t *shift)
+static bool is_interface_rule(const char *rule)
 {
-    for (size_t power = 0; power < NW_COUNT_OF(units); power++) {
-        *shift = power * UNIT_BITS;
-        if (find_word(text, units[power], NW_COUNT_OF(units[0])) < NW_COUNT_OF(units[0]))
-            return true;
-    }
-    return false;
+    const bool looks_like_address = strchr(rule, '/') || rule[strspn(rule, "0123456789.")] == '\0';
+    return nw_subnet_parse(rule, &(nw_subnet_t){0}) ||
+           (!looks_like_address && strlen(rule) < IF_NAMESIZE && !strchr(rule, '^'));
 }
 
-static bool parse_size(const nw_setting_t *setting, span_t text, size_t *size)
+static bool parse_interfaces(span_t text, nw_interface_rules_t *interfaces)
+{
+    nw_interface_rules_t parsed = {.is_excluding = text.start[0] == '^'};
+    text = skip(text, parsed.is_excluding);
+    for (span_t word = next_word(&text); word.length > 0; word = next_word(&text)) {
+        if (parsed.count == NW_INTERFACE_RULES_MAX || word.length >= sizeof *parsed.rules)
+            return false;
+        if (!is_interface_rule(memcpy(parsed.rules[parsed.count++], word.start, word.length)))
+            return false;
+    }
+    if (parsed.count > 0)
+        *interfaces = parsed;
+    return parsed.count > 0;
+}
+
+/* These two give 0 for a text that is no unit. */
+static size_t bytes_in(span_t unit)
+{
+    for (size_t power = 0; power < NW_COUNT_OF(units); power++)
+        if (find_word(unit, units[power], NW_COUNT_OF(units[0])) < NW_COUNT_OF(units[0]))
+            return (size_t)1 << power * UNIT_BITS;
+    return 0;
+}
+
+static size_t seconds_in(span_t unit)
+{
+    static const char *const words[] = {"", "s", "sec", "seconds", "m", "min", "minutes", "h"};
+    static const size_t seconds[] = {1, 1, 1, 1, 60, 60, 60, 3600, 0};
+    return seconds[find_word(unit, words, NW_COUNT_OF(words))];
+}
+
+static bool parse_amount(const nw_setting_t *setting, span_t text, size_t *amount)
 {
     const size_t digits = strspn(text.start, "0123456789");
-    size_t shift = 0;
+    const size_t unit =
+        (setting->type == NW_SETTING_SIZE ? bytes_in : seconds_in)(skip(text, digits));
     size_t value = 0;
-    if (digits == 0 || !parse_unit(skip(text, digits), &shift))
+    if (digits == 0 || unit == 0)
         return false;
     for (size_t i = 0; i < digits; i++)
         if (__builtin_mul_overflow(value, 10, &value) ||
             __builtin_add_overflow(value, text.start[i] - '0', &value))
             return false;
-    if (__builtin_mul_overflow(value, UINT64_C(1) << shift, &value) || value < setting->min ||
-        value > setting->max)
+    if (__builtin_mul_overflow(value, unit, &value) || value < setting->min || value > setting->max)
         return false;
-    *size = value;
+    *amount = value;
     return true;
 }
 
@@ -157,7 +192,10 @@ static bool parse(const nw_setting_t *setting, span_t text, void *field)
     case NW_SETTING_PATH:
         return parse_path(text, field);
     case NW_SETTING_SIZE:
-        return parse_size(setting, text, field);
+    case NW_SETTING_SECONDS:
+        return parse_amount(setting, text, field);
+    case NW_SETTING_INTERFACES:
+        return parse_interfaces(text, field);
     case NW_SETTING_FLAG:
         return parse_flag(text, field);
     }
@@ -199,6 +237,15 @@ static void append_choices(char *text, const nw_setting_t *setting, nw_choices_t
     }
 }
 
+static void append_interfaces(char *text, const nw_interface_rules_t *interfaces)
+{
+    append(text, interfaces->is_excluding ? "^" : "");
+    for (size_t i = 0; i < interfaces->count; i++) {
+        append(text, i > 0 ? "," : "");
+        append(text, interfaces->rules[i]);
+    }
+}
+
 const char *nw_setting_value(const nw_setting_t *setting, const nw_settings_t *settings,
                              char text[NW_SETTING_TEXT_MAX])
 {
@@ -213,6 +260,12 @@ const char *nw_setting_value(const nw_setting_t *setting, const nw_settings_t *s
         break;
     case NW_SETTING_SIZE:
         append_size(text, *(const size_t *)field);
+        break;
+    case NW_SETTING_SECONDS:
+        snprintf(text, NW_SETTING_TEXT_MAX, "%zu s", *(const size_t *)field);
+        break;
+    case NW_SETTING_INTERFACES:
+        append_interfaces(text, field);
         break;
     case NW_SETTING_FLAG:
         append(text, *(const bool *)field ? "yes" : "no");
@@ -238,6 +291,14 @@ const char *nw_setting_range(const nw_setting_t *setting, char text[NW_SETTING_T
         append(text, setting->max == SIZE_MAX ? " or more" : " to ");
         if (setting->max != SIZE_MAX)
             append_size(text, setting->max);
+        break;
+    case NW_SETTING_SECONDS:
+        snprintf(text, NW_SETTING_TEXT_MAX, "%zu s to %zu s", setting->min, setting->max);
+        break;
+    case NW_SETTING_INTERFACES:
+        snprintf(text, NW_SETTING_TEXT_MAX,
+                 "up to %d names (eth0, ib*) or subnets (10.1.0.0/16), or ^ and some to leave out",
+                 NW_INTERFACE_RULES_MAX);
         break;
     case NW_SETTING_FLAG:
         append(text, "yes or no (also on, off, true, false, 1, 0)");

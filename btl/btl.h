@@ -35,6 +35,7 @@ typedef struct nw_btl_payload {
 typedef struct nw_btl_endpoint {
     const struct nw_btl_ops *ops;
     nw_transport_t transport;
+    const char *trouble; /* how the peer was lost, after "rank 3 ", if the transport can tell */
 } nw_btl_endpoint_t;
 
 /* Transports embed this too. */
@@ -65,7 +66,10 @@ typedef struct nw_btl_ops {
     /* Has the doorbell rung once the peer has made room. */
     void (*await_room)(nw_btl_endpoint_t *endpoint);
 
-    /* Whether the two CPUs have lately shared no cache. Each call costs a cache miss. */
+    /* Optional. A frame from this peer is awaited, so its end must not go unnoticed. */
+    void (*expect)(nw_btl_endpoint_t *endpoint);
+
+    /* Optional. Whether the two CPUs have lately shared no cache. Each call costs a cache miss. */
     bool (*is_far)(nw_btl_endpoint_t *endpoint);
 
     /* Copy straight from or to the peer's memory. They may fail at any time, even halfway. */

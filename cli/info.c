@@ -37,6 +37,7 @@ static int number_of(json_object *object, const char *key)
 static void print_trial(json_object *trial)
 {
     const char *detail = text_of(trial, text_of(trial, "path") ? "path" : "reason");
+    detail = detail ? detail : text_of(trial, "details");
     printf("  %-8s %s%s%s\n", text_of(trial, "name"), text_of(trial, "status"), detail ? ": " : "",
            detail ? detail : "");
 }

@@ -38,7 +38,9 @@ static const struct {
 
 static const char *backing_of(const sighting_t *rank)
 {
-    return rank->identity.segment_id ? nw_backing_names[rank->identity.backing] : NULL;
+    const uint32_t backing = rank->identity.backing;
+    return rank->identity.segment_id && backing < NW_BACKING_COUNT ? nw_backing_names[backing]
+                                                                   : NULL;
 }
 
 static double seconds_waited(const nw_snapshot_t *snapshot)

@@ -5,6 +5,7 @@
 #include "cli/json_text.h"
 #include "cli/open_mpi.h"
 #include "cli/probe_cma.h"
+#include "job/networks.h"
 
 #include <nearwire/shmem.h>
 
@@ -64,21 +65,33 @@ static json_object *describe_backings(const nw_settings_t *settings, nw_backing_
     return backings;
 }
 
-static const char *transport_obstacle(nw_transport_t transport, bool has_backing)
+static json_object *describe_network(const nw_settings_t *settings, nw_transport_t transport,
+                                     const char *status)
 {
-    if (transport != NW_TRANSPORT_SM)
-        return "not in this version";
-    return has_backing ? NULL : "no backing that NEARWIRE_SHMEM allows is usable";
+    nw_network_t *network = NULL;
+    const nw_result_t result =
+        nw_network_open(transport, &(nw_network_options_t){.settings = settings}, &network);
+    json_object *trial = describe_trial(nw_transport_names[transport], status, reason_for(result));
+    if (network) {
+        char details[NW_NETWORK_DETAILS_MAX];
+        network->ops->describe(network, details);
+        add_text(trial, "details", details);
+        network->base.ops->close(&network->base);
+    }
+    return trial;
 }
 
 static json_object *describe_transports(const nw_settings_t *settings, bool has_backing)
 {
     json_object *transports = json_object_new_array();
+    const char *obstacle = has_backing ? NULL : "no backing that NEARWIRE_SHMEM allows is usable";
     for (nw_transport_t transport = 0; transport < NW_TRANSPORT_COUNT; transport++) {
-        const char *status = nw_choices_contain(&settings->btl, transport) ? "chosen" : "excluded";
-        json_object_array_add(transports,
-                              describe_trial(nw_transport_names[transport], status,
-                                             transport_obstacle(transport, has_backing)));
+        const bool is_sm = transport == NW_TRANSPORT_SM;
+        const char *status = status_of(&settings->btl, transport, NW_TRANSPORT_COUNT);
+        if (is_sm && nw_choices_contain(&settings->btl, transport))
+            status = "chosen";
+        json_object_array_add(transports, is_sm ? describe_trial("sm", status, obstacle)
+                                                : describe_network(settings, transport, status));
     }
     return transports;
 }

@@ -1,19 +1,27 @@
 #include "job/caretaker.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/thread.h"
+#include "job/networks.h"
 #include "job/progress.h"
 
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
 static const uint64_t slow_round = 100 * NW_MILLISECOND;
-static const uint64_t fast_round = 200 * NW_MICROSECOND;
+static const uint64_t fast_round = 500 * NW_MICROSECOND;
 
 static bool disconnect_ended_peers(nw_task_t *task);
 
 static struct {
     pthread_t thread;
-    nw_doorbell_t bell;
+    int bell; /* an eventfd */
     atomic_bool is_stopping;
-    atomic_bool is_hurried;
+    atomic_bool is_hurried; /* since it last woke */
+    atomic_bool is_dozing;  /* for longer than a fast round */
+    atomic_bool is_watching;
     nw_task_t departures;
 } caretaker = {
     .departures = {.link = NW_LIST_INIT(caretaker.departures.link), .run = disconnect_ended_peers},
@@ -21,15 +29,14 @@ static struct {
 
 static bool disconnect_ended_peers(nw_task_t *task)
 {
-    for (int peer = 0; peer < nw_job.size; peer++) {
-        nw_route_t *route = &nw_job.routes[peer];
+    NW_FOR_EACH_ROUTE(route) {
         const nw_fate_t fate = route->fate;
         if (fate == NW_FATE_ALIVE || route->is_disconnected)
             continue;
         if (!route->endpoint->ops->disconnect(route->endpoint))
             return false;
         route->is_disconnected = true;
-        nw_job.client->peer_gone(peer, fate);
+        nw_job.client->peer_gone(route->peer, fate);
     }
     nw_job_retire(task);
     return true;
@@ -40,8 +47,7 @@ static bool disconnect_ended_peers(nw_task_t *task)
 static void look_for_ended_peers(void)
 {
     bool has_news = false;
-    for (int peer = 0; peer < nw_job.size; peer++) {
-        nw_route_t *route = &nw_job.routes[peer];
+    NW_FOR_EACH_ROUTE(route) {
         if (!route->endpoint || route->fate != NW_FATE_ALIVE)
             continue;
         const nw_fate_t fate = route->endpoint->ops->fate(route->endpoint);
@@ -67,52 +73,97 @@ static bool stand_in(void)
     return has_moved;
 }
 
+static void do_slow_round(void)
+{
+    if (nw_job.network_count > 0) {
+        nw_lock_borrow(&nw_job.lock);
+        nw_networks_tend();
+        nw_job_unlock();
+    }
+    look_for_ended_peers();
+    nw_status_answer();
+}
+
+/* A sleeper has armed its doorbell before it asks for the watch, so it cannot miss the ring. */
+static void rest(uint64_t pause)
+{
+    struct pollfd watched[1 + NW_TRANSPORT_COUNT] = {{caretaker.bell, POLLIN, 0}};
+    const size_t networks = caretaker.is_watching ? nw_job.network_count : 0;
+    for (size_t i = 0; i < networks; i++)
+        watched[1 + i] = (struct pollfd){nw_job.networks[i]->descriptor, POLLIN, 0};
+    const struct timespec limit = nw_clock_timespec(pause);
+    const int ready = ppoll(watched, 1 + networks, &limit, NULL);
+    const bool has_rung = watched[0].revents != 0;
+    if (has_rung)
+        eventfd_read(caretaker.bell, &(eventfd_t){0});
+    if (ready > has_rung) {
+        caretaker.is_watching = false;
+        nw_doorbell_ring(nw_job.doorbell);
+    }
+}
+
+static uint32_t count_polls(void)
+{
+    return atomic_load_explicit(&nw_job.polls, memory_order_relaxed);
+}
+
 static void *serve(void *unused)
 {
     (void)unused;
     uint64_t pause = slow_round;
-    uint64_t last_look = nw_clock_now();
-    for (;;) {
-        const uint32_t polls = atomic_load_explicit(&nw_job.polls, memory_order_relaxed);
-        const uint32_t ticket = nw_doorbell_arm(&caretaker.bell);
-        if (caretaker.is_stopping)
-            return NULL;
-        if (caretaker.is_hurried && pause == slow_round)
+    uint64_t last_slow_round = nw_clock_now();
+    while (!caretaker.is_stopping) {
+        caretaker.is_dozing = true;
+        const bool is_hurried = atomic_exchange(&caretaker.is_hurried, false);
+        if (is_hurried)
             pause = fast_round;
-        nw_doorbell_sleep(&caretaker.bell, ticket, pause);
+        caretaker.is_dozing = pause > fast_round;
 
-        if (nw_clock_now() - last_look >= slow_round) {
-            look_for_ended_peers();
-            nw_status_answer();
-            last_look = nw_clock_now();
+        const uint32_t polls = count_polls();
+        const uint64_t start = nw_clock_now();
+        rest(pause);
+        const uint64_t now = nw_clock_now();
+        if (now - last_slow_round >= slow_round) {
+            do_slow_round();
+            last_slow_round = now;
         }
-        if (polls == atomic_load_explicit(&nw_job.polls, memory_order_relaxed) && stand_in()) {
-            pause = fast_round;
-        } else if (pause < slow_round) {
-            pause = nw_min_size(2 * pause, slow_round);
-            if (pause == slow_round)
-                caretaker.is_hurried = false;
-        }
+        if (now - start >= pause)
+            pause = polls == count_polls() && stand_in() ? fast_round
+                                                         : nw_min_size(2 * pause, slow_round);
     }
+    return NULL;
 }
 
 nw_result_t nw_caretaker_start(void)
 {
     caretaker.is_stopping = false;
-    return nw_thread_start(&caretaker.thread, "nearwire", serve, NULL);
+    caretaker.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (caretaker.bell < 0)
+        return NW_FAIL(NW_ERR_SYSTEM, "eventfd: %s", nw_errno_text());
+    const nw_result_t result = nw_thread_start(&caretaker.thread, "nearwire", serve, NULL);
+    if (result != NW_OK)
+        close(caretaker.bell);
+    return result;
 }
 
 void nw_caretaker_stop(void)
 {
     caretaker.is_stopping = true;
-    nw_doorbell_ring(&caretaker.bell);
+    eventfd_write(caretaker.bell, 1);
     pthread_join(caretaker.thread, NULL);
+    close(caretaker.bell);
 }
 
+/* The caretaker says that it dozes before it takes the flag, so one of the two sees the other. */
 void nw_caretaker_hurry(void)
 {
-    if (atomic_load_explicit(&caretaker.is_hurried, memory_order_relaxed))
-        return;
-    caretaker.is_hurried = true;
-    nw_doorbell_ring(&caretaker.bell);
+    if (!caretaker.is_hurried && !atomic_exchange(&caretaker.is_hurried, true) &&
+        caretaker.is_dozing)
+        eventfd_write(caretaker.bell, 1);
+}
+
+void nw_caretaker_watch_networks(void)
+{
+    if (!atomic_exchange(&caretaker.is_watching, true))
+        eventfd_write(caretaker.bell, 1);
 }

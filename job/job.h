@@ -6,31 +6,25 @@
 #include "base/list.h"
 #include "base/lock.h"
 #include "base/settings.h"
-#include "btl/btl.h"
+#include "btl/network.h"
+#include "job/route.h"
 #include "job/status.h"
-#include "sm_btl/sm.h"
 
 #include <nearwire/job.h>
 #include <nearwire/shmem.h>
 
 /* The layer that gives frames their meaning. All are called with the lock held. */
 typedef struct nw_job_client {
+    /* Peers are added in the order of their numbers. Only the first step may fail. */
+    nw_result_t (*reserve_peer)(void);
+    void (*add_peer)(const nw_route_t *route);
     nw_btl_deliver_fn *deliver;
+    nw_network_deliver_rest_fn *deliver_rest;
     /* All that the peer sent has been delivered, and nothing more may be sent to it. */
     void (*peer_gone)(int peer, nw_fate_t fate);
-    /* Whether some peer is waiting for this rank to make progress. */
-    bool (*is_owing)(void);
     /* Adds the bytes sent and the pending operations. */
     void (*describe)(nw_snapshot_t *snapshot);
 } nw_job_client_t;
-
-typedef struct nw_route {
-    nw_btl_endpoint_t *endpoint; /* NULL if no transport reaches the peer */
-    nw_sm_neighbour_t neighbour; /* zero unless the peer shares memory with this rank */
-    _Atomic(nw_fate_t) fate;     /* as the caretaker has found it */
-    bool is_dying;               /* the caretaker's own note */
-    bool is_disconnected;
-} nw_route_t;
 
 typedef struct nw_job_stats {
     uint64_t bytes[NW_TRANSPORT_COUNT];    /* of payload, sent to other ranks */
@@ -42,6 +36,8 @@ typedef struct nw_job_stats {
 typedef struct nw_job {
     nw_lock_t lock;
     nw_btl_t *sm;
+    _Atomic(size_t) network_count; /* the caretaker reads it without the lock */
+    nw_network_t *networks[NW_TRANSPORT_COUNT];
     nw_list_t tasks;
     nw_list_t deferred;
     _Atomic(uint32_t) polls; /* tells the caretaker that the program is making progress itself */
@@ -55,7 +51,6 @@ typedef struct nw_job {
     struct nw_rml *rml;
     int rank;
     int size;
-    nw_route_t *routes; /* by peer; the job's own ranks are peers 0 to size - 1 */
     nw_backing_t backing;
     nw_job_stats_t stats;
     nw_settings_t settings;
@@ -67,7 +62,7 @@ extern nw_job_t nw_job;
 nw_result_t nw_job_join(const nw_job_client_t *client);
 nw_result_t nw_job_serve(void);
 
-/* After this, only the caller makes progress. */
+/* Says goodbye to the peers on other nodes. After this, only the caller makes progress. */
 void nw_job_stop_serving(void);
 void nw_job_leave(void);
 

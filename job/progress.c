@@ -1,6 +1,7 @@
 #include "job/progress.h"
 
 #include "base/clock.h"
+#include "job/networks.h"
 
 enum {
     MOST_POLLS_IN_A_DRAIN = 512
@@ -32,6 +33,8 @@ NW_OUT_OF_LINE static bool run_tasks(void)
 NW_INLINE bool poll_once(void)
 {
     bool has_moved = nw_job.sm->ops->poll(nw_job.sm);
+    if (nw_job.network_count > 0)
+        has_moved |= nw_networks_poll();
     if (NW_UNLIKELY(!nw_list_is_empty(&nw_job.tasks)))
         has_moved |= run_tasks();
     return has_moved;
@@ -40,6 +43,7 @@ NW_INLINE bool poll_once(void)
 bool nw_job_drain(void)
 {
     unsigned polls = 0;
+    nw_networks_must_look();
     while (polls < MOST_POLLS_IN_A_DRAIN && poll_once())
         polls++;
     if (polls > 0)
@@ -120,7 +124,8 @@ static bool prepare_sleep(void)
         if (!task->prepare_sleep || !task->prepare_sleep(task))
             return false;
     }
-    return nw_job.sm->ops->prepare_sleep(nw_job.sm) && nw_list_is_empty(&nw_job.deferred);
+    return nw_job.sm->ops->prepare_sleep(nw_job.sm) && nw_list_is_empty(&nw_job.deferred) &&
+           nw_networks_prepare_sleep();
 }
 
 /* A bell that has stayed armed through a timed sleep needs no second fence. */
@@ -151,15 +156,27 @@ static bool sleep_unless(nw_condition_fn *condition, void *context, uint64_t tim
 
     nw_job_lock();
     nw_job.sleepers--;
+    nw_networks_must_look();
     nw_job_unlock();
     return can_sleep;
+}
+
+/* Polls are far apart once a wait has begun to yield. */
+static void look_at_networks_next(void)
+{
+    if (!nw_lock_try_enter(&nw_job.lock))
+        return;
+    nw_networks_must_look();
+    nw_job_unlock();
 }
 
 void nw_job_rest(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_fn *condition,
                  void *context, bool watches_memory)
 {
-    if (nw_backoff_yield(backoff))
+    if (nw_backoff_yield(backoff)) {
+        look_at_networks_next();
         return;
+    }
     if (!waiter->is_listed)
         nw_waiter_list(waiter, backoff->first_yield);
     const uint64_t timeout = ask_idle_hook();

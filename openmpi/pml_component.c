@@ -3,6 +3,7 @@
 
 #include "ompi/mca/pml/base/base.h"
 #include "ompi/proc/proc.h"
+#include "opal/mca/pmix/pmix.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -16,24 +17,22 @@ enum {
     PRIORITY = 100
 };
 
-static int refuse(const char *why)
+static nw_result_t find_peer(opal_process_name_t name, int *peer)
 {
-    fprintf(stderr,
-            "nearwire: %s, and this version connects only the ranks of one job on one node; run "
-            "this program with plain mpirun\n",
-            why);
-    return OMPI_ERR_NOT_SUPPORTED;
+    const bool is_own_job = name.jobid == OMPI_PROC_MY_NAME->jobid;
+    return nw_connect(is_own_job ? nw_job_name() : opal_pmix.get_nspace(name.jobid), (int)name.vpid,
+                      peer);
 }
 
+/* Ranks of other jobs call this for each other at the same point of a spawn or a connect. */
 static int add_procs(ompi_proc_t **procs, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (procs[i]->super.proc_name.jobid != OMPI_PROC_MY_NAME->jobid)
-            return refuse("a peer belongs to another job");
-        if (!OPAL_PROC_ON_LOCAL_NODE(procs[i]->super.proc_flags))
-            return refuse("a peer is on another node");
-    }
-    return OMPI_SUCCESS;
+    nw_result_t result = NW_OK;
+    for (size_t i = 0; i < count && result == NW_OK; i++)
+        result = find_peer(procs[i]->super.proc_name, &(int){0});
+    if (result != NW_OK)
+        fprintf(stderr, "nearwire: %s\n", nw_last_error());
+    return result == NW_OK ? OMPI_SUCCESS : OMPI_ERR_UNREACH;
 }
 
 static int del_procs(ompi_proc_t **procs, size_t count)
@@ -56,11 +55,13 @@ static int add_comm(ompi_communicator_t *comm)
     int *members = malloc((size_t)size * sizeof *members);
     if (!members)
         return OMPI_ERR_OUT_OF_RESOURCE;
-    for (int rank = 0; rank < size; rank++)
-        members[rank] = (int)ompi_group_get_proc_name(comm->c_remote_group, rank).vpid;
+    nw_result_t result = NW_OK;
+    for (int rank = 0; rank < size && result == NW_OK; rank++)
+        result = find_peer(ompi_group_get_proc_name(comm->c_remote_group, rank), &members[rank]);
     nw_comm_t *created = NULL;
-    const nw_result_t result = nw_comm_create(FIRST_CONTEXT + ompi_comm_get_cid(comm), members,
-                                              size, ompi_comm_rank(comm), &created);
+    if (result == NW_OK)
+        result = nw_comm_create(FIRST_CONTEXT + ompi_comm_get_cid(comm), members, size,
+                                ompi_comm_rank(comm), &created);
     free(members);
     comm->c_pml_comm = (struct mca_pml_comm_t *)created;
     return nw_mpi_result(result);

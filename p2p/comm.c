@@ -17,9 +17,9 @@ static nw_result_t create(uint32_t context, const int *members, int size, int ra
     if (!comm)
         return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for a communicator of %d ranks", size);
     *comm = (nw_comm_t){.context = context, .rank = rank, .size = size};
-    for (int i = 0; i < size; i++)
-        comm->peers[i] = &nw_peers[members ? members[i] : i];
     nw_job_lock();
+    for (int i = 0; i < size; i++)
+        comm->peers[i] = nw_peers[members ? members[i] : i];
     nw_list_append(&nw_comms, &comm->link);
     nw_job_unlock();
     *created = comm;
@@ -54,9 +54,13 @@ nw_result_t nw_comm_create(uint32_t context, const int *members, int size, int r
                        NW_CONTEXT_MAX);
     if (!members || size < 1 || rank < 0 || !comm)
         return NW_FAIL(NW_ERR_ARGUMENT, "a communicator needs members, a rank and a handle");
+    nw_job_lock();
+    const int peer_count = nw_peer_count;
+    nw_job_unlock();
     for (int i = 0; i < size; i++)
-        if (!nw_comm_has_rank(world, members[i]))
-            return nw_comm_refuse(world, members[i], false);
+        if (members[i] < 0 || members[i] >= peer_count)
+            return NW_FAIL(NW_ERR_ARGUMENT, "rank %d is out of range: the peers are 0 to %d",
+                           members[i], peer_count - 1);
     return create(context, members, size, rank, comm);
 }
 
@@ -82,9 +86,10 @@ nw_result_t nw_comm_refuse(const nw_comm_t *comm, int rank, bool is_for_sending)
                        rank, comm->size - 1);
     if (is_for_sending && comm->peers[rank]->endpoint)
         return NW_FAIL(NW_ERR_ARGUMENT, "a send needs a tag, and -1 is NW_ANY_TAG");
-    return NW_FAIL(NW_ERR_UNREACHABLE,
-                   "rank %d is on another node, and this version reaches only local ranks",
-                   comm->peers[rank]->rank);
+    const nw_route_t *route = comm->peers[rank]->route;
+    char name[NW_ROUTE_NAME_MAX];
+    return NW_FAIL(NW_ERR_UNREACHABLE, "no transport reaches %s%s", nw_route_name(route, name),
+                   route->obstacle ? route->obstacle : "");
 }
 
 nw_comm_t *nw_world(void)

@@ -10,13 +10,23 @@ int nw_death_count;
 
 void nw_departure_explain(const nw_peer_t *peer)
 {
+    const char *how = "finalized, or freed the communicator, without receiving the message";
     if (peer->fate == NW_FATE_DIED)
-        nw_set_error("rank %d died, or exited without finalizing", peer->rank);
+        how = "died, or exited without finalizing";
     else if (peer->fate == NW_FATE_LEFT)
-        nw_set_error("rank %d has already finalized", peer->rank);
-    else
-        nw_set_error("rank %d finalized, or freed the communicator, without receiving the message",
-                     peer->rank);
+        how = "has already finalized";
+    if (peer->fate != NW_FATE_ALIVE && peer->endpoint->trouble)
+        how = peer->endpoint->trouble;
+    char name[NW_ROUTE_NAME_MAX];
+    nw_set_error("%s %s", nw_route_name(peer->route, name), how);
+}
+
+NW_OUT_OF_LINE bool nw_departure_is_known(nw_peer_t *peer)
+{
+    if (peer->obstacles & NW_PEER_IS_UNEXPECTED)
+        peer->endpoint->ops->expect(peer->endpoint);
+    peer->obstacles &= ~(unsigned)NW_PEER_IS_UNEXPECTED;
+    return peer->obstacles & NW_PEER_IS_GONE;
 }
 
 int nw_departure_for_wildcard(nw_comm_t *comm)
@@ -98,7 +108,7 @@ static void fail_incoming(nw_incoming_t *incoming)
 
 void nw_departure_of(int rank, nw_fate_t fate)
 {
-    nw_peer_t *peer = &nw_peers[rank];
+    nw_peer_t *peer = nw_peers[rank];
     peer->obstacles |= NW_PEER_IS_GONE;
     peer->fate = fate;
     if (fate == NW_FATE_DIED)

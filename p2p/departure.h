@@ -15,12 +15,17 @@ NW_COLD void nw_departure_explain(const nw_peer_t *peer);
 /* The rank whose death ends a wait for any source, or -1. A death is reported only once. */
 int nw_departure_for_wildcard(nw_comm_t *comm);
 
+/* Whether the peer is gone. If it is not, its end will be noticed from now on. */
+bool nw_departure_is_known(nw_peer_t *peer);
+
 /* The rank whose end means that it is no use waiting for `source`, or -1. */
 NW_INLINE int nw_departure_blocking(nw_comm_t *comm, int source)
 {
     if (source == NW_ANY_SOURCE)
         return NW_UNLIKELY(nw_death_count > 0) ? nw_departure_for_wildcard(comm) : -1;
-    return NW_UNLIKELY(comm->peers[source]->obstacles & NW_PEER_IS_GONE) ? source : -1;
+    nw_peer_t *peer = comm->peers[source];
+    const bool is_in_doubt = peer->obstacles & (NW_PEER_IS_GONE | NW_PEER_IS_UNEXPECTED);
+    return NW_UNLIKELY(is_in_doubt) && nw_departure_is_known(peer) ? source : -1;
 }
 
 /* Completes a receive that is in no list. */

@@ -4,61 +4,27 @@
 #include "p2p/departure.h"
 #include "p2p/guest.h"
 #include "p2p/match.h"
-#include "p2p/outbox.h"
 #include "p2p/pending.h"
-#include "p2p/transfer.h"
 
-#include <stdlib.h>
-
-nw_peer_t *nw_peers;
 const nw_guest_t *nw_guest;
 
 static unsigned users;
 static bool has_left;
 
-static bool is_owing(void)
-{
-    for (int rank = 0; rank < nw_job.size; rank++)
-        if (!nw_outbox_is_empty(&nw_peers[rank].outbox) ||
-            !nw_transfers_are_done(&nw_peers[rank].transfers))
-            return true;
-    return nw_guest && nw_guest->is_owing();
-}
-
 static const nw_job_client_t client = {
+    .reserve_peer = nw_peers_reserve,
+    .add_peer = nw_peers_add,
     .deliver = nw_deliver,
+    .deliver_rest = nw_deliver_rest,
     .peer_gone = nw_departure_of,
-    .is_owing = is_owing,
     .describe = nw_pending_describe,
 };
 
-static nw_result_t open_peers(void)
+static void count_bytes_sent(void)
 {
-    nw_peers = calloc((size_t)nw_job.size, sizeof *nw_peers);
-    if (!nw_peers)
-        return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for %d peers", nw_job.size);
-    for (int rank = 0; rank < nw_job.size; rank++) {
-        nw_peer_t *peer = &nw_peers[rank];
-        peer->endpoint = nw_job.routes[rank].endpoint;
-        peer->obstacles = peer->endpoint ? 0 : NW_PEER_IS_UNREACHABLE;
-        peer->rank = rank;
-        nw_outbox_init(&peer->outbox);
-        nw_transfers_init(&peer->transfers);
-        nw_list_init(&peer->throttled);
-    }
-    return NW_OK;
-}
-
-static void close_peers(void)
-{
-    for (int rank = 0; nw_peers && rank < nw_job.size; rank++) {
-        nw_peer_t *peer = &nw_peers[rank];
-        if (peer->endpoint && rank != nw_job.rank)
-            nw_job.stats.bytes[peer->endpoint->transport] += peer->bytes_sent;
-        nw_tuner_destroy(&peer->tuner);
-    }
-    free(nw_peers);
-    nw_peers = NULL;
+    for (int i = 0; i < nw_peer_count; i++)
+        if (nw_peers[i]->endpoint && i != nw_job.rank)
+            nw_job.stats.bytes[nw_peers[i]->endpoint->transport] += nw_peers[i]->bytes_sent;
 }
 
 static void leave(void)
@@ -67,20 +33,21 @@ static void leave(void)
         nw_guest->close();
     nw_comms_close();
     nw_matching_close();
+    count_bytes_sent();
+    nw_peers_close();
     nw_requests_close();
-    close_peers();
     nw_job_leave();
 }
 
 static nw_result_t join(void)
 {
     nw_result_t result = nw_job_join(&client);
-    if (result != NW_OK)
+    if (result != NW_OK) {
+        nw_peers_close();
         return result;
+    }
     nw_matching_open();
-    result = open_peers();
-    if (result == NW_OK)
-        result = nw_comms_open();
+    result = nw_comms_open();
     if (result == NW_OK)
         result = nw_job_serve();
     if (result != NW_OK)
@@ -102,7 +69,7 @@ static bool is_settled(void *unused)
 {
     (void)unused;
     nw_job_lock();
-    const bool is_done = !is_owing();
+    const bool is_done = !nw_peers_are_owed() && !(nw_guest && nw_guest->is_owing());
     nw_job_unlock();
     return is_done;
 }

@@ -42,8 +42,9 @@ struct nw_message {
     char payload[];
 };
 
-/* The upcall of every transport. */
+/* The upcalls of the transports. */
 nw_btl_deliver_fn nw_deliver;
+nw_network_deliver_rest_fn nw_deliver_rest;
 
 /* Gives a message that is in no list to a receive that is in none. */
 void nw_message_accept(nw_message_t *message, nw_request_t *request);

@@ -14,6 +14,8 @@ enum {
     NW_PEER_IS_THROTTLING = 1 << 1,
     NW_PEER_IS_GONE = 1 << 2,
     NW_PEER_IS_UNREACHABLE = 1 << 3,
+    /* No obstacle to a send. Its transport wants to be told of the first receive that waits. */
+    NW_PEER_IS_UNEXPECTED = 1 << 4,
 };
 
 /* What is waiting for room in the transport, and the sends that are waiting for an answer. */
@@ -53,7 +55,8 @@ typedef struct nw_transfers {
 typedef struct nw_peer {
     nw_btl_endpoint_t *endpoint; /* NULL if it is unreachable */
     unsigned obstacles;
-    int rank; /* in the job */
+    int rank; /* in the job; ranks of other jobs are numbered on from there */
+    const nw_route_t *route;
     uint64_t bytes_sent;
     nw_incoming_t incoming;
     nw_outbox_t outbox;
@@ -65,8 +68,14 @@ typedef struct nw_peer {
     struct nw_channel *channel; /* the guest's */
 } nw_peer_t;
 
-/* By rank in the job. */
-extern nw_peer_t *nw_peers;
+/* By number. The table moves as it grows, under the lock, but the peers do not. */
+extern nw_peer_t **nw_peers;
+extern int nw_peer_count;
+
+nw_result_t nw_peers_reserve(void);
+void nw_peers_add(const nw_route_t *route);
+bool nw_peers_are_owed(void);
+void nw_peers_close(void);
 
 NW_INLINE bool nw_peer_send_short(const nw_peer_t *peer, nw_btl_header_t header,
                                   const void *payload, size_t size)

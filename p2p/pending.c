@@ -42,7 +42,7 @@ void nw_pending_describe(nw_snapshot_t *snapshot)
     nw_list_t posted = NW_LIST_INIT(posted);
     nw_posted_list(&posted);
     add_requests(snapshot, NW_PENDING_RECEIVE, &posted);
-    for (int rank = 0; rank < nw_job.size; rank++)
-        add_peer(snapshot, &nw_peers[rank]);
+    for (int i = 0; i < nw_peer_count; i++)
+        add_peer(snapshot, nw_peers[i]);
     add_messages(snapshot, NW_PENDING_UNRECEIVED, &nw_matching.arrivals);
 }

@@ -223,6 +223,8 @@ static nw_choice_t choose(const nw_message_t *message)
 {
     nw_peer_t *peer = message->peer;
     const nw_transfer_t *transfer = &message->transfer;
+    if (peer->endpoint->transport != NW_TRANSPORT_SM)
+        return (nw_choice_t){.strategy = NW_STRATEGY_CACHED};
     const bool has_address = message->offer.address != 0;
     if (has_address && (peer->rank == nw_job.rank || nw_backoff_has_met_crowd(transfer->start)) &&
         nw_tuner_allows(NW_STRATEGY_PULL))

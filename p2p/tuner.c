@@ -55,7 +55,7 @@ static bool is_far(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size)
     tuner->bytes_until_probe -= (ptrdiff_t)size;
     if (NW_UNLIKELY(tuner->bytes_until_probe < 0)) {
         tuner->bytes_until_probe = BYTES_BETWEEN_PROBES;
-        tuner->is_far = endpoint->ops->is_far(endpoint);
+        tuner->is_far = endpoint->ops->is_far && endpoint->ops->is_far(endpoint);
     }
     return tuner->is_far;
 }

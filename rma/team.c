@@ -91,7 +91,7 @@ static nw_result_t agree(nw_team_t *team, nw_result_t own, nw_result_t *outcome)
 
 const nw_sm_neighbour_t *nw_neighbour_of(const nw_peer_t *peer)
 {
-    const nw_sm_neighbour_t *neighbour = &nw_job.routes[peer->rank].neighbour;
+    const nw_sm_neighbour_t *neighbour = &peer->route->neighbour;
     return neighbour->doorbell ? neighbour : NULL;
 }
 

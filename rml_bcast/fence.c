@@ -180,12 +180,12 @@ static nw_result_t fail_fence(pmix_status_t status)
     return nw_fence_blame("PMIx_Fence", status);
 }
 
-nw_result_t nw_fence(void)
+static nw_result_t pass(const pmix_proc_t *processes, size_t count, const pmix_info_t *option)
 {
     /* The server would count out a member that it has lost, and let the rest through. */
     if (wait_for(someone_is_gone, 0))
         return fail_fence(PMIX_ERR_UNREACH);
-    pmix_status_t status = PMIx_Fence_nb(members, member_count, NULL, 0, on_answer, NULL);
+    pmix_status_t status = PMIx_Fence_nb(processes, count, option, option ? 1 : 0, on_answer, NULL);
     if (status != PMIX_SUCCESS)
         return status == PMIX_OPERATION_SUCCEEDED ? NW_OK : fail_fence(status);
     for (int seconds = FIRST_INQUIRY_SECONDS; !wait_for(fence_has_ended, seconds);) {
@@ -193,6 +193,20 @@ nw_result_t nw_fence(void)
         seconds = seconds < LAST_INQUIRY_SECONDS ? 2 * seconds : seconds;
     }
     return take_answer(&status) ? NW_OK : fail_fence(status);
+}
+
+nw_result_t nw_fence(void)
+{
+    return pass(members, member_count, NULL);
+}
+
+nw_result_t nw_fence_job(void)
+{
+    pmix_proc_t all;
+    PMIX_LOAD_PROCID(&all, job->job, PMIX_RANK_WILDCARD);
+    pmix_info_t collect = {0};
+    PMIx_Info_load(&collect, PMIX_COLLECT_DATA, &(bool){true}, PMIX_BOOL);
+    return pass(&all, 1, &collect);
 }
 
 static bool list_members(const nw_rml_t *rml)

@@ -12,6 +12,10 @@ void nw_fence_close(void);
 /* NW_ERR_PEER_GONE or NW_ERR_LAUNCHER if it cannot complete; no later fence can then either. */
 nw_result_t nw_fence(void);
 
+/* Among all ranks of the job, and brings what they have put to this node. A rank that ends on
+ * another node is left to the launcher. */
+nw_result_t nw_fence_job(void);
+
 /* Words the failure of a PMIx call that a member's end may have caused, and names that member. */
 nw_result_t nw_fence_blame(const char *call, int status);
 

@@ -127,7 +127,7 @@ static nw_result_t join_job(client_t *client)
     result = read_size(client);
     if (result == NW_OK)
         result = read_local_ranks(client);
-    return result == NW_OK && client->rml.node.size > 1 ? nw_fence_open(&client->rml) : result;
+    return result == NW_OK && client->rml.size > 1 ? nw_fence_open(&client->rml) : result;
 }
 
 nw_result_t nw_rml_open(nw_rml_t **rml)

@@ -67,6 +67,15 @@ void nw_unpack_text(nw_unpacker_t *unpacker, char *text, size_t capacity)
     text[taken] = '\0';
 }
 
+nw_unpacker_t nw_unpack_part(nw_unpacker_t *unpacker, size_t size)
+{
+    unpacker->failed |= size > unpacker->left;
+    const nw_unpacker_t part = {unpacker->next, unpacker->failed ? 0 : size, unpacker->failed};
+    unpacker->next += part.left;
+    unpacker->left -= part.left;
+    return part;
+}
+
 bool nw_unpacked_all(const nw_unpacker_t *unpacker)
 {
     return !unpacker->failed && unpacker->left == 0;

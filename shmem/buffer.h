@@ -32,6 +32,9 @@ uint64_t nw_unpack_u64(nw_unpacker_t *unpacker);
 /* Fails if the text holds a zero byte, or does not fit with its terminator. */
 void nw_unpack_text(nw_unpacker_t *unpacker, char *text, size_t capacity);
 
+/* The next `size` bytes, as a buffer of their own. */
+nw_unpacker_t nw_unpack_part(nw_unpacker_t *unpacker, size_t size);
+
 /* Whether every field was there, and nothing is left over. */
 bool nw_unpacked_all(const nw_unpacker_t *unpacker);
 

@@ -6,6 +6,7 @@
 #include "sm_btl/state.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -30,7 +31,10 @@ static void close_sm(nw_btl_t *btl)
 {
     nw_sm_t *sm = nw_sm_of(btl);
     nw_life_end(&sm->life_holder);
-    nw_segment_detach(sm->segment);
+    if (sm->segment)
+        nw_segment_detach(sm->segment);
+    else
+        munmap(sm->part, sm->part_size);
     destroy(sm);
 }
 
@@ -97,7 +101,7 @@ static void connect_peer(nw_sm_t *sm, size_t index, int peer)
     nw_sm_part_t *part = part_of(sm, index);
     nw_sm_endpoint_t *endpoint = &sm->endpoints[index];
     *endpoint = (nw_sm_endpoint_t){
-        .base = {&ops, NW_TRANSPORT_SM},
+        .base = {.ops = &ops, .transport = NW_TRANSPORT_SM},
         .sm = sm,
         .needs_full_fence =
             !sm->identity.has_asymmetric_fence || !part->identity.has_asymmetric_fence,
@@ -138,6 +142,29 @@ nw_result_t nw_sm_open(nw_team_t *node, const nw_sm_options_t *options, nw_btl_t
     return NW_OK;
 }
 
+nw_result_t nw_sm_open_alone(int rank, const nw_sm_options_t *options, nw_btl_t **btl)
+{
+    nw_sm_t *sm = create(&(nw_team_t){.size = 1}, options);
+    void *part =
+        sm ? mmap(NULL, sm->part_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+           : MAP_FAILED;
+    nw_result_t result = NW_ERR_NO_MEMORY;
+    if (part == MAP_FAILED)
+        nw_set_error("no memory for a rank's messages to itself");
+    else
+        result = prepare_part(sm, part);
+    if (result == NW_OK) {
+        connect_peer(sm, 0, rank);
+        *btl = &sm->base;
+        return NW_OK;
+    }
+    if (part != MAP_FAILED)
+        munmap(part, sm->part_size);
+    if (sm)
+        destroy(sm);
+    return result;
+}
+
 nw_btl_endpoint_t *nw_sm_endpoint(nw_btl_t *btl, int index)
 {
     return &nw_sm_of(btl)->endpoints[index].base;
@@ -157,10 +184,12 @@ nw_doorbell_t *nw_sm_doorbell(nw_btl_t *btl)
 
 nw_backing_t nw_sm_backing(nw_btl_t *btl)
 {
-    return nw_segment_backing(nw_sm_of(btl)->segment);
+    const nw_segment_t *segment = nw_sm_of(btl)->segment;
+    return segment ? nw_segment_backing(segment) : NW_BACKING_COUNT;
 }
 
 uint64_t nw_sm_id(nw_btl_t *btl)
 {
-    return part_of(nw_sm_of(btl), 0)->identity.token;
+    const nw_sm_t *sm = nw_sm_of(btl);
+    return sm->segment ? part_of(sm, 0)->identity.token : 0;
 }

@@ -26,6 +26,9 @@ typedef struct nw_sm_options {
 /* Collective over the node. */
 nw_result_t nw_sm_open(nw_team_t *node, const nw_sm_options_t *options, nw_btl_t **btl);
 
+/* In private memory, for a rank that shares none: it reaches only itself, as member 0. */
+nw_result_t nw_sm_open_alone(int rank, const nw_sm_options_t *options, nw_btl_t **btl);
+
 /* To the node's member `index`. */
 nw_btl_endpoint_t *nw_sm_endpoint(nw_btl_t *btl, int index);
 nw_sm_neighbour_t nw_sm_neighbour(nw_btl_t *btl, int index);
@@ -33,6 +36,7 @@ nw_sm_neighbour_t nw_sm_neighbour(nw_btl_t *btl, int index);
 /* The bell that this rank sleeps on. */
 nw_doorbell_t *nw_sm_doorbell(nw_btl_t *btl);
 
+/* NW_BACKING_COUNT for a rank that is alone. */
 nw_backing_t nw_sm_backing(nw_btl_t *btl);
 
 /* A random number that the ranks of one node and job have in common. */

@@ -20,8 +20,8 @@ START_TEST(a_healthy_host_chooses_mmap_and_keeps_nothing)
 {
     use_private_ipc("");
     ck_assert_str_eq(query("", BACKING_STATUSES), "chosen usable usable usable");
-    ck_assert_str_eq(query("", ".transports[] | .status, \" \", .reason, \";\""),
-                     "chosen null;unusable not in this version;unusable not in this version;");
+    ck_assert_str_eq(query("", ".transports[0, 2] | .status, \" \", .reason, \";\""),
+                     "chosen null;usable null;");
     ck_assert_str_eq(query("", ".topology | .cores >= 1 and .threads >= .available_cpus"), "true");
     expect_nothing_left();
 }
@@ -61,7 +61,7 @@ START_TEST(the_text_shows_every_section_and_setting)
     ck_assert_str_eq(info.err, "");
     expect_text(info.out, "NEARWIRE_EAGER_LIMIT=8 KiB\n");
     expect_text(info.out, "NEARWIRE_SHMEM=mmap,posix,sysv,memfd (default)\n");
-    expect_text(info.out, "verbs    unusable: not in this version\n");
+    expect_text(info.out, "tcp      usable: ");
     expect_text(info.out, "cross-memory attach");
     expect_text(info.out, "NUMA nodes");
     expect_text(info.out, "mpirun   found: ");

@@ -38,7 +38,7 @@ static void trap_at_payload(void *payload)
 static void trap_at_inbox(void *payload)
 {
     (void)payload;
-    protect_page(&nw_sm_endpoint_of(nw_peers[0].endpoint)->part->inbox, PROT_READ);
+    protect_page(&nw_sm_endpoint_of(nw_peers[0]->endpoint)->part->inbox, PROT_READ);
 }
 
 static void trap_at_wake_up(void *payload)

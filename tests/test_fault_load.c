@@ -82,7 +82,7 @@ static bool is_about_to_wrap(uint32_t counter)
 RANK_BODY(cross_the_wrap)
 {
     carrier_join();
-    const nw_peer_t *peer = &nw_peers[1 - carrier_rank()];
+    const nw_peer_t *peer = nw_peers[1 - carrier_rank()];
     const nw_sm_endpoint_t *endpoint = nw_sm_endpoint_of(peer->endpoint);
     REQUIRE(is_about_to_wrap(NW_FIRST_COUNT) && is_about_to_wrap(endpoint->borrower.lent) &&
             is_about_to_wrap(peer->transfers.next_serial));

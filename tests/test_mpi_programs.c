@@ -191,10 +191,23 @@ END_TEST
 START_TEST(a_job_with_no_usable_backing_gives_each_reason)
 {
     use_private_ipc("size=256k");
-    const outcome_t job = run_pass_round(_i, "NEARWIRE_SHMEM=mmap,posix", "");
+    const outcome_t job = run_pass_round(_i, "NEARWIRE_BTL=sm NEARWIRE_SHMEM=mmap,posix", "");
     expect_failure(job, "mmap: ");
     expect_failure(job, "posix: ");
     expect_failure(job, "--shm-size");
+    expect_nothing_left();
+}
+END_TEST
+
+START_TEST(ranks_that_cannot_share_memory_use_tcp)
+{
+    use_private_ipc("size=256k");
+    const outcome_t job = run_pass_round(_i, "NEARWIRE_SHMEM=mmap,posix", "");
+    expect_success(job);
+    ck_assert_int_eq(count_text(job.err, "warning"), 1);
+    expect_text(job.err, "--shm-size");
+    ck_assert_int_eq(count_text(job.err, "shmem=none sm=0 "), 3);
+    ck_assert_uint_ge(stat_of(job, 2, "tcp"), 3 << 20);
     expect_nothing_left();
 }
 END_TEST
@@ -218,6 +231,7 @@ Suite *make_suite(void)
                         each * NW_COUNT_OF(odd_ranks));
     tcase_add_loop_test(backings, a_job_needs_one_sysv_segment_and_names_the_limit, 0, each);
     tcase_add_loop_test(backings, a_job_with_no_usable_backing_gives_each_reason, 0, each);
+    tcase_add_loop_test(backings, ranks_that_cannot_share_memory_use_tcp, 0, each);
     suite_add_tcase(suite, backings);
     return suite;
 }

@@ -16,7 +16,7 @@ typedef struct nw_comm nw_comm_t;
 #define NW_CONTEXT_MAX UINT32_C(0x7fffffff)
 
 /* Joins the job that the launcher started; without a launcher this process is a job of one. Every
- * rank on the node must call it, and all succeed or all fail. Calls nest: only the first joins,
+ * rank must call it, and all succeed or all fail. Calls nest: only the first joins,
  * and only the last nw_finalize leaves. A process that has left cannot join again. */
 NW_API nw_result_t nw_init(void);
 
@@ -31,7 +31,16 @@ NW_API nw_comm_t *nw_world(void);
 NW_API int nw_rank(const nw_comm_t *comm);
 NW_API int nw_size(const nw_comm_t *comm);
 
-/* Makes a communicator whose rank i is world rank members[i], without talking to anyone. Members
+/* The launcher's name for this job. NULL outside nw_init and nw_finalize. */
+NW_API const char *nw_job_name(void);
+
+/* Makes a rank of another job a peer, and gives the number that stands for it among a
+ * communicator's members. That rank must connect to this one in turn, and the first call for it
+ * waits until it has begun to, for at most NEARWIRE_LINK_TIMEOUT. In this job, a rank's number is
+ * its world rank. */
+NW_API nw_result_t nw_connect(const char *job, int rank, int *peer);
+
+/* Makes a communicator whose rank i is peer members[i], without talking to anyone. Members
  * agree on a `context` from 1 to NW_CONTEXT_MAX that none of them is using; messages that arrive
  * before this call are kept. Receivers see this process as `rank`, which is normally its index in
  * `members`. To join two groups, each side lists the other's members and its rank in its own. */

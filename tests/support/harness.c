@@ -140,6 +140,7 @@ static void prepare_environment(void)
     setenv("PLUGIN_DIR", PLUGIN_DIR, 1);
     setenv("CC", COMPILER, 1);
     setenv("CFLAGS", SANITIZE[0] ? "-fsanitize=" SANITIZE : "", 1);
+    setenv("NEARWIRE_TCP_INTERFACES", "lo", 1); /* no test listens on this machine's network */
     setenv("OMPI_ALLOW_RUN_AS_ROOT", "1", 1);
     setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", 1);
     setenv("CK_DEFAULT_TIMEOUT", "60", 0);

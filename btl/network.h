@@ -1,0 +1,59 @@
+/* What a transport between nodes adds to a byte transfer layer.
+ *
+ * Each rank describes how it is reached on a card, which travels through the launcher. The job's
+ * lock is held for every call. */
+#ifndef NW_BTL_NETWORK_H
+#define NW_BTL_NETWORK_H
+
+#include "btl/btl.h"
+#include "shmem/buffer.h"
+
+/* A long frame may be handed up in pieces. The first is delivered as a frame, and is longer than a
+ * short payload. The others follow here, with no other frame from that peer in between. */
+typedef void nw_network_deliver_rest_fn(int peer, nw_btl_header_t header, size_t offset,
+                                        const void *bytes, size_t size);
+
+typedef struct nw_network_options {
+    const nw_settings_t *settings;
+    int rank; /* spreads the ranks over the rails */
+    nw_btl_deliver_fn *deliver;
+    nw_network_deliver_rest_fn *deliver_rest;
+    /* Asks for a poll soon, even if the program makes no further call. */
+    void (*hurry)(void);
+} nw_network_options_t;
+
+typedef struct nw_network {
+    nw_btl_t base;
+    const struct nw_network_ops *ops;
+    /* Readable while a poll has something to do. In place of the doorbell, `prepare_sleep` and
+     * `await_room` make sure of this. */
+    int descriptor;
+    /* Polls may save system calls by looking only now and then. This makes the next one look. */
+    bool must_look;
+} nw_network_t;
+
+#define NW_NETWORK_DETAILS_MAX 512
+
+typedef struct nw_network_ops {
+    /* What it runs on, for `nearwire info`. */
+    void (*describe)(const nw_network_t *network, char details[NW_NETWORK_DETAILS_MAX]);
+
+    void (*write_card)(const nw_network_t *network, nw_packer_t *card);
+
+    /* Makes a way to a peer, without talking to it. Fails with NW_ERR_UNREACHABLE if this
+     * transport cannot join the two. */
+    nw_result_t (*reach)(nw_network_t *network, int peer, nw_unpacker_t card,
+                         nw_btl_endpoint_t **endpoint);
+
+    /* Called about ten times a second, to notice what takes too long. */
+    void (*tend)(nw_network_t *network, uint64_t now);
+
+    /* Tells the peers that this rank is leaving. It may close once nothing is owed, that is, once
+     * closing would lose no frame. */
+    void (*start_leaving)(nw_network_t *network);
+    bool (*is_owing)(const nw_network_t *network);
+} nw_network_ops_t;
+
+typedef nw_result_t nw_network_open_fn(const nw_network_options_t *options, nw_network_t **network);
+
+#endif

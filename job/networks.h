@@ -1,0 +1,35 @@
+/* The transports between nodes, as one. They are opened only when a peer needs them. */
+#ifndef NW_JOB_NETWORKS_H
+#define NW_JOB_NETWORKS_H
+
+#include "job/job.h"
+#include "rml_bcast/cards.h"
+
+/* Tries one transport by itself, as `nearwire info` does too. */
+nw_result_t nw_network_open(nw_transport_t transport, const nw_network_options_t *options,
+                            nw_network_t **network);
+
+/* These need the lock. */
+
+/* Opens those that the settings allow, unless that has been done. One that does not work here says
+ * why on the card. */
+void nw_networks_open(void);
+void nw_networks_close(void);
+
+/* A rank whose start-up has failed writes that on its card, with nw_last_error(). */
+void nw_networks_write_card(nw_result_t start_up, nw_card_t *card);
+
+/* Adds a route by the first transport that joins the two, or one that says why none does. Fails if
+ * the card tells of a failure. */
+nw_result_t nw_networks_add_route(const char *job, int rank, const nw_card_t *card,
+                                  const nw_route_t **route);
+
+bool nw_networks_poll(void);
+void nw_networks_must_look(void);
+bool nw_networks_prepare_sleep(void);
+void nw_networks_tend(void);
+
+/* Takes the lock, and waits until closing would lose nothing. */
+void nw_networks_leave(void);
+
+#endif

@@ -1,0 +1,182 @@
+/* Calls a peer, and settles which connections become rails.
+ *
+ * All of its addresses are dialled at once, so a black hole costs no time. The first to answer as
+ * that peer is claimed; others follow as further rails if they join another pair of interfaces.
+ *
+ * When two ranks call each other, the call of the lower id wins: that rank leaves the other's claim
+ * unanswered for as long as its own call may succeed. Only it ever waits, and for a rank that does
+ * not, so there is no cycle. No frame is sent before a welcome, so none is lost. */
+#include "base/error.h"
+#include "tcp_btl/state.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static void note_failure(nw_tcp_endpoint_t *peer, const nw_tcp_address_t *address, int error)
+{
+    if (peer->rail_count > 0 || peer->is_lost || peer->was_refused)
+        return;
+    char text[INET6_ADDRSTRLEN];
+    errno = error;
+    peer->was_refused = error == ECONNREFUSED;
+    snprintf(peer->trouble, sizeof peer->trouble, "%s at %s port %u: %s",
+             peer->was_refused ? "has ended, or a firewall shields it," : "cannot be reached",
+             nw_address_text(&address->subnet.address, text), address->port,
+             error == 0 ? "another program answers there" : nw_errno_text());
+}
+
+static void dial_address(nw_tcp_endpoint_t *peer, const nw_tcp_address_t *address)
+{
+    const nw_tcp_socket_address_t place = nw_tcp_socket_address(address);
+    int caller = socket(place.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (caller >= 0 && connect(caller, &place.any, sizeof place) != 0 && errno != EINPROGRESS) {
+        close(caller);
+        caller = -1;
+    }
+    nw_tcp_link_t *link =
+        caller < 0 ? NULL : nw_tcp_link_open(peer->tcp, caller, NW_TCP_DIALLED, &peer->links);
+    if (!link) {
+        note_failure(peer, address, errno);
+        return;
+    }
+    const nw_tcp_address_t *own = nw_tcp_card_facing(&peer->tcp->card, address);
+    link->peer = peer;
+    link->address = address;
+    link->speed = own && own->speed < address->speed ? own->speed : address->speed;
+}
+
+void nw_tcp_dial(nw_btl_endpoint_t *endpoint)
+{
+    nw_tcp_endpoint_t *peer = nw_tcp_endpoint_of(endpoint);
+    if (peer->has_dialled || peer->rail_count > 0 || peer->is_lost)
+        return;
+    peer->has_dialled = true;
+    for (uint32_t i = 0; i < peer->card.address_count && !peer->tcp->is_leaving; i++)
+        dial_address(peer, &peer->card.addresses[i]);
+    nw_tcp_call_attention(peer);
+    nw_tcp_stay_eager(peer->tcp);
+    peer->tcp->options.hurry();
+}
+
+void nw_tcp_on_failure(nw_tcp_link_t *link, int error)
+{
+    nw_tcp_endpoint_t *peer = link->peer;
+    if (link->state == NW_TCP_DIALLED)
+        note_failure(peer, link->address, error == ECONNRESET ? ECONNREFUSED : error);
+    /* The peer was there, and has dropped this call among too many others. */
+    if (link->state == NW_TCP_ANSWERED || link->state == NW_TCP_CLAIMED)
+        peer->must_redial = true;
+    nw_tcp_link_close(link);
+    if (peer)
+        nw_tcp_call_attention(peer);
+}
+
+void nw_tcp_on_answer(nw_tcp_link_t *link)
+{
+    nw_tcp_endpoint_t *peer = link->peer;
+    const nw_tcp_greeting_t *answer = &link->greeting;
+    const bool is_genuine = nw_tcp_greeting_is_genuine(answer, peer->card.secret, link->nonce);
+    nw_tcp_call_attention(peer);
+    if (is_genuine && link->state == NW_TCP_DIALLED && answer->kind == NW_TCP_CHALLENGE) {
+        link->state = NW_TCP_ANSWERED;
+    } else if (is_genuine && link->state == NW_TCP_CLAIMED && answer->kind == NW_TCP_WELCOME) {
+        nw_tcp_add_rail(link);
+    } else {
+        if (is_genuine && answer->kind == NW_TCP_FULL)
+            nw_tcp_lose(peer,
+                        "has too many open files to take a connection; raise its `ulimit -n`");
+        note_failure(peer, link->address, 0);
+        nw_tcp_link_close(link);
+    }
+}
+
+static nw_tcp_link_t *find_link(nw_tcp_endpoint_t *peer, nw_tcp_link_state_t first,
+                                nw_tcp_link_state_t last)
+{
+    NW_LIST_FOR_EACH(entry, &peer->links) {
+        nw_tcp_link_t *link = nw_tcp_link_of(entry);
+        if (link->state >= first && link->state <= last)
+            return link;
+    }
+    return NULL;
+}
+
+static void claim(nw_tcp_link_t *link, nw_tcp_greeting_kind_t kind)
+{
+    nw_tcp_link_greet(link, kind, link->peer->card.secret);
+    link->state = NW_TCP_CLAIMED;
+}
+
+static void welcome(nw_tcp_link_t *link)
+{
+    nw_tcp_link_greet(link, NW_TCP_WELCOME, link->tcp->card.secret);
+    nw_tcp_add_rail(link);
+}
+
+static void hang_up_calls(nw_tcp_endpoint_t *peer)
+{
+    for (nw_tcp_link_t *call = NULL; (call = find_link(peer, NW_TCP_DIALLED, NW_TCP_CLAIMED));)
+        nw_tcp_link_close(call);
+}
+
+static void negotiate_first_rail(nw_tcp_endpoint_t *peer)
+{
+    const bool is_calling = find_link(peer, NW_TCP_DIALLED, NW_TCP_CLAIMED) != NULL;
+    nw_tcp_link_t *proven = find_link(peer, NW_TCP_PROVEN, NW_TCP_PROVEN);
+    nw_tcp_link_t *answered = find_link(peer, NW_TCP_ANSWERED, NW_TCP_ANSWERED);
+    const bool has_claimed = find_link(peer, NW_TCP_CLAIMED, NW_TCP_CLAIMED) != NULL;
+    if (proven && (!is_calling || peer->card.id < peer->tcp->card.id)) {
+        hang_up_calls(peer);
+        welcome(proven);
+    } else if (answered && !has_claimed) {
+        claim(answered, NW_TCP_CLAIM);
+    } else if (peer->must_redial && !has_claimed) {
+        hang_up_calls(peer);
+        peer->must_redial = peer->has_dialled = false;
+        nw_tcp_dial(&peer->base);
+    } else if (peer->has_dialled && !is_calling) {
+        peer->is_lost = true;
+    }
+}
+
+/* A routed address may lead over any interface, so it is never a further rail. */
+static bool is_another_way(const nw_tcp_link_t *candidate)
+{
+    const nw_tcp_card_t *card = &candidate->tcp->card;
+    const nw_tcp_address_t *own = nw_tcp_card_facing(card, candidate->address);
+    size_t rails = 0;
+    NW_LIST_FOR_EACH(entry, &candidate->peer->links) {
+        const nw_tcp_link_t *link = nw_tcp_link_of(entry);
+        if (link->state < NW_TCP_CLAIMED || !link->address)
+            continue;
+        const nw_tcp_address_t *taken = nw_tcp_card_facing(card, link->address);
+        if (own && taken &&
+            (own->interface == taken->interface ||
+             link->address->interface == candidate->address->interface))
+            return false;
+        rails++;
+    }
+    return own && rails < NW_TCP_RAILS_MAX;
+}
+
+static void negotiate_further_rail(nw_tcp_link_t *link)
+{
+    if (link->state == NW_TCP_ANSWERED && is_another_way(link))
+        claim(link, NW_TCP_RAIL_CLAIM);
+    else if (link->state == NW_TCP_PROVEN && link->greeting.kind == NW_TCP_RAIL_CLAIM &&
+             link->peer->rail_count < NW_TCP_RAILS_MAX)
+        welcome(link);
+    else if (link->state == NW_TCP_ANSWERED || link->state == NW_TCP_PROVEN)
+        nw_tcp_link_close(link);
+}
+
+void nw_tcp_negotiate(nw_tcp_endpoint_t *peer)
+{
+    if (peer->rail_count == 0)
+        negotiate_first_rail(peer);
+    if (peer->rail_count > 0)
+        NW_LIST_FOR_EACH(entry, &peer->links)
+            negotiate_further_rail(nw_tcp_link_of(entry));
+}

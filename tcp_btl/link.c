@@ -1,0 +1,203 @@
+#include "base/clock.h"
+#include "tcp_btl/state.h"
+
+#include <errno.h>
+#include <linux/sockios.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum {
+    MOST_PIECES = 3,
+    KEEPALIVE_PROBES = 3,
+    LONGEST_KEEPALIVE = 3600,
+};
+
+char *nw_tcp_bytes_extend(nw_tcp_bytes_t *bytes, size_t size)
+{
+    const size_t held = nw_tcp_bytes_size(bytes);
+    if (bytes->end + size > bytes->capacity && bytes->start >= held && bytes->start > 0) {
+        memcpy(bytes->memory, bytes->memory + bytes->start, held);
+        *bytes = (nw_tcp_bytes_t){bytes->memory, 0, held, bytes->capacity};
+    }
+    if (bytes->end + size > bytes->capacity) {
+        const size_t capacity = nw_max_size(bytes->end + size, 2 * bytes->capacity);
+        char *memory = realloc(bytes->memory, capacity);
+        if (!memory)
+            return NULL;
+        bytes->memory = memory;
+        bytes->capacity = capacity;
+    }
+    bytes->end += size;
+    return bytes->memory + bytes->end - size;
+}
+
+void nw_tcp_bytes_drop(nw_tcp_bytes_t *bytes, size_t size)
+{
+    bytes->start += size;
+    if (bytes->start == bytes->end)
+        bytes->start = bytes->end = 0;
+}
+
+static void set_option(int socket, int level, int name, int value)
+{
+    setsockopt(socket, level, name, &value, sizeof value);
+}
+
+/* Keepalives make an idle link speak, so that its silence means something. */
+static void set_options(const nw_tcp_t *tcp, int socket)
+{
+    const size_t interval = tcp->options.settings->link_timeout / (KEEPALIVE_PROBES + 1);
+    const int seconds = (int)nw_min_size(nw_max_size(interval, 1), LONGEST_KEEPALIVE);
+    set_option(socket, IPPROTO_TCP, TCP_NODELAY, true);
+    set_option(socket, SOL_SOCKET, SO_KEEPALIVE, true);
+    set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, seconds);
+    set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, seconds);
+    set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, INT8_MAX);
+}
+
+static bool watch(nw_tcp_link_t *link, int operation)
+{
+    struct epoll_event event = {.events = EPOLLIN | (link->is_blocked ? EPOLLOUT : 0),
+                                .data.ptr = link};
+    return epoll_ctl(link->tcp->network.descriptor, operation, link->socket, &event) == 0;
+}
+
+nw_tcp_link_t *nw_tcp_link_open(nw_tcp_t *tcp, int socket, nw_tcp_link_state_t state,
+                                nw_list_t *list)
+{
+    nw_tcp_link_t *link = malloc(sizeof *link);
+    if (link)
+        *link = (nw_tcp_link_t){.tcp = tcp,
+                                .unflushed = NW_LIST_INIT(link->unflushed),
+                                .unarmed = NW_LIST_INIT(link->unarmed),
+                                .state = state,
+                                .socket = socket,
+                                .opened = nw_clock_now()};
+    if (!link || !watch(link, EPOLL_CTL_ADD)) {
+        close(socket);
+        free(link);
+        return NULL;
+    }
+    set_options(tcp, socket);
+    nw_list_append(list, &link->entry);
+    return link;
+}
+
+/* io_uring or a forked child may hold the socket too, so closing alone would not end it. */
+void nw_tcp_link_close(nw_tcp_link_t *link)
+{
+    nw_tcp_t *tcp = link->tcp;
+    watch(link, EPOLL_CTL_DEL);
+    shutdown(link->socket, SHUT_RDWR);
+    close(link->socket);
+    tcp->caller_count -= !link->peer && link->state != NW_TCP_LISTENING;
+    if (tcp->last_heard == link)
+        tcp->last_heard = NULL;
+    link->state = NW_TCP_CLOSED;
+    nw_list_remove(&link->unflushed);
+    nw_list_remove(&link->unarmed);
+    nw_list_move(&tcp->closed, &link->entry);
+}
+
+void nw_tcp_links_close(nw_list_t *links)
+{
+    NW_LIST_FOR_EACH(entry, links)
+        nw_tcp_link_close(nw_tcp_link_of(entry));
+}
+
+void nw_tcp_links_free(nw_tcp_t *tcp, bool has_uring_ended)
+{
+    NW_LIST_FOR_EACH(entry, &tcp->closed) {
+        nw_tcp_link_t *link = nw_tcp_link_of(entry);
+        if (link->is_in_uring && !has_uring_ended)
+            continue;
+        nw_list_unlink(entry);
+        free(link->in.memory);
+        free(link->out.memory);
+        free(link);
+    }
+}
+
+/* A new socket always has room for it. If it has failed, reading will tell. */
+void nw_tcp_link_greet(nw_tcp_link_t *link, nw_tcp_greeting_kind_t kind, const uint64_t secret[2])
+{
+    nw_tcp_greeting_t greeting = {.kind = kind, .sender = link->tcp->card.id, .speed = link->speed};
+    nw_tcp_greeting_seal(&greeting, secret, link->greeting.nonce);
+    link->nonce = greeting.nonce;
+    send(link->socket, &greeting, sizeof greeting, MSG_NOSIGNAL);
+    nw_tcp_stay_eager(link->tcp);
+}
+
+/* A socket that has failed may still hold what the peer sent, so it is left to the reader. */
+static size_t send_pieces(nw_tcp_link_t *link, struct iovec *pieces, size_t count)
+{
+    const struct msghdr message = {.msg_iov = pieces, .msg_iovlen = count};
+    ssize_t sent = -1;
+    if (!link->is_mute)
+        sent = count == 1 ? send(link->socket, pieces->iov_base, pieces->iov_len, MSG_NOSIGNAL)
+                          : sendmsg(link->socket, &message, MSG_NOSIGNAL);
+    if (sent >= 0)
+        return (size_t)sent;
+    if (!link->is_mute && (errno == EAGAIN || errno == ENOBUFS || errno == ENOMEM))
+        return 0;
+    if (!link->is_mute)
+        nw_tcp_lose_to_error(link->peer, errno);
+    link->is_mute = true;
+    return SIZE_MAX;
+}
+
+static void keep(nw_tcp_link_t *link, const char *bytes, size_t size)
+{
+    char *place = size > 0 ? nw_tcp_bytes_extend(&link->out, size) : NULL;
+    if (place) {
+        memcpy(place, bytes, size);
+    } else if (size > 0) {
+        nw_tcp_lose_to_error(link->peer, ENOMEM);
+        link->is_mute = true;
+    }
+}
+
+static void note_blockage(nw_tcp_link_t *link)
+{
+    const bool is_blocked = nw_tcp_bytes_size(&link->out) > 0;
+    if (is_blocked == link->is_blocked)
+        return;
+    link->is_blocked = is_blocked;
+    link->blocked_at = link->peer->bytes_striped;
+    watch(link, EPOLL_CTL_MOD);
+}
+
+bool nw_tcp_link_write(nw_tcp_link_t *link, const struct iovec *pieces, size_t count)
+{
+    const size_t waiting = nw_tcp_bytes_size(&link->out);
+    struct iovec all[MOST_PIECES];
+    size_t all_count = 0;
+    if (waiting > 0)
+        all[all_count++] = (struct iovec){link->out.memory + link->out.start, waiting};
+    for (size_t i = 0; i < count; i++)
+        all[all_count++] = pieces[i];
+    const size_t sent = all_count > 0 ? send_pieces(link, all, all_count) : 0;
+
+    size_t left = sent - nw_min_size(sent, waiting);
+    nw_tcp_bytes_drop(&link->out, sent - left);
+    for (size_t i = 0; i < count; i++) {
+        const size_t taken = nw_min_size(left, pieces[i].iov_len);
+        keep(link, (const char *)pieces[i].iov_base + taken, pieces[i].iov_len - taken);
+        left -= taken;
+    }
+    nw_list_remove(&link->unflushed);
+    note_blockage(link);
+    nw_tcp_stay_eager(link->tcp);
+    return sent > 0;
+}
+
+bool nw_tcp_link_is_owing(const nw_tcp_link_t *link)
+{
+    int unacknowledged = 0;
+    return nw_tcp_bytes_size(&link->out) > 0 ||
+           (ioctl(link->socket, SIOCOUTQ, &unacknowledged) == 0 && unacknowledged > 0);
+}

@@ -1,0 +1,89 @@
+/* One socket, with the bytes that are waiting on either side of it. Nothing here blocks. */
+#ifndef NW_TCP_BTL_LINK_H
+#define NW_TCP_BTL_LINK_H
+
+#include "base/compiler.h"
+#include "base/list.h"
+#include "tcp_btl/card.h"
+#include "tcp_btl/greeting.h"
+#include "tcp_btl/stream.h"
+
+typedef struct nw_tcp_bytes {
+    char *memory;
+    size_t start;
+    size_t end;
+    size_t capacity;
+} nw_tcp_bytes_t;
+
+typedef enum nw_tcp_link_state {
+    NW_TCP_LISTENING,
+    /* The listener's side. */
+    NW_TCP_CHALLENGED,
+    NW_TCP_PROVEN,
+    /* The caller's side. */
+    NW_TCP_DIALLED,
+    NW_TCP_ANSWERED,
+    NW_TCP_CLAIMED,
+    /* Both. */
+    NW_TCP_RAIL,
+    NW_TCP_CLOSED,
+} nw_tcp_link_state_t;
+
+typedef struct nw_tcp_link {
+    struct nw_tcp *tcp;
+    struct nw_tcp_endpoint *peer; /* NULL until it is known */
+    nw_list_t entry;              /* among the listeners, callers, closed, or its peer's */
+    nw_list_t unflushed;
+    nw_list_t unarmed;
+    nw_tcp_link_state_t state;
+    int socket;
+    uint64_t opened;
+    const nw_tcp_address_t *address; /* that was dialled */
+    uint64_t nonce;
+    nw_tcp_greeting_t greeting; /* the last from the other side */
+    size_t greeting_bytes;
+
+    nw_tcp_bytes_t in;
+    nw_tcp_reader_t reader;
+    bool is_in_uring;
+
+    nw_tcp_bytes_t out;
+    bool is_blocked;     /* the socket has refused some of `out` */
+    bool is_mute;        /* it has failed, and drops what is written */
+    uint64_t blocked_at; /* the peer's `bytes_striped` then */
+    uint64_t last_frame;
+    unsigned frames_in_burst;
+    uint32_t speed;
+    uint32_t round_trip;
+    double load; /* the time that its bytes would have taken at its speed */
+} nw_tcp_link_t;
+
+static inline size_t nw_tcp_bytes_size(const nw_tcp_bytes_t *bytes)
+{
+    return bytes->end - bytes->start;
+}
+
+/* Returns where the caller is to put the new bytes, or NULL if there is no memory. */
+char *nw_tcp_bytes_extend(nw_tcp_bytes_t *bytes, size_t size);
+void nw_tcp_bytes_drop(nw_tcp_bytes_t *bytes, size_t size);
+
+/* Takes over the socket, and adds the link to `list`. NULL leaves the cause in errno. */
+nw_tcp_link_t *nw_tcp_link_open(struct nw_tcp *tcp, int socket, nw_tcp_link_state_t state,
+                                nw_list_t *list);
+
+/* The link's memory lasts until nw_tcp_links_free. */
+void nw_tcp_link_close(nw_tcp_link_t *link);
+void nw_tcp_links_close(nw_list_t *links);
+void nw_tcp_links_free(struct nw_tcp *tcp, bool has_uring_ended);
+
+/* Seals and sends a greeting that answers the last one received. */
+void nw_tcp_link_greet(nw_tcp_link_t *link, nw_tcp_greeting_kind_t kind, const uint64_t secret[2]);
+
+/* Sends `out` and then the pieces, and keeps in `out` what the socket does not take. Returns
+ * whether it took anything. */
+bool nw_tcp_link_write(nw_tcp_link_t *link, const struct iovec *pieces, size_t count);
+
+/* Whether the other host has yet to acknowledge something. */
+bool nw_tcp_link_is_owing(const nw_tcp_link_t *link);
+
+#endif

@@ -1,0 +1,215 @@
+/* The poll: reads what has come, and ends peers whose time is up.
+ *
+ * The thread that owns the io_uring learns of arrivals from a flag in memory. Everything else goes
+ * through epoll, which takes a system call, and so is asked often only after recent traffic. */
+#include "tcp_btl/state.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/epoll.h>
+
+enum {
+    EVENTS_IN_A_LOOK = 64,
+    POLLS_BETWEEN_LOOKS = 2048,
+    EAGER_POLLS_BETWEEN_LOOKS = 8,
+    EAGER_POLLS_BETWEEN_LOOKS_WITH_URING = 128,
+};
+
+static size_t parse(nw_tcp_link_t *rail, const char *bytes, size_t size)
+{
+    nw_tcp_endpoint_t *peer = rail->peer;
+    const size_t used = nw_tcp_parse(&peer->stream, &rail->reader, bytes, size);
+    if (NW_UNLIKELY(peer->stream.state != NW_TCP_STREAM_OPEN || peer->stream.was_refused))
+        nw_tcp_call_attention(peer);
+    return used;
+}
+
+/* A frame on one rail may let those on the others follow. */
+static void parse_backlogs(nw_tcp_endpoint_t *peer)
+{
+    for (size_t i = 0, idle = 0; idle < peer->rail_count; i = (i + 1) % peer->rail_count) {
+        nw_tcp_bytes_t *in = &peer->rails[i]->in;
+        const size_t size = nw_tcp_bytes_size(in);
+        const size_t used = size > 0 ? parse(peer->rails[i], in->memory + in->start, size) : 0;
+        nw_tcp_bytes_drop(in, used);
+        idle = used > 0 ? 1 : idle + 1;
+    }
+}
+
+static void take_bytes(nw_tcp_link_t *rail, const char *bytes, size_t size)
+{
+    rail->frames_in_burst = 0;
+    rail->tcp->last_heard = rail;
+    nw_tcp_stay_eager(rail->tcp);
+    const size_t used = nw_tcp_bytes_size(&rail->in) == 0 ? parse(rail, bytes, size) : 0;
+    if (used < size) {
+        char *place = nw_tcp_bytes_extend(&rail->in, size - used);
+        if (!place) {
+            nw_tcp_lose_to_error(rail->peer, ENOMEM);
+            rail->peer->stream.state = NW_TCP_STREAM_CORRUPT;
+            return;
+        }
+        memcpy(place, bytes + used, size - used);
+    }
+    parse_backlogs(rail->peer);
+}
+
+void nw_tcp_take(void *context, const char *bytes, ssize_t size, bool is_last)
+{
+    nw_tcp_link_t *rail = context;
+    rail->is_in_uring &= !is_last;
+    if (rail->state != NW_TCP_RAIL)
+        return;
+    if (size > 0)
+        take_bytes(rail, bytes, (size_t)size);
+    else if (size != -EAGAIN)
+        nw_tcp_lose_to_error(rail->peer, (int)-size);
+    if (is_last)
+        nw_list_move(&rail->tcp->unarmed, &rail->unarmed);
+}
+
+/* Only a whole greeting is read, because what follows a welcome belongs to the rail. */
+static bool read_greeting(nw_tcp_link_t *link)
+{
+    const ssize_t size = recv(link->socket, (char *)&link->greeting + link->greeting_bytes,
+                              sizeof link->greeting - link->greeting_bytes, 0);
+    if (size < 0 && errno == EAGAIN)
+        return false;
+    if (size <= 0 || link->state == NW_TCP_PROVEN || link->state == NW_TCP_ANSWERED) {
+        nw_tcp_on_failure(link, size < 0 ? errno : 0);
+        return true;
+    }
+    link->greeting_bytes = (link->greeting_bytes + (size_t)size) % sizeof link->greeting;
+    if (link->greeting_bytes == 0)
+        (link->state == NW_TCP_CHALLENGED ? nw_tcp_on_claim : nw_tcp_on_answer)(link);
+    return true;
+}
+
+/* Returns whether there may be more to read. */
+static bool read_link(nw_tcp_link_t *link)
+{
+    if (link->state != NW_TCP_RAIL)
+        return link->state != NW_TCP_CLOSED && read_greeting(link);
+    char *scratch = link->tcp->scratch;
+    const ssize_t size = recv(link->socket, scratch, NW_TCP_SCRATCH_SIZE, 0);
+    nw_tcp_take(link, scratch, size < 0 ? -errno : size, false);
+    return size > 0;
+}
+
+static bool look(nw_tcp_t *tcp)
+{
+    struct epoll_event events[EVENTS_IN_A_LOOK];
+    const int count = epoll_wait(tcp->network.descriptor, events, EVENTS_IN_A_LOOK, 0);
+    for (int i = 0; i < count; i++) {
+        nw_tcp_link_t *link = events[i].data.ptr;
+        if (link->state == NW_TCP_LISTENING)
+            nw_tcp_accept(link);
+        else if (events[i].events & ~(uint32_t)EPOLLOUT)
+            read_link(link);
+        if (link->state == NW_TCP_RAIL && (events[i].events & EPOLLOUT))
+            nw_tcp_link_write(link, NULL, 0);
+    }
+    tcp->network.must_look = count > 0;
+    return count > 0;
+}
+
+/* A peer that leaves waits until this host has acknowledged all that it sent. So when one rail
+ * ends, the rest of its frames are in the others. */
+static void read_to_the_end(nw_tcp_endpoint_t *peer)
+{
+    NW_LIST_FOR_EACH(entry, &peer->links) {
+        nw_tcp_link_t *link = nw_tcp_link_of(entry);
+        while (link->state >= NW_TCP_CLAIMED && peer->stream.state == NW_TCP_STREAM_OPEN &&
+               read_link(link))
+            continue;
+    }
+}
+
+static void end_peer(nw_tcp_endpoint_t *peer)
+{
+    const bool has_left = peer->stream.state == NW_TCP_STREAM_ENDED;
+    if (peer->stream.state == NW_TCP_STREAM_CORRUPT)
+        nw_tcp_lose(peer, "has sent bytes that make no sense");
+    /* A refusal cannot tell a death from an orderly end, and must not alarm those who wait for
+     * others. */
+    const bool is_absent = peer->rail_count == 0 && peer->was_refused;
+    peer->is_lost = true;
+    peer->base.trouble = has_left ? NULL : peer->trouble;
+    peer->rail_count = 0;
+    nw_tcp_links_close(&peer->links);
+    peer->fate = has_left || is_absent ? NW_FATE_LEFT : NW_FATE_DIED;
+}
+
+static void attend_to(nw_tcp_endpoint_t *peer)
+{
+    if (peer->fate != NW_FATE_ALIVE) {
+        nw_tcp_links_close(&peer->links);
+        return;
+    }
+    if (!peer->is_lost)
+        nw_tcp_negotiate(peer);
+    if (peer->is_lost)
+        read_to_the_end(peer);
+    parse_backlogs(peer);
+    if (peer->stream.state != NW_TCP_STREAM_OPEN || (peer->is_lost && !peer->stream.was_refused))
+        end_peer(peer);
+}
+
+NW_OUT_OF_LINE static void attend(nw_tcp_t *tcp)
+{
+    nw_list_t due = NW_LIST_INIT(due);
+    NW_LIST_FOR_EACH(entry, &tcp->attention)
+        nw_list_move(&due, entry);
+    while (!nw_list_is_empty(&due)) {
+        nw_tcp_endpoint_t *peer = NW_CONTAINER_OF(due.next, nw_tcp_endpoint_t, attention);
+        nw_list_remove(&peer->attention);
+        attend_to(peer);
+    }
+}
+
+static bool flush(nw_tcp_t *tcp)
+{
+    const bool has_any = !nw_list_is_empty(&tcp->unflushed);
+    NW_LIST_FOR_EACH(entry, &tcp->unflushed)
+        nw_tcp_link_write(NW_CONTAINER_OF(entry, nw_tcp_link_t, unflushed), NULL, 0);
+    return has_any;
+}
+
+static bool is_time_to_look(nw_tcp_t *tcp, bool has_uring)
+{
+    unsigned interval = POLLS_BETWEEN_LOOKS;
+    if (tcp->eager_polls > 0) {
+        tcp->eager_polls--;
+        interval = has_uring ? EAGER_POLLS_BETWEEN_LOOKS_WITH_URING : EAGER_POLLS_BETWEEN_LOOKS;
+    }
+    return tcp->network.must_look || ++tcp->polls % interval == 0;
+}
+
+static bool poll_uring(nw_tcp_t *tcp)
+{
+    NW_LIST_FOR_EACH(entry, &tcp->unarmed) {
+        nw_tcp_link_t *rail = NW_CONTAINER_OF(entry, nw_tcp_link_t, unarmed);
+        rail->is_in_uring = nw_uring_receive(tcp->uring, rail->socket, rail);
+        if (rail->is_in_uring)
+            nw_list_remove(entry);
+    }
+    return nw_uring_poll(tcp->uring);
+}
+
+bool nw_tcp_poll(nw_btl_t *btl)
+{
+    nw_tcp_t *tcp = nw_tcp_of(btl);
+    bool has_moved = flush(tcp);
+    const bool has_uring = nw_uring_is_mine(tcp->uring);
+    if (has_uring)
+        has_moved |= poll_uring(tcp);
+    else if (tcp->eager_polls > 0 && tcp->last_heard)
+        has_moved |= read_link(tcp->last_heard);
+    if (NW_UNLIKELY(is_time_to_look(tcp, has_uring)))
+        has_moved |= look(tcp);
+    if (NW_UNLIKELY(!nw_list_is_empty(&tcp->attention)))
+        attend(tcp);
+    if (has_moved)
+        flush(tcp);
+    return has_moved;
+}

@@ -1,0 +1,196 @@
+/* Opens and closes the TCP transport, and makes its endpoints. */
+#include "tcp_btl/tcp.h"
+
+#include "base/error.h"
+#include "tcp_btl/state.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+static nw_tcp_endpoint_t *peer_of(nw_list_t *entry)
+{
+    return NW_CONTAINER_OF(entry, nw_tcp_endpoint_t, entry);
+}
+
+/* A blocked socket is always watched. */
+static void await_room(nw_btl_endpoint_t *endpoint)
+{
+    (void)endpoint;
+}
+
+static bool can_access(nw_btl_endpoint_t *endpoint)
+{
+    (void)endpoint;
+    return false;
+}
+
+static nw_fate_t fate(const nw_btl_endpoint_t *endpoint)
+{
+    return ((const nw_tcp_endpoint_t *)(const void *)endpoint)->fate;
+}
+
+/* The fate is set only when all has been delivered and closed. */
+static bool disconnect(nw_btl_endpoint_t *endpoint)
+{
+    (void)endpoint;
+    return true;
+}
+
+static bool prepare_sleep(nw_btl_t *btl)
+{
+    const nw_tcp_t *tcp = nw_tcp_of(btl);
+    return nw_list_is_empty(&tcp->unflushed) && nw_list_is_empty(&tcp->attention);
+}
+
+static void close_tcp(nw_btl_t *btl)
+{
+    nw_tcp_t *tcp = nw_tcp_of(btl);
+    nw_uring_close(tcp->uring);
+    nw_tcp_links_close(&tcp->listeners);
+    nw_tcp_links_close(&tcp->callers);
+    NW_LIST_FOR_EACH(entry, &tcp->endpoints) {
+        nw_tcp_links_close(&peer_of(entry)->links);
+        nw_tcp_card_destroy(&peer_of(entry)->card);
+        free(peer_of(entry));
+    }
+    nw_tcp_links_free(tcp, true);
+    nw_tcp_card_destroy(&tcp->card);
+    close(tcp->spare_descriptor);
+    close(tcp->network.descriptor);
+    free(tcp);
+}
+
+static const nw_btl_ops_t btl_ops = {
+    .send_short = nw_tcp_send_short,
+    .send = nw_tcp_send,
+    .await_room = await_room,
+    .expect = nw_tcp_dial,
+    .can_access = can_access,
+    .fate = fate,
+    .disconnect = disconnect,
+    .poll = nw_tcp_poll,
+    .prepare_sleep = prepare_sleep,
+    .close = close_tcp,
+};
+
+static const nw_tcp_t *tcp_of(const nw_network_t *network)
+{
+    return (const void *)network;
+}
+
+static void describe(const nw_network_t *network, char details[NW_NETWORK_DETAILS_MAX])
+{
+    const nw_tcp_t *tcp = tcp_of(network);
+    snprintf(details, NW_NETWORK_DETAILS_MAX, "%s, on", tcp->uring ? "io_uring" : "epoll");
+    for (uint32_t i = 0; i < tcp->card.address_count; i++) {
+        char text[INET6_ADDRSTRLEN];
+        const size_t used = strlen(details);
+        snprintf(details + used, NW_NETWORK_DETAILS_MAX - used, " %s",
+                 nw_address_text(&tcp->card.addresses[i].subnet.address, text));
+    }
+}
+
+static void write_card(const nw_network_t *network, nw_packer_t *card)
+{
+    nw_tcp_card_pack(&tcp_of(network)->card, card);
+}
+
+static nw_result_t reach(nw_network_t *network, int number, nw_unpacker_t card,
+                         nw_btl_endpoint_t **endpoint)
+{
+    nw_tcp_t *tcp = nw_tcp_of(&network->base);
+    nw_tcp_endpoint_t *peer = malloc(sizeof *peer);
+    if (!peer)
+        return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for another peer");
+    *peer = (nw_tcp_endpoint_t){
+        .base = {.ops = &btl_ops, .transport = NW_TRANSPORT_TCP},
+        .tcp = tcp,
+        .attention = NW_LIST_INIT(peer->attention),
+        .links = NW_LIST_INIT(peer->links),
+        .next_number = NW_TCP_FIRST_NUMBER,
+        .stream = {.upcalls = &tcp->options, .peer = number, .next_number = NW_TCP_FIRST_NUMBER},
+    };
+    const nw_result_t result = nw_tcp_card_unpack(card, &tcp->card, &peer->card);
+    if (result != NW_OK) {
+        nw_tcp_card_destroy(&peer->card);
+        free(peer);
+        return result;
+    }
+    nw_list_append(&tcp->endpoints, &peer->entry);
+    nw_tcp_gather_claims(peer);
+    *endpoint = &peer->base;
+    return NW_OK;
+}
+
+/* A claim may have been welcomed already, so it is seen through. */
+static void start_leaving(nw_network_t *network)
+{
+    nw_tcp_t *tcp = nw_tcp_of(&network->base);
+    tcp->is_leaving = true;
+    nw_tcp_links_close(&tcp->listeners);
+    nw_tcp_links_close(&tcp->callers);
+    NW_LIST_FOR_EACH(entry, &tcp->endpoints) {
+        NW_LIST_FOR_EACH(link, &peer_of(entry)->links)
+            if (nw_tcp_link_of(link)->state < NW_TCP_CLAIMED)
+                nw_tcp_link_close(nw_tcp_link_of(link));
+        nw_tcp_say_goodbye(peer_of(entry));
+    }
+}
+
+/* Closing a socket with unread bytes resets it, and what the other host has not got is then lost.
+ */
+static bool is_owing(const nw_network_t *network)
+{
+    NW_LIST_FOR_EACH(entry, &tcp_of(network)->endpoints) {
+        NW_LIST_FOR_EACH(link, &peer_of(entry)->links)
+            if (nw_tcp_link_of(link)->state == NW_TCP_CLAIMED ||
+                nw_tcp_link_is_owing(nw_tcp_link_of(link)))
+                return true;
+    }
+    return false;
+}
+
+static const nw_network_ops_t network_ops = {
+    .describe = describe,
+    .write_card = write_card,
+    .reach = reach,
+    .tend = nw_tcp_tend,
+    .start_leaving = start_leaving,
+    .is_owing = is_owing,
+};
+
+static nw_result_t start(nw_tcp_t *tcp)
+{
+    tcp->network.descriptor = epoll_create1(EPOLL_CLOEXEC);
+    if (tcp->network.descriptor < 0)
+        return NW_FAIL(NW_ERR_SYSTEM, "epoll_create: %s", nw_errno_text());
+    nw_result_t result = nw_tcp_card_create(&tcp->options.settings->tcp_interfaces, &tcp->card);
+    if (result == NW_OK)
+        result = nw_tcp_listen(tcp);
+    if (result == NW_OK)
+        tcp->uring = nw_uring_open(nw_tcp_take);
+    return result;
+}
+
+nw_result_t nw_tcp_open(const nw_network_options_t *options, nw_network_t **network)
+{
+    nw_tcp_t *tcp = calloc(1, sizeof *tcp);
+    if (!tcp)
+        return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for the TCP transport");
+    tcp->network = (nw_network_t){.base = {&btl_ops}, .ops = &network_ops};
+    tcp->options = *options;
+    tcp->spare_descriptor = -1;
+    nw_list_t *const lists[] = {&tcp->unflushed, &tcp->unarmed, &tcp->attention, &tcp->endpoints,
+                                &tcp->listeners, &tcp->callers, &tcp->closed};
+    for (size_t i = 0; i < NW_COUNT_OF(lists); i++)
+        nw_list_init(lists[i]);
+    const nw_result_t result = start(tcp);
+    if (result == NW_OK)
+        *network = &tcp->network;
+    else
+        close_tcp(&tcp->network.base);
+    return result;
+}

@@ -1,0 +1,81 @@
+/* Notices links that have gone silent.
+ *
+ * A stopped or busy rank is not silent, because its kernel answers for it. TCP_USER_TIMEOUT would
+ * not do here: it also ends a connection whose receiver merely has not read for that long. */
+#include "base/clock.h"
+#include "tcp_btl/state.h"
+
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static const uint64_t time_between_checkups = 500 * NW_MILLISECOND;
+
+void nw_tcp_lose(nw_tcp_endpoint_t *peer, const char *format, ...)
+{
+    nw_tcp_call_attention(peer);
+    if (peer->is_lost)
+        return;
+    peer->is_lost = true;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(peer->trouble, sizeof peer->trouble, format, arguments);
+    va_end(arguments);
+}
+
+void nw_tcp_lose_to_error(nw_tcp_endpoint_t *peer, int error)
+{
+    if (error == 0 || error == ECONNRESET || error == EPIPE)
+        nw_tcp_lose(peer, "died, or exited without finalizing");
+    else
+        nw_tcp_lose(peer, "is cut off: %s", strerror(error));
+}
+
+static bool is_silent(const nw_tcp_link_t *link, uint64_t timeout)
+{
+    struct tcp_info info = {0};
+    getsockopt(link->socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+    /* Probes of a full window are far apart, so the latest may just be on its way. */
+    const bool is_asking = info.tcpi_retransmits > 0 || info.tcpi_probes > 1;
+    const uint64_t silence = nw_min_size(info.tcpi_last_ack_recv, info.tcpi_last_data_recv);
+    return info.tcpi_state == TCP_SYN_SENT || (is_asking && silence * NW_MILLISECOND > timeout);
+}
+
+static void check_link(nw_tcp_link_t *link, uint64_t now)
+{
+    const size_t seconds = link->tcp->options.settings->link_timeout;
+    const uint64_t timeout = seconds * NW_SECOND;
+    if (now < link->opened + timeout)
+        return;
+    const bool is_needless =
+        !link->peer || (link->state == NW_TCP_DIALLED && link->peer->rail_count > 0);
+    if (!is_needless && !is_silent(link, timeout))
+        return;
+    if (link->state == NW_TCP_RAIL)
+        nw_tcp_lose(
+            link->peer,
+            "has not answered for %zu s (NEARWIRE_LINK_TIMEOUT): its node or the link is down",
+            seconds);
+    else
+        nw_tcp_on_failure(link, ETIMEDOUT);
+}
+
+static void check_links(nw_list_t *links, uint64_t now)
+{
+    NW_LIST_FOR_EACH(entry, links)
+        check_link(nw_tcp_link_of(entry), now);
+}
+
+void nw_tcp_tend(nw_network_t *network, uint64_t now)
+{
+    nw_tcp_t *tcp = nw_tcp_of(&network->base);
+    nw_tcp_links_free(tcp, false);
+    if (now - tcp->last_checkup < time_between_checkups)
+        return;
+    tcp->last_checkup = now;
+    check_links(&tcp->callers, now);
+    NW_LIST_FOR_EACH(entry, &tcp->endpoints)
+        check_links(&NW_CONTAINER_OF(entry, nw_tcp_endpoint_t, entry)->links, now);
+}
