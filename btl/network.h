@@ -9,8 +9,9 @@
 #include "shmem/buffer.h"
 
 /* A long frame may be handed up in pieces. The first is delivered as a frame, and is longer than a
- * short payload. The others follow here, with no other frame from that peer in between. */
-typedef void nw_network_deliver_rest_fn(int peer, nw_btl_header_t header, size_t offset,
+ * short payload. The others follow here, with no other frame from that peer in between. Returning
+ * false leaves the piece to be offered again. */
+typedef bool nw_network_deliver_rest_fn(int peer, nw_btl_header_t header, size_t offset,
                                         const void *bytes, size_t size);
 
 typedef struct nw_network_options {

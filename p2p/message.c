@@ -219,20 +219,15 @@ nw_delivery_t nw_deliver(int peer, nw_btl_header_t header, const void *payload, 
     return nw_is_any_posted() ? NW_DELIVERY_EXPECTS_MORE : NW_DELIVERY_TAKEN;
 }
 
-void nw_deliver_rest(int peer, nw_btl_header_t header, size_t offset, const void *bytes,
+bool nw_deliver_rest(int peer, nw_btl_header_t header, size_t offset, const void *bytes,
                      size_t size)
 {
-    if (nw_header_kind(header) == NW_FRAME_GUEST) {
-        nw_guest->deliver(nw_peers[peer], bytes, size);
-        return;
-    }
-    if (nw_header_kind(header) != NW_FRAME_DATA) {
-        take_more(&nw_peers[peer]->incoming, bytes, size);
-        return;
-    }
-    header = nw_header_of_value(NW_FRAME_DATA, nw_header_serial(header),
-                                nw_header_value(header) + offset);
-    nw_transfer_on_data(nw_peers[peer], header, bytes, size);
+    if (nw_header_kind(header) == NW_FRAME_EAGER)
+        header = nw_header_of_value(NW_FRAME_MORE, 0, 0);
+    else if (nw_header_kind(header) == NW_FRAME_DATA)
+        header = nw_header_of_value(NW_FRAME_DATA, nw_header_serial(header),
+                                    nw_header_value(header) + offset);
+    return take_other(nw_peers[peer], header, bytes, size);
 }
 
 void nw_message_set_aside(nw_message_t *message)

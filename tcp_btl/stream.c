@@ -17,8 +17,10 @@ static size_t continue_frame(nw_tcp_stream_t *stream, nw_tcp_reader_t *reader, c
                              size_t size)
 {
     const size_t piece = nw_min_size(size, reader->record.size - reader->delivered);
-    stream->upcalls->deliver_rest(stream->peer, reader->record.header, reader->delivered, bytes,
-                                  piece);
+    stream->was_refused = !stream->upcalls->deliver_rest(stream->peer, reader->record.header,
+                                                         reader->delivered, bytes, piece);
+    if (stream->was_refused)
+        return 0;
     count_delivered(stream, reader, piece);
     return piece;
 }
