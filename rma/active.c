@@ -14,7 +14,7 @@ NW_INLINE nw_result_t meet(nw_win_t *win, const char *call)
     const nw_fence_round_t *round = win->control->rounds;
     for (unsigned distance = 1; distance < size; distance *= 2, round++) {
         nw_member_t *next = &win->members[rank + distance - (rank + distance < size ? 0 : size)];
-        const nw_member_t *previous = &win->members[rank - distance + (rank < distance ? size : 0)];
+        nw_member_t *previous = &win->members[rank - distance + (rank < distance ? size : 0)];
         if (NW_UNLIKELY(win->failed_fence != 0))
             nw_signal(win, next, &round->failed_at, win->failed_fence);
         const nw_result_t sent = nw_signal(win, next, &round->reached, fence);
@@ -84,9 +84,10 @@ nw_result_t nw_win_post(nw_win_t *win, const int *origins, int count)
     return result;
 }
 
-static nw_expectation_t completion_of(const nw_win_t *win, const nw_member_t *origin)
+static nw_expectation_t completion_of(const nw_win_t *win, nw_member_t *origin)
 {
-    return (nw_expectation_t){&win->control->pairs[origin->rank].completions, origin->posts, origin};
+    return (nw_expectation_t){&win->control->pairs[origin->rank].completions, origin->posts,
+                              origin};
 }
 
 static nw_result_t check_posted(const nw_win_t *win)
@@ -163,11 +164,11 @@ nw_result_t nw_win_complete(nw_win_t *win)
         if (target->epoch != NW_EPOCH_START)
             continue;
         target->epoch = NW_EPOCH_NONE;
-        keep_failure(&result, nw_member_is_gone(target)
-                                  ? nw_member_blame(target)
-                                  : nw_signal(win, target,
-                                              &win->control->pairs[win->rank].completions,
-                                              target->starts));
+        keep_failure(&result,
+                     nw_member_is_gone(target)
+                         ? nw_member_blame(target)
+                         : nw_signal(win, target, &win->control->pairs[win->rank].completions,
+                                     target->starts));
     }
     win->is_started = false;
     return result;

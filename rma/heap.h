@@ -13,6 +13,7 @@ struct nw_heap {
     char *base;
     size_t prepared; /* bytes from the start */
     size_t used;     /* what lies beyond has never been in a block */
+    atomic_bool expects_all;
     nw_heap_options_t options;
     nw_ranges_t ranges;
 };

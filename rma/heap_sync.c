@@ -40,10 +40,13 @@ static bool is_over(void *context)
     return watch->has_held || is_any_gone;
 }
 
-static nw_result_t await(const nw_heap_t *heap, const int64_t *word, nw_comparison_t comparison,
+static nw_result_t await(nw_heap_t *heap, const int64_t *word, nw_comparison_t comparison,
                          int64_t value, const char *call)
 {
     watch_t watch = {heap->win, word, comparison, value, false};
+    if (!heap->expects_all)
+        nw_win_expect_all(heap->win);
+    heap->expects_all = true;
     nw_label_t label;
     nw_label_push(&label, call);
     nw_job_watch(is_over, &watch);

@@ -38,8 +38,8 @@ static nw_result_t ask(nw_win_t *win, nw_member_t *target, size_t size, void *an
     question_t *question = malloc(sizeof *question);
     if (!question)
         return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for another one-sided access");
-    *question =
-        (question_t){.win = win, .target = target, .answer = answer, .cost = sizeof *question + size};
+    *question = (question_t){
+        .win = win, .target = target, .answer = answer, .cost = sizeof *question + size};
     nw_list_append(&channel->questions, &question->link);
     channel->awaited_bytes += question->cost;
     target->asked++;
@@ -121,7 +121,7 @@ void *nw_origin_sink(const nw_channel_t *channel)
     return question_at(channel->questions.next)->answer;
 }
 
-static nw_result_t explain(const nw_win_t *win, const nw_member_t *target, nw_result_t fault)
+static nw_result_t explain(nw_win_t *win, const nw_member_t *target, nw_result_t fault)
 {
     if (fault == NW_ERR_RANGE)
         return NW_FAIL(fault, "an access fell outside the memory that rank %d has attached",
@@ -232,7 +232,7 @@ nw_result_t nw_win_notify(nw_win_t *win, int rank, nw_notify_fn *notify, void *c
         return result;
     nw_member_t *target = &win->members[rank];
     nw_job_lock();
-    const nw_status_t status = {.result = explain(win, target, target->fault), .source = rank};
+    const nw_status_t status = {.result = target->fault, .source = rank};
     const bool is_due = target->answered == target->asked;
     if (!is_due)
         result = ask_for_confirmation(win, target);
@@ -244,7 +244,9 @@ nw_result_t nw_win_notify(nw_win_t *win, int rank, nw_notify_fn *notify, void *c
         nw_channel_push(target->peer->channel);
     }
     nw_job_unlock();
-    if (is_due)
+    if (is_due) {
+        explain(win, target, status.result);
         notify(context, &status);
+    }
     return result;
 }

@@ -60,7 +60,7 @@ NW_INLINE nw_result_t nw_signal(nw_win_t *win, nw_member_t *target, const nw_sig
 typedef struct nw_expectation {
     const nw_signal_t *signal;
     uint64_t value;
-    const nw_member_t *writer;
+    nw_member_t *writer;
 } nw_expectation_t;
 
 NW_INLINE bool nw_expectation_is_met(const nw_expectation_t *expectation)
@@ -77,6 +77,8 @@ static inline bool nw_expectation_is_over(void *context)
 /* Returns false if the writer has gone without raising it. */
 NW_INLINE bool nw_expect(nw_expectation_t expectation, const char *call)
 {
+    if (NW_UNLIKELY(!atomic_load_explicit(&expectation.writer->is_expected, memory_order_relaxed)))
+        nw_member_expect(expectation.writer);
     nw_label_t label;
     nw_label_push(&label, call);
     nw_label_set_peer(&label, expectation.writer->peer->rank);

@@ -25,7 +25,7 @@ bool nw_guard_is_lost(const nw_win_t *win, const nw_control_t *control)
 }
 
 /* It is held so briefly that nobody sleeps for it. Polls yield the CPU when it is crowded. */
-static nw_result_t enter_guard(const nw_win_t *win, nw_control_t *control)
+static nw_result_t enter_guard(nw_win_t *win, nw_control_t *control)
 {
     while (NW_UNLIKELY(!nw_guard_try(win, control))) {
         for (unsigned spins = 1; atomic_load_explicit(&control->guard, memory_order_relaxed) != 0;
@@ -92,7 +92,7 @@ NW_OUT_OF_LINE static bool update_a_copy(const nw_win_t *win, const nw_path_t *p
 }
 
 /* Leaves the rest of the work undone if the transport fails. */
-static nw_result_t update_directly(const nw_win_t *win, const nw_path_t *path, work_t *work)
+static nw_result_t update_directly(nw_win_t *win, const nw_path_t *path, work_t *work)
 {
     nw_control_t *control = path->target->control;
     while (work->done < work->size) {

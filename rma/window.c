@@ -1,6 +1,7 @@
 /* Makes and frees windows, and tells them of the members that have gone. */
 #include "rma/window.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "p2p/departure.h"
 #include "p2p/guest.h"
@@ -86,8 +87,12 @@ static void close_all(void)
 
 static const nw_guest_t guest = {nw_channel_deliver, peer_gone, nw_channels_are_owing, close_all};
 
-static nw_result_t check(const nw_win_options_t *options, nw_win_t *const *win)
+static nw_result_t check(const nw_comm_t *comm, const nw_win_options_t *options,
+                         nw_win_t *const *win)
 {
+    for (int rank = 0; rank < comm->size; rank++)
+        if (!comm->peers[rank]->endpoint)
+            return nw_comm_refuse(comm, rank, false);
     if (!options || !win)
         return NW_FAIL(NW_ERR_ARGUMENT, "a window needs options and a handle");
     if ((unsigned)options->kind > NW_WIN_DYNAMIC)
@@ -167,7 +172,7 @@ static nw_result_t create(nw_comm_t *comm, const nw_win_options_t *options, bool
     nw_local_team_t local;
     nw_result_t own = nw_local_team_open(&local, comm);
     if (own == NW_OK)
-        own = check(options, created);
+        own = check(comm, options, created);
     nw_win_t *win = own == NW_OK ? new_window(comm, options) : NULL;
     introduction_t *all = malloc((size_t)comm->size * sizeof *all);
     if (own == NW_OK && !(win && all))
@@ -243,9 +248,37 @@ nw_result_t nw_member_blame(const nw_member_t *member)
     return NW_ERR_PEER_GONE;
 }
 
-/* A death explains more than the ranks that have finalized because of it. */
-nw_result_t nw_win_blame(const nw_win_t *win)
+void nw_member_expect(nw_member_t *member)
 {
+    nw_job_lock();
+    nw_departure_is_known(member->peer);
+    member->is_expected = true;
+    nw_job_unlock();
+}
+
+void nw_win_expect_all(nw_win_t *win)
+{
+    for (int rank = 0; rank < win->size; rank++)
+        if (!win->members[rank].is_expected)
+            nw_member_expect(&win->members[rank]);
+}
+
+/* Another member may have passed the failure on before this rank has noticed its cause. */
+static void await_departure(nw_win_t *win)
+{
+    const uint64_t deadline = nw_clock_now() + NW_SECOND;
+    const struct timespec pause = nw_clock_timespec(NW_MILLISECOND);
+    if (win->gone_members == 0)
+        nw_win_expect_all(win);
+    while (win->gone_members == 0 && nw_clock_now() < deadline)
+        if (!nw_progress())
+            nanosleep(&pause, NULL);
+}
+
+/* A death explains more than the ranks that have finalized because of it. */
+nw_result_t nw_win_blame(nw_win_t *win)
+{
+    await_departure(win);
     const nw_member_t *gone = NULL;
     for (const nw_member_t *member = win->members; member < &win->members[win->size]; member++)
         if (nw_member_is_gone(member) && (!gone || gone->peer->fate != NW_FATE_DIED))

@@ -62,11 +62,12 @@ typedef enum nw_epoch {
 typedef struct nw_member {
     char *data; /* NULL unless its part is mapped here */
     size_t size;
-    nw_control_t *control;           /* the same */
+    nw_control_t *control;            /* the same */
     const nw_sm_neighbour_t *watcher; /* to nudge after a store to the control block */
-    nw_epoch_t epoch;                /* of an access to this member alone */
+    nw_epoch_t epoch;                 /* of an access to this member alone */
     nw_lock_mode_t lock_mode;
     atomic_bool is_gone;
+    atomic_bool is_expected;
     bool is_exposed_to;
     int rank;
     nw_peer_t *peer;
@@ -136,10 +137,15 @@ nw_result_t nw_win_create_for_heap(nw_comm_t *comm, size_t size, nw_win_t **crea
 /* Needs the job's lock. NULL if it has been freed. */
 nw_win_t *nw_win_find(uint32_t name);
 
+/* Before a wait on a member: has the transport notice its end, even if it has never talked to it.
+ */
+void nw_member_expect(nw_member_t *member);
+void nw_win_expect_all(nw_win_t *win);
+
 /* Each words an error. */
 NW_COLD nw_result_t nw_win_refuse_rank(const nw_win_t *win, int rank);
 NW_COLD nw_result_t nw_member_blame(const nw_member_t *member);
-NW_COLD nw_result_t nw_win_blame(const nw_win_t *win);
+NW_COLD nw_result_t nw_win_blame(nw_win_t *win); /* not under the job's lock */
 
 NW_INLINE bool nw_win_has_rank(const nw_win_t *win, int rank)
 {

@@ -28,6 +28,7 @@ static const struct {
     {"", 2, "", NULL},
     {"NEARWIRE_SHMEM=sysv", 5, "--scale 10", NULL},
     {"NEARWIRE_SHMEM=memfd", 3, "--scale 4", "process_vm_readv"},
+    {"NEARWIRE_BTL=tcp", 3, "--scale 10", NULL},
     /* An update then fails halfway. */
     {"", 2, "--scale 10 ^a_target_that_computes_is_served", "process_vm_writev"},
 };

@@ -1,0 +1,226 @@
+/* What the death of a rank, or a lack of shared memory, means for windows and heaps. */
+#include "base/compiler.h"
+#include "tests/fault/death.h"
+
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+static nw_win_t *win;
+static nw_heap_t *heap;
+static nw_heap_lock_t *heap_lock;
+static int64_t memory[2];
+
+static void die_in_the_update(uint32_t code, void *target, const void *operand, size_t size)
+{
+    (void)code, (void)target, (void)operand, (void)size;
+    board()->steps[VICTIM] = 1;
+    nap(50 * NW_MILLISECOND);
+    die_now(0);
+}
+
+static void do_nothing(void)
+{
+}
+
+static void lock_rank_0(void)
+{
+    REQUIRE_OK(nw_win_lock(win, 0, NW_LOCK_EXCLUSIVE));
+}
+
+static void share_rank_0(void)
+{
+    REQUIRE_OK(nw_win_lock(win, 0, NW_LOCK_SHARED));
+}
+
+static void lock_the_heap(void)
+{
+    REQUIRE_OK(nw_heap_lock(heap, heap_lock));
+}
+
+static void update_own_part(void)
+{
+    REQUIRE_OK(nw_win_lock_all(win, NW_LOCK_UNCHECKED));
+    REQUIRE_OK(nw_accumulate_custom(win, VICTIM, 0, memory, NULL, 1, 8, 0));
+}
+
+static nw_result_t fence(void)
+{
+    return nw_win_fence(win, true);
+}
+
+static nw_result_t wait_for_the_lock(void)
+{
+    return nw_win_lock(win, 0, NW_LOCK_EXCLUSIVE);
+}
+
+static nw_result_t wait_for_all_locks(void)
+{
+    return nw_win_lock_all(win, NW_LOCK_SHARED);
+}
+
+static nw_result_t post_or_start(void)
+{
+    const int victim = VICTIM;
+    if (carrier_rank() == 0)
+        return nw_win_start(win, &victim, 1);
+    REQUIRE_OK(nw_win_post(win, &victim, 1));
+    return nw_win_wait(win);
+}
+
+static nw_result_t keep_updating(void)
+{
+    nw_result_t result = nw_win_lock(win, VICTIM, NW_LOCK_SHARED);
+    while (result == NW_OK) {
+        result = nw_fetch_and_op(win, VICTIM, 0, &memory[1], &memory[1], NW_INT64, NW_MAX);
+        if (result == NW_OK)
+            result = nw_win_flush(win, VICTIM);
+    }
+    return result;
+}
+
+static nw_result_t wait_on_the_heap(void)
+{
+    if (carrier_rank() == 0)
+        return nw_heap_wait_until(heap, &heap_lock->is_held, NW_EQUAL, 7);
+    return nw_heap_lock(heap, heap_lock);
+}
+
+static nw_result_t allocate(void)
+{
+    void *block = NULL;
+    return nw_heap_alloc(heap, 1, &block);
+}
+
+static nw_result_t create_another(void)
+{
+    nw_win_t *other = NULL;
+    return nw_win_create(nw_world(), &(nw_win_options_t){.size = 1}, &other);
+}
+
+static const struct {
+    void (*last_act)(void);
+    nw_result_t (*wait)(void);
+} plots[] = {
+    {do_nothing, fence},
+    {lock_rank_0, wait_for_the_lock},
+    {share_rank_0, wait_for_the_lock},
+    {lock_rank_0, wait_for_all_locks},
+    {do_nothing, post_or_start},
+    {update_own_part, keep_updating},
+    {lock_the_heap, wait_on_the_heap},
+    {do_nothing, allocate},
+    {do_nothing, create_another},
+};
+
+static void open_window_and_heap(void)
+{
+    void *block = NULL;
+    const nw_win_options_t options = {NW_WIN_OWN, sizeof *memory, memory, die_in_the_update};
+    REQUIRE_OK(nw_win_create(nw_world(), &options, &win));
+    REQUIRE_OK(nw_heap_create(nw_world(), &(nw_heap_options_t){.capacity = MIB}, &heap));
+    REQUIRE_OK(nw_heap_alloc(heap, sizeof *heap_lock, &block));
+    heap_lock = block;
+}
+
+/* The nap is long enough for the others to fall asleep. */
+RANK_BODY(outlive_a_member)
+{
+    REQUIRE_OK(nw_init());
+    open_window_and_heap();
+    if (carrier_rank() == VICTIM) {
+        plots[body_number()].last_act();
+        die_in_the_update(0, NULL, NULL, 0);
+    }
+    await_step(VICTIM, 1);
+    require_death_reported(plots[body_number()].wait());
+    REQUIRE(nw_win_free(win) == NW_ERR_PEER_GONE && nw_heap_destroy(heap) == NW_ERR_PEER_GONE);
+    survive();
+}
+
+static const char *const transports[] = {"", "NEARWIRE_BTL=tcp"};
+
+START_TEST(a_death_is_an_error_for_all_who_wait)
+{
+    use_private_ipc("");
+    expect_survivors(transports[_i % 2], 4, "outlive_a_member", _i / 2);
+    expect_nothing_left();
+}
+END_TEST
+
+/* The survivors' locks and accesses never involve it. */
+RANK_BODY(go_on_without_a_member)
+{
+    REQUIRE_OK(nw_init());
+    open_window_and_heap();
+    if (carrier_rank() == VICTIM) {
+        lock_rank_0();
+        REQUIRE_OK(nw_win_unlock(win, 0));
+        die_now(0);
+    }
+    require_death_reported(nw_recv(nw_world(), VICTIM, 0, NULL, 0, NULL));
+    for (int round = 0; round < 100; round++) {
+        lock_rank_0();
+        REQUIRE_OK(nw_fetch_and_op(win, 0, 0, &(int64_t){1}, NULL, NW_INT64, NW_SUM));
+        REQUIRE_OK(nw_win_unlock(win, 0));
+    }
+    REQUIRE(nw_win_free(win) == NW_ERR_PEER_GONE);
+    talk_among_survivors();
+    REQUIRE(carrier_rank() != 0 || memory[0] == 200);
+    survive();
+}
+
+START_TEST(a_death_spares_locks_that_the_dead_did_not_hold)
+{
+    expect_survivors(transports[_i], 3, "go_on_without_a_member", 0);
+}
+END_TEST
+
+/* /dev/shm has room for the job and for a part of the heap. */
+RANK_BODY(run_out_of_shared_memory)
+{
+    const size_t large = 16 * MIB;
+    void *block = NULL;
+    REQUIRE_OK(nw_init());
+    const int other = 1 - carrier_rank();
+    const nw_win_options_t shared = {.kind = NW_WIN_SHARED, .size = large};
+    REQUIRE(nw_win_create(nw_world(), &shared, &win) == NW_ERR_NO_MEMORY);
+    REQUIRE(strstr(nw_last_error(), "/dev/shm"));
+
+    REQUIRE_OK(nw_win_create(nw_world(), &(nw_win_options_t){.size = large}, &win));
+    REQUIRE(!nw_win_base(win, other));
+    REQUIRE_OK(nw_win_lock(win, other, NW_LOCK_EXCLUSIVE));
+    REQUIRE_OK(nw_put(win, other, large - 1, "x", 1));
+    REQUIRE_OK(nw_win_unlock(win, other));
+    REQUIRE_OK(nw_win_fence(win, true));
+    REQUIRE(((char *)nw_win_base(win, carrier_rank()))[large - 1] == 'x');
+
+    REQUIRE_OK(nw_heap_create(nw_world(), &(nw_heap_options_t){.capacity = GIB}, &heap));
+    REQUIRE_OK(nw_heap_alloc(heap, MIB, &block));
+    REQUIRE(nw_heap_realloc(heap, large, &block) == NW_ERR_NO_MEMORY);
+    memset(nw_heap_peer(heap, block, other), 1, MIB);
+    REQUIRE_OK(nw_heap_barrier(heap));
+    REQUIRE_OK(nw_finalize());
+}
+
+START_TEST(a_full_backing_means_private_memory_or_an_error)
+{
+    use_private_ipc("size=16m");
+    expect_success(run_job(2, "run_out_of_shared_memory", "NEARWIRE_SHMEM=mmap"));
+    expect_nothing_left();
+}
+END_TEST
+
+Suite *make_suite(void)
+{
+    Suite *suite = suite_create("fault_windows");
+    TCase *deaths = tcase_create("deaths");
+    tcase_add_loop_test(deaths, a_death_is_an_error_for_all_who_wait, 0, 2 * NW_COUNT_OF(plots));
+    tcase_add_loop_test(deaths, a_death_spares_locks_that_the_dead_did_not_hold, 0, 2);
+    suite_add_tcase(suite, deaths);
+
+    TCase *room = tcase_create("room");
+    tcase_add_test(room, a_full_backing_means_private_memory_or_an_error);
+    suite_add_tcase(suite, room);
+    return suite;
+}
