@@ -185,6 +185,35 @@ int nw_topology_allowed_cpus(int *cpus, int capacity)
     return count;
 }
 
+/* Goes by the first CPU, because hwloc's own numbers depend on what a cgroup hides. */
+static int domain_holding(hwloc_obj_type_t type, hwloc_const_cpuset_t cpus)
+{
+    for (hwloc_obj_t object = NULL;
+         (object = hwloc_get_next_obj_by_type(topology(), type, object));)
+        if (hwloc_bitmap_isincluded(cpus, object->cpuset))
+            return 1 + hwloc_bitmap_first(object->complete_cpuset);
+    return 0;
+}
+
+nw_place_t nw_topology_own_place(void)
+{
+    static const hwloc_obj_type_t types[NW_DOMAIN_COUNT] = {
+        [NW_DOMAIN_PACKAGE] = HWLOC_OBJ_PACKAGE,
+        [NW_DOMAIN_NUMA_NODE] = HWLOC_OBJ_NUMANODE,
+        [NW_DOMAIN_L3] = HWLOC_OBJ_L3CACHE,
+    };
+    nw_place_t place = {0};
+    hwloc_cpuset_t cpus = topology() ? hwloc_bitmap_alloc() : NULL;
+    if (!cpus)
+        return place;
+    const affinity_t affinity = own_affinity();
+    hwloc_cpuset_from_glibc_sched_affinity(topology(), cpus, affinity.sets, sizeof affinity);
+    for (int level = 0; level < NW_DOMAIN_COUNT; level++)
+        place.domains[level] = domain_holding(types[level], cpus);
+    hwloc_bitmap_free(cpus);
+    return place;
+}
+
 /* The object of this type that holds a CPU, or NULL. */
 static hwloc_obj_t holder(hwloc_obj_type_t type, int cpu)
 {

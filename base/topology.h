@@ -30,6 +30,20 @@ typedef enum nw_sharing {
     NW_SHARING_MACHINE,
 } nw_sharing_t;
 
+/* The parts of the machine that hold all of a thread's allowed CPUs, from the largest down. */
+enum {
+    NW_DOMAIN_PACKAGE,
+    NW_DOMAIN_NUMA_NODE,
+    NW_DOMAIN_L3,
+    NW_DOMAIN_COUNT,
+};
+
+typedef struct nw_place {
+    int domains[NW_DOMAIN_COUNT]; /* each one's first CPU plus 1; 0 if no single one holds them */
+} nw_place_t;
+
+nw_place_t nw_topology_own_place(void);
+
 /* Asks that pages of the range not yet touched come from the caller's NUMA node. Only a hint. */
 void nw_topology_bind_memory(void *start, size_t size);
 

@@ -1,1 +1,2 @@
-nearwire_add_layer(coll SOURCES coll.c relay.c relayed.c)
+nearwire_add_layer(coll
+    SOURCES board.c coll.c group.c node.c relay.c relayed.c relayed_reduce.c shared.c span.c tree.c)

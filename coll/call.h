@@ -9,11 +9,18 @@
 
 typedef struct nw_call {
     const char *in;
-    char *out;
+    char *out;   /* NULL on a rank that gets no result */
     size_t size; /* in bytes, of the array or of one rank's block; never 0 */
     int root;
     nw_combine_fn *combine;
 } nw_call_t;
+
+/* The same call, for at most `most` bytes from `offset` on. */
+static inline nw_call_t nw_call_part(const nw_call_t *call, size_t offset, size_t most)
+{
+    return (nw_call_t){call->in + offset, call->out ? call->out + offset : NULL,
+                       nw_min_size(call->size - offset, most), call->root, call->combine};
+}
 
 /* A buffer cut into one slice for each rank. The last ones may be short, or empty. */
 typedef struct nw_slices {
@@ -39,12 +46,10 @@ typedef struct nw_range {
     size_t size;
 } nw_range_t;
 
-/* What is left of a rank's slice after `done` bytes, up to `most`. */
-static inline nw_range_t nw_slice_piece(nw_slices_t slices, int rank, size_t done, size_t most)
+static inline nw_range_t nw_slice_of(nw_slices_t slices, int rank)
 {
-    const size_t end = nw_slice_start(slices, rank + 1);
-    const size_t start = nw_min_size(nw_slice_start(slices, rank) + done, end);
-    return (nw_range_t){start, nw_min_size(end - start, most)};
+    const size_t start = nw_slice_start(slices, rank);
+    return (nw_range_t){start, nw_slice_start(slices, rank + 1) - start};
 }
 
 #endif

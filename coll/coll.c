@@ -1,40 +1,74 @@
-/* The public calls: each checks its arguments and picks a way. */
-#include "base/copy.h"
+/* The public calls: each checks its arguments, and runs on one node or across several. */
 #include "base/error.h"
+#include "coll/node.h"
 #include "coll/relayed.h"
-#include "p2p/comm.h"
+#include "coll/span.h"
 
 #include <nearwire/coll.h>
 
-static nw_result_t check(const nw_comm_t *comm, int root, const void *in, const void *out,
-                         size_t count, size_t unit)
+enum {
+    /* A call that need not wait does not drive the transports, but a run of them must. */
+    CALLS_BETWEEN_POLLS = 32
+};
+
+typedef void way_fn(nw_group_t *group, const nw_call_t *call);
+
+NW_INLINE nw_result_t check(const nw_comm_t *comm, int root, const void *in, const void *out,
+                            size_t count, size_t unit)
 {
+    ptrdiff_t size = 0;
     if (!nw_comm_has_rank(comm, root))
         return nw_comm_refuse(comm, root, false);
     if (count > 0 && (!in || !out))
         return NW_FAIL(NW_ERR_ARGUMENT, "a buffer of the collective is NULL");
-    if (count > PTRDIFF_MAX / unit)
+    if (__builtin_mul_overflow(count, unit, &size))
         return NW_FAIL(NW_ERR_ARGUMENT, "%zu times %zu bytes is too large a buffer", count, unit);
-    nw_job.stats.collectives++;
     return NW_OK;
 }
 
-static nw_result_t copy_alone(const nw_call_t *call)
+NW_COLD static nw_result_t report_failure(const nw_group_t *group)
 {
-    if (call->in != call->out)
-        nw_copy(call->out, call->in, call->size);
-    return NW_OK;
+    nw_board_break(&group->board);
+    return NW_FAIL(group->relay.result, "%s", group->relay.cause);
+}
+
+NW_INLINE nw_result_t run(nw_comm_t *comm, const char *name, way_fn *on_node, way_fn *across_nodes,
+                          const nw_call_t *call)
+{
+    if (NW_UNLIKELY(!nw_group_of(comm))) {
+        const nw_result_t result = nw_group_form(comm, name);
+        if (result != NW_OK)
+            return result;
+    }
+    nw_group_t *group = nw_group_of(comm);
+    group->relay.call = name;
+    if (NW_UNLIKELY(++group->calls % CALLS_BETWEEN_POLLS == 0)) {
+        nw_progress();
+        nw_job_call_idle_hook();
+    }
+    if (group->leaders.size == 1)
+        on_node(group, call);
+    else
+        across_nodes(group, call);
+    return NW_LIKELY(group->relay.result == NW_OK) ? NW_OK : report_failure(group);
+}
+
+static void meet_on_node(nw_group_t *group, const nw_call_t *unused)
+{
+    (void)unused;
+    nw_node_barrier(group);
+}
+
+static void meet_across_nodes(nw_group_t *group, const nw_call_t *unused)
+{
+    (void)unused;
+    nw_span_barrier(group);
 }
 
 nw_result_t nw_barrier(nw_comm_t *comm)
 {
-    nw_label_t label;
-    nw_label_push(&label, "barrier");
-    nw_result_t result = check(comm, 0, NULL, NULL, 0, 1);
-    if (result == NW_OK)
-        result = nw_relayed_barrier(comm);
-    nw_label_pop(&label);
-    return result;
+    const nw_result_t result = check(comm, 0, NULL, NULL, 0, 1);
+    return result == NW_OK ? run(comm, "barrier", meet_on_node, meet_across_nodes, NULL) : result;
 }
 
 nw_result_t nw_bcast(nw_comm_t *comm, int root, void *data, size_t size)
@@ -42,36 +76,38 @@ nw_result_t nw_bcast(nw_comm_t *comm, int root, void *data, size_t size)
     const nw_result_t result = check(comm, root, data, data, size, 1);
     if (result != NW_OK || size == 0)
         return result;
-    return nw_relayed_bcast(comm, &(nw_call_t){data, data, size, root, NULL});
+    return run(comm, "bcast", nw_node_bcast, nw_span_bcast,
+               &(nw_call_t){data, data, size, root, NULL});
 }
 
-static nw_result_t reduce(nw_comm_t *comm, nw_call_t call, size_t count, nw_type_t type, nw_op_t op)
+NW_INLINE nw_result_t reduce(nw_comm_t *comm, int root, const void *in, void *out, size_t count,
+                             nw_type_t type, nw_op_t op)
 {
-    call.combine = nw_combiner(type, op);
-    if (!call.combine)
+    nw_combine_fn *combine = nw_combiner(type, op);
+    if (!combine)
         return nw_combiner_refuse(type, op);
-    const bool is_for_all = call.root == NW_ALL_RANKS;
-    const nw_result_t result = check(comm, is_for_all ? 0 : call.root, call.in,
-                                     is_for_all || call.root == nw_rank(comm) ? call.out : call.in,
-                                     count, nw_type_size(type));
+    const bool is_for_all = root == NW_ALL_RANKS;
+    const bool has_out = is_for_all || root == nw_rank(comm);
+    const size_t unit = nw_type_size(type);
+    const nw_result_t result =
+        check(comm, is_for_all ? 0 : root, in, has_out ? out : in, count, unit);
     if (result != NW_OK || count == 0)
         return result;
-    call.size = count * nw_type_size(type);
-    return comm->size == 1 ? copy_alone(&call) : nw_relayed_reduce_slices(comm, &call);
+    return run(comm, is_for_all ? "allreduce" : "reduce", nw_node_reduce, nw_span_reduce,
+               &(nw_call_t){in, has_out ? out : NULL, count * unit, root, combine});
 }
 
 nw_result_t nw_reduce(nw_comm_t *comm, int root, const void *in, void *out, size_t count,
                       nw_type_t type, nw_op_t op)
 {
-    if (root < 0)
-        return nw_comm_refuse(comm, root, false);
-    return reduce(comm, (nw_call_t){.in = in, .out = out, .root = root}, count, type, op);
+    return root < 0 ? nw_comm_refuse(comm, root, false)
+                    : reduce(comm, root, in, out, count, type, op);
 }
 
 nw_result_t nw_allreduce(nw_comm_t *comm, const void *in, void *out, size_t count, nw_type_t type,
                          nw_op_t op)
 {
-    return reduce(comm, (nw_call_t){.in = in, .out = out, .root = NW_ALL_RANKS}, count, type, op);
+    return reduce(comm, NW_ALL_RANKS, in, out, count, type, op);
 }
 
 nw_result_t nw_allgather(nw_comm_t *comm, const void *in, void *out, size_t size)
@@ -79,7 +115,14 @@ nw_result_t nw_allgather(nw_comm_t *comm, const void *in, void *out, size_t size
     const nw_result_t result = check(comm, 0, in, out, size, (size_t)nw_size(comm));
     if (result != NW_OK || size == 0)
         return result;
-    return nw_relayed_allgather(comm, &(nw_call_t){in, out, size, NW_ALL_RANKS, NULL});
+    return run(comm, "allgather", nw_node_allgather, nw_span_allgather,
+               &(nw_call_t){in, out, size, NW_ALL_RANKS, NULL});
+}
+
+/* Every block has a destination of its own, so a leader would only be a bottleneck. */
+static void swap_across_nodes(nw_group_t *group, const nw_call_t *call)
+{
+    nw_relayed_alltoall(&group->all, call);
 }
 
 nw_result_t nw_alltoall(nw_comm_t *comm, const void *in, void *out, size_t size)
@@ -87,6 +130,6 @@ nw_result_t nw_alltoall(nw_comm_t *comm, const void *in, void *out, size_t size)
     const nw_result_t result = check(comm, 0, in, out, size, (size_t)nw_size(comm));
     if (result != NW_OK || size == 0)
         return result;
-    const nw_call_t call = {in, out, size, NW_ALL_RANKS, NULL};
-    return comm->size == 1 ? copy_alone(&call) : nw_relayed_alltoall(comm, &call);
+    return run(comm, "alltoall", nw_node_alltoall, swap_across_nodes,
+               &(nw_call_t){in, out, size, NW_ALL_RANKS, NULL});
 }

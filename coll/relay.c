@@ -21,90 +21,121 @@ static const nw_peer_t *find_member(const nw_comm_t *comm, nw_fate_t fate)
     return NULL;
 }
 
-nw_result_t nw_blame_member(const nw_comm_t *comm)
+static void blame_member(const nw_comm_t *comm)
 {
     const nw_peer_t *dead = find_member(comm, NW_FATE_DIED);
-    if (dead)
-        return NW_FAIL(NW_ERR_PEER_GONE, "rank %d died, or exited without finalizing", dead->rank);
     const nw_peer_t *left = find_member(comm, NW_FATE_LEFT);
-    if (left)
-        return NW_FAIL(NW_ERR_PEER_GONE, "rank %d has already finalized", left->rank);
-    return NW_FAIL(NW_ERR_PEER_GONE, "a collective on this communicator failed on another rank");
+    if (dead)
+        nw_set_error("rank %d died, or exited without finalizing", dead->rank);
+    else if (left)
+        nw_set_error("rank %d has already finalized", left->rank);
+    else
+        nw_set_error("a collective on this communicator failed on another rank");
 }
 
-nw_result_t nw_blame_sizes(int rank, size_t theirs, size_t ours)
+void nw_relay_fail(nw_relay_t *relay, nw_result_t result)
 {
-    return NW_FAIL(NW_ERR_TRUNCATED,
-                   "the ranks' collectives differ: rank %d sent %zu bytes where %zu were due", rank,
-                   theirs, ours);
-}
-
-/* The text of the first failure, which the steps after it overwrite. */
-static _Thread_local char cause[160];
-
-static void note(nw_relay_t *relay, nw_result_t result)
-{
-    if (NW_LIKELY(result == NW_OK) || relay->result != NW_OK)
+    if (relay->result != NW_OK)
         return;
-    relay->result = result == NW_ERR_PEER_GONE ? nw_blame_member(relay->comm) : result;
-    snprintf(cause, sizeof cause, "%s", nw_last_error());
+    if (result == NW_ERR_PEER_GONE)
+        blame_member(relay->comm);
+    relay->result = result;
+    snprintf(relay->cause, sizeof relay->cause, "%s", nw_last_error());
 }
 
-void nw_relay_start_send(nw_relay_t *relay, int to, const void *data, size_t size)
+void nw_relay_fail_on_sizes(nw_relay_t *relay, int rank, size_t theirs, size_t ours)
 {
-    if (size > 0)
-        note(relay,
-             nw_isend(relay->comm, to, TAG, data, relay->result == NW_OK ? size : 0, &relay->send));
+    nw_set_error("the ranks' collectives differ: rank %d sent %zu bytes where %zu were due", rank,
+                 theirs, ours);
+    nw_relay_fail(relay, NW_ERR_TRUNCATED);
 }
 
-void nw_relay_start_receive(nw_relay_t *relay, int from, void *data, size_t size)
+/* For the next entry of `pending`, whose request has been tried with this result. */
+static void note_start(nw_relay_t *relay, nw_result_t result, int from, size_t size)
 {
-    if (nw_innermost_label)
-        nw_label_set_peer(nw_innermost_label, relay->comm->peers[from]->rank);
-    relay->expected = relay->result == NW_OK ? size : 0;
-    if (size > 0)
-        note(relay, nw_irecv(relay->comm, from, TAG, data, relay->expected, &relay->receive));
+    nw_relayed_message_t *message = &relay->pending[relay->pending_count];
+    message->from = from;
+    message->size = size;
+    if (result != NW_OK)
+        nw_relay_fail(relay, result);
+    else if (message->request)
+        relay->pending_count++;
 }
 
-static void finish_receive(nw_relay_t *relay)
+void nw_relay_start_send(const nw_circle_t *circle, int to, const void *data, size_t size)
+{
+    nw_relay_t *relay = circle->relay;
+    if (size == 0)
+        return;
+    const nw_result_t result =
+        nw_isend(relay->comm, nw_circle_member(circle, to), TAG, data,
+                 relay->result == NW_OK ? size : 0, &relay->pending[relay->pending_count].request);
+    note_start(relay, result, -1, size);
+}
+
+void nw_relay_start_receive_layout(const nw_circle_t *circle, int from, const nw_layout_t *layout)
+{
+    static const nw_layout_t nothing = {.kind = NW_LAYOUT_CONTIGUOUS};
+    nw_relay_t *relay = circle->relay;
+    if (layout->size == 0 || relay->is_deaf)
+        return;
+    const int source = nw_circle_member(circle, from);
+    const nw_result_t result =
+        nw_irecv_layout(relay->comm, source, TAG, relay->result == NW_OK ? layout : &nothing,
+                        &relay->pending[relay->pending_count].request);
+    note_start(relay, result, source, layout->size);
+}
+
+void nw_relay_start_receive(const nw_circle_t *circle, int from, void *data, size_t size)
+{
+    const nw_layout_t layout = nw_layout_contiguous(data, size);
+    nw_relay_start_receive_layout(circle, from, &layout);
+}
+
+static void finish_message(nw_relay_t *relay, nw_relayed_message_t *message)
 {
     nw_status_t status;
-    nw_wait(&relay->receive, &status);
-    if (relay->result != NW_OK || (status.result == NW_OK && status.size == relay->expected))
-        return;
-    if (status.result == NW_ERR_PEER_GONE || status.size == 0)
-        note(relay, NW_ERR_PEER_GONE);
-    else
-        note(relay, nw_blame_sizes(status.source, status.size, relay->expected));
+    const nw_result_t result = nw_wait(&message->request, &status);
+    const bool has_arrived = message->from >= 0 && (result == NW_OK || result == NW_ERR_TRUNCATED);
+    if (has_arrived && status.size == 0)
+        nw_relay_fail(relay, NW_ERR_PEER_GONE);
+    else if (has_arrived && status.size != message->size)
+        nw_relay_fail_on_sizes(relay, message->from, status.size, message->size);
+    else if (result != NW_OK)
+        nw_relay_fail(relay, result);
 }
 
 bool nw_relay_finish(nw_relay_t *relay)
 {
-    if (relay->receive)
-        finish_receive(relay);
-    if (relay->send)
-        note(relay, nw_wait(&relay->send, NULL));
-    if (NW_UNLIKELY(relay->result != NW_OK))
-        nw_set_error("%s", cause);
+    nw_label_t label;
+    nw_label_push(&label, relay->call);
+    for (int i = 0; i < relay->pending_count; i++) {
+        const int from = relay->pending[i].from;
+        nw_label_set_peer(&label, from < 0 ? -1 : relay->comm->peers[from]->rank);
+        finish_message(relay, &relay->pending[i]);
+    }
+    nw_label_pop(&label);
+    relay->pending_count = 0;
     return relay->result == NW_OK;
 }
 
-bool nw_relay_send(nw_relay_t *relay, int to, const void *data, size_t size)
+bool nw_relay_send(const nw_circle_t *circle, int to, const void *data, size_t size)
 {
-    nw_relay_start_send(relay, to, data, size);
-    return nw_relay_finish(relay);
+    nw_relay_start_send(circle, to, data, size);
+    return nw_relay_finish(circle->relay);
 }
 
-bool nw_relay_receive(nw_relay_t *relay, int from, void *data, size_t size)
+bool nw_relay_receive(const nw_circle_t *circle, int from, void *data, size_t size)
 {
-    nw_relay_start_receive(relay, from, data, size);
-    return nw_relay_finish(relay);
+    nw_relay_start_receive(circle, from, data, size);
+    return nw_relay_finish(circle->relay);
 }
 
 void *nw_relay_allocate(nw_relay_t *relay, size_t size)
 {
     void *memory = malloc(size);
     if (!memory)
-        note(relay, NW_FAIL(NW_ERR_NO_MEMORY, "no memory for %zu bytes in a collective", size));
+        nw_relay_fail(relay,
+                      NW_FAIL(NW_ERR_NO_MEMORY, "no memory for %zu bytes in a collective", size));
     return memory;
 }

@@ -1,35 +1,67 @@
-/* The messages of one collective.
+/* The messages of a communicator's collectives, and their first failure.
  *
- * A rank that fails still goes through every step, but sends empty messages, which fail their
+ * A rank that has failed still goes through every step, but sends empty messages, which fail their
  * receivers in turn. So nobody is left waiting for it. */
 #ifndef NW_COLL_RELAY_H
 #define NW_COLL_RELAY_H
 
 #include "p2p/comm.h"
 
+enum {
+    NW_RELAY_MOST_PENDING = 16
+};
+
+typedef struct nw_relayed_message {
+    nw_request_t *request;
+    int from; /* -1 for a send */
+    size_t size;
+} nw_relayed_message_t;
+
 typedef struct nw_relay {
     nw_comm_t *comm;
-    nw_result_t result; /* the first failure */
-    nw_request_t *send;
-    nw_request_t *receive;
-    size_t expected;
+    const char *call; /* the name of the one under way */
+    nw_result_t result;
+    bool is_deaf; /* has failed, and must not count on the others to send */
+    int pending_count;
+    nw_relayed_message_t pending[NW_RELAY_MOST_PENDING];
+    char cause[160];
 } nw_relay_t;
 
-/* One of each may be under way. Both sides skip a message of no bytes. */
-void nw_relay_start_send(nw_relay_t *relay, int to, const void *data, size_t size);
-void nw_relay_start_receive(nw_relay_t *relay, int from, void *data, size_t size);
+/* Some of the communicator's ranks, this one among them, numbered anew. */
+typedef struct nw_circle {
+    nw_relay_t *relay;
+    int rank;
+    int size;
+    int *members; /* NULL if they are all of its ranks */
+} nw_circle_t;
 
-/* Waits for both, and says whether all has gone well so far. */
+static inline int nw_circle_member(const nw_circle_t *circle, int rank)
+{
+    return circle->members ? circle->members[rank] : rank;
+}
+
+/* The rank this far round the ring, in either direction. */
+static inline int nw_circle_neighbour(const nw_circle_t *circle, int distance)
+{
+    return (circle->rank + distance + circle->size) % circle->size;
+}
+
+/* Both sides skip a message of no bytes. */
+void nw_relay_start_send(const nw_circle_t *circle, int to, const void *data, size_t size);
+void nw_relay_start_receive(const nw_circle_t *circle, int from, void *data, size_t size);
+void nw_relay_start_receive_layout(const nw_circle_t *circle, int from, const nw_layout_t *layout);
+
+/* These wait for all that has been started, and say whether all has gone well so far. */
 bool nw_relay_finish(nw_relay_t *relay);
-
-bool nw_relay_send(nw_relay_t *relay, int to, const void *data, size_t size);
-bool nw_relay_receive(nw_relay_t *relay, int from, void *data, size_t size);
+bool nw_relay_send(const nw_circle_t *circle, int to, const void *data, size_t size);
+bool nw_relay_receive(const nw_circle_t *circle, int from, void *data, size_t size);
 
 /* For the caller to free. NULL fails the collective, and may be passed to the calls above. */
 void *nw_relay_allocate(nw_relay_t *relay, size_t size);
 
-/* Words the error for a collective that another member has made fail. */
-NW_COLD nw_result_t nw_blame_member(const nw_comm_t *comm);
-NW_COLD nw_result_t nw_blame_sizes(int rank, size_t theirs, size_t ours);
+/* These do nothing after the first failure. NW_ERR_PEER_GONE gets its text here, and any other
+ * result must have set one. */
+NW_COLD void nw_relay_fail(nw_relay_t *relay, nw_result_t result);
+NW_COLD void nw_relay_fail_on_sizes(nw_relay_t *relay, int rank, size_t theirs, size_t ours);
 
 #endif

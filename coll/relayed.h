@@ -1,15 +1,28 @@
-/* The collectives over messages, which work for any group of two or more. */
+/* The collectives over messages. Roots are ranks of the circle, and failures go to its relay. */
 #ifndef NW_COLL_RELAYED_H
 #define NW_COLL_RELAYED_H
 
 #include "coll/call.h"
+#include "coll/relay.h"
+#include "coll/tree.h"
 
-#include <nearwire/job.h>
+/* relayed.c */
+void nw_relayed_barrier(const nw_circle_t *circle);
+void nw_relayed_bcast(const nw_circle_t *circle, const nw_call_t *call);
+void nw_relayed_allgather(const nw_circle_t *circle, const nw_call_t *call);
+void nw_relayed_alltoall(const nw_circle_t *circle, const nw_call_t *call);
+/* Each rank holds its own slice of the buffer, and gets the others. */
+void nw_relayed_spread(const nw_circle_t *circle, char *buffer, nw_slices_t slices);
 
-nw_result_t nw_relayed_barrier(nw_comm_t *comm);
-nw_result_t nw_relayed_bcast(nw_comm_t *comm, const nw_call_t *call);
-nw_result_t nw_relayed_reduce_slices(nw_comm_t *comm, const nw_call_t *call);
-nw_result_t nw_relayed_allgather(nw_comm_t *comm, const nw_call_t *call);
-nw_result_t nw_relayed_alltoall(nw_comm_t *comm, const nw_call_t *call);
+/* relayed_reduce.c. Each needs two ranks or more, and has an order of operands of its own, which
+ * does not depend on the root. */
+
+/* For large arrays: each rank reduces one slice. */
+void nw_relayed_reduce_slices(const nw_circle_t *circle, const nw_call_t *call);
+/* For small ones, in the fewest rounds. */
+void nw_relayed_reduce_pairs(const nw_circle_t *circle, const nw_call_t *call);
+/* For small ones, in the order of nw_shared_reduce. */
+void nw_relayed_reduce_tree(const nw_circle_t *circle, const nw_tree_t *tree,
+                            const nw_call_t *call);
 
 #endif

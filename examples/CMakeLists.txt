@@ -1,4 +1,4 @@
-foreach(example histogram pingpong ring)
+foreach(example histogram pingpong ring stencil)
     add_executable(${example} ${example}.c)
     target_link_libraries(${example} PRIVATE nearwire::nearwire)
     set_target_properties(${example} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -18,6 +18,11 @@ static void free_buffered(void *copy, const nw_status_t *outcome)
 static int send_buffered(nw_comm_t *comm, const nw_pml_call_t *call, const nw_layout_t *layout)
 {
     void *copy = layout->size > 0 ? mca_pml_base_bsend_request_alloc_buf(layout->size) : NULL;
+    /* Earlier messages may have been received without this rank having looked since. */
+    if (!copy && layout->size > 0) {
+        nw_progress();
+        copy = mca_pml_base_bsend_request_alloc_buf(layout->size);
+    }
     if (!copy && layout->size > ALWAYS_BUFFERED)
         return MPI_ERR_BUFFER;
     nw_request_t *request = NULL;

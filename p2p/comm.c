@@ -31,10 +31,17 @@ nw_result_t nw_comms_open(void)
     return create(0, NULL, nw_job.size, nw_job.rank, &world);
 }
 
+static void destroy(nw_comm_t *comm)
+{
+    if (comm->extension)
+        comm->extension->release(comm->extension);
+    free(comm);
+}
+
 void nw_comms_close(void)
 {
     NW_LIST_FOR_EACH(link, &nw_comms)
-        free(NW_CONTAINER_OF(link, nw_comm_t, link));
+        destroy(NW_CONTAINER_OF(link, nw_comm_t, link));
     nw_list_init(&nw_comms);
     world = NULL;
 }
@@ -71,8 +78,8 @@ void nw_comm_free(nw_comm_t *comm)
     nw_job_lock();
     nw_list_remove(&comm->link);
     nw_messages_drop_context(comm->context);
+    destroy(comm);
     nw_job_unlock();
-    free(comm);
 }
 
 nw_result_t nw_comm_refuse(const nw_comm_t *comm, int rank, bool is_for_sending)

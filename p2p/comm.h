@@ -4,12 +4,18 @@
 
 #include "p2p/peer.h"
 
+/* What the collectives keep for a communicator. They embed it. */
+typedef struct nw_comm_extension {
+    void (*release)(struct nw_comm_extension *extension);
+} nw_comm_extension_t;
+
 struct nw_comm {
     uint32_t context;
     int rank;
     int size;
     int deaths_reported; /* to receives from any source, counted in the job's order of deaths */
     nw_list_t link;      /* among all communicators */
+    nw_comm_extension_t *extension; /* released with the communicator, under the job's lock */
     nw_peer_t *peers[];
 };
 

@@ -13,6 +13,7 @@ add_library(traffic STATIC support/shaped.c model/plan.c model/round.c)
 target_link_libraries(traffic PUBLIC scenes)
 add_subdirectory(conformance)
 add_subdirectory(one_sided)
+add_subdirectory(collectives)
 
 add_library(harness OBJECT support/harness.c support/sandbox.c support/shell.c support/stats.c)
 add_dependencies(harness nearwire_cli)

@@ -1,52 +1,224 @@
-/* Every collective against a plain reference. */
-#include "tests/support/harness.h"
+/* The collectives as whole jobs: the scenes of tests/collectives, slots, deaths and the plug-in. */
+#include "base/compiler.h"
+#include "tests/fault/death.h"
+#include "tests/support/stats.h"
 
-#include <nearwire/nearwire.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/time.h>
 
-#include <stdlib.h>
-
-RANK_BODY(smoke)
-{
-    REQUIRE_OK(nw_init());
-    nw_comm_t *world = nw_world();
-    const int rank = nw_rank(world), ranks = nw_size(world);
-    enum {
-        COUNT = 100001
-    };
-    int *in = calloc(COUNT * ranks, sizeof *in), *out = calloc(COUNT * ranks, sizeof *out);
-    for (int i = 0; i < COUNT * ranks; i++)
-        in[i] = i + rank;
-    for (int count = 1; count <= COUNT; count += COUNT - 1) {
-        REQUIRE_OK(nw_barrier(world));
-        REQUIRE_OK(nw_allreduce(world, in, out, count, NW_INT32, NW_SUM));
-        for (int i = 0; i < count; i++)
-            REQUIRE(out[i] == i * ranks + ranks * (ranks - 1) / 2);
-        REQUIRE_OK(nw_reduce(world, ranks - 1, in, out, count, NW_INT32, NW_MAX));
-        REQUIRE_OK(nw_bcast(world, ranks - 1, out, count * sizeof *out));
-        for (int i = 0; i < count; i++)
-            REQUIRE(out[i] == i + ranks - 1);
-        REQUIRE_OK(nw_allgather(world, in, out, count * sizeof *out));
-        for (int i = 0; i < count * ranks; i++)
-            REQUIRE(out[i] == i % count + i / count);
-        REQUIRE_OK(nw_alltoall(world, in, out, count * sizeof *out));
-        for (int i = 0; i < count * ranks; i++)
-            REQUIRE(out[i] == rank * count + i % count + i / count);
-    }
-    free(in);
-    free(out);
-    REQUIRE_OK(nw_finalize());
-}
+#define SCENES "$BUILD/tests/collectives/collectives"
+#define MPIRUN "NEARWIRE_STATS=1 nearwire mpirun --oversubscribe"
 
 START_TEST(results_match_the_reference)
 {
-    expect_success(run_job(_i, "smoke", ""));
+    const bool is_whole = _i <= 3 || _i == 9;
+    const outcome_t job = run_shell("nearwire run -n %d " SCENES " %s", _i,
+                                    is_whole ? ""
+                                             : "every_size_and_root large_buffers "
+                                               "floating_point_sums_have_the_same_bits_everywhere");
+    expect_success(job);
+    expect_text(job.out, "scenes passed");
 }
+END_TEST
+
+START_TEST(results_match_when_receivers_are_full)
+{
+    expect_success(
+        run_shell("NEARWIRE_UNEXPECTED_LIMIT=64k NEARWIRE_EAGER_LIMIT=4k NEARWIRE_COPY=streaming "
+                  "nearwire run -n 3 " SCENES " --scale 2"));
+}
+END_TEST
+
+/* The bytes that it sends show whether the calls went over messages. */
+RANK_BODY(churn_then_reduce)
+{
+    enum {
+        GROUPS = 3000,
+        SLOTS = 39,
+    };
+    static const int members[] = {0, 1};
+    static char bytes[4096];
+    REQUIRE_OK(nw_init());
+    for (uint32_t round = 1; round <= GROUPS; round++) {
+        nw_comm_t *group = NULL;
+        REQUIRE_OK(nw_comm_create(round, members, 2, nw_rank(nw_world()), &group));
+        REQUIRE_OK(nw_allreduce(group, bytes, bytes, sizeof bytes, NW_UINT8, NW_SUM));
+        if (round <= GROUPS - SLOTS - 9)
+            nw_comm_free(group);
+    }
+    REQUIRE_OK(nw_finalize());
+}
+
+START_TEST(slots_are_used_again_and_then_messages)
+{
+    const outcome_t job = run_job(2, "churn_then_reduce", "NEARWIRE_STATS=1");
+    expect_success(job);
+    ck_assert_uint_eq(stat_of(job, 1, "coll"), 3000);
+    /* Forming a group takes less than 30 bytes, and the last nine groups have no slot. */
+    ck_assert_uint_ge(stat_of(job, 1, "sm"), 3000 * 20 + 9 * 4096);
+    ck_assert_uint_le(stat_of(job, 1, "sm"), 3000 * 30 + 9 * 4096);
+}
+END_TEST
+
+enum {
+    CALLS = 6,
+    LARGEST = 200 << 10,
+    MOST_RANKS = 10,
+};
+
+static nw_result_t call(nw_comm_t *comm, int number, size_t size)
+{
+    static char in[MOST_RANKS * LARGEST];
+    static char out[MOST_RANKS * LARGEST];
+    switch (number % CALLS) {
+    case 0:
+        return nw_barrier(comm);
+    case 1:
+        return nw_bcast(comm, VICTIM, out, size);
+    case 2:
+        return nw_reduce(comm, 0, in, out, size, NW_UINT8, NW_SUM);
+    case 3:
+        return nw_allreduce(comm, in, out, size, NW_UINT8, NW_SUM);
+    case 4:
+        return nw_allgather(comm, in, out, size);
+    default:
+        return nw_alltoall(comm, in, out, size);
+    }
+}
+
+/* The victim dies while the others are asleep in one call, and they then try all the rest, each on
+ * a group of its own: formed, and not yet formed. Only the root needs to hear of it in a reduce. */
+RANK_BODY(miss_every_call)
+{
+    static const int members[MOST_RANKS] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
+    nw_comm_t *groups[3 * CALLS];
+    carrier_join();
+    for (int i = 0; i < 3 * CALLS; i++) {
+        REQUIRE_OK(
+            nw_comm_create((uint32_t)i + 1, members, carrier_size(), carrier_rank(), &groups[i]));
+        if (i < 2 * CALLS)
+            REQUIRE_OK(nw_barrier(groups[i]));
+    }
+    carrier_barrier();
+    if (carrier_rank() == VICTIM) {
+        nap(50 * NW_MILLISECOND);
+        die_now(0);
+    }
+    for (int i = 0; i < 3 * CALLS; i++) {
+        const int number = (body_number() + i) % (3 * CALLS);
+        const nw_result_t result = call(groups[number], number, number < CALLS ? 8 : LARGEST);
+        if (result != NW_OK || number % CALLS != 2 || carrier_rank() == 0)
+            require_death_reported(result);
+    }
+    survive();
+}
+
+START_TEST(every_call_fails_when_a_member_is_dead)
+{
+    static const int first_calls[] = {3, CALLS + 3, 2 * CALLS, 1};
+    expect_survivors("", _i == 3 ? MOST_RANKS : 4, "miss_every_call", first_calls[_i]);
+}
+END_TEST
+
+/* A timer kills the victim somewhere in a run of calls, or in the forming of their groups. The
+ * others go on to the end of the run, since a failure need not reach all in the same call. */
+RANK_BODY(die_at_any_moment)
+{
+    static const int members[] = {0, 1, 2, 3, 4};
+    carrier_join();
+    carrier_barrier();
+    if (carrier_rank() == VICTIM) {
+        signal(SIGALRM, die_now);
+        const struct itimerval timer = {.it_value.tv_usec = 300 + 1370 * body_number()};
+        REQUIRE(setitimer(ITIMER_REAL, &timer, NULL) == 0);
+    }
+    const size_t size = body_number() % 2 ? 8 : LARGEST / 4;
+    nw_result_t result = NW_OK;
+    for (uint32_t round = 1, left = 2; left > 0; round++, left -= result != NW_OK) {
+        nw_comm_t *group = NULL;
+        REQUIRE_OK(nw_comm_create(round, members, carrier_size(), carrier_rank(), &group));
+        for (int number = 0; number < CALLS; number++)
+            result = call(group, number, size);
+        nw_comm_free(group);
+        result = nw_barrier(nw_world());
+    }
+    require_death_reported(result);
+    carrier_leave();
+    puts("survived");
+}
+
+START_TEST(a_death_at_any_moment_hangs_nobody)
+{
+    expect_survivors("", 5, "die_at_any_moment", _i);
+}
+END_TEST
+
+RANK_BODY(leave_early)
+{
+    REQUIRE_OK(nw_init());
+    REQUIRE_OK(nw_barrier(nw_world()));
+    if (nw_rank(nw_world()) == 0)
+        REQUIRE(nw_barrier(nw_world()) == NW_ERR_PEER_GONE &&
+                strstr(nw_last_error(), "rank 1 has already finalized"));
+    REQUIRE_OK(nw_finalize());
+}
+
+START_TEST(a_member_that_has_finalized_is_named)
+{
+    expect_success(run_job(2, "leave_early", ""));
+}
+END_TEST
+
+static const struct {
+    const char *options;
+    int ranks;
+} mpi_jobs[] = {{"", 2}, {"", 5}, {"--mca pml ob1", 3}};
+
+START_TEST(the_plugin_serves_an_mpi_program)
+{
+    const outcome_t job = run_shell(MPIRUN " %s -n %d $BUILD/tests/mpi/collectives",
+                                    mpi_jobs[_i].options, mpi_jobs[_i].ranks);
+    expect_success(job);
+    expect_text(job.out, "scenes passed");
+    for (int rank = 0; rank < mpi_jobs[_i].ranks; rank++)
+        ck_assert_uint_gt(stat_of(job, rank, "coll"), 200);
+}
+END_TEST
+
+START_TEST(the_stencil_gets_one_answer_on_any_number_of_ranks)
+{
+    const outcome_t alone = run_shell("$BUILD/examples/stencil");
+    expect_success(alone);
+    expect_text(alone.out, " the centre is at 25.0 degrees");
+    for (int ranks = 2; ranks <= 5; ranks += 3) {
+        const outcome_t job = run_shell("nearwire run -n %d $BUILD/examples/stencil", ranks);
+        expect_success(job);
+        ck_assert_str_eq(job.out, alone.out);
+    }
+}
+END_TEST
 
 Suite *make_suite(void)
 {
     Suite *suite = suite_create("coll");
     TCase *results = tcase_create("results");
-    tcase_add_loop_test(results, results_match_the_reference, 1, 6);
+    tcase_add_loop_test(results, results_match_the_reference, 1, 10);
+    tcase_add_test(results, results_match_when_receivers_are_full);
+    tcase_add_test(results, slots_are_used_again_and_then_messages);
+    tcase_add_test(results, the_stencil_gets_one_answer_on_any_number_of_ranks);
     suite_add_tcase(suite, results);
+
+    TCase *deaths = tcase_create("deaths");
+    tcase_add_loop_test(deaths, every_call_fails_when_a_member_is_dead, 0, 4);
+    tcase_add_loop_test(deaths, a_death_at_any_moment_hangs_nobody, 0,
+                        (int)number_from("COLL_DEATHS", 6));
+    tcase_add_test(deaths, a_member_that_has_finalized_is_named);
+    suite_add_tcase(suite, deaths);
+
+    TCase *mpi = tcase_create("mpi");
+    tcase_add_loop_test(mpi, the_plugin_serves_an_mpi_program, 0, NW_COUNT_OF(mpi_jobs));
+    suite_add_tcase(suite, mpi);
     return suite;
 }

@@ -1,0 +1,149 @@
+/* The collectives' plug-in as Open MPI loads it: start, end and communicators.
+ *
+ * Beside nearwire's point-to-point plug-in it uses that one's communicators. Beside another it
+ * joins the job by itself, and leaves the network to that other one. */
+#include "openmpi/coll.h"
+#include "openmpi/result.h"
+
+#include "ompi/mca/pml/base/base.h"
+#include "ompi/proc/proc.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The contexts that the point-to-point plug-in would have used. */
+#define FIRST_CONTEXT (NW_CONTEXT_MAX / 2 + 1)
+
+enum {
+    PRIORITY = 90
+};
+
+static bool has_joined;
+
+static bool is_beside_own_pml(void)
+{
+    const char *name = mca_pml_base_selected_component.pmlm_version.mca_component_name;
+    return strcmp(name, "nearwire") == 0;
+}
+
+static void construct(nw_coll_module_t *module)
+{
+    memset((char *)module + sizeof module->base, 0, sizeof *module - sizeof module->base);
+    nw_coll_offer_calls(&module->base);
+}
+
+static void destruct(nw_coll_module_t *module)
+{
+    if (module->owns_comm)
+        nw_comm_free(module->comm);
+    if (module->next_reduce_module)
+        OBJ_RELEASE(module->next_reduce_module);
+    if (module->next_allreduce_module)
+        OBJ_RELEASE(module->next_allreduce_module);
+}
+
+static OBJ_CLASS_INSTANCE(nw_coll_module_t, mca_coll_base_module_t, construct, destruct);
+
+/* Every member comes to the same answer. */
+static bool is_within_job_and_node(ompi_communicator_t *comm)
+{
+    for (int rank = 0; rank < ompi_comm_size(comm); rank++)
+        if (ompi_group_get_proc_name(comm->c_local_group, rank).jobid != OMPI_PROC_MY_NAME->jobid)
+            return false;
+    return !ompi_group_have_remote_peers(comm->c_local_group);
+}
+
+static nw_result_t create_comm(ompi_communicator_t *comm, nw_comm_t **created)
+{
+    const int size = ompi_comm_size(comm);
+    int *members = malloc((size_t)size * sizeof *members);
+    if (!members)
+        return NW_ERR_NO_MEMORY;
+    for (int rank = 0; rank < size; rank++)
+        members[rank] = (int)ompi_group_get_proc_name(comm->c_local_group, rank).vpid;
+    const nw_result_t result = nw_comm_create(FIRST_CONTEXT + ompi_comm_get_cid(comm), members,
+                                              size, ompi_comm_rank(comm), created);
+    free(members);
+    return result;
+}
+
+/* Components are enabled from the lowest priority up, so the table holds the next one's calls. */
+static int enable(mca_coll_base_module_t *base, ompi_communicator_t *comm)
+{
+    nw_coll_module_t *module = (nw_coll_module_t *)base;
+    const mca_coll_base_comm_coll_t *table = comm->c_coll;
+    if (!table->coll_reduce || !table->coll_allreduce)
+        return OMPI_ERR_NOT_FOUND;
+    module->next_reduce = table->coll_reduce;
+    module->next_reduce_module = table->coll_reduce_module;
+    module->next_allreduce = table->coll_allreduce;
+    module->next_allreduce_module = table->coll_allreduce_module;
+    OBJ_RETAIN(module->next_reduce_module);
+    OBJ_RETAIN(module->next_allreduce_module);
+    module->owns_comm = has_joined;
+    /* A rank that backed out here would leave the others waiting. This one's calls fail instead. */
+    if (module->owns_comm)
+        nw_mpi_result(create_comm(comm, &module->comm));
+    else
+        module->comm = (nw_comm_t *)comm->c_pml_comm;
+    return OMPI_SUCCESS;
+}
+
+static mca_coll_base_module_t *query(ompi_communicator_t *comm, int *priority)
+{
+    if (OMPI_COMM_IS_INTER(comm) || ompi_comm_size(comm) < 2 ||
+        (has_joined && !is_within_job_and_node(comm)))
+        return NULL;
+    nw_coll_module_t *module = OBJ_NEW(nw_coll_module_t);
+    if (!module)
+        return NULL;
+    module->base.coll_module_enable = enable;
+    *priority = PRIORITY;
+    return &module->base;
+}
+
+/* Nothing would wake a sleeper for the other plug-in's messages. */
+static bool drive_other_pml(void *unused)
+{
+    (void)unused;
+    opal_progress();
+    return true;
+}
+
+static int init(bool has_progress_thread, bool has_threads)
+{
+    (void)has_progress_thread;
+    (void)has_threads;
+    if (is_beside_own_pml())
+        return OMPI_SUCCESS;
+    if (nw_init() != NW_OK) {
+        fprintf(stderr, "nearwire: %s\n", nw_last_error());
+        return OMPI_ERR_NOT_AVAILABLE;
+    }
+    has_joined = true;
+    nw_set_idle_hook(drive_other_pml, NULL);
+    return OMPI_SUCCESS;
+}
+
+static int close_component(void)
+{
+    if (!has_joined)
+        return OMPI_SUCCESS;
+    has_joined = false;
+    nw_set_idle_hook(NULL, NULL);
+    return nw_mpi_result(nw_finalize());
+}
+
+NW_API mca_coll_base_component_t mca_coll_nearwire_component = {
+    .collm_version =
+        {
+            MCA_COLL_BASE_VERSION_2_0_0,
+            .mca_component_name = "nearwire",
+            MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
+                                  OMPI_RELEASE_VERSION),
+            .mca_close_component = close_component,
+        },
+    .collm_init_query = init,
+    .collm_comm_query = query,
+};
