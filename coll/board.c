@@ -2,7 +2,7 @@
 
 static nw_slot_t *own_slots(void)
 {
-    return nw_peer_route(nw_world()->peers[nw_job.rank])->neighbour.annex;
+    return nw_world()->peers[nw_job.rank]->route->neighbour.annex;
 }
 
 int nw_slot_take(int users)
@@ -30,7 +30,7 @@ void nw_slot_put_back(int slot)
 
 nw_seat_t nw_seat_of(const nw_peer_t *peer, int slot)
 {
-    const nw_sm_neighbour_t *neighbour = &nw_peer_route(peer)->neighbour;
+    const nw_sm_neighbour_t *neighbour = &peer->route->neighbour;
     return (nw_seat_t){(nw_slot_t *)neighbour->annex + slot, *neighbour};
 }
 
@@ -69,7 +69,7 @@ NW_OUT_OF_LINE const char *nw_board_await(const nw_board_t *board, int rank, siz
     const int member = nw_circle_member(board->circle, rank);
     const nw_peer_t *peer = relay->comm->peers[member];
     nw_slot_t *slot = board->seats[rank].slot;
-    watch_t watch = {nw_board_cell(board, slot), board->step, slot, nw_peer_route(peer)};
+    watch_t watch = {nw_board_cell(board, slot), board->step, slot, peer->route};
     nw_label_t label;
     nw_label_push(&label, relay->call);
     nw_label_set_peer(&label, peer->rank);

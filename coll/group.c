@@ -50,7 +50,7 @@ static nw_group_t no_group = {.extension = {release_nothing}};
 
 static bool is_local(const nw_comm_t *comm, int rank)
 {
-    return rank == comm->rank || nw_peer_route(comm->peers[rank])->neighbour.annex;
+    return rank == comm->rank || comm->peers[rank]->route->neighbour.annex;
 }
 
 static void write_card(draft_t *draft, const nw_comm_t *comm)

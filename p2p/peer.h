@@ -77,11 +77,6 @@ void nw_peers_add(const nw_route_t *route);
 bool nw_peers_are_owed(void);
 void nw_peers_close(void);
 
-NW_INLINE const nw_route_t *nw_peer_route(const nw_peer_t *peer)
-{
-    return &nw_job.routes[peer->rank];
-}
-
 NW_INLINE bool nw_peer_send_short(const nw_peer_t *peer, nw_btl_header_t header,
                                   const void *payload, size_t size)
 {
