@@ -7,7 +7,8 @@
 static void count_delivered(nw_tcp_stream_t *stream, nw_tcp_reader_t *reader, size_t size)
 {
     reader->delivered += (uint32_t)size;
-    if (reader->delivered < reader->record.size)
+    stream->is_in_frame = reader->delivered < reader->record.size;
+    if (stream->is_in_frame)
         return;
     reader->delivered = 0;
     stream->next_number++;
@@ -28,7 +29,7 @@ static size_t continue_frame(nw_tcp_stream_t *stream, nw_tcp_reader_t *reader, c
 static bool is_frame_next(nw_tcp_stream_t *stream, const nw_tcp_record_t *record)
 {
     const bool is_goodbye = record->size == NW_TCP_GOODBYE;
-    if ((int32_t)(record->number - stream->next_number) < 0 ||
+    if ((int32_t)(record->number - stream->next_number) < (int32_t)stream->is_in_frame ||
         (record->size > NW_TCP_FRAME_MAX && !is_goodbye))
         stream->state = NW_TCP_STREAM_CORRUPT;
     else if (record->number == stream->next_number && is_goodbye)

@@ -36,6 +36,7 @@ typedef struct nw_tcp_stream {
     int peer;
     uint32_t next_number;
     nw_tcp_stream_state_t state;
+    bool is_in_frame; /* on one of the rails */
     bool was_refused;
 } nw_tcp_stream_t;
 

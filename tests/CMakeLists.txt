@@ -15,7 +15,7 @@ add_subdirectory(conformance)
 add_subdirectory(one_sided)
 add_subdirectory(collectives)
 
-add_library(harness OBJECT support/harness.c support/sandbox.c support/shell.c support/stats.c)
+add_library(harness OBJECT support/harness.c support/hpcc.c support/sandbox.c support/shell.c support/stats.c)
 add_dependencies(harness nearwire_cli)
 target_link_libraries(harness
     PUBLIC nearwire_process nearwire_static PkgConfig::CHECK Threads::Threads

@@ -69,6 +69,19 @@ START_TEST(a_fatal_error_ends_the_job_and_leaves_nothing)
 }
 END_TEST
 
+START_TEST(a_job_grows_by_spawning)
+{
+    use_private_ipc("");
+    const outcome_t job = run_shell("NEARWIRE_STATS=1 " MPIRUN " -n 2 $BUILD/tests/mpi/spawn");
+    expect_success(job);
+    ck_assert_int_eq(count_text(job.out, "one of 6\n"), 6);
+    ck_assert_int_eq(count_text(job.err, "nearwire: rank"), 6);
+    expect_no_text(job.err, " tcp=0 ");
+    expect_no_text(job.err, " sm=0 ");
+    expect_nothing_left();
+}
+END_TEST
+
 START_TEST(a_missing_program_is_named)
 {
     expect_failure(run_shell(MPIRUN " -n 2 $SCRATCH/absent"), "/absent");
@@ -81,6 +94,7 @@ Suite *make_suite(void)
     TCase *scenes = tcase_create("scenes");
     tcase_add_loop_test(scenes, every_scene_passes_and_nearwire_carries_it, 0, NW_COUNT_OF(jobs));
     tcase_add_loop_test(scenes, windows_work_with_and_without_cross_memory_attach, 0, 2);
+    tcase_add_test(scenes, a_job_grows_by_spawning);
     suite_add_tcase(suite, scenes);
 
     TCase *errors = tcase_create("errors");

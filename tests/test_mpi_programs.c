@@ -1,6 +1,7 @@
 /* Whole jobs: other people's MPI programs, and each backing under both launchers. Every test has a
  * /dev/shm and a SysV namespace of its own. */
 #include "base/compiler.h"
+#include "tests/support/hpcc.h"
 #include "tests/support/stats.h"
 
 #include <nearwire/nearwire.h>
@@ -83,15 +84,7 @@ static void expect_carried_by(outcome_t job, const char *backing)
 START_TEST(hpcc_passes_its_own_checks)
 {
     use_private_ipc("");
-    /* hpcc reads these by position: HPL's defaults, with a small matrix on a grid of 2 by 2. */
-    const outcome_t job = run_shell(
-        "cd $SCRATCH && printf '%%s\\n' title title HPL.out 8 1 400 1 40 0 1 2 2 16.0 1 2 1 4 1 2 "
-        "1 1 1 1 1 1 2 64 0 0 1 8 separator 0 0 0 0 >hpccinf.txt && "
-        "NEARWIRE_STATS=1 " MPIRUN " -n 4 hpcc && grep -E '^Success|Errors=|FAILED' hpccoutf.txt");
-    expect_success(job);
-    expect_text(job.out, "Success=1\n");
-    expect_text(job.out, "MPIRandomAccess_Errors=0\n");
-    expect_no_text(job.out, "FAILED");
+    const outcome_t job = run_hpcc(MPIRUN);
     for (int rank = 0; rank < 4; rank++)
         ck_assert_uint_gt(bytes_sent_by(job, rank), 10 << 20);
     expect_nothing_left();

@@ -1,4 +1,4 @@
-"""How nearwire and each peer are launched. All ranks are local, and no other host is named."""
+"""How nearwire and each peer are launched. Other hosts are only those of scripts/nodes."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,8 +6,10 @@ from pathlib import Path
 
 from . import install
 from .process import Problem, run_tool
+from .rows import Launch
 
 NEARWIRE = "nearwire"
+NODES = Path(__file__).resolve().parents[2] / "scripts/nodes"
 
 OPEN_MPI_ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -15,6 +17,7 @@ OPEN_MPI_ENVIRONMENT = {
     "OMPI_MCA_btl_tcp_if_include": "lo",
     "OMPI_MCA_oob_tcp_if_include": "lo",
 }
+OVER_TCP = "--mca pml ob1 --mca btl self,{},tcp --mca btl_tcp_if_include eth0,eth1"
 UCX_ENVIRONMENT = {"UCX_TLS": "self,sm"}
 
 
@@ -27,6 +30,11 @@ class Contender:
     place: Callable[[int], list[str]]  # the launcher's options for that many ranks
     environment: Mapping[str, str]
     bare_launcher: Sequence[str] = ()  # for programs that are not MPI's, if there is another
+    tcp_launcher: Sequence[str] = ()  # for several nodes, if it can be started there
+
+    def command_across(self, launch: Launch, *program: str) -> list[str]:
+        return [str(NODES), *launch.cluster, *self.tcp_launcher, "--host", str(launch.hosts),
+                "-n", str(launch.ranks), *program]
 
     def command(self, ranks: int, *program: str) -> list[str]:
         return [*self.launcher, *self.place(ranks), "-n", str(ranks), *program]
@@ -56,24 +64,26 @@ def _vader(cache: Path) -> Contender:
     version = run_tool("pkg-config", "--modversion", "ompi-c").strip()
     launcher = ["mpirun.openmpi", "--mca", "pml", "ob1", "--mca", "btl", "self,vader"]
     return Contender("vader", f"Open MPI {version}, vader", install.build_benchmark(cache, flags),
-                     launcher, _place_open_mpi, OPEN_MPI_ENVIRONMENT)
+                     launcher, _place_open_mpi, OPEN_MPI_ENVIRONMENT,
+                     tcp_launcher=["mpirun.openmpi", *OVER_TCP.format("vader").split()])
 
 
-def _open_mpi_5(cache: Path, name: str, transport: str, options: str) -> Contender:
+def _open_mpi_5(cache: Path, name: str, transport: str, options: str, over_tcp: str) -> Contender:
     prefix = install.conda_prefix(cache, "openmpi")
     return Contender(name, f"Open MPI {install.conda_version(prefix, 'openmpi')}, {transport}",
                      install.build_benchmark(cache, install.conda_flags(prefix)),
                      [f"{prefix}/bin/mpirun", *options.split()], _place_open_mpi,
-                     OPEN_MPI_ENVIRONMENT | UCX_ENVIRONMENT)
+                     OPEN_MPI_ENVIRONMENT | UCX_ENVIRONMENT,
+                     tcp_launcher=[f"{prefix}/bin/mpirun", "--bind-to", "none", *over_tcp.split()])
 
 
 def _sm(cache: Path) -> Contender:
-    return _open_mpi_5(cache, "sm", "sm", "--mca pml ob1 --mca btl self,sm")
+    return _open_mpi_5(cache, "sm", "sm", "--mca pml ob1 --mca btl self,sm", OVER_TCP.format("sm"))
 
 
 def _ucx(cache: Path) -> Contender:
     options = "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any"
-    return _open_mpi_5(cache, "ucx", "UCX", options)
+    return _open_mpi_5(cache, "ucx", "UCX", options, f"{options} -x UCX_TLS=self,sm,tcp")
 
 
 def _hydra(cache: Path, package: str) -> Contender:
@@ -110,7 +120,8 @@ def nearwire(cache: Path, build: Path) -> Contender:
     if not command.exists():
         raise Problem(f"{build} is not a finished build tree: it has no bin/nearwire")
     return replace(_vader(cache), name=NEARWIRE, title=run_tool(command, "--version").strip(),
-                   launcher=[str(command), "mpirun"], bare_launcher=[str(command), "run"])
+                   launcher=[str(command), "mpirun"], bare_launcher=[str(command), "run"],
+                   tcp_launcher=[str(command), "mpirun"])
 
 
 def variant(base: Contender, settings: Mapping[str, str]) -> Contender:

@@ -59,9 +59,10 @@ def _parse(contender: Contender, rows: Sequence[Row], output: str) -> Iterator[S
 def _run_rows(contender: Contender, rows: Sequence[Row],
               timeout: float) -> tuple[Outcome, list[Sample]]:
     launch = rows[0].launch
-    command = contender.command(launch.ranks, str(contender.program),
-                                f"--samples={launch.samples}", f"--sample-ms={launch.sample_ms}",
-                                *(row.name for row in rows))
+    program = [str(contender.program), f"--samples={launch.samples}",
+               f"--sample-ms={launch.sample_ms}", *(row.name for row in rows)]
+    command = (contender.command_across(launch, *program) if launch.hosts
+               else contender.command(launch.ranks, *program))
     outcome = run_job(command, contender.environment, timeout)
     return outcome, list(_parse(contender, rows, outcome.output))
 
@@ -97,6 +98,8 @@ def _run(results: Results, contender: Contender, rows: Sequence[Row], timeout: f
 
 def _due(results: Results, contender: Contender, row: Row, number: int) -> bool:
     if results.failure(contender.name, row.name) and row.name != STARTUP:
+        return False
+    if row.launch.hosts and not contender.tcp_launcher:
         return False
     return row.launch.max_rounds is None or number < row.launch.max_rounds
 

@@ -15,6 +15,8 @@ class Launch:
     sample_ms: int = 15
     max_rounds: int | None = None  # for rows that are slow, or that hardly vary
     alone: bool = False
+    hosts: str | None = None  # among the nodes of scripts/nodes
+    cluster: tuple[str, ...] = ()  # its options
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,9 @@ class Row:
 CROWDED = Launch(ranks=8, sample_ms=100, max_rounds=3)
 DEEP = Launch(samples=2, max_rounds=6, alone=True)
 AMONG_IDLE = Launch(ranks=66, samples=120, max_rounds=2)
+ACROSS = Launch(hosts="node1,node2", sample_ms=30)
+TWO_LINKS = Launch(hosts="node1,node2", cluster=("--rates", "100,400"), samples=2, max_rounds=1)
+BESIDE_TCP = Launch(ranks=3, hosts="node1:2,node2", samples=20, max_rounds=4)
 WAITING = Launch(max_rounds=1)
 
 ROWS = (
@@ -63,6 +68,12 @@ ROWS = (
     Row("pending-20000", "scale", launch=DEEP),
     Row("pending-200000", "scale", launch=DEEP),
     Row("latency-among-idle", "scale", launch=AMONG_IDLE),
+    Row("tcp-latency-8B", "nodes", 1, 1, ACROSS),
+    Row("tcp-rate-8B", "nodes", 1.5, 1.5, ACROSS),
+    Row("tcp-stream-1MiB", "nodes", 1, 1, ACROSS),
+    Row("tcp-two-links-1MiB", "nodes", launch=TWO_LINKS, ceiling=MIB * 8 / 450e6 * 1e9,
+        placed=False),
+    Row("latency-beside-tcp", "nodes", launch=BESIDE_TCP),
     Row("cpu-in-recv", "resources", launch=WAITING, unit="%", ceiling=2, placed=False),
     Row("cpu-in-wait", "resources", launch=WAITING, unit="%", ceiling=2, placed=False),
     Row("shared-memory", "resources", launch=Launch(ranks=8, max_rounds=1), unit="B",

@@ -64,7 +64,8 @@ def summarise(results: Results, rows: Sequence[Row]) -> Summary:
                 values[placement].setdefault(sample.contender, []).append(sample.value)
         dropped += sum(map(len, values[None].values()))
         peers = [name for name in results.titles
-                 if name in PEERS and not results.failure(name, row.name)]
+                 if name in PEERS and not results.failure(name, row.name)
+                 and (not row.launch.hosts or any(name in seen for seen in values.values()))]
         for name in ("near", "far") if row.placed else ("any",):  # siblings are not judged
             lines.append(Line(row, name, values[name],
                               [peer for peer in peers if peer not in values[name]]))

@@ -9,7 +9,7 @@ add_executable(fault_scenes)
 target_link_libraries(fault_scenes PRIVATE fault_native fault_plots fault_traffic nearwire)
 target_link_libraries(mpi_fault_scenes PRIVATE fault_plots fault_traffic)
 
-list(FILTER suites INCLUDE REGEX "/test_(fault_[a-z_]+|cli_ps|coll)\\.c$")
+list(FILTER suites INCLUDE REGEX "/test_(fault_[a-z_]+|cli_ps|nodes|tcp|coll)\\.c$")
 foreach(source ${suites})
     cmake_path(GET source STEM program)
     target_link_libraries(${program} PRIVATE fault_launch fault_native fault_traffic)

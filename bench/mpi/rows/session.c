@@ -38,7 +38,7 @@ void session_rest(const session_t *session)
 
 static side_channel_t *map_side_channel(const char *name, int flags)
 {
-    const int file = shm_open(name, O_RDWR | flags, 0600);
+    const int file = open(name, O_RDWR | O_NOFOLLOW | flags, 0600);
     if (file < 0 || ftruncate(file, sizeof(side_channel_t)) != 0)
         abort_job(name, strerror(errno));
     void *const side =
@@ -74,7 +74,7 @@ static void open_side_channel(session_t *session)
         session->side = map_side_channel(name, 0);
     session_rest(session);
     if (session->rank == 0)
-        shm_unlink(name);
+        unlink(name);
 }
 
 static MPI_Comm create_pair(void)

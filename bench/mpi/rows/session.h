@@ -8,7 +8,8 @@
 #include <pthread.h>
 #include <stddef.h>
 
-#define SIDE_CHANNEL_PREFIX "/mpi-rows-"
+/* Not in /dev/shm, which the nodes of scripts/nodes do not share. */
+#define SIDE_CHANNEL_PREFIX "/tmp/mpi-rows-"
 
 typedef struct side_channel {
     floor_ring_t ring;
