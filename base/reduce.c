@@ -17,7 +17,7 @@
     {                                                                                          \
         _Pragma("omp simd") for (size_t i = 0; i < size / sizeof(type); i++)                   \
         {                                                                                      \
-            typedef type __attribute__((aligned(1), may_alias)) element_t;                     \
+            typedef __typeof__(type) __attribute__((aligned(1), may_alias)) element_t;         \
             const type a = ((const element_t *)left)[i];                                       \
             const type b = ((const element_t *)right)[i];                                      \
             ((element_t *)out)[i] = (type)(expression);                                        \

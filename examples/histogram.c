@@ -77,7 +77,8 @@ static void work(void)
                 best = (struct record){number, steps};
         }
     }
-    check(nw_accumulate(win, 0, nw_heap_offset(heap, own->bins), bins, NULL, BINS, NW_INT64, NW_SUM));
+    check(
+        nw_accumulate(win, 0, nw_heap_offset(heap, own->bins), bins, NULL, BINS, NW_INT64, NW_SUM));
     offer_record(best);
     add_at_root(&own->finished_ranks, 1);
 }

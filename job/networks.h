@@ -22,7 +22,7 @@ void nw_networks_write_card(nw_result_t start_up, nw_card_t *card);
 /* Adds a route by the first transport that joins the two, or one that says why none does. Fails if
  * the card tells of a failure. */
 nw_result_t nw_networks_add_route(const char *job, int rank, const nw_card_t *card,
-                                  const nw_route_t **route);
+                                  const nw_route_t **added);
 
 bool nw_networks_poll(void);
 void nw_networks_must_look(void);

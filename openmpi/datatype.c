@@ -101,7 +101,7 @@ static void copy_item(walk_t *walk, const dt_elem_desc_t *item, uintptr_t base, 
 static void copy_round(walk_t *walk, const repetition_t *rounds, uintptr_t base, size_t depth)
 {
     nw_mpi_mark_t *mark = &walk->walker->marks[depth % NW_MPI_REMEMBERED_DEPTH];
-    const bool resumes = mark->list == rounds->list && mark->offset <= walk->skip;
+    const bool resumes = mark->item && mark->list == rounds->list && mark->offset <= walk->skip;
     const dt_elem_desc_t *item = resumes ? mark->item : rounds->list;
     size_t offset = resumes ? mark->offset : 0;
     for (walk->skip -= offset; item != rounds->end; item = item_after(item)) {
@@ -167,7 +167,7 @@ nw_layout_t nw_mpi_layout(nw_mpi_buffer_t buffer, nw_mpi_walker_t *walker)
 
 void nw_mpi_visit(nw_mpi_buffer_t buffer, size_t size, nw_mpi_visit_fn *visit, void *context)
 {
-    nw_mpi_walker_t walker;
+    nw_mpi_walker_t walker = {.buffer = buffer};
     const nw_layout_t layout = nw_mpi_layout(buffer, &walker);
     const walk_t walk = {.walker = &walker, .size = size, .visit = visit, .context = context};
     if (layout.kind == NW_LAYOUT_CUSTOM)

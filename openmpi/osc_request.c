@@ -41,10 +41,11 @@ int nw_osc_request(int result, ompi_win_t *window, int rank, ompi_request_t **re
     made->req_free = free_request;
     OBJ_RETAIN(made);
     const nw_result_t outcome = nw_win_notify(nw_osc_win(window), rank, complete, made);
-    *request = made;
+    *request = outcome == NW_OK ? made : MPI_REQUEST_NULL;
     if (outcome != NW_OK) {
-        release(made);
-        free_request(request);
+        OMPI_REQUEST_FINI(made);
+        OBJ_DESTRUCT(made);
+        free(made);
     }
     return nw_osc_result(outcome);
 }

@@ -25,7 +25,8 @@ static nw_result_t complete(nw_win_t *win, int first, int end, bool is_local)
     if (!is_local)
         atomic_thread_fence(memory_order_seq_cst);
     if (NW_UNLIKELY(atomic_load_explicit(&win->gone_members, memory_order_relaxed) > 0))
-        for (const nw_member_t *target = &win->members[first]; target < &win->members[end]; target++)
+        for (const nw_member_t *target = &win->members[first]; target < &win->members[end];
+             target++)
             if (nw_member_is_gone(target) && nw_member_is_open(win, target))
                 return nw_member_blame(target);
     return result;

@@ -64,10 +64,10 @@ static void apply_each_operation(const exposed_t *e)
         int16_t operand;
         int16_t outcome;
     } steps[] = {
-        {NW_REPLACE, 6, 6},     {NW_SUM, -9, -3},        {NW_PRODUCT, -4, 12},
-        {NW_NO_OP, 1, 12},      {NW_MIN, 10, 10},        {NW_MAX, 14, 14},
-        {NW_BITWISE_AND, 7, 6}, {NW_BITWISE_OR, 9, 15},  {NW_BITWISE_XOR, 5, 10},
-        {NW_LOGICAL_AND, 3, 1}, {NW_LOGICAL_XOR, 8, 0},  {NW_LOGICAL_OR, 2, 1},
+        {NW_REPLACE, 6, 6},     {NW_SUM, -9, -3},       {NW_PRODUCT, -4, 12},
+        {NW_NO_OP, 1, 12},      {NW_MIN, 10, 10},       {NW_MAX, 14, 14},
+        {NW_BITWISE_AND, 7, 6}, {NW_BITWISE_OR, 9, 15}, {NW_BITWISE_XOR, 5, 10},
+        {NW_LOGICAL_AND, 3, 1}, {NW_LOGICAL_XOR, 8, 0}, {NW_LOGICAL_OR, 2, 1},
         {NW_NO_OP, 0, 1},
     };
     int16_t earlier[NW_COUNT_OF(steps)];

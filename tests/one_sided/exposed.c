@@ -69,8 +69,8 @@ void write_word(const exposed_t *exposed, int rank, size_t index, int64_t value)
 
 int64_t add_to_word(const exposed_t *exposed, int rank, size_t index, int64_t amount)
 {
-    OK(nw_fetch_and_op(exposed->win, rank, word_at(exposed, rank, index), &amount, &amount, NW_INT64,
-                       NW_SUM));
+    OK(nw_fetch_and_op(exposed->win, rank, word_at(exposed, rank, index), &amount, &amount,
+                       NW_INT64, NW_SUM));
     OK(nw_win_flush(exposed->win, rank));
     return amount;
 }

@@ -30,8 +30,8 @@ static bool prepare(void *context, void *start, size_t size)
 static nw_heap_t *new_heap(preparation_t *preparation)
 {
     nw_heap_t *heap = NULL;
-    OK(nw_heap_create(comm, &(nw_heap_options_t){CAPACITY, preparation ? prepare : NULL, preparation},
-                      &heap));
+    OK(nw_heap_create(
+        comm, &(nw_heap_options_t){CAPACITY, preparation ? prepare : NULL, preparation}, &heap));
     return heap;
 }
 
@@ -63,7 +63,8 @@ static void reshape(nw_heap_t *heap, block_t *block, uint64_t seed, uint64_t *ra
     CHECK((size == 0) == !block->start && (uintptr_t)block->start % block->alignment == 0);
     if (size == 0)
         return;
-    CHECK(has_pattern(block->start, kept, seed) && is_zero((char *)block->start + kept, size - kept));
+    CHECK(has_pattern(block->start, kept, seed) &&
+          is_zero((char *)block->start + kept, size - kept));
     OK(nw_heap_barrier(heap));
     void *data = new_pattern(size, seed);
     OK(nw_put(nw_heap_window(heap), peer, nw_heap_offset(heap, block->start), data, size));
@@ -133,7 +134,7 @@ SCENE(a_write_ends_a_wait_without_a_flush, PAIRS)
         int64_t value;
         int64_t written;
     } waits[] = {
-        {NW_EQUAL, 5, 5},          {NW_NOT_EQUAL, 5, 6}, {NW_LESS, 6, -2},
+        {NW_EQUAL, 5, 5},           {NW_NOT_EQUAL, 5, 6}, {NW_LESS, 6, -2},
         {NW_LESS_OR_EQUAL, -3, -3}, {NW_GREATER, -3, 9},  {NW_GREATER_OR_EQUAL, 10, 10},
     };
     nw_heap_t *heap = new_heap(NULL);

@@ -104,7 +104,8 @@ SCENE(regions_come_and_go, PAIRS)
     OK(nw_win_flush(e.win, peer));
     CHECK(across[0] == 1 && across[1] == 0 && across[2] == 2);
     check_out_of_range(&e, peer, nw_put(e.win, peer, e.starts[peer] + 16, across, 9));
-    check_out_of_range(&e, peer, nw_put(e.win, peer, e.starts[peer] + sizeof words - 16, across, 8));
+    check_out_of_range(&e, peer,
+                       nw_put(e.win, peer, e.starts[peer] + sizeof words - 16, across, 8));
     OK(nw_win_fence(e.win, true));
     for (size_t i = 0; i < REGIONS; i++)
         CHECK_EQ(words[2 * i], (i + 1) % REGIONS);
