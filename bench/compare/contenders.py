@@ -17,7 +17,7 @@ OPEN_MPI_ENVIRONMENT = {
     "OMPI_MCA_btl_tcp_if_include": "lo",
     "OMPI_MCA_oob_tcp_if_include": "lo",
 }
-OVER_TCP = "--mca pml ob1 --mca btl self,{},tcp --mca btl_tcp_if_include eth0,eth1"
+OVER_TCP = "--mca pml ob1 --mca btl self,{},tcp"
 UCX_ENVIRONMENT = {"UCX_TLS": "self,sm"}
 
 
@@ -33,8 +33,9 @@ class Contender:
     tcp_launcher: Sequence[str] = ()  # for several nodes, if it can be started there
 
     def command_across(self, launch: Launch, *program: str) -> list[str]:
-        return [str(NODES), *launch.cluster, *self.tcp_launcher, "--host", str(launch.hosts),
-                "-n", str(launch.ranks), *program]
+        return [str(NODES), *launch.cluster, "env", "--unset=OMPI_MCA_btl_tcp_if_include",
+                *self.tcp_launcher, "--host", str(launch.hosts), "-n", str(launch.ranks),
+                *program]
 
     def command(self, ranks: int, *program: str) -> list[str]:
         return [*self.launcher, *self.place(ranks), "-n", str(ranks), *program]
