@@ -7,8 +7,8 @@
  * or layout, unknown flags), NW_ERR_UNREACHABLE or NW_ERR_NO_MEMORY, and has then done nothing.
  * An operation ends with NW_ERR_PEER_GONE if the rank that it needs has died or finalized; what
  * that rank had sent is delivered first. A receive or probe from NW_ANY_SOURCE that would have to
- * wait fails in the same way once for each member's death, and always once none of the others is
- * left. */
+ * wait fails in the same way once for each member's death, and always once one has died and none of
+ * the others is left. Members that have only finalized do not end it: a rank can send to itself. */
 #ifndef NEARWIRE_P2P_H
 #define NEARWIRE_P2P_H
 

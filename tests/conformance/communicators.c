@@ -168,7 +168,7 @@ static void expect_peer_has_left(void)
     CHECK_EQ(status.source, peer);
     FAILS(nw_probe(comm, peer, TAG, NULL), NW_ERR_PEER_GONE, "finalized");
     FAILS(nw_iprobe(comm, peer, TAG, &found, NULL), NW_ERR_PEER_GONE, "finalized");
-    CHECK(!found);
+    CHECK(!found && !is_waiting(comm, NW_ANY_SOURCE, TAG));
     FAILS(nw_send(comm, peer, TAG, "", 1), NW_ERR_PEER_GONE, "finalized");
     FAILS(nw_barrier(comm), NW_ERR_PEER_GONE, "finalized");
 }
