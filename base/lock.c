@@ -42,8 +42,7 @@ NW_OUT_OF_LINE void nw_lock_enter_by_mutex(nw_lock_t *lock)
 
 NW_OUT_OF_LINE bool nw_lock_try_mutex(nw_lock_t *lock)
 {
-    if (atomic_load_explicit(&lock->queue_length, memory_order_relaxed) > 0 ||
-        pthread_mutex_trylock(&lock->mutex) != 0)
+    if (nw_lock_is_wanted(lock) || pthread_mutex_trylock(&lock->mutex) != 0)
         return false;
     exclude_favourite(lock);
     return true;

@@ -30,6 +30,17 @@ void nw_lock_leave_by_mutex(nw_lock_t *lock);
 /* Enters, and restores the favourite on leaving. For rare visits. */
 void nw_lock_borrow(nw_lock_t *lock);
 
+/* Hints, which may be out of date at once. */
+static inline bool nw_lock_has_favourite_inside(const nw_lock_t *lock)
+{
+    return atomic_load_explicit(&lock->favourite_is_inside, memory_order_relaxed);
+}
+
+static inline bool nw_lock_is_wanted(const nw_lock_t *lock)
+{
+    return atomic_load_explicit(&lock->queue_length, memory_order_relaxed) > 0;
+}
+
 NW_INLINE bool nw_lock_enter_as_favourite(nw_lock_t *lock)
 {
     const void *const self = __builtin_thread_pointer();

@@ -64,15 +64,6 @@ static void look_for_ended_peers(void)
     nw_job_unlock();
 }
 
-/* Says whether anything moved. */
-static bool stand_in(void)
-{
-    nw_lock_borrow(&nw_job.lock);
-    const bool has_moved = nw_job.sleepers == 0 && nw_job_drain();
-    nw_job_unlock();
-    return has_moved;
-}
-
 static void do_slow_round(void)
 {
     if (nw_job.network_count > 0) {
@@ -102,11 +93,6 @@ static void rest(uint64_t pause)
     }
 }
 
-static uint32_t count_polls(void)
-{
-    return atomic_load_explicit(&nw_job.polls, memory_order_relaxed);
-}
-
 static void *serve(void *unused)
 {
     (void)unused;
@@ -119,7 +105,7 @@ static void *serve(void *unused)
             pause = fast_round;
         caretaker.is_dozing = pause > fast_round;
 
-        const uint32_t polls = count_polls();
+        const uint32_t steps = nw_job_count_steps();
         const uint64_t start = nw_clock_now();
         rest(pause);
         const uint64_t now = nw_clock_now();
@@ -128,8 +114,9 @@ static void *serve(void *unused)
             last_slow_round = now;
         }
         if (now - start >= pause)
-            pause = polls == count_polls() && stand_in() ? fast_round
-                                                         : nw_min_size(2 * pause, slow_round);
+            pause = steps == nw_job_count_steps() && nw_job_stand_in()
+                        ? fast_round
+                        : nw_min_size(2 * pause, slow_round);
     }
     return NULL;
 }

@@ -40,7 +40,7 @@ typedef struct nw_job {
     nw_network_t *networks[NW_TRANSPORT_COUNT];
     nw_list_t tasks;
     nw_list_t deferred;
-    _Atomic(uint32_t) polls; /* tells the caretaker that the program is making progress itself */
+    _Atomic(uint32_t) steps; /* tells the caretaker that the program is making progress itself */
     unsigned sleepers;
     nw_doorbell_t *doorbell;
     _Atomic(uint32_t) fenced_ticket; /* the last arming of the doorbell that all peers have seen */

@@ -40,15 +40,41 @@ NW_INLINE bool poll_once(void)
     return has_moved;
 }
 
-bool nw_job_drain(void)
+NW_INLINE bool drain(bool gives_way)
 {
+    const uint32_t steps = nw_job_count_steps();
     unsigned polls = 0;
     nw_networks_must_look();
-    while (polls < MOST_POLLS_IN_A_DRAIN && poll_once())
+    while (polls < MOST_POLLS_IN_A_DRAIN && poll_once()) {
         polls++;
+        if (gives_way && (nw_job_count_steps() != steps || nw_lock_is_wanted(&nw_job.lock)))
+            break;
+    }
     if (polls > 0)
         nw_job_wake();
     return polls > 0;
+}
+
+bool nw_job_drain(void)
+{
+    return drain(false);
+}
+
+bool nw_job_stand_in(void)
+{
+    if (nw_lock_has_favourite_inside(&nw_job.lock))
+        return false;
+    nw_lock_borrow(&nw_job.lock);
+    const bool has_moved = nw_job.sleepers == 0 && drain(true);
+    nw_job_unlock();
+    return has_moved;
+}
+
+/* Only a hint, so threads may lose each other's counts. */
+NW_INLINE bool try_to_begin_step(void)
+{
+    atomic_store_explicit(&nw_job.steps, nw_job_count_steps() + 1, memory_order_relaxed);
+    return nw_lock_try_enter(&nw_job.lock);
 }
 
 NW_INLINE bool run_deferred(void)
@@ -68,23 +94,20 @@ NW_INLINE bool finish_step(bool has_moved)
     has_moved |= run_deferred();
     if (has_moved)
         nw_job_wake();
-    atomic_store_explicit(&nw_job.polls,
-                          atomic_load_explicit(&nw_job.polls, memory_order_relaxed) + 1,
-                          memory_order_relaxed);
     nw_job_unlock();
     return has_moved;
 }
 
 bool nw_job_step(void)
 {
-    return nw_lock_try_enter(&nw_job.lock) && finish_step(poll_once());
+    return try_to_begin_step() && finish_step(poll_once());
 }
 
 bool nw_progress(void)
 {
     if (!nw_job.sm)
         return false;
-    if (nw_lock_try_enter(&nw_job.lock) && finish_step(nw_job_drain()))
+    if (try_to_begin_step() && finish_step(nw_job_drain()))
         return true;
     if (!is_in_hook)
         nw_backoff_poll_failed();

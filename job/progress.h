@@ -45,7 +45,16 @@ NW_INLINE void nw_job_wake(void)
 /* Takes what has arrived, within a bound. Deferred calls are left for later. */
 bool nw_job_drain(void);
 
+/* Needs no lock. Changes while the program is making progress itself. */
+NW_INLINE uint32_t nw_job_count_steps(void)
+{
+    return atomic_load_explicit(&nw_job.steps, memory_order_relaxed);
+}
+
 /* These take the lock. */
+
+/* For the caretaker: drains until the program comes back. */
+bool nw_job_stand_in(void);
 
 /* Polls once, unless another thread is inside. */
 bool nw_job_step(void);

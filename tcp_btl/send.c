@@ -176,7 +176,8 @@ size_t nw_tcp_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
         size = send_in_place(rail, header, payload, size);
     rail->load += (double)size / rail->speed;
     peer->bytes_striped += size;
-    see_it_leaves(rail);
+    for (size_t i = 0; i < peer->rail_count && payload->offset + size == payload->size; i++)
+        see_it_leaves(peer->rails[i]);
     return size;
 }
 
