@@ -5,6 +5,7 @@
 #include "base/compiler.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 /* Equal blocks of memory, and the distance from each to the next on either side. */
@@ -62,6 +63,22 @@ NW_INLINE void nw_copy(void *to, const void *from, size_t size)
         nw_copy_short(to, from, size);
     else
         nw_copy_kernel->cached(to, from, size);
+}
+
+/* For memory that is being watched: a word takes one store. With two, its owner could see it,
+ * change it, and be overwritten. */
+NW_INLINE void nw_store(void *to, const void *from, size_t size)
+{
+    if (size == sizeof(uint64_t))
+        memcpy(to, from, sizeof(uint64_t));
+    else if (size == sizeof(uint32_t))
+        memcpy(to, from, sizeof(uint32_t));
+    else if (size == sizeof(uint16_t))
+        memcpy(to, from, sizeof(uint16_t));
+    else if (size == 1)
+        memcpy(to, from, 1);
+    else
+        memmove(to, from, size);
 }
 
 #endif

@@ -77,6 +77,10 @@ typedef struct nw_btl_ops {
     bool (*read)(nw_btl_endpoint_t *endpoint, void *to, uint64_t from, size_t size);
     bool (*write)(nw_btl_endpoint_t *endpoint, uint64_t to, void *from, size_t size);
 
+    /* Optional. Where the peer's memory lies here, if the peer has made it shareable, until the
+     * lock is let go. Reads and writes of such memory work even without `can_access`. */
+    void *(*map)(nw_btl_endpoint_t *endpoint, uint64_t address, size_t size);
+
     /* Settles without a message which side does a piece of work. The owner numbers its tickets from
      * 1, and offers one at a time. Of two claims of one ticket, exactly one succeeds. */
     bool (*claim)(nw_btl_endpoint_t *endpoint, bool is_own_ticket, uint64_t ticket);

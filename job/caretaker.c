@@ -71,6 +71,11 @@ static void do_slow_round(void)
         nw_networks_tend();
         nw_job_unlock();
     }
+    if (nw_sm_has_stale_mappings(nw_job.sm)) {
+        nw_lock_borrow(&nw_job.lock);
+        nw_sm_drop_stale_mappings(nw_job.sm);
+        nw_job_unlock();
+    }
     look_for_ended_peers();
     nw_status_answer();
 }

@@ -29,3 +29,4 @@ nearwire_add_plugin(pml pml_component.c pml_receive.c pml_request.c pml_send.c p
 nearwire_add_plugin(osc osc_component.c osc_copy.c osc_epoch.c osc_request.c osc_transfer.c
                         osc_update.c)
 nearwire_add_plugin(coll coll_calls.c coll_component.c)
+nearwire_add_plugin(mpool mpool_component.c)

@@ -1,5 +1,6 @@
 /* Starts and ends the protocol, and with it the job. */
 #include "base/error.h"
+#include "p2p/alloc.h"
 #include "p2p/comm.h"
 #include "p2p/departure.h"
 #include "p2p/guest.h"
@@ -31,6 +32,7 @@ static void leave(void)
 {
     if (nw_guest)
         nw_guest->close();
+    nw_arenas_close();
     nw_comms_close();
     nw_matching_close();
     count_bytes_sent();
@@ -47,6 +49,7 @@ static nw_result_t join(void)
         return result;
     }
     nw_matching_open();
+    nw_arenas_open();
     result = nw_comms_open();
     if (result == NW_OK)
         result = nw_job_serve();

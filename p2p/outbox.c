@@ -365,8 +365,10 @@ void nw_outbox_on_split(nw_btl_header_t header, const void *payload)
     const nw_request_t *request = request_of_token(header);
     nw_peer_t *peer = request->peer;
     nw_btl_endpoint_t *endpoint = peer->endpoint;
-    if (!endpoint->ops->can_access(endpoint) ||
-        !endpoint->ops->claim(endpoint, false, split.ticket))
+    /* A receiver that has kept no share is waiting, and is better told of a failure. */
+    const bool tries = split.is_whole || endpoint->ops->map(endpoint, split.address, split.size) ||
+                       endpoint->ops->can_access(endpoint);
+    if (!tries || !endpoint->ops->claim(endpoint, false, split.ticket))
         return;
     char *half = (char *)request->data.layout.base + split.offset;
     peer->outbox.has_written = endpoint->ops->write(endpoint, split.address, half, split.size);

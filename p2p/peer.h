@@ -48,7 +48,9 @@ typedef struct nw_transfers {
     uint32_t next_serial;
     uint64_t ticket;
     bool awaits_wrote;
-    uint64_t silent_since; /* when DATA stopped coming; 0 while it comes */
+    uint64_t unclaimed_since; /* when all of a message was left to the sender; otherwise 0 */
+    bool cannot_map;          /* this rank's shareable buffers */
+    uint64_t silent_since;    /* when DATA stopped coming; 0 while it comes */
     uint64_t last_end;
 } nw_transfers_t;
 

@@ -64,6 +64,11 @@ static void fall_back_to_staging(nw_message_t *message)
     ask(message);
 }
 
+static void *map(nw_btl_endpoint_t *endpoint, uint64_t address, size_t size)
+{
+    return endpoint->ops->map ? endpoint->ops->map(endpoint, address, size) : NULL;
+}
+
 static bool pull(const nw_message_t *message, size_t from, size_t to)
 {
     nw_btl_endpoint_t *endpoint = message->peer->endpoint;
@@ -72,6 +77,11 @@ static bool pull(const nw_message_t *message, size_t from, size_t to)
     if (nw_cursor_is_contiguous(data))
         return endpoint->ops->read(endpoint, (char *)data->layout.base + from, address + from,
                                    to - from);
+    const void *mapped = map(endpoint, address + from, to - from);
+    if (mapped) {
+        nw_cursor_unpack(data, from, mapped, to - from);
+        return true;
+    }
     static char bounce[BOUNCE_SIZE];
     for (size_t offset = from; offset < to; offset += sizeof bounce) {
         const size_t size = nw_min_size(sizeof bounce, to - offset);
@@ -91,21 +101,36 @@ static void pull_rest(nw_message_t *message, size_t from, size_t to)
         fall_back_to_staging(message);
 }
 
-static size_t middle_of(const nw_transfer_t *transfer)
+/* Each rank of a pair takes the same half in both directions, so that data which is passed back
+ * stays in one cache. */
+static void share_out(nw_message_t *message, nw_reach_t reach)
 {
-    return transfer->size / 2 / PAGE * PAGE;
+    nw_transfer_t *transfer = &message->transfer;
+    const size_t middle = transfer->size / 2 / PAGE * PAGE;
+    transfer->lent_to = transfer->size;
+    if (reach == NW_REACH_MAPPED_TARGET)
+        return;
+    if (message->peer->rank < nw_job.rank && middle > 0)
+        transfer->lent_to = middle;
+    else
+        transfer->lent_from = middle;
 }
 
-static bool offer_second_half(const nw_message_t *message)
+static bool is_all_lent(const nw_transfer_t *transfer)
+{
+    return transfer->lent_to - transfer->lent_from == transfer->size;
+}
+
+static bool offer_share(const nw_message_t *message)
 {
     const nw_transfer_t *transfer = &message->transfer;
     nw_peer_t *peer = message->peer;
-    const size_t middle = middle_of(transfer);
     const nw_split_t split = {
         .ticket = peer->transfers.ticket + 1,
-        .address = (uintptr_t)transfer->request->data.layout.base + middle,
-        .offset = middle,
-        .size = transfer->size - middle,
+        .address = (uintptr_t)transfer->request->data.layout.base + transfer->lent_from,
+        .offset = transfer->lent_from,
+        .size = transfer->lent_to - transfer->lent_from,
+        .is_whole = is_all_lent(transfer),
     };
     if (!nw_peer_send_short(peer, nw_header_of_value(NW_FRAME_SPLIT, 0, message->offer.token),
                             &split, sizeof split))
@@ -114,32 +139,54 @@ static bool offer_second_half(const nw_message_t *message)
     return true;
 }
 
-/* Once the sender has claimed its half, the buffer is in use until its WROTE comes. */
+static void end_split(nw_peer_t *peer, bool has_written)
+{
+    nw_message_t *message = first_of(&peer->transfers.direct);
+    const nw_transfer_t *transfer = &message->transfer;
+    peer->transfers.awaits_wrote = false;
+    peer->transfers.unclaimed_since = 0;
+    if (!transfer->has_own_share)
+        fall_back_to_staging(message);
+    else if (has_written)
+        succeed(message);
+    else
+        pull_rest(message, transfer->lent_from, transfer->lent_to);
+}
+
+/* Once the sender has claimed its share, the buffer is in use until its WROTE comes. */
+static void take_back_share(nw_peer_t *peer)
+{
+    peer->transfers.unclaimed_since = 0;
+    if (peer->endpoint->ops->claim(peer->endpoint, true, peer->transfers.ticket))
+        end_split(peer, false);
+}
+
 static void run_split(nw_message_t *message)
 {
     nw_transfer_t *transfer = &message->transfer;
     nw_peer_t *peer = message->peer;
-    const size_t middle = middle_of(transfer);
-    transfer->staged = pull(message, 0, middle) ? middle : 0;
-    if (peer->endpoint->ops->claim(peer->endpoint, true, peer->transfers.ticket))
-        nw_transfer_on_wrote(peer, false);
-    else
-        peer->transfers.awaits_wrote = true;
+    peer->transfers.awaits_wrote = true;
+    if (is_all_lent(transfer)) {
+        transfer->has_own_share = true;
+        peer->transfers.unclaimed_since = nw_clock_now();
+        return;
+    }
+    transfer->has_own_share = transfer->lent_from > 0
+                                  ? pull(message, 0, transfer->lent_from)
+                                  : pull(message, transfer->lent_to, transfer->size);
+    take_back_share(peer);
 }
 
 void nw_transfer_on_wrote(nw_peer_t *peer, bool has_written)
 {
-    nw_message_t *message = first_of(&peer->transfers.direct);
-    nw_transfer_t *transfer = &message->transfer;
-    const size_t missing_from = transfer->staged;
-    transfer->staged = 0;
-    peer->transfers.awaits_wrote = false;
-    pull_rest(message, missing_from, has_written ? middle_of(transfer) : transfer->size);
+    if (!has_written && is_all_lent(&first_of(&peer->transfers.direct)->transfer))
+        peer->transfers.cannot_map = true;
+    end_split(peer, has_written);
 }
 
 static void run_direct(nw_message_t *message)
 {
-    if (message->transfer.choice.strategy == NW_STRATEGY_SPLIT && offer_second_half(message))
+    if (message->transfer.choice.strategy == NW_STRATEGY_SPLIT && offer_share(message))
         run_split(message);
     else
         pull_rest(message, 0, message->transfer.size);
@@ -185,6 +232,10 @@ static bool run(nw_task_t *task)
         run_direct(direct);
         return true;
     }
+    if (transfers->unclaimed_since != 0 && nw_clock_now() - transfers->unclaimed_since > patience) {
+        take_back_share(NW_CONTAINER_OF(transfers, nw_peer_t, transfers));
+        return true;
+    }
     nw_message_t *staged = first_to_take_over(transfers);
     if (staged && has_lost_patience(transfers)) {
         take_over(staged);
@@ -199,7 +250,7 @@ static bool prepare_sleep(nw_task_t *task)
 {
     const nw_transfers_t *transfers = NW_CONTAINER_OF(task, nw_transfers_t, task);
     return (nw_list_is_empty(&transfers->direct) || transfers->awaits_wrote) &&
-           !first_to_take_over(transfers);
+           transfers->unclaimed_since == 0 && !first_to_take_over(transfers);
 }
 
 void nw_transfers_init(nw_transfers_t *transfers)
@@ -212,14 +263,31 @@ void nw_transfers_init(nw_transfers_t *transfers)
     };
 }
 
-static bool may_attach(const nw_peer_t *peer)
+/* Clears the offer's address if it is of no use. */
+static nw_reach_t find_reach(nw_message_t *message)
 {
-    return (nw_tuner_allows(NW_STRATEGY_PULL) || nw_tuner_allows(NW_STRATEGY_SPLIT)) &&
-           peer->endpoint->ops->can_access(peer->endpoint);
+    const nw_peer_t *peer = message->peer;
+    const nw_cursor_t *data = &message->transfer.request->data;
+    const size_t size = message->transfer.size;
+    const uint64_t address = message->offer.address;
+    if (address != 0 && (nw_tuner_allows(NW_STRATEGY_PULL) || nw_tuner_allows(NW_STRATEGY_SPLIT))) {
+        const bool is_contiguous = nw_cursor_is_contiguous(data);
+        const bool is_target_mapped =
+            is_contiguous && peer->endpoint->ops->map && !peer->transfers.cannot_map &&
+            map(nw_peers[nw_job.rank]->endpoint, (uintptr_t)data->layout.base, size);
+        if (map(peer->endpoint, address, size))
+            return is_target_mapped ? NW_REACH_MAPPED_BOTH : NW_REACH_MAPPED_SOURCE;
+        if (is_target_mapped)
+            return NW_REACH_MAPPED_TARGET;
+        if (peer->endpoint->ops->can_access(peer->endpoint))
+            return is_contiguous ? NW_REACH_DIRECT : NW_REACH_STAGING;
+    }
+    message->offer.address = 0;
+    return NW_REACH_STAGING;
 }
 
 /* On a crowded CPU the sender is probably not running, so it is better not needed. */
-static nw_choice_t choose(const nw_message_t *message)
+static nw_choice_t choose(const nw_message_t *message, nw_reach_t reach)
 {
     nw_peer_t *peer = message->peer;
     const nw_transfer_t *transfer = &message->transfer;
@@ -229,9 +297,7 @@ static nw_choice_t choose(const nw_message_t *message)
     if (has_address && (peer->rank == nw_job.rank || nw_backoff_has_met_crowd(transfer->start)) &&
         nw_tuner_allows(NW_STRATEGY_PULL))
         return (nw_choice_t){.strategy = NW_STRATEGY_PULL};
-    const bool is_direct = has_address && nw_cursor_is_contiguous(&transfer->request->data);
-    return nw_tuner_choose(&peer->tuner, peer->endpoint, transfer->size,
-                           is_direct ? NW_REACH_DIRECT : NW_REACH_STAGING);
+    return nw_tuner_choose(&peer->tuner, peer->endpoint, transfer->size, reach);
 }
 
 void nw_transfer_start(nw_message_t *message, nw_request_t *request)
@@ -251,9 +317,9 @@ void nw_transfer_start(nw_message_t *message, nw_request_t *request)
         end(message);
         return;
     }
-    if (message->offer.address != 0 && !may_attach(peer))
-        message->offer.address = 0;
-    transfer->choice = choose(message);
+    const nw_reach_t reach = find_reach(message);
+    transfer->choice = choose(message, reach);
+    share_out(message, reach);
     if (message->offer.address != 0)
         nw_job_schedule(&peer->transfers.task);
     if (transfer->choice.strategy >= NW_STRATEGY_PULL)
@@ -303,5 +369,6 @@ void nw_transfers_abandon(nw_peer_t *peer)
 {
     fail_all(&peer->transfers.direct);
     fail_all(&peer->transfers.staged);
+    peer->transfers.unclaimed_since = 0;
     peer->transfers.awaits_wrote = false;
 }

@@ -74,14 +74,31 @@ bool nw_tuner_streams_push(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_
            staged_strategy(is_far(tuner, endpoint, size)) == NW_STRATEGY_STREAMING;
 }
 
+static bool suits(nw_strategy_t strategy, nw_reach_t reach)
+{
+    if (strategy == NW_STRATEGY_PULL)
+        return reach != NW_REACH_STAGING && reach != NW_REACH_MAPPED_TARGET;
+    if (strategy == NW_STRATEGY_SPLIT)
+        return reach != NW_REACH_STAGING && reach != NW_REACH_MAPPED_SOURCE;
+    return true;
+}
+
+static nw_strategy_t favourite_of(nw_reach_t reach, bool is_distant)
+{
+    if (reach < NW_REACH_MAPPED_SOURCE)
+        return staged_strategy(is_distant);
+    return suits(NW_STRATEGY_SPLIT, reach) && nw_tuner_allows(NW_STRATEGY_SPLIT) ? NW_STRATEGY_SPLIT
+                                                                                 : NW_STRATEGY_PULL;
+}
+
 static void open_contest(nw_contest_t *contest, nw_reach_t reach, bool is_distant)
 {
     for (nw_strategy_t strategy = 0; strategy < NW_STRATEGY_COUNT; strategy++)
-        if (nw_tuner_allows(strategy) && (reach != NW_REACH_STAGING || strategy < NW_STRATEGY_PULL))
+        if (nw_tuner_allows(strategy) && suits(strategy, reach))
             contest->allowed |= 1U << strategy;
     if (contest->allowed == 0)
         contest->allowed = 1U << NW_STRATEGY_CACHED;
-    contest->champion = staged_strategy(is_distant);
+    contest->champion = favourite_of(reach, is_distant);
     if (!(contest->allowed >> contest->champion & 1))
         contest->champion = (nw_strategy_t)__builtin_ctz(contest->allowed);
     contest->favourite = contest->champion;

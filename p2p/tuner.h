@@ -27,6 +27,10 @@ typedef struct nw_choice {
 typedef enum nw_reach {
     NW_REACH_STAGING,
     NW_REACH_DIRECT, /* every strategy */
+    /* Shareable buffers. Only the strategies that need no system call compete. */
+    NW_REACH_MAPPED_SOURCE,
+    NW_REACH_MAPPED_TARGET, /* a split then leaves all to the sender */
+    NW_REACH_MAPPED_BOTH,
     NW_REACH_COUNT,
 } nw_reach_t;
 

@@ -6,7 +6,7 @@
  *   staged   ASK ->, <- DATA..., and DONE -> if the receiver kept the right to pull the rest
  *   pull     the receiver reads it, DONE ->
  *   split    SPLIT ->, the receiver reads one half and the sender writes the other, <- WROTE,
- *            DONE ->
+ *            DONE ->; the sender's half is all of it if only the receiver's buffer is shareable
  *
  * A small synchronous message is an OFFER that is pushed all the same, and answered by DONE. Tokens
  * are the sender's request pointers; serials number a pair's ASKs and SPLITs. */
@@ -48,6 +48,7 @@ typedef struct nw_split {
     uint64_t address; /* where the sender's half goes */
     uint64_t offset;
     uint64_t size;
+    uint64_t is_whole;
 } nw_split_t;
 
 /* The first word holds kind (8 bits), size (24) and context or serial (32); the second holds source

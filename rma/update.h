@@ -5,25 +5,9 @@
 #ifndef NW_RMA_UPDATE_H
 #define NW_RMA_UPDATE_H
 
+#include "base/copy.h"
 #include "rma/command.h"
 #include "rma/window.h"
-
-#include <string.h>
-
-/* A word takes one store. With two, its owner could see it, change it, and be overwritten. */
-NW_INLINE void nw_store(void *to, const void *from, size_t size)
-{
-    if (size == sizeof(uint64_t))
-        memcpy(to, from, sizeof(uint64_t));
-    else if (size == sizeof(uint32_t))
-        memcpy(to, from, sizeof(uint32_t));
-    else if (size == sizeof(uint16_t))
-        memcpy(to, from, sizeof(uint16_t));
-    else if (size == 1)
-        memcpy(to, from, 1);
-    else
-        memmove(to, from, size);
-}
 
 NW_INLINE bool nw_guard_try(const nw_win_t *win, nw_control_t *control)
 {

@@ -1,5 +1,7 @@
-/* Cross-memory attach: one copy, straight between the private memories of two ranks. */
+/* One copy, straight between the memories of two ranks: by loads and stores if the peer has
+ * exported its own, and otherwise by cross-memory attach. */
 #include "base/copy.h"
+#include "base/topology.h"
 #include "sm_btl/state.h"
 
 #include <errno.h>
@@ -18,23 +20,13 @@ void nw_sm_allow_access(void)
         prctl(PR_SET_PTRACER, (unsigned long)launcher, 0UL, 0UL, 0UL);
 }
 
-static void *as_pointer(uint64_t address)
-{
-    return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr): it came in a message
-}
-
-static bool is_self(const nw_sm_endpoint_t *peer)
-{
-    return peer->part == peer->sm->part;
-}
-
 /* The kernel moves less than 2 GiB a call. */
 static bool transfer(nw_sm_endpoint_t *peer, transfer_fn *call, void *local, uint64_t remote,
                      size_t size)
 {
     for (size_t done = 0; done < size;) {
         const struct iovec here = {(char *)local + done, size - done};
-        const struct iovec there = {as_pointer(remote + done), size - done};
+        const struct iovec there = {nw_sm_pointer(remote + done), size - done};
         const ssize_t count = call(peer->part->identity.pid, &here, 1, &there, 1, 0);
         if (count <= 0) {
             /* A buffer that the kernel cannot reach says nothing about the next one. */
@@ -66,17 +58,32 @@ bool nw_sm_can_access(nw_btl_endpoint_t *endpoint)
 {
     nw_sm_endpoint_t *peer = nw_sm_endpoint_of(endpoint);
     if (peer->access == NW_SM_ACCESS_UNTRIED)
-        peer->access =
-            is_self(peer) || pid_leads_to_peer(peer) ? NW_SM_ACCESS_WORKS : NW_SM_ACCESS_DENIED;
+        peer->access = nw_sm_is_self(peer) || pid_leads_to_peer(peer) ? NW_SM_ACCESS_WORKS
+                                                                      : NW_SM_ACCESS_DENIED;
     return peer->access == NW_SM_ACCESS_WORKS && is_alive(peer);
+}
+
+static void copy(void *to, const void *from, size_t size)
+{
+    if (size <= NW_CACHE_LINE)
+        nw_store(to, from, size);
+    else if (nw_topology_fills_cache(2 * size))
+        nw_copy_kernel->streaming(to, from, size);
+    else
+        nw_copy_kernel->cached(to, from, size);
 }
 
 bool nw_sm_read(nw_btl_endpoint_t *endpoint, void *to, uint64_t from, size_t size)
 {
     nw_sm_endpoint_t *peer = nw_sm_endpoint_of(endpoint);
-    if (is_self(peer)) {
-        memmove(to, as_pointer(from), size);
+    if (nw_sm_is_self(peer)) {
+        memmove(to, nw_sm_pointer(from), size);
         return true;
+    }
+    const void *mapped = nw_sm_map(endpoint, from, size);
+    if (mapped) {
+        copy(to, mapped, size);
+        return is_alive(peer);
     }
     return nw_sm_can_access(endpoint) && transfer(peer, process_vm_readv, to, from, size) &&
            is_alive(peer);
@@ -84,6 +91,11 @@ bool nw_sm_read(nw_btl_endpoint_t *endpoint, void *to, uint64_t from, size_t siz
 
 bool nw_sm_write(nw_btl_endpoint_t *endpoint, uint64_t to, void *from, size_t size)
 {
+    void *mapped = nw_sm_map(endpoint, to, size);
+    if (mapped) {
+        copy(mapped, from, size);
+        return true;
+    }
     return nw_sm_can_access(endpoint) &&
            transfer(nw_sm_endpoint_of(endpoint), process_vm_writev, from, to, size);
 }

@@ -17,7 +17,7 @@
 
 #include <assert.h>
 
-#define NW_SM_LAYOUT_ID UINT32_C(0x534d0002)
+#define NW_SM_LAYOUT_ID UINT32_C(0x534d0004)
 
 enum {
     NW_SM_RINGS = 32,
@@ -27,6 +27,8 @@ enum {
     NW_SM_STAGING_UNIT = 256,
     NW_SM_STAGING_UNITS = NW_SM_STAGING_SIZE / NW_SM_STAGING_UNIT,
     NW_SM_PAGE = 4096,
+    NW_SM_EXPORTS = 128,
+    NW_SM_EXPORT_DESCRIPTOR_MAX = 192,
 };
 
 /* Values of a frame's `size` that make it a word between the two transports. */
@@ -68,11 +70,27 @@ typedef struct nw_sm_identity {
     bool has_asymmetric_fence;
 } nw_sm_identity_t;
 
+typedef struct nw_sm_export {
+    _Atomic(uint64_t) edition;
+    _Atomic(uint64_t) base; /* in the owner's process */
+    _Atomic(uint64_t) size;
+    uint64_t descriptor_size;
+} nw_sm_export_t;
+
+/* The segments that the part's rank offers for mapping. */
+typedef struct nw_sm_exports {
+    _Atomic(uint32_t) count; /* of entries that have ever been used */
+    _Atomic(uint64_t) withdrawals;
+    nw_sm_export_t entries[NW_SM_EXPORTS];
+    uint8_t descriptors[NW_SM_EXPORTS][NW_SM_EXPORT_DESCRIPTOR_MAX];
+} nw_sm_exports_t;
+
 typedef struct nw_sm_part {
     nw_mpsc_t inbox;
     alignas(NW_CACHE_LINE) nw_doorbell_t doorbell;
     alignas(NW_CACHE_LINE) nw_life_t life;
     nw_sm_identity_t identity;
+    alignas(NW_CACHE_LINE) nw_sm_exports_t exports;
     nw_sm_ring_t rings[NW_SM_RINGS];
     alignas(NW_SM_PAGE) unsigned char staging[NW_SM_STAGING_SIZE];
     unsigned char annex[NW_SM_ANNEX_SIZE];

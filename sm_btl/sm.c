@@ -30,6 +30,8 @@ static void destroy(nw_sm_t *sm)
 static void close_sm(nw_btl_t *btl)
 {
     nw_sm_t *sm = nw_sm_of(btl);
+    for (size_t i = 0; i < sm->size; i++)
+        nw_sm_drop_mappings(&sm->endpoints[i], true);
     nw_life_end(&sm->life_holder);
     if (sm->segment)
         nw_segment_detach(sm->segment);
@@ -46,6 +48,7 @@ static const nw_btl_ops_t ops = {
     .can_access = nw_sm_can_access,
     .read = nw_sm_read,
     .write = nw_sm_write,
+    .map = nw_sm_map,
     .claim = nw_sm_claim,
     .fate = fate,
     .disconnect = nw_sm_disconnect,
@@ -175,6 +178,11 @@ nw_sm_neighbour_t nw_sm_neighbour(nw_btl_t *btl, int index)
     const nw_sm_endpoint_t *endpoint = &nw_sm_of(btl)->endpoints[index];
     return (nw_sm_neighbour_t){endpoint->part->annex, &endpoint->part->doorbell,
                                endpoint->needs_full_fence};
+}
+
+bool nw_sm_has_neighbours(nw_btl_t *btl)
+{
+    return nw_sm_of(btl)->size > 1;
 }
 
 nw_doorbell_t *nw_sm_doorbell(nw_btl_t *btl)

@@ -33,6 +33,17 @@ nw_result_t nw_sm_open_alone(int rank, const nw_sm_options_t *options, nw_btl_t 
 nw_btl_endpoint_t *nw_sm_endpoint(nw_btl_t *btl, int index);
 nw_sm_neighbour_t nw_sm_neighbour(nw_btl_t *btl, int index);
 
+bool nw_sm_has_neighbours(nw_btl_t *btl);
+
+/* Offers a segment for peers to map, until it is withdrawn. Returns its slot, or -1 if there is no
+ * room. These two need no lock, but must not overlap each other. */
+int nw_sm_export(nw_btl_t *btl, const nw_segment_t *segment);
+void nw_sm_withdraw(nw_btl_t *btl, int slot);
+
+/* For the caretaker: unmaps what peers have withdrawn. Only the second needs the lock. */
+bool nw_sm_has_stale_mappings(nw_btl_t *btl);
+void nw_sm_drop_stale_mappings(nw_btl_t *btl);
+
 /* The bell that this rank sleeps on. */
 nw_doorbell_t *nw_sm_doorbell(nw_btl_t *btl);
 

@@ -27,7 +27,9 @@ typedef struct nw_sm_endpoint {
     uint32_t frames_without_ring;
     nw_sm_access_t access;
     uint32_t sampled_count;
-    unsigned slow_fetches; /* one bit each, the latest lowest */
+    unsigned slow_fetches;                    /* one bit each, the latest lowest */
+    _Atomic(struct nw_sm_mapping *) mappings; /* of its exports; made on first use */
+    uint64_t changes_seen;                    /* the caretaker's own */
 } nw_sm_endpoint_t;
 
 /* A peer's ring that this rank is polling. */
@@ -68,6 +70,16 @@ static inline nw_sm_endpoint_t *nw_sm_endpoint_of(nw_btl_endpoint_t *endpoint)
     return NW_CONTAINER_OF(endpoint, nw_sm_endpoint_t, base);
 }
 
+static inline bool nw_sm_is_self(const nw_sm_endpoint_t *peer)
+{
+    return peer->part == peer->sm->part;
+}
+
+static inline void *nw_sm_pointer(uint64_t address)
+{
+    return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr): it came in a message
+}
+
 /* send.c */
 bool nw_sm_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const void *payload,
                       size_t size);
@@ -82,6 +94,10 @@ bool nw_sm_disconnect(nw_btl_endpoint_t *endpoint);
 
 /* distance.c */
 bool nw_sm_is_far(nw_btl_endpoint_t *endpoint);
+
+/* exports.c */
+void *nw_sm_map(nw_btl_endpoint_t *endpoint, uint64_t address, size_t size);
+void nw_sm_drop_mappings(nw_sm_endpoint_t *peer, bool drops_all);
 
 /* access.c */
 void nw_sm_allow_access(void);

@@ -3,6 +3,7 @@
 #ifndef NEARWIRE_NEARWIRE_H
 #define NEARWIRE_NEARWIRE_H
 
+#include <nearwire/alloc.h>
 #include <nearwire/coll.h>
 #include <nearwire/heap.h>
 #include <nearwire/job.h>

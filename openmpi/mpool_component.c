@@ -1,0 +1,45 @@
+/* The plug-in that serves MPI_Alloc_mem, whenever nearwire carries the job's messages. */
+#include "ompi_config.h"
+
+#include "opal/mca/mpool/mpool.h"
+
+#include <nearwire/nearwire.h>
+
+enum {
+    PRIORITY = 60, /* above Open MPI's own pool, and below those that a hint asks for */
+    ALIGNMENT = 64,
+};
+
+/* With NULL, Open MPI turns to malloc. */
+static void *allocate(mca_mpool_base_module_t *pool, size_t size, size_t alignment, uint32_t flags)
+{
+    (void)pool, (void)flags;
+    return alignment <= ALIGNMENT ? nw_alloc(size) : NULL;
+}
+
+static void release(mca_mpool_base_module_t *pool, void *buffer)
+{
+    (void)pool;
+    nw_free(buffer);
+}
+
+static int query(const char *hints, int *priority, mca_mpool_base_module_t **pool)
+{
+    static mca_mpool_base_module_t module = {.mpool_alloc = allocate, .mpool_free = release};
+    if ((hints && *hints) || !nw_world())
+        return OPAL_ERR_NOT_AVAILABLE;
+    *priority = PRIORITY;
+    *pool = &module;
+    return OPAL_SUCCESS;
+}
+
+NW_API mca_mpool_base_component_t mca_mpool_nearwire_component = {
+    .mpool_version =
+        {
+            MCA_MPOOL_BASE_VERSION_3_0_0,
+            .mca_component_name = "nearwire",
+            MCA_BASE_MAKE_VERSION(component, OPAL_MAJOR_VERSION, OPAL_MINOR_VERSION,
+                                  OPAL_RELEASE_VERSION),
+        },
+    .mpool_query = query,
+};

@@ -1,0 +1,180 @@
+/* Buffers are cut from arenas: segments that this rank exports, and reserves as they fill. A very
+ * large buffer has an arena to itself, so that freeing it returns its memory. */
+#include "p2p/alloc.h"
+
+#include "base/error.h"
+#include "base/ranges.h"
+#include "job/job.h"
+#include "shmem/backing.h"
+#include "shmem/order.h"
+
+#include <nearwire/alloc.h>
+
+#include <stdlib.h>
+#include <sys/sysinfo.h>
+
+enum {
+    ARENA_SIZE = 64 << 20,
+    LARGEST_IN_COMPANY = ARENA_SIZE / 4,
+};
+
+typedef struct arena {
+    nw_list_t link;
+    nw_segment_t *segment;
+    int slot; /* among the exports; -1 once the job has ended */
+    size_t reserved;
+    nw_ranges_t ranges;
+} arena_t;
+
+/* Not the job's lock, since reserving takes long. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static nw_list_t arenas = NW_LIST_INIT(arenas);
+static bool is_open;
+
+static arena_t *arena_at(nw_list_t *link)
+{
+    return NW_CONTAINER_OF(link, arena_t, link);
+}
+
+static void destroy(arena_t *arena)
+{
+    if (arena->slot >= 0)
+        nw_sm_withdraw(nw_job.sm, arena->slot);
+    nw_list_remove(&arena->link);
+    nw_ranges_destroy(&arena->ranges);
+    nw_segment_detach(arena->segment);
+    free(arena);
+}
+
+/* Some backings have no quota, and would rather have the process killed than refuse. */
+static bool is_plentiful(size_t size)
+{
+    struct sysinfo system;
+    return sysinfo(&system) == 0 && size / system.mem_unit < system.freeram / 2;
+}
+
+static void *take(arena_t *arena, size_t size)
+{
+    nw_range_t *range = nw_ranges_take(&arena->ranges, size, nw_page_size());
+    if (!range)
+        return NULL;
+    const size_t end = range->offset + size;
+    if (end > arena->reserved &&
+        !(is_plentiful(end - arena->reserved) &&
+          nw_segment_reserve(arena->segment, arena->reserved, end - arena->reserved) == NW_OK)) {
+        nw_ranges_give_back(&arena->ranges, range);
+        return NULL;
+    }
+    arena->reserved = nw_max_size(arena->reserved, end);
+    return (char *)nw_segment_base(arena->segment) + range->offset;
+}
+
+static void *take_from_new(nw_backing_t backing, size_t size)
+{
+    arena_t *arena = malloc(sizeof *arena);
+    if (!arena)
+        return NULL;
+    *arena = (arena_t){.slot = -1};
+    nw_list_append(&arenas, &arena->link);
+    const size_t capacity = size > LARGEST_IN_COMPANY ? size : ARENA_SIZE;
+    if (nw_ranges_init(&arena->ranges, capacity) &&
+        nw_segment_create(backing, nw_job.settings.shmem_dir, capacity, &arena->segment) == NW_OK)
+        arena->slot = nw_sm_export(nw_job.sm, arena->segment);
+    void *buffer = arena->slot >= 0 ? take(arena, size) : NULL;
+    if (!buffer)
+        destroy(arena);
+    return buffer;
+}
+
+/* Peers attach when they first need to, so the name must stay. A memfd's dies with its process. */
+static void *take_shared(size_t size)
+{
+    const nw_settings_t *settings = &nw_job.settings;
+    void *buffer = NULL;
+    NW_LIST_FOR_EACH(link, &arenas)
+        if (!buffer && size <= LARGEST_IN_COMPANY)
+            buffer = take(arena_at(link), size);
+    if (!buffer && nw_choices_contain(&settings->shmem, NW_BACKING_MEMFD))
+        buffer = take_from_new(NW_BACKING_MEMFD, size);
+    for (size_t i = 0; i < settings->shmem.count && !buffer; i++) {
+        const nw_backing_t backing = settings->shmem.order[i];
+        if (backing != NW_BACKING_MEMFD &&
+            (backing != NW_BACKING_MMAP || nw_directory_is_memory(settings->shmem_dir)))
+            buffer = take_from_new(backing, size);
+    }
+    return buffer;
+}
+
+void *nw_alloc(size_t size)
+{
+    void *buffer = NULL;
+    if (size <= PTRDIFF_MAX) {
+        pthread_mutex_lock(&mutex);
+        if (is_open && size > nw_job.settings.eager_limit)
+            buffer = take_shared(nw_round_up(size, nw_page_size()));
+        pthread_mutex_unlock(&mutex);
+        if (buffer || posix_memalign(&buffer, NW_CACHE_LINE, nw_max_size(size, 1)) == 0)
+            return buffer;
+    }
+    nw_set_error("no memory for a buffer of %zu bytes", size);
+    return NULL;
+}
+
+/* One small empty arena is kept, for programs that allocate and free in a loop. */
+static bool is_worth_keeping(const arena_t *empty)
+{
+    NW_LIST_FOR_EACH(link, &arenas)
+        if (arena_at(link) != empty && nw_ranges_are_all_free(&arena_at(link)->ranges))
+            return false;
+    return empty->slot >= 0 && empty->reserved <= LARGEST_IN_COMPANY;
+}
+
+static bool give_back(const void *buffer)
+{
+    NW_LIST_FOR_EACH(link, &arenas) {
+        arena_t *arena = arena_at(link);
+        const size_t offset = (uintptr_t)buffer - (uintptr_t)nw_segment_base(arena->segment);
+        if (offset >= nw_segment_size(arena->segment))
+            continue;
+        nw_range_t *range = nw_ranges_find(&arena->ranges, offset);
+        if (!range)
+            nw_warn("%p is freed twice, or is not the start of a buffer from nw_alloc", buffer);
+        else
+            nw_ranges_give_back(&arena->ranges, range);
+        if (nw_ranges_are_all_free(&arena->ranges) && !is_worth_keeping(arena))
+            destroy(arena);
+        return true;
+    }
+    return false;
+}
+
+void nw_free(void *buffer)
+{
+    pthread_mutex_lock(&mutex);
+    const bool was_shared = give_back(buffer);
+    pthread_mutex_unlock(&mutex);
+    if (!was_shared)
+        free(buffer);
+}
+
+void nw_arenas_open(void)
+{
+    pthread_mutex_lock(&mutex);
+    is_open = nw_sm_has_neighbours(nw_job.sm);
+    pthread_mutex_unlock(&mutex);
+}
+
+void nw_arenas_close(void)
+{
+    pthread_mutex_lock(&mutex);
+    is_open = false;
+    NW_LIST_FOR_EACH(link, &arenas) {
+        arena_t *arena = arena_at(link);
+        nw_sm_withdraw(nw_job.sm, arena->slot);
+        arena->slot = -1;
+        nw_segment_unlink(arena->segment);
+        if (nw_ranges_are_all_free(&arena->ranges))
+            destroy(arena);
+    }
+    pthread_mutex_unlock(&mutex);
+}
