@@ -84,6 +84,8 @@ NW_INLINE void nw_board_publish(const nw_board_t *board, size_t size)
 {
     atomic_store_explicit(&nw_board_cell(board, board->own)->stamp, nw_board_stamp(board, size),
                           memory_order_release);
+    /* Takes the next cell back from its last readers while this member waits anyway. */
+    nw_prefetch_for_writing(&board->own->cells[(board->step + 1) % NW_CELLS]);
 }
 
 /* The line that the readers are polling is written last, so that it changes hands only once. */
@@ -109,13 +111,15 @@ const char *nw_board_await(const nw_board_t *board, int rank, size_t size);
 NW_INLINE const char *nw_board_read(const nw_board_t *board, int rank, size_t size)
 {
     enum {
-        BARE_POLLS = 512
+        BARE_POLLS = 64
     };
     const nw_cell_t *cell = nw_board_cell(board, board->seats[rank].slot);
     const uint64_t stamp = nw_board_stamp(board, size);
-    for (int polls = nw_backoff_is_crowded() ? 1 : BARE_POLLS; polls > 0; polls--)
+    for (int polls = nw_backoff_is_crowded() ? 1 : BARE_POLLS; polls > 0; polls--) {
         if (atomic_load_explicit(&cell->stamp, memory_order_acquire) == stamp)
             return cell->payload;
+        nw_cpu_pause();
+    }
     return nw_board_await(board, rank, size);
 }
 

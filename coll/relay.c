@@ -1,6 +1,7 @@
 #include "coll/relay.h"
 
 #include "base/error.h"
+#include "p2p/departure.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -24,11 +25,9 @@ static const nw_peer_t *find_member(const nw_comm_t *comm, nw_fate_t fate)
 static void blame_member(const nw_comm_t *comm)
 {
     const nw_peer_t *dead = find_member(comm, NW_FATE_DIED);
-    const nw_peer_t *left = find_member(comm, NW_FATE_LEFT);
-    if (dead)
-        nw_set_error("rank %d died, or exited without finalizing", dead->rank);
-    else if (left)
-        nw_set_error("rank %d has already finalized", left->rank);
+    const nw_peer_t *ended = dead ? dead : find_member(comm, NW_FATE_LEFT);
+    if (ended)
+        nw_departure_explain_fate(ended, dead ? NW_FATE_DIED : NW_FATE_LEFT);
     else
         nw_set_error("a collective on this communicator failed on another rank");
 }

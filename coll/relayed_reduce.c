@@ -6,7 +6,7 @@
 
 enum {
     /* A slice of the result is still in the cache when it is sent on. */
-    LARGEST_SLICE = 256 << 10,
+    LARGEST_SLICE = 512 << 10,
     WIDEST_ELEMENT = sizeof(double),
 };
 

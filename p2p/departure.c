@@ -8,17 +8,22 @@
 
 int nw_death_count;
 
-void nw_departure_explain(const nw_peer_t *peer)
+void nw_departure_explain_fate(const nw_peer_t *peer, nw_fate_t fate)
 {
     const char *how = "finalized, or freed the communicator, without receiving the message";
-    if (peer->fate == NW_FATE_DIED)
+    if (fate == NW_FATE_DIED)
         how = "died, or exited without finalizing";
-    else if (peer->fate == NW_FATE_LEFT)
+    else if (fate == NW_FATE_LEFT)
         how = "has already finalized";
-    if (peer->fate != NW_FATE_ALIVE && peer->endpoint->trouble)
+    if (fate != NW_FATE_ALIVE && peer->endpoint->trouble)
         how = peer->endpoint->trouble;
     char name[NW_ROUTE_NAME_MAX];
     nw_set_error("%s %s", nw_route_name(peer->route, name), how);
+}
+
+void nw_departure_explain(const nw_peer_t *peer)
+{
+    nw_departure_explain_fate(peer, peer->fate);
 }
 
 NW_OUT_OF_LINE bool nw_departure_is_known(nw_peer_t *peer)

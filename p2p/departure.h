@@ -11,6 +11,7 @@ void nw_departure_of(int rank, nw_fate_t fate);
 
 /* Sets the error's text. Needs no lock. */
 NW_COLD void nw_departure_explain(const nw_peer_t *peer);
+NW_COLD void nw_departure_explain_fate(const nw_peer_t *peer, nw_fate_t fate);
 
 /* The rank whose death ends a wait for any source, or -1. A death is reported only once. */
 int nw_departure_for_wildcard(nw_comm_t *comm);

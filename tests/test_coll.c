@@ -13,10 +13,10 @@
 
 START_TEST(results_match_the_reference)
 {
-    const bool is_whole = _i <= 3 || _i == 9;
+    const bool is_whole = _i <= 3 || _i == 5 || _i == 9;
     const outcome_t job = run_shell("nearwire run -n %d " SCENES " %s", _i,
                                     is_whole ? ""
-                                             : "every_size_and_root large_buffers "
+                                             : "every_size_and_root "
                                                "floating_point_sums_have_the_same_bits_everywhere");
     expect_success(job);
     expect_text(job.out, "scenes passed");
@@ -28,6 +28,31 @@ START_TEST(results_match_when_receivers_are_full)
     expect_success(
         run_shell("NEARWIRE_UNEXPECTED_LIMIT=64k NEARWIRE_EAGER_LIMIT=4k NEARWIRE_COPY=streaming "
                   "nearwire run -n 3 " SCENES " --scale 2"));
+}
+END_TEST
+
+static const struct {
+    int nodes;
+    const char *placement;
+    const char *program;
+} clusters[] = {
+    {2, "--host node1:3,node2:2 --map-by node -n 5", SCENES " --scale 2"},
+    {3, "--host node1,node2:2,node3 -n 4", SCENES " every_size_and_root large_buffers"},
+    {2, "--host node1:2,node2 -n 3", "$BUILD/tests/mpi/collectives"},
+};
+
+START_TEST(results_match_across_nodes)
+{
+    if (run_shell("$SOURCE/scripts/nodes true").status != 0)
+        skip_test("this machine does not let its user make network namespaces");
+    const outcome_t job =
+        run_shell("env -u NEARWIRE_TCP_INTERFACES $SOURCE/scripts/nodes --nodes %d env " MPIRUN
+                  " --bind-to none %s %s",
+                  clusters[_i].nodes, clusters[_i].placement, clusters[_i].program);
+    expect_success(job);
+    expect_text(job.out, "scenes passed");
+    ck_assert_uint_gt(stat_of(job, 0, "tcp"), 0);
+    ck_assert_uint_gt(stat_of(job, 0, "coll"), 100);
 }
 END_TEST
 
@@ -209,6 +234,11 @@ Suite *make_suite(void)
     tcase_add_test(results, slots_are_used_again_and_then_messages);
     tcase_add_test(results, the_stencil_gets_one_answer_on_any_number_of_ranks);
     suite_add_tcase(suite, results);
+
+    TCase *nodes = tcase_create("nodes");
+    tcase_set_tags(nodes, "heavy");
+    tcase_add_loop_test(nodes, results_match_across_nodes, 0, NW_COUNT_OF(clusters));
+    suite_add_tcase(suite, nodes);
 
     TCase *deaths = tcase_create("deaths");
     tcase_add_loop_test(deaths, every_call_fails_when_a_member_is_dead, 0, 4);

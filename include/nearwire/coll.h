@@ -28,9 +28,9 @@ NW_API nw_result_t nw_bcast(nw_comm_t *comm, int root, void *data, size_t size);
 /* Combine the ranks' arrays of `count` elements, element by element. `in` may equal `out`.
  * nw_reduce uses `out` only at the root.
  *
- * The order of the operands depends only on the number of ranks, on the CPUs that they are bound
- * to and on the size of the arrays. So floating-point results have the same bits on every rank,
- * from either call, and in every run. */
+ * The order of the operands depends only on the number of ranks, on their nodes and the CPUs that
+ * they are bound to, and on the size of the arrays. So floating-point results have the same bits on
+ * every rank, from either call, and in every run. */
 NW_API nw_result_t nw_reduce(nw_comm_t *comm, int root, const void *in, void *out, size_t count,
                              nw_type_t type, nw_op_t op);
 NW_API nw_result_t nw_allreduce(nw_comm_t *comm, const void *in, void *out, size_t count,

@@ -52,7 +52,7 @@ SCENE(large_buffers, EVERYONE)
 {
     const size_t ranks = (size_t)nw_size(comm);
     check_every_root(comm, scaled(ranks * 33 * KIB + 5, 50 * KIB));
-    const size_t size = scaled(ranks * 256 * KIB + 68, 50 * KIB);
+    const size_t size = scaled(ranks * 512 * KIB + 68, 50 * KIB);
     check_sum((trial_t){comm, size, TO_ALL, true, 1});
     check_sum((trial_t){comm, size, (int)ranks - 1, false, 2});
     check_each(comm, scaled(150 * KIB + 3, 50 * KIB), 2);
