@@ -2,8 +2,10 @@
 #include "base/settings.h"
 
 #include "base/error.h"
+#include "base/subnet.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -19,6 +21,7 @@
 const char *const nw_backing_names[NW_BACKING_COUNT] = {"mmap", "posix", "sysv", "memfd"};
 const char *const nw_transport_names[NW_TRANSPORT_COUNT] = {"sm", "verbs", "tcp"};
 const char *const nw_strategy_names[NW_STRATEGY_COUNT] = {"cached", "streaming", "pull", "split"};
+static const char *const mtu_names[] = {"256", "512", "1024", "2048", "4096"};
 
 const nw_setting_t nw_setting_table[] = {
     {
@@ -81,6 +84,47 @@ const nw_setting_t nw_setting_table[] = {
         .offset = offsetof(nw_settings_t, tcp_interfaces),
         .default_text = "*",
         .help = "Network interfaces that TCP listens on and connects through.",
+    },
+    {
+        .name = "NEARWIRE_VERBS_DEVICES",
+        .type = NW_SETTING_INTERFACES,
+        .offset = offsetof(nw_settings_t, verbs_devices),
+        .default_text = "*",
+        .help =
+            "RDMA ports to use, by device (mlx5_0), by device and port (mlx5_0:1) or by subnet.",
+    },
+    {
+        .name = "NEARWIRE_VERBS_GID",
+        .type = NW_SETTING_NUMBER,
+        .offset = offsetof(nw_settings_t, verbs_gid),
+        .default_text = "auto",
+        .max = UINT8_MAX,
+        .help = "The index of an RDMA port's address. By itself nearwire prefers RoCE v2 on IPv4.",
+    },
+    {
+        .name = "NEARWIRE_VERBS_MTU",
+        .type = NW_SETTING_CHOICE,
+        .offset = offsetof(nw_settings_t, verbs_mtu),
+        .default_text = "auto",
+        .choices = mtu_names,
+        .choice_count = NW_COUNT_OF(mtu_names),
+        .help = "Bytes in an RDMA packet. By itself nearwire takes the port's.",
+    },
+    {
+        .name = "NEARWIRE_VERBS_RC_LIMIT",
+        .type = NW_SETTING_NUMBER,
+        .offset = offsetof(nw_settings_t, verbs_rc_limit),
+        .default_text = "256",
+        .max = INT32_MAX,
+        .help = "A rank with more RDMA peers than this uses datagrams (UD), not connections (RC).",
+    },
+    {
+        .name = "NEARWIRE_VERBS_CACHE",
+        .type = NW_SETTING_SIZE,
+        .offset = offsetof(nw_settings_t, verbs_cache),
+        .default_text = "512 MiB",
+        .max = SIZE_MAX,
+        .help = "The program's memory that stays registered for RDMA between messages.",
     },
     {
         .name = "NEARWIRE_LINK_TIMEOUT",
@@ -164,4 +208,17 @@ bool nw_choices_contain(const nw_choices_t *choices, unsigned index)
         if (choices->order[i] == index)
             return true;
     return false;
+}
+
+bool nw_interface_is_allowed(const nw_interface_rules_t *rules, const char *name,
+                             const struct in6_addr *address)
+{
+    for (size_t i = 0; i < rules->count; i++) {
+        nw_subnet_t subnet;
+        if (nw_subnet_parse(rules->rules[i], &subnet)
+                ? nw_subnet_holds(&subnet, address)
+                : fnmatch(rules->rules[i], name, FNM_CASEFOLD) == 0)
+            return !rules->is_excluding;
+    }
+    return rules->is_excluding;
 }

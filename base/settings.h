@@ -6,6 +6,7 @@
 #include <nearwire/shmem.h>
 
 #include <limits.h>
+#include <netinet/in.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -38,6 +39,9 @@ extern const char *const nw_backing_names[NW_BACKING_COUNT];
 extern const char *const nw_transport_names[NW_TRANSPORT_COUNT];
 extern const char *const nw_strategy_names[NW_STRATEGY_COUNT];
 
+/* The value of a number or a choice that is left to nearwire. */
+#define NW_AUTO SIZE_MAX
+
 #define NW_INTERFACE_RULES_MAX 16
 
 /* Network interfaces by name, which may hold wildcards, or by subnet. */
@@ -55,12 +59,19 @@ typedef struct nw_settings {
     size_t eager_limit;
     size_t unexpected_limit;
     nw_interface_rules_t tcp_interfaces;
+    nw_interface_rules_t verbs_devices;
+    size_t verbs_gid;
+    size_t verbs_mtu; /* 0 for 256 bytes, and one more for each doubling */
+    size_t verbs_rc_limit;
+    size_t verbs_cache;
     size_t link_timeout; /* seconds */
     bool stats;
 } nw_settings_t;
 
 typedef enum nw_setting_type {
     NW_SETTING_CHOICES,
+    NW_SETTING_CHOICE, /* one of the names, as its index */
+    NW_SETTING_NUMBER,
     NW_SETTING_PATH,
     NW_SETTING_SIZE,
     NW_SETTING_SECONDS,
@@ -74,7 +85,7 @@ typedef struct nw_setting {
     const char *default_text;
     const char *help;
     size_t offset; /* of its field in nw_settings_t */
-    size_t min;    /* of a size or a time */
+    size_t min;    /* of a number, a size or a time */
     size_t max;
     const char *const *choices;
     unsigned choice_count;
@@ -107,5 +118,8 @@ const char *nw_setting_value(const nw_setting_t *setting, const nw_settings_t *s
 const char *nw_setting_range(const nw_setting_t *setting, char text[NW_SETTING_TEXT_MAX]);
 
 bool nw_choices_contain(const nw_choices_t *choices, unsigned index);
+
+bool nw_interface_is_allowed(const nw_interface_rules_t *rules, const char *name,
+                             const struct in6_addr *address);
 
 #endif

@@ -139,7 +139,7 @@ static bool parse_interfaces(span_t text, nw_interface_rules_t *interfaces)
     return parsed.count > 0;
 }
 
-/* These two give 0 for a text that is no unit. */
+/* These give 0 for a text that is no unit. */
 static size_t bytes_in(span_t unit)
 {
     for (size_t power = 0; power < NW_COUNT_OF(units); power++)
@@ -155,11 +155,17 @@ static size_t seconds_in(span_t unit)
     return seconds[find_word(unit, words, NW_COUNT_OF(words))];
 }
 
+static size_t value_of_unit(const nw_setting_t *setting, span_t unit)
+{
+    if (setting->type == NW_SETTING_NUMBER)
+        return unit.length == 0;
+    return setting->type == NW_SETTING_SIZE ? bytes_in(unit) : seconds_in(unit);
+}
+
 static bool parse_amount(const nw_setting_t *setting, span_t text, size_t *amount)
 {
     const size_t digits = strspn(text.start, "0123456789");
-    const size_t unit =
-        (setting->type == NW_SETTING_SIZE ? bytes_in : seconds_in)(skip(text, digits));
+    const size_t unit = value_of_unit(setting, skip(text, digits));
     size_t value = 0;
     if (digits == 0 || unit == 0)
         return false;
@@ -183,14 +189,34 @@ static bool parse_flag(span_t text, bool *flag)
     return true;
 }
 
+static bool parse_choice(const nw_setting_t *setting, span_t text, size_t *choice)
+{
+    const size_t index = find_word(text, setting->choices, setting->choice_count);
+    if (index < setting->choice_count)
+        *choice = index;
+    return index < setting->choice_count;
+}
+
+static bool takes_auto(const nw_setting_t *setting)
+{
+    return setting->default_text && strcmp(setting->default_text, "auto") == 0;
+}
+
 /* `text` is trimmed and not empty. */
 static bool parse(const nw_setting_t *setting, span_t text, void *field)
 {
+    if (takes_auto(setting) && spells(text, "auto")) {
+        *(size_t *)field = NW_AUTO;
+        return true;
+    }
     switch (setting->type) {
+    case NW_SETTING_CHOICE:
+        return parse_choice(setting, text, field);
     case NW_SETTING_CHOICES:
         return parse_choices(setting, text, field);
     case NW_SETTING_PATH:
         return parse_path(text, field);
+    case NW_SETTING_NUMBER:
     case NW_SETTING_SIZE:
     case NW_SETTING_SECONDS:
         return parse_amount(setting, text, field);
@@ -251,7 +277,17 @@ const char *nw_setting_value(const nw_setting_t *setting, const nw_settings_t *s
 {
     const void *field = (const char *)settings + setting->offset;
     text[0] = '\0';
+    if (takes_auto(setting) && *(const size_t *)field == NW_AUTO) {
+        append(text, "auto");
+        return text;
+    }
     switch (setting->type) {
+    case NW_SETTING_CHOICE:
+        append(text, setting->choices[*(const size_t *)field]);
+        break;
+    case NW_SETTING_NUMBER:
+        snprintf(text, NW_SETTING_TEXT_MAX, "%zu", *(const size_t *)field);
+        break;
     case NW_SETTING_CHOICES:
         append_choices(text, setting, *(const nw_choices_t *)field, ",");
         break;
@@ -278,6 +314,13 @@ const char *nw_setting_range(const nw_setting_t *setting, char text[NW_SETTING_T
 {
     text[0] = '\0';
     switch (setting->type) {
+    case NW_SETTING_CHOICE:
+        append(text, "one of ");
+        append_choices(text, setting, all_except(setting, (nw_choices_t){0}), ", ");
+        break;
+    case NW_SETTING_NUMBER:
+        snprintf(text, NW_SETTING_TEXT_MAX, "%zu to %zu", setting->min, setting->max);
+        break;
     case NW_SETTING_CHOICES:
         append(text, "one or more of ");
         append_choices(text, setting, all_except(setting, (nw_choices_t){0}), ", ");
@@ -304,5 +347,6 @@ const char *nw_setting_range(const nw_setting_t *setting, char text[NW_SETTING_T
         append(text, "yes or no (also on, off, true, false, 1, 0)");
         break;
     }
+    append(text, takes_auto(setting) ? ", or auto" : "");
     return text;
 }

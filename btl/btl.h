@@ -81,6 +81,9 @@ typedef struct nw_btl_ops {
      * lock is let go. Reads and writes of such memory work even without `can_access`. */
     void *(*map)(nw_btl_endpoint_t *endpoint, uint64_t address, size_t size);
 
+    /* Optional. Copies that go on by themselves, as btl/rdma.h describes. */
+    const struct nw_rdma_ops *rdma;
+
     /* Settles without a message which side does a piece of work. The owner numbers its tickets from
      * 1, and offers one at a time. Of two claims of one ticket, exactly one succeeds. */
     bool (*claim)(nw_btl_endpoint_t *endpoint, bool is_own_ticket, uint64_t ticket);

@@ -39,6 +39,9 @@ typedef struct nw_network_ops {
     /* What it runs on, for `nearwire info`. */
     void (*describe)(const nw_network_t *network, char details[NW_NETWORK_DETAILS_MAX]);
 
+    /* Optional. Its own fields for the line of NEARWIRE_STATS, each after a space. */
+    void (*write_stats)(const nw_network_t *network, char fields[NW_NETWORK_DETAILS_MAX]);
+
     void (*write_card)(const nw_network_t *network, nw_packer_t *card);
 
     /* Makes a way to a peer, without talking to it. Fails with NW_ERR_UNREACHABLE if this

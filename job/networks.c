@@ -7,6 +7,7 @@
 #include "job/caretaker.h"
 #include "job/progress.h"
 #include "tcp_btl/tcp.h"
+#include "verbs_btl/verbs.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,7 +19,10 @@ enum {
     FIRST_NETWORK = NW_TRANSPORT_SM + 1,
 };
 
-static nw_network_open_fn *const openers[NW_TRANSPORT_COUNT] = {[NW_TRANSPORT_TCP] = nw_tcp_open};
+static nw_network_open_fn *const openers[NW_TRANSPORT_COUNT] = {
+    [NW_TRANSPORT_VERBS] = nw_verbs_open,
+    [NW_TRANSPORT_TCP] = nw_tcp_open,
+};
 
 static bool is_open;
 static struct {
@@ -29,8 +33,6 @@ static struct {
 nw_result_t nw_network_open(nw_transport_t transport, const nw_network_options_t *options,
                             nw_network_t **network)
 {
-    if (!openers[transport])
-        return NW_FAIL(NW_ERR_UNREACHABLE, "not in this build");
     return openers[transport](options, network);
 }
 

@@ -2,6 +2,7 @@
 #include "p2p/message.h"
 
 #include "base/error.h"
+#include "p2p/fetch.h"
 #include "p2p/flow.h"
 #include "p2p/guest.h"
 #include "p2p/match.h"
@@ -107,20 +108,23 @@ static nw_message_t *new_message(nw_peer_t *peer, nw_envelope_t envelope, const 
     message->offer = *offer;
     message->held = 0;
     message->is_accepted = false;
+    message->has_key = false;
     nw_list_init(&message->link);
     nw_list_init(&message->reply_link);
     return message;
 }
 
 NW_OUT_OF_LINE static bool take_offer(nw_peer_t *peer, nw_envelope_t envelope,
-                                      const nw_offer_t *offer)
+                                      const nw_offer_t *offer, const nw_rdma_key_t *key)
 {
     nw_request_t *request = nw_posted_find(envelope);
     const bool is_kept = !request && !is_refusing;
     const size_t room = is_kept && offer->is_pushed ? offer->size : 0;
-    nw_message_t *message = new_message(peer, envelope, offer, room);
+    nw_message_t *message = new_message(peer, envelope, offer, key ? sizeof(nw_fetch_t) : room);
     if (!message)
         return false;
+    if (key)
+        nw_fetch_keep_key(message, key);
     if (offer->is_pushed)
         peer->incoming =
             (nw_incoming_t){.message = offer->size > 0 ? message : NULL, .size = offer->size};
@@ -141,7 +145,7 @@ NW_OUT_OF_LINE static bool take_unexpected(nw_peer_t *peer, nw_btl_header_t head
                                            const void *bytes, size_t size)
 {
     const nw_offer_t offer = {.size = nw_header_size(header), .is_pushed = true};
-    if (!take_offer(peer, nw_header_envelope(header), &offer))
+    if (!take_offer(peer, nw_header_envelope(header), &offer, NULL))
         return false;
     take_more(&peer->incoming, bytes, size);
     return true;
@@ -164,6 +168,14 @@ NW_INLINE bool take_eager(nw_peer_t *peer, nw_btl_header_t header, const void *b
     return true;
 }
 
+static bool take_keyed_offer(nw_peer_t *peer, nw_btl_header_t header, const void *payload)
+{
+    nw_keyed_offer_t keyed;
+    memcpy(&keyed, payload, sizeof keyed);
+    const nw_offer_t offer = {.token = keyed.token, .size = keyed.size, .address = keyed.address};
+    return take_offer(peer, nw_header_envelope(header), &offer, &keyed.key);
+}
+
 static void take_throttle(nw_peer_t *peer, bool is_throttling)
 {
     if (is_throttling)
@@ -179,7 +191,9 @@ NW_OUT_OF_LINE static bool take_other(nw_peer_t *peer, nw_btl_header_t header, c
     switch (nw_header_kind(header)) {
     case NW_FRAME_OFFER:
         memcpy(&offer, payload, sizeof offer);
-        return take_offer(peer, nw_header_envelope(header), &offer);
+        return take_offer(peer, nw_header_envelope(header), &offer, NULL);
+    case NW_FRAME_KEYED_OFFER:
+        return take_keyed_offer(peer, header, payload);
     case NW_FRAME_MORE:
         take_more(&peer->incoming, payload, size);
         break;

@@ -38,6 +38,7 @@ struct nw_message {
     nw_list_t reply_link;
     nw_frame_kind_t reply;
     bool is_accepted;
+    bool has_key; /* and an nw_fetch_t in place of a payload */
     union {
         nw_table_entry_t entries[NW_PATTERNS];
         nw_transfer_t transfer;

@@ -39,6 +39,8 @@ void nw_outbox_end_send(nw_request_t *request, nw_result_t result)
         bytes_in_copies -= cost_of_copy(request);
         free(request->data.layout.base);
     }
+    if (NW_UNLIKELY(request->is_pinned))
+        request->peer->endpoint->ops->rdma->unpin(request->pin);
     nw_request_fail(request, result);
 }
 
@@ -70,9 +72,34 @@ static bool send_eager(nw_request_t *request)
     return send_bytes(request, header) > 0;
 }
 
+/* Returns whether it is pinned, which an earlier try to send may have seen to. */
+static bool pin_for_reading(nw_request_t *request)
+{
+    nw_btl_endpoint_t *endpoint = request->peer->endpoint;
+    const nw_rdma_ops_t *rdma = endpoint->ops->rdma;
+    if (rdma && !request->is_pinned && request->send.size > LARGEST_PRIVATE_COPY &&
+        rdma->may_copy(endpoint)) {
+        request->pin =
+            rdma->pin(endpoint, request->data.layout.base, request->send.size, NW_PIN_SOURCE);
+        request->is_pinned = request->pin != NULL;
+    }
+    return request->is_pinned;
+}
+
+static bool send_keyed_offer(const nw_request_t *request)
+{
+    const nw_keyed_offer_t offer = {(uintptr_t)request, request->send.size,
+                                    (uintptr_t)request->data.layout.base, request->pin->key};
+    return nw_peer_send_short(request->peer,
+                              nw_header_of_message(NW_FRAME_KEYED_OFFER, request->send.envelope, 0),
+                              &offer, sizeof offer);
+}
+
 static bool send_offer(nw_request_t *request, bool is_pushed)
 {
     const bool may_be_pulled = !is_pushed && nw_cursor_is_contiguous(&request->data);
+    if (may_be_pulled && pin_for_reading(request))
+        return send_keyed_offer(request);
     const nw_offer_t offer = {
         .token = (uintptr_t)request,
         .size = request->send.size,

@@ -43,8 +43,9 @@ typedef struct nw_incoming {
 /* Matched offers from the peer, which are on their way. */
 typedef struct nw_transfers {
     nw_task_t task;
-    nw_list_t staged; /* in the order of their serials */
-    nw_list_t direct; /* to be pulled or split, one at a time */
+    nw_list_t staged;  /* in the order of their serials */
+    nw_list_t direct;  /* to be pulled or split, one at a time */
+    nw_list_t fetched; /* by the transport, which ends each before the peer is gone */
     uint32_t next_serial;
     uint64_t ticket;
     bool awaits_wrote;

@@ -17,6 +17,7 @@ struct nw_request {
     _Atomic(nw_request_state_t) state;
     bool is_abandoned; /* nobody holds its handle */
     bool is_copy;      /* it owns the private copy of a send that has completed */
+    bool is_pinned;
     nw_status_t status;
     nw_peer_t *peer; /* NULL while a receive from any source has not matched */
     nw_notify_fn *notify;
@@ -38,6 +39,7 @@ struct nw_request {
     nw_cursor_t data;
     void *notify_context; /* last, so that the usual request stays within three cache lines */
     nw_deferred_t notification;
+    nw_pin_t *pin;
 };
 
 extern nw_list_t *nw_spare_requests;
@@ -53,6 +55,7 @@ NW_INLINE void nw_request_init(nw_request_t *request, nw_request_state_t state,
     atomic_store_explicit(&request->state, state, memory_order_relaxed);
     request->is_abandoned = false;
     request->is_copy = false;
+    request->is_pinned = false;
     request->notify = NULL;
     nw_cursor_set(&request->data, layout);
 }

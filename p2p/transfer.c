@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/topology.h"
+#include "p2p/fetch.h"
 #include "p2p/outbox.h"
 
 enum {
@@ -259,6 +260,7 @@ void nw_transfers_init(nw_transfers_t *transfers)
         .task = {NW_LIST_INIT(transfers->task.link), run, prepare_sleep},
         .staged = NW_LIST_INIT(transfers->staged),
         .direct = NW_LIST_INIT(transfers->direct),
+        .fetched = NW_LIST_INIT(transfers->fetched),
         .next_serial = UINT32_MAX - 1, /* so that every run crosses the wrap */
     };
 }
@@ -300,6 +302,11 @@ static nw_choice_t choose(const nw_message_t *message, nw_reach_t reach)
     return nw_tuner_choose(&peer->tuner, peer->endpoint, transfer->size, reach);
 }
 
+void nw_transfer_on_fetched(nw_message_t *message, bool has_worked)
+{
+    (has_worked ? end : fall_back_to_staging)(message);
+}
+
 void nw_transfer_start(nw_message_t *message, nw_request_t *request)
 {
     nw_peer_t *peer = message->peer;
@@ -317,6 +324,8 @@ void nw_transfer_start(nw_message_t *message, nw_request_t *request)
         end(message);
         return;
     }
+    if (message->has_key && nw_fetch_start(message))
+        return;
     const nw_reach_t reach = find_reach(message);
     transfer->choice = choose(message, reach);
     share_out(message, reach);

@@ -7,6 +7,7 @@
  *   pull     the receiver reads it, DONE ->
  *   split    SPLIT ->, the receiver reads one half and the sender writes the other, <- WROTE,
  *            DONE ->; the sender's half is all of it if only the receiver's buffer is shareable
+ *   rdma     the offer is a KEYED_OFFER, the receiver's adapter reads it, DONE ->
  *
  * A small synchronous message is an OFFER that is pushed all the same, and answered by DONE. Tokens
  * are the sender's request pointers; serials number a pair's ASKs and SPLITs. */
@@ -14,20 +15,21 @@
 #define NW_P2P_WIRE_H
 
 #include "base/compiler.h"
-#include "btl/btl.h"
+#include "btl/rdma.h"
 #include "p2p/table.h"
 
 typedef enum nw_frame_kind {
-    NW_FRAME_EAGER,    /* envelope and size; the first bytes */
-    NW_FRAME_MORE,     /* the next bytes of the message being pushed */
-    NW_FRAME_OFFER,    /* envelope; nw_offer_t */
-    NW_FRAME_ASK,      /* serial and token; nw_ask_t */
-    NW_FRAME_DATA,     /* serial and offset; bytes */
-    NW_FRAME_SPLIT,    /* token; nw_split_t */
-    NW_FRAME_WROTE,    /* whether it worked */
-    NW_FRAME_DONE,     /* whether it was received, in place of a serial, and token */
-    NW_FRAME_THROTTLE, /* whether to push no more payload */
-    NW_FRAME_GUEST,    /* bytes of another protocol */
+    NW_FRAME_EAGER,       /* envelope and size; the first bytes */
+    NW_FRAME_MORE,        /* the next bytes of the message being pushed */
+    NW_FRAME_OFFER,       /* envelope; nw_offer_t */
+    NW_FRAME_ASK,         /* serial and token; nw_ask_t */
+    NW_FRAME_DATA,        /* serial and offset; bytes */
+    NW_FRAME_SPLIT,       /* token; nw_split_t */
+    NW_FRAME_WROTE,       /* whether it worked */
+    NW_FRAME_DONE,        /* whether it was received, in place of a serial, and token */
+    NW_FRAME_THROTTLE,    /* whether to push no more payload */
+    NW_FRAME_GUEST,       /* bytes of another protocol */
+    NW_FRAME_KEYED_OFFER, /* envelope; nw_keyed_offer_t */
 } nw_frame_kind_t;
 
 typedef struct nw_offer {
@@ -36,6 +38,13 @@ typedef struct nw_offer {
     uint64_t address; /* 0 unless the message may be pulled */
     uint64_t is_pushed;
 } nw_offer_t;
+
+typedef struct nw_keyed_offer {
+    uint64_t token;
+    uint64_t size;
+    uint64_t address;
+    nw_rdma_key_t key;
+} nw_keyed_offer_t;
 
 typedef struct nw_ask {
     uint64_t size;

@@ -4,7 +4,6 @@
 #include "base/siphash.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <stdio.h>
@@ -65,19 +64,6 @@ static nw_subnet_t subnet_of(const struct ifaddrs *entry)
     return subnet;
 }
 
-static bool is_allowed(const nw_interface_rules_t *rules, const char *name,
-                       const struct in6_addr *address)
-{
-    for (size_t i = 0; i < rules->count; i++) {
-        nw_subnet_t subnet;
-        if (nw_subnet_parse(rules->rules[i], &subnet)
-                ? nw_subnet_holds(&subnet, address)
-                : fnmatch(rules->rules[i], name, FNM_CASEFOLD) == 0)
-            return !rules->is_excluding;
-    }
-    return rules->is_excluding;
-}
-
 static void add_if_usable(nw_tcp_card_t *card, const nw_interface_rules_t *rules,
                           const struct ifaddrs *entry)
 {
@@ -86,7 +72,7 @@ static void add_if_usable(nw_tcp_card_t *card, const nw_interface_rules_t *rules
         return;
     const nw_subnet_t subnet = subnet_of(entry);
     if (IN6_IS_ADDR_LINKLOCAL(&subnet.address) ||
-        !is_allowed(rules, entry->ifa_name, &subnet.address))
+        !nw_interface_is_allowed(rules, entry->ifa_name, &subnet.address))
         return;
     card->addresses[card->address_count++] = (nw_tcp_address_t){
         .subnet = subnet,

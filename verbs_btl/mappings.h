@@ -1,0 +1,35 @@
+/* Tells when addresses of this process stop leading to the pages that they led to.
+ *
+ * The kernel reports this through a userfaultfd, whichever code or system call causes it, and holds
+ * up the caller until a thread here has heard of it. One caller at a time may use these. */
+#ifndef NW_VERBS_BTL_MAPPINGS_H
+#define NW_VERBS_BTL_MAPPINGS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Whole pages. */
+typedef struct nw_pages {
+    uintptr_t start;
+    uintptr_t end;
+} nw_pages_t;
+
+typedef void nw_mappings_change_fn(void *context, nw_pages_t changed);
+
+/* Fails where the kernel cannot report, or may not. Then nothing can be watched. */
+bool nw_mappings_open(void);
+void nw_mappings_close(void);
+
+/* Returns true if every later change to these pages will be reported. That takes private anonymous
+ * memory: the pages of a file can be replaced from outside. */
+bool nw_mappings_watch(nw_pages_t pages);
+
+/* Hands over the changes since the last call, and perhaps more. Returns false if another thread is
+ * in the middle of one, which a later call will hand over. */
+bool nw_mappings_collect(nw_mappings_change_fn *on_change, void *context);
+
+/* For watched pages with no change reported: whether that is true. The kernel keeps one kind of
+ * change to itself, a SysV segment that is attached over them. */
+bool nw_mappings_confirm(nw_pages_t pages);
+
+#endif

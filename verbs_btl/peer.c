@@ -1,0 +1,147 @@
+/* A peer's life: how it is added, watched, and ended.
+ *
+ * On a connection the peer's adapter answers for it, so a rank that is stopped is not silent. A
+ * datagram needs an answer from the rank itself. */
+#include "base/clock.h"
+#include "base/error.h"
+#include "verbs_btl/state.h"
+
+#include <search.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A longer gap between two rounds means that this rank was stopped, and heard nothing. */
+static const uint64_t longest_round = 250 * NW_MILLISECOND;
+
+static int compare_ids(const void *one, const void *other)
+{
+    const uint64_t left = *(const uint64_t *)one;
+    const uint64_t right = *(const uint64_t *)other;
+    return (left > right) - (left < right);
+}
+
+nw_verbs_peer_t *nw_verbs_find_peer(const nw_verbs_t *verbs, const uint64_t *id)
+{
+    void *const *node = tfind(id, &verbs->peers_by_id, compare_ids);
+    return node ? NW_CONTAINER_OF(*node, nw_verbs_peer_t, card.id) : NULL;
+}
+
+nw_result_t nw_verbs_add_peer(nw_verbs_t *verbs, int number, nw_unpacker_t card,
+                              nw_btl_endpoint_t **endpoint)
+{
+    nw_verbs_card_t theirs = {0};
+    const nw_result_t result = nw_verbs_card_unpack(card, &verbs->card, &theirs);
+    if (result != NW_OK)
+        return result;
+    nw_verbs_peer_t *peer = malloc(sizeof *peer);
+    if (peer)
+        *peer = (nw_verbs_peer_t){
+            .base = {.ops = verbs->network.base.ops, .transport = NW_TRANSPORT_VERBS},
+            .verbs = verbs,
+            .number = number,
+            .card = theirs,
+            .attention = NW_LIST_INIT(peer->attention),
+            .copies = NW_LIST_INIT(peer->copies),
+            .window = {.datagrams = NW_LIST_INIT(peer->window.datagrams),
+                       .size = nw_max_size(theirs.window / 2, 1)},
+            .next_number = NW_VERBS_FIRST_NUMBER,
+            .held = NW_LIST_INIT(peer->held),
+            .expected = NW_VERBS_FIRST_NUMBER,
+        };
+    if (!peer || !tsearch(&peer->card.id, &verbs->peers_by_id, compare_ids)) {
+        free(peer);
+        return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for another peer");
+    }
+    nw_list_append(&verbs->peers, &peer->entry);
+    verbs->peer_count++;
+    *endpoint = &peer->base;
+    return NW_OK;
+}
+
+static void free_peer(void *id)
+{
+    nw_verbs_peer_t *peer = NW_CONTAINER_OF(id, nw_verbs_peer_t, card.id);
+    nw_verbs_close_connections(peer);
+    nw_verbs_drop_datagrams(peer);
+    if (peer->path)
+        nw_ibv.destroy_ah(peer->path);
+    free(peer);
+}
+
+void nw_verbs_free_peers(nw_verbs_t *verbs)
+{
+    tdestroy(verbs->peers_by_id, free_peer);
+}
+
+void nw_verbs_lose(nw_verbs_peer_t *peer, const char *format, ...)
+{
+    nw_verbs_call_attention(peer);
+    if (peer->is_lost)
+        return;
+    peer->is_lost = true;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(peer->trouble, sizeof peer->trouble, format, arguments);
+    va_end(arguments);
+    for (size_t rail = 0; rail < NW_VERBS_RAILS_MAX; rail++)
+        nw_verbs_break_connection(peer, rail);
+}
+
+/* A peer that was never heard may have left in good order, which must not alarm those who wait for
+ * others. */
+void nw_verbs_end_if_drained(nw_verbs_peer_t *peer)
+{
+    for (size_t rail = 0; rail < NW_VERBS_RAILS_MAX; rail++) {
+        const unsigned *posted = peer->connections[rail].posted;
+        if (posted[NW_SLOT_FRAME] + posted[NW_SLOT_COPY] + posted[NW_SLOT_PROBE] > 0)
+            return;
+    }
+    if (peer->fate != NW_FATE_ALIVE)
+        return;
+    nw_verbs_drop_held(peer);
+    peer->base.trouble = peer->trouble;
+    peer->fate = peer->has_left || !peer->was_heard ? NW_FATE_LEFT : NW_FATE_DIED;
+}
+
+void nw_verbs_say_goodbye(nw_verbs_peer_t *peer)
+{
+    if (peer->is_lost || peer->was_told_goodbye)
+        return;
+    peer->was_told_goodbye = true;
+    nw_verbs_send_datagram(peer, (nw_verbs_record_t){.kind = NW_VERBS_GOODBYE}, NULL, 0);
+}
+
+static void check_on(nw_verbs_peer_t *peer)
+{
+    const size_t seconds = peer->verbs->options.settings->link_timeout;
+    const bool is_quiet = peer->silence > seconds * NW_SECOND / 4;
+    if (peer->was_told_goodbye)
+        nw_verbs_ask_for_receipt(peer);
+    if (peer->stage == NW_VERBS_CONNECTED) {
+        for (size_t rail = 0; rail < peer->card.rail_count; rail++)
+            if (rail == 0 ? is_quiet : !peer->connections[rail].is_proven)
+                nw_verbs_probe(peer, rail);
+    } else if (peer->silence > seconds * NW_SECOND) {
+        nw_verbs_lose(peer,
+                      "has not answered over RDMA for %zu s (NEARWIRE_LINK_TIMEOUT): it has %s, or "
+                      "the link is down",
+                      seconds, peer->was_heard ? "died or is stopped" : "ended");
+    } else if (is_quiet) {
+        nw_verbs_ask_for_receipt(peer);
+    }
+}
+
+void nw_verbs_tend(nw_network_t *network, uint64_t now)
+{
+    nw_verbs_t *verbs = nw_verbs_of(&network->base);
+    const uint64_t elapsed = nw_min_size(now - verbs->last_tended, longest_round);
+    verbs->last_tended = now;
+    nw_pins_prune(&verbs->pins);
+    NW_VERBS_FOR_EACH_PEER(peer, verbs) {
+        if (peer->stage == NW_VERBS_UNUSED || peer->is_lost)
+            continue;
+        peer->silence += elapsed;
+        check_on(peer);
+    }
+}

@@ -1,0 +1,181 @@
+#include "verbs_btl/pins.h"
+
+#include "base/compiler.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    /* They are searched one by one, for messages that take microseconds. */
+    MOST_CACHED = 512
+};
+
+static nw_verbs_pin_t *pin_of(nw_list_t *link)
+{
+    return NW_CONTAINER_OF(link, nw_verbs_pin_t, link);
+}
+
+static size_t size_of(nw_pages_t pages)
+{
+    return pages.end - pages.start;
+}
+
+static void destroy(nw_verbs_pin_t *pin)
+{
+    for (size_t i = 0; i < NW_VERBS_RAILS_MAX && pin->regions[i]; i++)
+        nw_ibv.dereg_mr(pin->regions[i]);
+    free(pin);
+}
+
+static void evict(nw_pins_t *pins, nw_verbs_pin_t *pin)
+{
+    nw_list_remove(&pin->link);
+    pins->cached_count--;
+    pins->cached_bytes -= size_of(pin->pages);
+    if (pin->users == 0)
+        destroy(pin);
+}
+
+static void evict_overlapping(void *context, nw_pages_t pages)
+{
+    nw_pins_t *pins = context;
+    NW_LIST_FOR_EACH(link, &pins->cache)
+        if (pin_of(link)->pages.start < pages.end && pages.start < pin_of(link)->pages.end)
+            evict(pins, pin_of(link));
+}
+
+static bool evict_oldest_unused(nw_pins_t *pins)
+{
+    for (nw_list_t *link = pins->cache.previous; link != &pins->cache; link = link->previous) {
+        if (pin_of(link)->users == 0) {
+            evict(pins, pin_of(link));
+            return true;
+        }
+    }
+    return false;
+}
+
+void nw_pins_init(nw_pins_t *pins, const nw_rail_t *rails, size_t rail_count, size_t limit)
+{
+    *pins = (nw_pins_t){.rails = rails,
+                        .rail_count = rail_count,
+                        .limit = limit,
+                        .cache = NW_LIST_INIT(pins->cache)};
+}
+
+/* An older kernel lets a fork part the program from the pages that it has pinned. */
+void nw_pins_start(nw_pins_t *pins)
+{
+    if (pins->is_started)
+        return;
+    pins->is_started = true;
+    pins->is_safe = nw_ibv.is_fork_initialized() != IBV_FORK_DISABLED;
+    pins->is_caching = pins->is_safe && pins->limit > 0 && nw_mappings_open();
+}
+
+void nw_pins_close(nw_pins_t *pins)
+{
+    if (!pins->is_caching)
+        return;
+    nw_mappings_close();
+    NW_LIST_FOR_EACH(link, &pins->cache)
+        destroy(pin_of(link));
+}
+
+bool nw_pins_prune(nw_pins_t *pins)
+{
+    return pins->is_caching && nw_mappings_collect(evict_overlapping, pins);
+}
+
+static bool register_on_rail(nw_pins_t *pins, nw_verbs_pin_t *pin, size_t rail)
+{
+    const int access = IBV_ACCESS_REMOTE_READ |
+                       (pin->is_writable ? IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE : 0);
+    void *start = (void *)pin->pages.start; // NOLINT(performance-no-int-to-ptr): it was a pointer
+    do
+        pin->regions[rail] =
+            nw_ibv.reg_mr(pins->rails[rail].domain, start, size_of(pin->pages), access);
+    while (!pin->regions[rail] && errno == ENOMEM && evict_oldest_unused(pins));
+    if (pin->regions[rail])
+        pin->base.key.words[rail] = pin->regions[rail]->rkey;
+    return pin->regions[rail];
+}
+
+static nw_verbs_pin_t *create(nw_pins_t *pins, nw_pages_t pages, bool is_writable)
+{
+    nw_verbs_pin_t *pin = malloc(sizeof *pin);
+    if (!pin)
+        return NULL;
+    *pin = (nw_verbs_pin_t){
+        .link = NW_LIST_INIT(pin->link), .pages = pages, .is_writable = is_writable, .users = 1};
+    for (size_t rail = 0; rail < pins->rail_count; rail++) {
+        if (!register_on_rail(pins, pin, rail)) {
+            destroy(pin);
+            return NULL;
+        }
+    }
+    pins->registrations++;
+    return pin;
+}
+
+static nw_verbs_pin_t *find(nw_pins_t *pins, nw_pages_t pages, bool is_writable)
+{
+    NW_LIST_FOR_EACH(link, &pins->cache) {
+        nw_verbs_pin_t *pin = pin_of(link);
+        if (pin->pages.start > pages.start || pin->pages.end < pages.end ||
+            (is_writable && !pin->is_writable))
+            continue;
+        if (nw_mappings_confirm(pin->pages))
+            return pin;
+        evict(pins, pin);
+    }
+    return NULL;
+}
+
+static bool make_room(nw_pins_t *pins, size_t size)
+{
+    while (pins->cached_count == MOST_CACHED || size > pins->limit - pins->cached_bytes)
+        if (!evict_oldest_unused(pins))
+            return false;
+    return true;
+}
+
+/* The watch begins before the pages are pinned, so no change falls between the two. */
+static nw_verbs_pin_t *take_through_cache(nw_pins_t *pins, nw_pages_t pages, bool is_writable)
+{
+    nw_verbs_pin_t *pin = find(pins, pages, is_writable);
+    if (pin) {
+        pin->users++;
+        nw_list_unlink(&pin->link);
+    } else {
+        const bool is_kept = nw_mappings_watch(pages) && make_room(pins, size_of(pages));
+        pin = create(pins, pages, is_writable);
+        if (!pin || !is_kept)
+            return pin;
+        pins->cached_count++;
+        pins->cached_bytes += size_of(pages);
+    }
+    nw_list_append(pins->cache.next, &pin->link); /* before the first */
+    return pin;
+}
+
+nw_verbs_pin_t *nw_pins_take(nw_pins_t *pins, void *base, size_t size, nw_pin_use_t use)
+{
+    nw_pins_start(pins);
+    if (!pins->is_safe)
+        return NULL;
+    const nw_pages_t exact = {(uintptr_t)base, (uintptr_t)base + size};
+    const size_t page = (size_t)getpagesize();
+    const nw_pages_t pages = {exact.start / page * page, nw_round_up(exact.end, page)};
+    const bool is_writable = use != NW_PIN_SOURCE;
+    if (use == NW_PIN_WINDOW || size_of(pages) > pins->limit || !nw_pins_prune(pins))
+        return create(pins, exact, is_writable);
+    return take_through_cache(pins, pages, is_writable);
+}
+
+void nw_pins_give_back(nw_verbs_pin_t *pin)
+{
+    if (--pin->users == 0 && nw_list_is_empty(&pin->link))
+        destroy(pin);
+}

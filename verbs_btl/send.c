@@ -1,0 +1,108 @@
+/* Chooses how a frame travels, and posts work. */
+#include "verbs_btl/state.h"
+
+#include <string.h>
+
+enum {
+    /* Datagrams always complete, so this share of the buffers cannot be held up by a peer. */
+    SHARE_KEPT_FOR_DATAGRAMS = 4
+};
+
+void nw_verbs_copy_payload(const nw_btl_payload_t *payload, void *to, size_t size)
+{
+    if (size > 0 && payload->pack)
+        payload->pack(payload->source, payload->offset, to, size);
+    else if (size > 0)
+        memcpy(to, (const char *)payload->source + payload->offset, size);
+}
+
+bool nw_verbs_post(nw_slot_t *slot, size_t rail, struct ibv_send_wr *work)
+{
+    nw_verbs_peer_t *peer = slot->peer;
+    nw_verbs_t *verbs = peer->verbs;
+    nw_verbs_connection_t *connection = &peer->connections[rail];
+    struct ibv_send_wr *refused = NULL;
+    work->wr_id = (uintptr_t)slot;
+    const int error = ibv_post_send(
+        slot->use == NW_SLOT_DATAGRAM ? verbs->datagram_qp : connection->qp, work, &refused);
+    if (NW_UNLIKELY(error != 0)) {
+        nw_pool_give_back(&verbs->pool, slot);
+        nw_verbs_lose(peer, "is cut off: the RDMA device refuses to send: %s", strerror(error));
+        return false;
+    }
+    connection->posted[slot->use]++;
+    verbs->rails[rail].posted++;
+    return true;
+}
+
+void nw_verbs_post_packet(nw_slot_t *slot, size_t size)
+{
+    const nw_verbs_peer_t *peer = slot->peer;
+    const nw_verbs_t *verbs = peer->verbs;
+    struct ibv_sge packet = {(uintptr_t)slot->bytes, (uint32_t)size, verbs->pool.region->lkey};
+    struct ibv_send_wr work = {
+        .sg_list = &packet,
+        .num_sge = 1,
+        .opcode = IBV_WR_SEND,
+        .send_flags = size <= verbs->rails->inline_size ? IBV_SEND_INLINE : 0,
+        .wr.ud = {peer->path, peer->card.datagram_qp, peer->card.qkey},
+    };
+    nw_verbs_post(slot, 0, &work);
+}
+
+/* A peer gets fewer buffers than it leaves, so those that have stopped cannot take them all. */
+static bool has_credit(const nw_verbs_peer_t *peer)
+{
+    const nw_slots_t *buffers = &peer->verbs->pool.buffered;
+    const unsigned posted = peer->connections->posted[NW_SLOT_FRAME];
+    return posted < NW_VERBS_FRAME_CREDITS &&
+           buffers->free_count > posted + buffers->count / SHARE_KEPT_FOR_DATAGRAMS;
+}
+
+static void send_on_connection(nw_verbs_peer_t *peer, nw_verbs_record_t record,
+                               const nw_btl_payload_t *payload, size_t size)
+{
+    nw_slot_t *slot = nw_slots_take(&peer->verbs->pool.buffered, NW_SLOT_FRAME, peer);
+    record.sender = peer->verbs->card.id;
+    record.number = peer->next_number++;
+    nw_verbs_copy_payload(payload, mempcpy(slot->bytes, &record, sizeof record), size);
+    nw_verbs_post_packet(slot, sizeof record + size);
+    peer->verbs->stats.on_connections++;
+}
+
+/* Frames are under way by one means at a time, so a receiver never holds many that are early. */
+static bool send_frame(nw_verbs_peer_t *peer, nw_btl_header_t header,
+                       const nw_btl_payload_t *payload, size_t *size)
+{
+    if (NW_UNLIKELY(peer->stage == NW_VERBS_UNUSED))
+        nw_verbs_connect(&peer->base);
+    if (peer->is_lost || peer->was_told_goodbye)
+        return false;
+    const nw_verbs_record_t record = {.kind = NW_VERBS_FRAME, .header = header};
+    if (peer->stage == NW_VERBS_CONNECTED && has_credit(peer)) {
+        if (peer->window.count > 0)
+            return false;
+        *size = nw_min_size(*size, NW_VERBS_PAYLOAD_MAX);
+        send_on_connection(peer, record, payload, *size);
+        return true;
+    }
+    if (peer->connections->posted[NW_SLOT_FRAME] > 0)
+        return false;
+    const size_t room = nw_verbs_datagram_room(peer);
+    *size = nw_min_size(*size, room);
+    return room > 0 && nw_verbs_send_datagram(peer, record, payload, *size);
+}
+
+bool nw_verbs_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const void *payload,
+                         size_t size)
+{
+    const nw_btl_payload_t whole = {.source = nw_without_const(payload), .size = size};
+    return send_frame(nw_verbs_peer_of(endpoint), header, &whole, &size);
+}
+
+size_t nw_verbs_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
+                     const nw_btl_payload_t *payload)
+{
+    size_t size = payload->size - payload->offset;
+    return send_frame(nw_verbs_peer_of(endpoint), header, payload, &size) ? size : 0;
+}

@@ -1,0 +1,192 @@
+/* The verbs transport's private state, and the functions that make up its operations.
+ *
+ * The first rail carries all records, by one datagram queue pair and a connection for each peer,
+ * which share one receive queue. Copies are spread over all rails. */
+#ifndef NW_VERBS_BTL_STATE_H
+#define NW_VERBS_BTL_STATE_H
+
+#include "btl/network.h"
+#include "verbs_btl/card.h"
+#include "verbs_btl/pins.h"
+#include "verbs_btl/pool.h"
+
+#include <stdatomic.h>
+
+/* The credits of one connection. */
+enum {
+    NW_VERBS_FRAME_CREDITS = 32,
+    NW_VERBS_COPY_CREDITS = 8,
+    NW_VERBS_CREDITS = NW_VERBS_FRAME_CREDITS + NW_VERBS_COPY_CREDITS + 1,
+};
+
+typedef struct nw_verbs_connection {
+    struct ibv_qp *qp;
+    unsigned posted[NW_SLOT_USES];
+    bool is_proven; /* something has got through */
+} nw_verbs_connection_t;
+
+typedef enum nw_verbs_stage {
+    NW_VERBS_UNUSED,
+    NW_VERBS_CONNECTING,
+    NW_VERBS_CONNECTED,
+    NW_VERBS_DATAGRAMS_ONLY,
+} nw_verbs_stage_t;
+
+/* The datagrams to one peer that it has not confirmed. */
+typedef struct nw_verbs_window {
+    nw_list_t datagrams; /* in the order of their numbers */
+    size_t count;
+    size_t size; /* grows with receipts, and shrinks with losses */
+    uint64_t stamp;
+    uint64_t shrunk_at; /* the stamp then */
+    uint64_t deadline;  /* for asking what has arrived */
+    uint64_t patience;
+    nw_list_t waiting; /* among the peers that have any */
+} nw_verbs_window_t;
+
+typedef struct nw_verbs_peer {
+    nw_btl_endpoint_t base;
+    struct nw_verbs *verbs;
+    int number;
+    nw_verbs_card_t card;
+    nw_list_t entry;
+    nw_list_t attention; /* among those that the end of a poll must look at */
+    _Atomic(nw_fate_t) fate;
+    char trouble[192];
+
+    nw_verbs_stage_t stage;
+    unsigned rails; /* a bit for each connection that works */
+    nw_verbs_connection_t connections[NW_VERBS_RAILS_MAX];
+    nw_list_t copies; /* with pieces yet to be started */
+
+    struct ibv_ah *path;
+    nw_verbs_window_t window;
+    uint32_t next_number;
+    bool has_unsent;
+
+    nw_list_t held; /* records that cannot be delivered yet, in the order of their numbers */
+    uint32_t expected;
+    uint64_t echo;
+    bool owes_receipt;
+    bool needs_receipt;
+    unsigned farewells_owed;
+
+    uint64_t silence;
+    bool was_heard;
+    bool was_told_goodbye;
+    bool has_left; /* or has answered this rank's goodbye */
+    bool is_lost;  /* for either reason, or by a failure: nothing more is sent to it */
+} nw_verbs_peer_t;
+
+typedef struct nw_verbs {
+    nw_network_t network; /* its descriptor is the epoll set of the rails and the timer */
+    nw_network_options_t options;
+    nw_verbs_card_t card;
+    size_t rail_count;
+    nw_rail_t rails[NW_VERBS_RAILS_MAX];
+    nw_pool_t pool;
+    struct ibv_qp *datagram_qp;
+    nw_pins_t pins;
+
+    nw_list_t peers;
+    size_t peer_count;
+    void *peers_by_id; /* a tree of the ids on their cards */
+    nw_list_t attention;
+    nw_list_t starved; /* peers that need attention once work completes */
+    nw_list_t waiting;
+    size_t held_count;
+    uint64_t deadline; /* no window's is earlier */
+    int timer;
+    bool is_timer_set;
+    uint64_t last_tended;
+    bool is_leaving;
+
+    struct {
+        uint64_t on_connections;
+        uint64_t in_datagrams;
+        uint64_t resent;
+        uint64_t copied;
+    } stats;
+} nw_verbs_t;
+
+static inline nw_verbs_t *nw_verbs_of(const nw_btl_t *btl)
+{
+    return NW_CONTAINER_OF(nw_without_const(btl), nw_verbs_t, network.base);
+}
+
+static inline nw_verbs_peer_t *nw_verbs_peer_of(const nw_btl_endpoint_t *endpoint)
+{
+    return NW_CONTAINER_OF(nw_without_const(endpoint), nw_verbs_peer_t, base);
+}
+
+#define NW_VERBS_FOR_EACH_PEER(peer, verbs)                                                       \
+    for (nw_verbs_peer_t * (peer) = NW_CONTAINER_OF((verbs)->peers.next, nw_verbs_peer_t, entry); \
+         &(peer)->entry != &(verbs)->peers;                                                       \
+         (peer) = NW_CONTAINER_OF((peer)->entry.next, nw_verbs_peer_t, entry))
+
+static inline void nw_verbs_call_attention(nw_verbs_peer_t *peer)
+{
+    nw_list_move(&peer->verbs->attention, &peer->attention);
+}
+
+/* Copies the next `size` bytes of a payload, which may be NULL if there are none. */
+void nw_verbs_copy_payload(const nw_btl_payload_t *payload, void *to, size_t size);
+
+/* send.c */
+bool nw_verbs_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const void *payload,
+                         size_t size);
+size_t nw_verbs_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
+                     const nw_btl_payload_t *payload);
+/* Posts work for a slot that has been taken. If that fails the peer is lost, and the slot freed. */
+bool nw_verbs_post(nw_slot_t *slot, size_t rail, struct ibv_send_wr *work);
+/* The same for the first bytes of the slot's buffer. */
+void nw_verbs_post_packet(nw_slot_t *slot, size_t size);
+
+/* datagram.c */
+nw_result_t nw_verbs_datagrams_open(nw_verbs_t *verbs);
+void nw_verbs_datagrams_revive(nw_verbs_t *verbs);
+size_t nw_verbs_datagram_room(const nw_verbs_peer_t *peer);
+/* Numbers the record, and sees that it arrives. Control records need no room. */
+bool nw_verbs_send_datagram(nw_verbs_peer_t *peer, nw_verbs_record_t record,
+                            const nw_btl_payload_t *payload, size_t size);
+/* Sends what is due. Returns false if some of it must wait for a buffer. */
+bool nw_verbs_flush_datagrams(nw_verbs_peer_t *peer);
+void nw_verbs_drop_datagrams(nw_verbs_peer_t *peer);
+bool nw_verbs_is_sealed(const nw_verbs_t *verbs, const nw_verbs_receipt_t *receipt, size_t size);
+void nw_verbs_on_receipt(nw_verbs_peer_t *peer, const nw_verbs_receipt_t *receipt);
+void nw_verbs_ask_for_receipt(nw_verbs_peer_t *peer);
+void nw_verbs_check_deadlines(nw_verbs_t *verbs);
+
+/* connection.c */
+void nw_verbs_connect(nw_btl_endpoint_t *endpoint);
+void nw_verbs_on_connect(nw_verbs_peer_t *peer, const nw_verbs_record_t *record);
+void nw_verbs_on_ready(nw_verbs_peer_t *peer, const nw_verbs_record_t *record);
+/* Has the peer's adapter answer, whatever the peer is doing. */
+void nw_verbs_probe(nw_verbs_peer_t *peer, size_t rail);
+/* Makes all work on the connection complete. */
+void nw_verbs_break_connection(nw_verbs_peer_t *peer, size_t rail);
+void nw_verbs_close_connections(nw_verbs_peer_t *peer);
+
+/* copy.c */
+extern const nw_rdma_ops_t nw_verbs_rdma_ops;
+/* Returns false if some must wait for a slot. */
+bool nw_verbs_advance_copies(nw_verbs_peer_t *peer);
+void nw_verbs_on_piece(nw_rdma_copy_t *copy, bool has_worked);
+
+/* receive.c */
+bool nw_verbs_poll(nw_btl_t *btl);
+void nw_verbs_drop_held(nw_verbs_peer_t *peer);
+
+/* peer.c */
+/* NULL if there is no such peer. */
+nw_verbs_peer_t *nw_verbs_find_peer(const nw_verbs_t *verbs, const uint64_t *id);
+nw_result_t nw_verbs_add_peer(nw_verbs_t *verbs, int number, nw_unpacker_t card,
+                              nw_btl_endpoint_t **endpoint);
+void nw_verbs_free_peers(nw_verbs_t *verbs);
+/* Its fate follows once the devices have let go of its work. The first reason is kept. */
+NW_PRINTF(2) void nw_verbs_lose(nw_verbs_peer_t *peer, const char *format, ...);
+void nw_verbs_end_if_drained(nw_verbs_peer_t *peer);
+void nw_verbs_say_goodbye(nw_verbs_peer_t *peer);
+void nw_verbs_tend(nw_network_t *network, uint64_t now);
+
+#endif

@@ -1,0 +1,228 @@
+/* Opens and closes the verbs transport, and puts it to sleep. */
+#include "verbs_btl/verbs.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "verbs_btl/state.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+/* Room is made by a completion or a datagram, and both wake a sleeper. */
+static void await_room(nw_btl_endpoint_t *endpoint)
+{
+    (void)endpoint;
+}
+
+static bool can_access(nw_btl_endpoint_t *endpoint)
+{
+    (void)endpoint;
+    return false;
+}
+
+static nw_fate_t fate(const nw_btl_endpoint_t *endpoint)
+{
+    return nw_verbs_peer_of(endpoint)->fate;
+}
+
+/* The fate is set only when all has been delivered, and all work has completed. */
+static bool disconnect(nw_btl_endpoint_t *endpoint)
+{
+    nw_verbs_close_connections(nw_verbs_peer_of(endpoint));
+    return true;
+}
+
+/* Setting the timer also takes back its last ring. */
+static void set_timer(nw_verbs_t *verbs)
+{
+    const bool is_needed = !nw_list_is_empty(&verbs->waiting);
+    const struct itimerspec when = {.it_value = nw_clock_timespec(is_needed ? verbs->deadline : 0)};
+    if (is_needed || verbs->is_timer_set)
+        timerfd_settime(verbs->timer, TFD_TIMER_ABSTIME, &when, NULL);
+    verbs->is_timer_set = is_needed;
+}
+
+static bool prepare_sleep(nw_btl_t *btl)
+{
+    nw_verbs_t *verbs = nw_verbs_of(btl);
+    if (!nw_list_is_empty(&verbs->attention))
+        return false;
+    for (size_t i = 0; i < verbs->rail_count; i++)
+        if (!nw_rail_prepare_sleep(&verbs->rails[i]))
+            return false;
+    set_timer(verbs);
+    return true;
+}
+
+static void close_verbs(nw_btl_t *btl)
+{
+    nw_verbs_t *verbs = nw_verbs_of(btl);
+    if (verbs->datagram_qp)
+        nw_ibv.destroy_qp(verbs->datagram_qp);
+    nw_verbs_free_peers(verbs);
+    nw_pins_close(&verbs->pins);
+    nw_pool_close(&verbs->pool);
+    for (size_t i = 0; i < verbs->rail_count; i++)
+        nw_rail_close(&verbs->rails[i]);
+    close(verbs->timer);
+    close(verbs->network.descriptor);
+    free(verbs);
+}
+
+static const nw_btl_ops_t btl_ops = {
+    .send_short = nw_verbs_send_short,
+    .send = nw_verbs_send,
+    .await_room = await_room,
+    .expect = nw_verbs_connect,
+    .can_access = can_access,
+    .rdma = &nw_verbs_rdma_ops,
+    .fate = fate,
+    .disconnect = disconnect,
+    .poll = nw_verbs_poll,
+    .prepare_sleep = prepare_sleep,
+    .close = close_verbs,
+};
+
+static const char *describe_pins(nw_pins_t *pins)
+{
+    nw_pins_start(pins);
+    if (!pins->is_safe)
+        return "no RDMA copies, which this kernel does not protect from fork";
+    if (pins->is_caching)
+        return "registrations cached";
+    return pins->limit == 0 ? "no registration cache"
+                            : "no registration cache, which needs userfaultfd and Linux 5.18";
+}
+
+static void describe(const nw_network_t *network, char details[NW_NETWORK_DETAILS_MAX])
+{
+    nw_verbs_t *verbs = nw_verbs_of(&network->base);
+    FILE *text = fmemopen(details, NW_NETWORK_DETAILS_MAX, "w");
+    details[0] = '\0';
+    if (!text)
+        return;
+    fprintf(text, "%s, on", nw_fabric_names[verbs->card.rails->fabric]);
+    for (size_t i = 0; i < verbs->rail_count; i++) {
+        const nw_port_t *port = &verbs->rails[i].port;
+        fprintf(text, " %s:%u (GID %u, MTU %zu)", port->context->device->name, port->number,
+                port->gid_index, nw_mtu_bytes(port->address.mtu));
+    }
+    fprintf(text, "; %zu KiB of buffers; %s", verbs->pool.size >> 10, describe_pins(&verbs->pins));
+    fclose(text);
+}
+
+static void write_stats(const nw_network_t *network, char fields[NW_NETWORK_DETAILS_MAX])
+{
+    const nw_verbs_t *verbs = nw_verbs_of(&network->base);
+    snprintf(fields, NW_NETWORK_DETAILS_MAX,
+             " rc=%" PRIu64 " ud=%" PRIu64 " resent=%" PRIu64 " rdma=%" PRIu64
+             " registered=%" PRIu64,
+             verbs->stats.on_connections, verbs->stats.in_datagrams, verbs->stats.resent,
+             verbs->stats.copied, verbs->pins.registrations);
+}
+
+static void write_card(const nw_network_t *network, nw_packer_t *card)
+{
+    nw_verbs_card_pack(&nw_verbs_of(&network->base)->card, card);
+}
+
+static nw_result_t reach(nw_network_t *network, int number, nw_unpacker_t card,
+                         nw_btl_endpoint_t **endpoint)
+{
+    return nw_verbs_add_peer(nw_verbs_of(&network->base), number, card, endpoint);
+}
+
+/* Nothing refuses a call to a rank that has gone, so in a job that is small enough even those who
+ * have never called are told. Their answers are not waited for. */
+static void start_leaving(nw_network_t *network)
+{
+    enum {
+        MOST_STRANGERS_TOLD = 256
+    };
+    nw_verbs_t *verbs = nw_verbs_of(&network->base);
+    verbs->is_leaving = true;
+    NW_VERBS_FOR_EACH_PEER(peer, verbs)
+        if (peer->stage != NW_VERBS_UNUSED || verbs->peer_count <= MOST_STRANGERS_TOLD)
+            nw_verbs_say_goodbye(peer);
+}
+
+static bool is_owing(const nw_network_t *network)
+{
+    const nw_verbs_t *verbs = nw_verbs_of(&network->base);
+    NW_VERBS_FOR_EACH_PEER(peer, verbs)
+        if ((peer->stage != NW_VERBS_UNUSED && !peer->is_lost) ||
+            !nw_list_is_empty(&peer->attention) || peer->connections->posted[NW_SLOT_DATAGRAM] > 0)
+            return true;
+    return false;
+}
+
+static const nw_network_ops_t network_ops = {
+    .describe = describe,
+    .write_stats = write_stats,
+    .write_card = write_card,
+    .reach = reach,
+    .tend = nw_verbs_tend,
+    .start_leaving = start_leaving,
+    .is_owing = is_owing,
+};
+
+static nw_result_t open_rails(nw_verbs_t *verbs)
+{
+    nw_port_t ports[NW_VERBS_RAILS_MAX];
+    nw_result_t result = nw_ports_open(verbs->options.settings, ports, &verbs->rail_count);
+    if (result != NW_OK)
+        return result;
+    const size_t capacity = nw_pool_capacity(ports, verbs->rail_count);
+    for (size_t i = 0; i < verbs->rail_count; i++) {
+        verbs->card.rails[verbs->card.rail_count++] = ports[i].address;
+        if (nw_rail_open(&verbs->rails[i], &ports[i], capacity, verbs->network.descriptor) != NW_OK)
+            result = NW_ERR_SYSTEM;
+    }
+    return result == NW_OK ? nw_pool_open(&verbs->pool, verbs->rails, capacity) : result;
+}
+
+static nw_result_t start(nw_verbs_t *verbs)
+{
+    verbs->network.descriptor = epoll_create1(EPOLL_CLOEXEC);
+    verbs->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (verbs->timer < 0 || verbs->network.descriptor < 0 ||
+        epoll_ctl(verbs->network.descriptor, EPOLL_CTL_ADD, verbs->timer,
+                  &(struct epoll_event){.events = EPOLLIN}) != 0)
+        return NW_FAIL(NW_ERR_SYSTEM, "cannot make a timer: %s", nw_errno_text());
+    nw_result_t result = nw_verbs_card_draw(&verbs->card);
+    if (result == NW_OK)
+        result = open_rails(verbs);
+    nw_pins_init(&verbs->pins, verbs->rails, verbs->rail_count,
+                 verbs->options.settings->verbs_cache);
+    return result == NW_OK ? nw_verbs_datagrams_open(verbs) : result;
+}
+
+nw_result_t nw_verbs_open(const nw_network_options_t *options, nw_network_t **network)
+{
+    nw_result_t result = nw_ibv_load();
+    if (result != NW_OK)
+        return result;
+    nw_verbs_t *verbs = malloc(sizeof *verbs);
+    if (!verbs)
+        return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for the verbs transport");
+    *verbs = (nw_verbs_t){
+        .network = {.base = {&btl_ops}, .ops = &network_ops},
+        .options = *options,
+        .peers = NW_LIST_INIT(verbs->peers),
+        .attention = NW_LIST_INIT(verbs->attention),
+        .starved = NW_LIST_INIT(verbs->starved),
+        .waiting = NW_LIST_INIT(verbs->waiting),
+        .deadline = NW_FOREVER,
+    };
+    result = start(verbs);
+    if (result == NW_OK)
+        *network = &verbs->network;
+    else
+        close_verbs(&verbs->network.base);
+    return result;
+}
