@@ -3,4 +3,4 @@ nearwire_add_layer(base
             settings_text.c siphash.c subnet.c thread.c topology.c version.c
     USES PkgConfig::HWLOC)
 target_compile_definitions(nearwire_base PRIVATE NW_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(reduce.c PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
+set_source_files_properties(reduce.c PROPERTIES COMPILE_OPTIONS "-fopenmp-simd;-fno-lto")

@@ -65,7 +65,7 @@ bool nw_job_stand_in(void)
     if (nw_lock_has_favourite_inside(&nw_job.lock))
         return false;
     nw_lock_borrow(&nw_job.lock);
-    const bool has_moved = nw_job.sleepers == 0 && drain(true);
+    const bool has_moved = drain(true);
     nw_job_unlock();
     return has_moved;
 }
