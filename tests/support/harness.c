@@ -107,6 +107,9 @@ static void clear_inherited_settings(void)
 
 static void prepare_sanitizers(void)
 {
+    /* PMIx has hwloc name every PCI device, which takes a sanitized launcher over a second. */
+    if (SANITIZE[0])
+        setenv("HWLOC_PLUGINS_BLACKLIST", "hwloc_pci", 0);
 #ifdef SANITIZED_RANK
     /* PMIx leaks in every rank, and finding the names on its stacks takes longer than most ranks
      * run. Inherited options come last, so they can turn that back on. */
