@@ -1,17 +1,15 @@
-# The plug-ins are built against Open MPI's internal headers, which Debian's package carries.
-pkg_check_modules(OPENMPI IMPORTED_TARGET GLOBAL ompi-c)
-find_path(OPENMPI_INTERNAL_INCLUDE_DIR ompi/mca/pml/pml.h HINTS ${OPENMPI_INCLUDE_DIRS})
-if(NOT OPENMPI_FOUND OR NOT OPENMPI_INTERNAL_INCLUDE_DIR)
-    message(STATUS "No Open MPI with internal headers: the plug-ins are left out")
+include(${PROJECT_SOURCE_DIR}/cmake/OpenMPI.cmake)
+nearwire_report("Open MPI plug-ins" "${openmpi_version}" "${openmpi_obstacle}")
+if(openmpi_obstacle)
     return()
 endif()
 
 # nearwire_add_plugin(FRAMEWORK source...)
 function(nearwire_add_plugin framework)
     set(plugin mca_${framework}_nearwire)
-    add_library(${plugin} MODULE datatype.c op.c result.c ${ARGN})
-    target_include_directories(${plugin} SYSTEM PRIVATE missing)
-    target_link_libraries(${plugin} PRIVATE nearwire PkgConfig::OPENMPI)
+    add_library(${plugin} MODULE datatype.c op.c release.c result.c ${ARGN})
+    target_compile_definitions(${plugin} PRIVATE NW_PLUGIN="${framework}" NW_PLUGIN_${framework})
+    target_link_libraries(${plugin} PRIVATE nearwire nearwire_openmpi_internals)
     nearwire_strict_warnings(${plugin})
     if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
         target_compile_options(${plugin} PRIVATE -mcx16) # for Open MPI's inline free lists

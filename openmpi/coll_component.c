@@ -3,6 +3,7 @@
  * Beside nearwire's point-to-point plug-in it uses that one's communicators. Beside another it
  * joins the job by itself, and leaves the network to that other one. */
 #include "openmpi/coll.h"
+#include "openmpi/release.h"
 #include "openmpi/result.h"
 
 #include "ompi/mca/pml/base/base.h"
@@ -62,8 +63,8 @@ static nw_result_t create_comm(ompi_communicator_t *comm, nw_comm_t **created)
         return NW_ERR_NO_MEMORY;
     for (int rank = 0; rank < size; rank++)
         members[rank] = (int)ompi_group_get_proc_name(comm->c_local_group, rank).vpid;
-    const nw_result_t result = nw_comm_create(FIRST_CONTEXT + ompi_comm_get_cid(comm), members,
-                                              size, ompi_comm_rank(comm), created);
+    const nw_result_t result = nw_comm_create(FIRST_CONTEXT + nw_mpi_context(comm), members, size,
+                                              ompi_comm_rank(comm), created);
     free(members);
     return result;
 }
@@ -138,10 +139,9 @@ static int close_component(void)
 NW_API mca_coll_base_component_t mca_coll_nearwire_component = {
     .collm_version =
         {
-            MCA_COLL_BASE_VERSION_2_0_0,
-            .mca_component_name = "nearwire",
-            MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
-                                  OMPI_RELEASE_VERSION),
+            NW_COLL_INTERFACE,
+            NW_COMPONENT_IDENTITY,
+            .mca_open_component = nw_mpi_check_release,
             .mca_close_component = close_component,
         },
     .collm_init_query = init,

@@ -1,5 +1,5 @@
 /* The plug-in that serves MPI_Alloc_mem, whenever nearwire carries the job's messages. */
-#include "ompi_config.h"
+#include "openmpi/release.h"
 
 #include "opal/mca/mpool/mpool.h"
 
@@ -36,10 +36,9 @@ static int query(const char *hints, int *priority, mca_mpool_base_module_t **poo
 NW_API mca_mpool_base_component_t mca_mpool_nearwire_component = {
     .mpool_version =
         {
-            MCA_MPOOL_BASE_VERSION_3_0_0,
-            .mca_component_name = "nearwire",
-            MCA_BASE_MAKE_VERSION(component, OPAL_MAJOR_VERSION, OPAL_MINOR_VERSION,
-                                  OPAL_RELEASE_VERSION),
+            NW_MPOOL_INTERFACE,
+            NW_COMPONENT_IDENTITY,
+            .mca_open_component = nw_mpi_check_release,
         },
     .mpool_query = query,
 };

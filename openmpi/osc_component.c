@@ -139,9 +139,8 @@ NW_API ompi_osc_base_component_t mca_osc_nearwire_component = {
     .osc_version =
         {
             OMPI_OSC_BASE_VERSION_3_0_0,
-            .mca_component_name = "nearwire",
-            MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
-                                  OMPI_RELEASE_VERSION),
+            NW_COMPONENT_IDENTITY,
+            .mca_open_component = nw_mpi_check_release,
         },
     .osc_init = init,
     .osc_query = query,

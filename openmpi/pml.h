@@ -3,6 +3,7 @@
 #define NW_OPENMPI_PML_H
 
 #include "openmpi/datatype.h"
+#include "openmpi/release.h"
 #include "openmpi/result.h"
 
 #include "ompi/communicator/communicator.h"
@@ -32,7 +33,7 @@ typedef int nw_pml_start_fn(nw_pml_request_t *request);
 
 struct nw_pml_request {
     ompi_request_t base;
-    volatile int32_t holders;         /* the program, and the notification while one is due */
+    nw_mpi_counter_t holders;         /* the program, and the notification while one is due */
     nw_pml_request_t **pointer_to_it; /* in the list of the unwatched; NULL if it is not there */
     nw_pml_request_t *next_unwatched;
     nw_request_t *inner;
@@ -57,7 +58,7 @@ static inline void nw_pml_set_status(ompi_status_public_t *status, const nw_stat
 }
 
 /* pml_request.c */
-extern volatile int32_t nw_pml_completions;
+extern nw_mpi_counter_t nw_pml_completions;
 int nw_pml_requests_open(void);
 void nw_pml_requests_close(void);
 nw_pml_request_t *nw_pml_request_new(ompi_communicator_t *comm, const void *data, size_t count,

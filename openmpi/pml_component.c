@@ -3,7 +3,6 @@
 
 #include "ompi/mca/pml/base/base.h"
 #include "ompi/proc/proc.h"
-#include "opal/mca/pmix/pmix.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -19,9 +18,10 @@ enum {
 
 static nw_result_t find_peer(opal_process_name_t name, int *peer)
 {
+    pmix_nspace_t space;
     const bool is_own_job = name.jobid == OMPI_PROC_MY_NAME->jobid;
-    return nw_connect(is_own_job ? nw_job_name() : opal_pmix.get_nspace(name.jobid), (int)name.vpid,
-                      peer);
+    return nw_connect(is_own_job ? nw_job_name() : nw_mpi_job_name(name.jobid, space),
+                      (int)name.vpid, peer);
 }
 
 /* Ranks of other jobs call this for each other at the same point of a spawn or a connect. */
@@ -60,7 +60,7 @@ static int add_comm(ompi_communicator_t *comm)
         result = find_peer(ompi_group_get_proc_name(comm->c_remote_group, rank), &members[rank]);
     nw_comm_t *created = NULL;
     if (result == NW_OK)
-        result = nw_comm_create(FIRST_CONTEXT + ompi_comm_get_cid(comm), members, size,
+        result = nw_comm_create(FIRST_CONTEXT + nw_mpi_context(comm), members, size,
                                 ompi_comm_rank(comm), &created);
     free(members);
     comm->c_pml_comm = (struct mca_pml_comm_t *)created;
@@ -109,8 +109,10 @@ static mca_pml_base_module_t module = {
 /* Open MPI considers only the point-to-point components on this list. */
 static int open_component(void)
 {
-    opal_pointer_array_add(&mca_pml_base_pml, strdup("nearwire"));
-    return OMPI_SUCCESS;
+    const int result = nw_mpi_check_release();
+    if (result == OMPI_SUCCESS)
+        opal_pointer_array_add(&mca_pml_base_pml, strdup("nearwire"));
+    return result;
 }
 
 static mca_pml_base_module_t *init(int *priority, bool has_progress_thread, bool has_threads)
@@ -121,7 +123,7 @@ static mca_pml_base_module_t *init(int *priority, bool has_progress_thread, bool
         fprintf(stderr, "nearwire: %s\n", nw_last_error());
         return NULL;
     }
-    if (nw_pml_requests_open() != OPAL_SUCCESS) {
+    if (nw_mpi_prepare_stock_windows() != OMPI_SUCCESS || nw_pml_requests_open() != OPAL_SUCCESS) {
         nw_finalize();
         return NULL;
     }
@@ -140,10 +142,8 @@ static int finalize(void)
 NW_API mca_pml_base_component_t mca_pml_nearwire_component = {
     .pmlm_version =
         {
-            MCA_PML_BASE_VERSION_2_0_0,
-            .mca_component_name = "nearwire",
-            MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
-                                  OMPI_RELEASE_VERSION),
+            NW_PML_INTERFACE,
+            NW_COMPONENT_IDENTITY,
             .mca_open_component = open_component,
         },
     .pmlm_init = init,

@@ -5,7 +5,7 @@
  * program with one thread, a request stays unwatched until then. */
 #include "openmpi/pml.h"
 
-volatile int32_t nw_pml_completions;
+nw_mpi_counter_t nw_pml_completions;
 
 static opal_free_list_t pool;
 static nw_pml_request_t *unwatched;

@@ -1,4 +1,4 @@
-pkg_check_modules(URING IMPORTED_TARGET GLOBAL liburing>=2.3)
+nearwire_find_optional(URING "io_uring for TCP" liburing>=2.3)
 if(URING_FOUND)
     set(uring SOURCES uring.c USES PkgConfig::URING)
 else()

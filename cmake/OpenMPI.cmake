@@ -1,0 +1,42 @@
+# Finds the internal headers that the plug-ins are built against: in the installation that
+# pkg-config knows, or in NEARWIRE_OPENMPI_SOURCE. Sets openmpi_version and the target
+# nearwire_openmpi_internals, or openmpi_obstacle.
+
+if(NOT NEARWIRE_OPENMPI)
+    set(openmpi_obstacle "NEARWIRE_OPENMPI is off")
+    return()
+endif()
+pkg_check_modules(OPENMPI IMPORTED_TARGET GLOBAL ompi-c)
+
+if(NEARWIRE_OPENMPI_SOURCE)
+    set(tree ${NEARWIRE_OPENMPI_SOURCE})
+    if(NOT EXISTS ${tree}/ompi/mca/pml/pml.h OR NOT EXISTS ${tree}/opal/include/opal_config.h)
+        message(FATAL_ERROR "NEARWIRE_OPENMPI_SOURCE: ${tree} is not an Open MPI source tree in "
+                            "which ./configure has run")
+    elseif(NOT OPENMPI_FOUND)
+        message(FATAL_ERROR "NEARWIRE_OPENMPI_SOURCE also needs the installed Open MPI: add the "
+                            "folder of its ompi-c.pc to PKG_CONFIG_PATH")
+    endif()
+    # Version 4 keeps the hwloc and libevent that it may have been configured with in its tree.
+    file(GLOB folders ${tree}/opal/mca/hwloc/*/hwloc/include ${tree}/opal/mca/event/*/libevent
+                      ${tree}/opal/mca/event/*/libevent/include)
+    list(PREPEND folders ${tree} ${tree}/opal/include ${tree}/orte/include ${tree}/ompi/include)
+else()
+    find_path(folders ompi/mca/pml/pml.h PATHS ${OPENMPI_INCLUDE_DIRS} PATH_SUFFIXES openmpi
+              NO_DEFAULT_PATH NO_CACHE)
+endif()
+
+if(NOT OPENMPI_FOUND)
+    set(openmpi_obstacle "pkg-config finds no ompi-c")
+elseif(NOT OPENMPI_VERSION MATCHES "^(4\\.1|5\\.0)\\.")
+    set(openmpi_obstacle "Open MPI ${OPENMPI_VERSION} is neither 4.1 nor 5.0")
+elseif(NOT folders)
+    set(openmpi_obstacle
+        "Open MPI ${OPENMPI_VERSION} has no internal headers; set NEARWIRE_OPENMPI_SOURCE")
+else()
+    set(openmpi_version "Open MPI ${OPENMPI_VERSION}")
+    add_library(nearwire_openmpi_internals INTERFACE)
+    target_include_directories(nearwire_openmpi_internals SYSTEM INTERFACE
+        ${folders} ${PMIX_INCLUDE_DIRS} ${HWLOC_INCLUDE_DIRS} ${PROJECT_SOURCE_DIR}/openmpi/missing)
+    target_link_libraries(nearwire_openmpi_internals INTERFACE PkgConfig::OPENMPI)
+endif()

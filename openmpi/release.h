@@ -1,0 +1,84 @@
+/* All that differs between Open MPI 4.1 and 5.0, and the refusal of any other layout. */
+#ifndef NW_OPENMPI_RELEASE_H
+#define NW_OPENMPI_RELEASE_H
+
+#include "ompi_config.h"
+
+#include "ompi/communicator/communicator.h"
+
+#include <pmix_common.h>
+
+#if OMPI_MAJOR_VERSION == 4 && OMPI_MINOR_VERSION == 1
+
+#include "opal/mca/pmix/pmix.h"
+
+#define NW_PML_INTERFACE MCA_PML_BASE_VERSION_2_0_0
+#define NW_COLL_INTERFACE MCA_COLL_BASE_VERSION_2_0_0
+#define NW_MPOOL_INTERFACE MCA_MPOOL_BASE_VERSION_3_0_0
+
+/* What only one release has is weak, so that the other loads a plug-in far enough to be refused. */
+#pragma weak opal_pmix
+
+typedef volatile int32_t nw_mpi_counter_t;
+
+static inline uint32_t nw_mpi_context(ompi_communicator_t *comm)
+{
+    return ompi_comm_get_cid(comm);
+}
+
+/* The launcher's name for a job, which may be put in `space`. */
+static inline const char *nw_mpi_job_name(opal_jobid_t job, pmix_nspace_t space)
+{
+    (void)space;
+    return opal_pmix.get_nspace(job);
+}
+
+static inline int nw_mpi_prepare_stock_windows(void)
+{
+    return OMPI_SUCCESS;
+}
+
+#elif OMPI_MAJOR_VERSION == 5 && OMPI_MINOR_VERSION == 0
+
+#include "ompi/mca/bml/base/base.h"
+#include "opal/mca/pmix/pmix-internal.h"
+
+#define NW_PML_INTERFACE MCA_PML_BASE_VERSION_2_1_0
+#define NW_COLL_INTERFACE MCA_COLL_BASE_VERSION_2_4_0
+#define NW_MPOOL_INTERFACE MCA_MPOOL_BASE_VERSION_3_1_0
+
+#pragma weak opal_pmix_convert_jobid
+
+typedef opal_atomic_int32_t nw_mpi_counter_t;
+
+/* All members agree on this index, as long as the plug-in claims no extended ids. */
+static inline uint32_t nw_mpi_context(ompi_communicator_t *comm)
+{
+    return ompi_comm_get_local_cid(comm);
+}
+
+static inline const char *nw_mpi_job_name(opal_jobid_t job, pmix_nspace_t space)
+{
+    return opal_pmix_convert_jobid(space, job) == OPAL_SUCCESS ? space : NULL;
+}
+
+/* They use Open MPI's transports, which it leaves to the point-to-point plug-in to start. */
+static inline int nw_mpi_prepare_stock_windows(void)
+{
+    return mca_bml_base_init(false, ompi_mpi_thread_multiple);
+}
+
+#else
+#error "The plug-ins are for Open MPI 4.1 and 5.0; configure with -DNEARWIRE_OPENMPI=OFF"
+#endif
+
+/* What every plug-in says about itself, after its interface. */
+#define NW_COMPONENT_IDENTITY         \
+    .mca_component_name = "nearwire", \
+    MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION, OMPI_RELEASE_VERSION)
+
+/* A plug-in calls this when it is opened, before it touches anything of Open MPI's. Unless the
+ * running Open MPI has the layout that it was built for, this says so and fails. */
+int nw_mpi_check_release(void);
+
+#endif
