@@ -65,25 +65,38 @@ void nw_departure_fail_receive(nw_request_t *request, const nw_comm_t *comm, int
     nw_request_fail(request, NW_ERR_PEER_GONE);
 }
 
-/* All that are waiting hear of the same death. */
+/* All that are waiting hear of the same death. The communicator's receives leave the list. */
 static void fail_wildcards(nw_list_t *wildcards, nw_comm_t *comm)
 {
+    bool is_first = true;
     int rank = -1;
     NW_LIST_FOR_EACH(link, wildcards) {
         nw_request_t *request = NW_CONTAINER_OF(link, nw_request_t, link);
         if (request->posted.entry.key.context != comm->context)
             continue;
-        if (rank < 0)
+        if (is_first)
             rank = nw_departure_for_wildcard(comm);
-        if (rank < 0)
-            return;
+        is_first = false;
         nw_list_remove(link);
-        nw_posted_remove(request);
-        nw_departure_fail_receive(request, comm, rank);
+        if (rank >= 0) {
+            nw_posted_remove(request);
+            nw_departure_fail_receive(request, comm, rank);
+        }
     }
 }
 
-static void fail_receives(const nw_peer_t *peer)
+/* Nothing tells any more who the members of a freed communicator were, so any death counts. */
+static void fail_orphans(nw_list_t *wildcards, nw_peer_t *dead)
+{
+    NW_LIST_FOR_EACH(link, wildcards) {
+        nw_request_t *request = NW_CONTAINER_OF(link, nw_request_t, link);
+        nw_posted_remove(request);
+        request->peer = dead;
+        nw_request_fail(request, NW_ERR_PEER_GONE);
+    }
+}
+
+static void fail_receives(nw_peer_t *peer)
 {
     nw_list_t posted = NW_LIST_INIT(posted);
     nw_posted_list(&posted);
@@ -99,6 +112,8 @@ static void fail_receives(const nw_peer_t *peer)
     if (nw_death_count > 0)
         NW_LIST_FOR_EACH(link, &nw_comms)
             fail_wildcards(&posted, NW_CONTAINER_OF(link, nw_comm_t, link));
+    if (peer->fate == NW_FATE_DIED)
+        fail_orphans(&posted, peer);
 }
 
 /* A message that stays unfinished keeps its place, as an offer that can no longer be taken up. */

@@ -87,6 +87,8 @@ void nw_tcp_on_answer(nw_tcp_link_t *link)
         if (is_genuine && answer->kind == NW_TCP_FULL)
             nw_tcp_lose(peer,
                         "has too many open files to take a connection; raise its `ulimit -n`");
+        if (is_genuine && answer->kind == NW_TCP_TOO_LATE)
+            nw_tcp_lose(peer, "has given this rank up, after failing to reach it");
         note_failure(peer, link->address, 0);
         nw_tcp_link_close(link);
     }

@@ -2,7 +2,7 @@
  *
  *   <- CHALLENGE   a fresh nonce
  *      CLAIM ->    the caller's id and a nonce of its own
- *   <- WELCOME     or FULL
+ *   <- WELCOME     or FULL, or TOO_LATE
  *
  * Each is sealed with the listener's secret, and with the nonce that it answers. The secret itself
  * never travels, so calling a wrong address gives nothing away. */
@@ -18,7 +18,8 @@ typedef enum nw_tcp_greeting_kind {
     NW_TCP_CLAIM,      /* for a pair's first connection */
     NW_TCP_RAIL_CLAIM, /* for a further one */
     NW_TCP_WELCOME,
-    NW_TCP_FULL, /* the listener has run out of descriptors */
+    NW_TCP_FULL,     /* the listener has run out of descriptors */
+    NW_TCP_TOO_LATE, /* it has given the caller up */
 } nw_tcp_greeting_kind_t;
 
 typedef struct nw_tcp_greeting {

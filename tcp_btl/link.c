@@ -167,7 +167,6 @@ static void note_blockage(nw_tcp_link_t *link)
     if (is_blocked == link->is_blocked)
         return;
     link->is_blocked = is_blocked;
-    link->blocked_at = link->peer->bytes_striped;
     watch(link, EPOLL_CTL_MOD);
 }
 
@@ -195,9 +194,9 @@ bool nw_tcp_link_write(nw_tcp_link_t *link, const struct iovec *pieces, size_t c
     return sent > 0;
 }
 
-bool nw_tcp_link_is_owing(const nw_tcp_link_t *link)
+size_t nw_tcp_link_debt(const nw_tcp_link_t *link)
 {
-    int unacknowledged = 0;
-    return nw_tcp_bytes_size(&link->out) > 0 ||
-           (ioctl(link->socket, SIOCOUTQ, &unacknowledged) == 0 && unacknowledged > 0);
+    int in_socket = 0;
+    ioctl(link->socket, SIOCOUTQ, &in_socket);
+    return nw_tcp_bytes_size(&link->out) + (size_t)in_socket;
 }

@@ -48,9 +48,9 @@ typedef struct nw_tcp_link {
     bool is_in_uring;
 
     nw_tcp_bytes_t out;
-    bool is_blocked;     /* the socket has refused some of `out` */
-    bool is_mute;        /* it has failed, and drops what is written */
-    uint64_t blocked_at; /* the peer's `bytes_striped` then */
+    bool is_blocked; /* the socket has refused some of `out` */
+    bool is_mute;    /* it has failed, and drops what is written */
+    size_t bytes_in_lap;
     uint64_t last_frame;
     unsigned frames_in_burst;
     uint32_t speed;
@@ -83,7 +83,7 @@ void nw_tcp_link_greet(nw_tcp_link_t *link, nw_tcp_greeting_kind_t kind, const u
  * whether it took anything. */
 bool nw_tcp_link_write(nw_tcp_link_t *link, const struct iovec *pieces, size_t count);
 
-/* Whether the other host has yet to acknowledge something. */
-bool nw_tcp_link_is_owing(const nw_tcp_link_t *link);
+/* The bytes that the other host has yet to acknowledge. */
+size_t nw_tcp_link_debt(const nw_tcp_link_t *link);
 
 #endif

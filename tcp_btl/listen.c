@@ -129,7 +129,8 @@ void nw_tcp_on_claim(nw_tcp_link_t *link)
     assign(link, peer);
     if (has_descriptor_to_spare(tcp))
         return;
-    if (claim->kind == NW_TCP_CLAIM && peer->rail_count == 0 && !peer->has_dialled) {
+    if (claim->kind == NW_TCP_CLAIM && peer->rail_count == 0 &&
+        (!peer->has_dialled || peer->is_lost)) {
         nw_tcp_lose(peer, "cannot be let in: %s", nw_errno_text());
         nw_tcp_link_greet(link, NW_TCP_FULL, tcp->card.secret);
     }

@@ -125,6 +125,15 @@ static void read_to_the_end(nw_tcp_endpoint_t *peer)
     }
 }
 
+/* A caller that is dropped without a word calls again. */
+static void hang_up(nw_tcp_endpoint_t *peer)
+{
+    NW_LIST_FOR_EACH(entry, &peer->links)
+        if (nw_tcp_link_of(entry)->state == NW_TCP_PROVEN)
+            nw_tcp_link_greet(nw_tcp_link_of(entry), NW_TCP_TOO_LATE, peer->tcp->card.secret);
+    nw_tcp_links_close(&peer->links);
+}
+
 static void end_peer(nw_tcp_endpoint_t *peer)
 {
     const bool has_left = peer->stream.state == NW_TCP_STREAM_ENDED;
@@ -136,14 +145,14 @@ static void end_peer(nw_tcp_endpoint_t *peer)
     peer->is_lost = true;
     peer->base.trouble = has_left ? NULL : peer->trouble;
     peer->rail_count = 0;
-    nw_tcp_links_close(&peer->links);
+    hang_up(peer);
     peer->fate = has_left || is_absent ? NW_FATE_LEFT : NW_FATE_DIED;
 }
 
 static void attend_to(nw_tcp_endpoint_t *peer)
 {
     if (peer->fate != NW_FATE_ALIVE) {
-        nw_tcp_links_close(&peer->links);
+        hang_up(peer);
         return;
     }
     if (!peer->is_lost)

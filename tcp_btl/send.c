@@ -18,7 +18,7 @@ enum {
     LARGEST_STRIPE = 64 << 10,
     /* The receiver must hold whatever overtakes a slow rail, so little may wait in one. */
     MOST_UNSENT_IN_A_RAIL = 128 << 10,
-    MOST_OVERTAKING = 16 << 20,
+    LAP_SIZE = 16 << 20,
 };
 
 static const uint64_t gap_between_bursts = 20 * NW_MICROSECOND;
@@ -57,16 +57,32 @@ void nw_tcp_add_rail(nw_tcp_link_t *link)
         nw_tcp_say_goodbye(peer);
 }
 
+/* A lap begins only when all from before the last one has arrived, so that no more than two laps
+ * can overtake a rail that is stuck. */
+static bool begin_lap(nw_tcp_endpoint_t *peer)
+{
+    for (size_t i = 0; i < peer->rail_count && peer->rail_count > 1; i++)
+        if (nw_tcp_link_debt(peer->rails[i]) > peer->rails[i]->bytes_in_lap)
+            return false;
+    for (size_t i = 0; i < peer->rail_count; i++)
+        peer->rails[i]->bytes_in_lap = 0;
+    peer->bytes_in_lap = 0;
+    return true;
+}
+
 static bool is_open(nw_tcp_endpoint_t *peer)
 {
     if (NW_UNLIKELY(peer->rail_count == 0))
         nw_tcp_dial(&peer->base);
-    return peer->rail_count > 0 && !peer->is_lost && !peer->has_said_goodbye;
+    return peer->rail_count > 0 && !peer->is_lost && !peer->has_said_goodbye &&
+           (peer->bytes_in_lap < LAP_SIZE || begin_lap(peer));
 }
 
-static nw_tcp_record_t next_record(nw_tcp_endpoint_t *peer, nw_btl_header_t header, size_t size)
+static nw_tcp_record_t next_record(nw_tcp_link_t *rail, nw_btl_header_t header, size_t size)
 {
-    return (nw_tcp_record_t){peer->next_number++, (uint32_t)size, header};
+    rail->bytes_in_lap += sizeof(nw_tcp_record_t) + size;
+    rail->peer->bytes_in_lap += sizeof(nw_tcp_record_t) + size;
+    return (nw_tcp_record_t){rail->peer->next_number++, (uint32_t)size, header};
 }
 
 static void flush_soon(nw_tcp_link_t *rail)
@@ -101,7 +117,7 @@ static char *add_record(nw_tcp_link_t *rail, nw_btl_header_t header, size_t size
         nw_tcp_lose_to_error(rail->peer, ENOMEM);
         return NULL;
     }
-    const nw_tcp_record_t record = next_record(rail->peer, header, size);
+    const nw_tcp_record_t record = next_record(rail, header, size);
     return mempcpy(place, &record, sizeof record);
 }
 
@@ -126,8 +142,6 @@ static nw_tcp_link_t *choose_rail(const nw_tcp_endpoint_t *peer)
     nw_tcp_link_t *chosen = NULL;
     for (size_t i = 0; i < peer->rail_count; i++) {
         nw_tcp_link_t *rail = peer->rails[i];
-        if (rail->is_blocked && peer->bytes_striped - rail->blocked_at > MOST_OVERTAKING)
-            return NULL;
         if (!rail->is_blocked && (!chosen || rail->load < chosen->load))
             chosen = rail;
     }
@@ -151,7 +165,7 @@ static size_t send_copy(nw_tcp_link_t *rail, nw_btl_header_t header,
 static size_t send_in_place(nw_tcp_link_t *rail, nw_btl_header_t header,
                             const nw_btl_payload_t *payload, size_t size)
 {
-    nw_tcp_record_t record = next_record(rail->peer, header, size);
+    nw_tcp_record_t record = next_record(rail, header, size);
     const struct iovec pieces[] = {{&record, sizeof record},
                                    {(char *)payload->source + payload->offset, size}};
     nw_tcp_link_write(rail, pieces, NW_COUNT_OF(pieces));
@@ -175,7 +189,6 @@ size_t nw_tcp_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
     else
         size = send_in_place(rail, header, payload, size);
     rail->load += (double)size / rail->speed;
-    peer->bytes_striped += size;
     for (size_t i = 0; i < peer->rail_count && payload->offset + size == payload->size; i++)
         see_it_leaves(peer->rails[i]);
     return size;
@@ -186,6 +199,6 @@ void nw_tcp_say_goodbye(nw_tcp_endpoint_t *peer)
     if (peer->rail_count == 0 || peer->is_lost || peer->has_said_goodbye)
         return;
     peer->has_said_goodbye = true;
-    nw_tcp_record_t record = next_record(peer, (nw_btl_header_t){0}, NW_TCP_GOODBYE);
+    nw_tcp_record_t record = {.number = peer->next_number, .size = NW_TCP_GOODBYE};
     nw_tcp_link_write(peer->quickest, &(struct iovec){&record, sizeof record}, 1);
 }

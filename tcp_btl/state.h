@@ -31,7 +31,7 @@ typedef struct nw_tcp_endpoint {
     size_t rail_count;
     nw_tcp_link_t *quickest;
     uint32_t next_number;
-    uint64_t bytes_striped;
+    size_t bytes_in_lap;
     bool has_said_goodbye;
     nw_tcp_stream_t stream;
 } nw_tcp_endpoint_t;

@@ -147,7 +147,7 @@ static bool is_owing(const nw_network_t *network)
     NW_LIST_FOR_EACH(entry, &tcp_of(network)->endpoints) {
         NW_LIST_FOR_EACH(link, &peer_of(entry)->links)
             if (nw_tcp_link_of(link)->state == NW_TCP_CLAIMED ||
-                nw_tcp_link_is_owing(nw_tcp_link_of(link)))
+                nw_tcp_link_debt(nw_tcp_link_of(link)) > 0)
                 return true;
     }
     return false;

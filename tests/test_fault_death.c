@@ -152,6 +152,27 @@ RANK_BODY(miss_barrier)
     survive();
 }
 
+RANK_BODY(wait_on_freed_communicator)
+{
+    carrier_join();
+    nw_comm_t *pair = NULL;
+    nw_request_t *request = NULL;
+    if (carrier_rank() == VICTIM)
+        die_when_all_wait();
+    REQUIRE_OK(nw_comm_create(1, (int[]){carrier_rank(), VICTIM}, 2, 0, &pair));
+    REQUIRE_OK(nw_irecv(pair, NW_ANY_SOURCE, 0, NULL, 0, &request));
+    nw_comm_free(pair);
+    board()->steps[carrier_rank()] = 1;
+    require_death_reported(nw_wait(&request, NULL));
+    survive();
+}
+
+START_TEST(a_receive_from_any_source_fails_after_its_communicator_is_freed)
+{
+    expect_survivors("", 3, "wait_on_freed_communicator", 0);
+}
+END_TEST
+
 START_TEST(a_barrier_fails_on_every_rank)
 {
     expect_survivors("", BOARD_RANKS, "miss_barrier", 0);
@@ -222,6 +243,7 @@ Suite *make_suite(void)
     tcase_add_loop_test(tests, every_wait_for_a_dead_rank_fails_within_a_second_and_names_it, 0,
                         NW_COUNT_OF(deaths));
     tcase_add_test(tests, a_barrier_fails_on_every_rank);
+    tcase_add_test(tests, a_receive_from_any_source_fails_after_its_communicator_is_freed);
     tcase_add_loop_test(tests, what_a_rank_sent_is_delivered_after_it_has_gone, 0, 2);
     tcase_add_loop_test(tests, finalize_delivers_more_than_the_queues_hold, 0, WAYS);
     tcase_add_loop_test(tests, by_default_a_death_ends_the_job_and_leaves_nothing, 0, WAYS);

@@ -208,6 +208,10 @@ RANK_BODY(run_out_of_descriptors)
     await_step(0, 2);
     for (; last > 32; last--)
         close(last);
+    /* Rank 0 has given rank 1 up, and must tell it so if it calls. */
+    REQUIRE(rank() == 0 || nw_ssend(nw_world(), 0, 0, NULL, 0) == NW_ERR_PEER_GONE);
+    board()->steps[rank()] = 3;
+    await_step(1, 3);
     REQUIRE_OK(nw_finalize());
 }
 
