@@ -83,7 +83,12 @@ static nw_result_t start_server(void)
     pmix_info_t infos[2] = {0};
     PMIx_Info_load(&infos[0], PMIX_SERVER_NSPACE, server_name.nspace, PMIX_STRING);
     PMIx_Info_load(&infos[1], PMIX_SERVER_RANK, &server_name.rank, PMIX_PROC_RANK);
+    /* The library has hwloc name every PCI device, which is slow, and no rank needs that. */
+    const bool is_ours = !getenv("HWLOC_COMPONENTS");
+    setenv("HWLOC_COMPONENTS", "-pci", 0);
     const pmix_status_t status = PMIx_server_init(&callbacks, infos, NW_COUNT_OF(infos));
+    if (is_ours)
+        unsetenv("HWLOC_COMPONENTS");
     destroy_infos(infos, NW_COUNT_OF(infos));
     return check(status, "PMIx_server_init");
 }

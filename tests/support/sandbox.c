@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -42,6 +43,10 @@ void use_private_ipc(const char *shm_options)
     if (!isolated)
         skip_test("this user may not make mount and IPC namespaces");
     REQUIRE(mount("tmpfs", "/dev/shm", "tmpfs", 0, shm_options) == 0);
+    /* Open MPI names its folder by the user id, and in a user namespace that is the real root's. */
+    const char *scratch = getenv("SCRATCH_ROOT");
+    if (scratch)
+        setenv("OMPI_MCA_orte_tmpdir_base", scratch, 1);
 }
 
 void expect_nothing_left(void)
