@@ -187,7 +187,7 @@ nw_result_t nw_group_form(nw_comm_t *comm, const char *call)
     write_card(&draft, comm);
     allocate(&draft, &relay);
     const bool has_cards = exchange_cards(&draft, &all);
-    if (has_cards) {
+    if (has_cards && draft.group) {
         settle(&draft, &all);
     } else {
         comm->extension = &no_group.extension;

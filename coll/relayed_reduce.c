@@ -109,7 +109,7 @@ static tally_t open_tally(const nw_circle_t *circle, const nw_call_t *call)
 
 static void close_tally(const tally_t *tally)
 {
-    if (tally->call->out && tally->circle->relay->result == NW_OK)
+    if (tally->sum && tally->call->out && tally->circle->relay->result == NW_OK)
         nw_copy(tally->call->out, tally->sum, tally->call->size);
     free(tally->sum);
 }

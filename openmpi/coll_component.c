@@ -3,30 +3,20 @@
  * Beside nearwire's point-to-point plug-in it uses that one's communicators. Beside another it
  * joins the job by itself, and leaves the network to that other one. */
 #include "openmpi/coll.h"
+#include "openmpi/pml.h"
 #include "openmpi/release.h"
-#include "openmpi/result.h"
 
-#include "ompi/mca/pml/base/base.h"
 #include "ompi/proc/proc.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The contexts that the point-to-point plug-in would have used. */
-#define FIRST_CONTEXT (NW_CONTEXT_MAX / 2 + 1)
-
 enum {
     PRIORITY = 90
 };
 
 static bool has_joined;
-
-static bool is_beside_own_pml(void)
-{
-    const char *name = mca_pml_base_selected_component.pmlm_version.mca_component_name;
-    return strcmp(name, "nearwire") == 0;
-}
 
 static void construct(nw_coll_module_t *module)
 {
@@ -63,8 +53,8 @@ static nw_result_t create_comm(ompi_communicator_t *comm, nw_comm_t **created)
         return NW_ERR_NO_MEMORY;
     for (int rank = 0; rank < size; rank++)
         members[rank] = (int)ompi_group_get_proc_name(comm->c_local_group, rank).vpid;
-    const nw_result_t result = nw_comm_create(FIRST_CONTEXT + nw_mpi_context(comm), members, size,
-                                              ompi_comm_rank(comm), created);
+    const nw_result_t result = nw_comm_create(NW_PML_FIRST_CONTEXT + nw_mpi_context(comm), members,
+                                              size, ompi_comm_rank(comm), created);
     free(members);
     return result;
 }
@@ -87,7 +77,7 @@ static int enable(mca_coll_base_module_t *base, ompi_communicator_t *comm)
     if (module->owns_comm)
         nw_mpi_result(create_comm(comm, &module->comm));
     else
-        module->comm = (nw_comm_t *)comm->c_pml_comm;
+        module->comm = nw_pml_comm(comm);
     return OMPI_SUCCESS;
 }
 
@@ -116,7 +106,7 @@ static int init(bool has_progress_thread, bool has_threads)
 {
     (void)has_progress_thread;
     (void)has_threads;
-    if (is_beside_own_pml())
+    if (nw_pml_is_selected())
         return OMPI_SUCCESS;
     if (nw_init() != NW_OK) {
         fprintf(stderr, "nearwire: %s\n", nw_last_error());

@@ -3,8 +3,6 @@
 #include "openmpi/osc.h"
 #include "openmpi/pml.h"
 
-#include "ompi/mca/pml/base/base.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -120,8 +118,7 @@ static int query(ompi_win_t *window, void **base, size_t size, int unit, ompi_co
                  opal_info_t *info, int flavor)
 {
     (void)window, (void)base, (void)size, (void)unit, (void)comm, (void)info, (void)flavor;
-    const char *pml = mca_pml_base_selected_component.pmlm_version.mca_component_name;
-    return strcmp(pml, "nearwire") == 0 ? PRIORITY : -1;
+    return nw_pml_is_selected() ? PRIORITY : -1;
 }
 
 static int init(bool has_progress_thread, bool has_threads)

@@ -9,9 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The lower contexts stay free for a program that also calls nearwire itself. */
-#define FIRST_CONTEXT (NW_CONTEXT_MAX / 2 + 1)
-
 enum {
     PRIORITY = 100
 };
@@ -60,7 +57,7 @@ static int add_comm(ompi_communicator_t *comm)
         result = find_peer(ompi_group_get_proc_name(comm->c_remote_group, rank), &members[rank]);
     nw_comm_t *created = NULL;
     if (result == NW_OK)
-        result = nw_comm_create(FIRST_CONTEXT + nw_mpi_context(comm), members, size,
+        result = nw_comm_create(NW_PML_FIRST_CONTEXT + nw_mpi_context(comm), members, size,
                                 ompi_comm_rank(comm), &created);
     free(members);
     comm->c_pml_comm = (struct mca_pml_comm_t *)created;
@@ -101,7 +98,7 @@ static mca_pml_base_module_t module = {
     .pml_imrecv = nw_pml_imrecv,
     .pml_mrecv = nw_pml_mrecv,
     .pml_dump = dump,
-    .pml_max_contextid = NW_CONTEXT_MAX - FIRST_CONTEXT,
+    .pml_max_contextid = NW_CONTEXT_MAX - NW_PML_FIRST_CONTEXT,
     .pml_max_tag = INT_MAX,
     .pml_flags = MCA_PML_BASE_FLAG_REQUIRE_WORLD,
 };

@@ -155,7 +155,7 @@ RANK_BODY(die_at_any_moment)
     carrier_join();
     carrier_barrier();
     if (carrier_rank() == VICTIM) {
-        signal(SIGALRM, die_now);
+        REQUIRE(sigaction(SIGALRM, &(struct sigaction){.sa_handler = die_now}, NULL) == 0);
         const struct itimerval timer = {.it_value.tv_usec = 300 + 1370 * body_number()};
         REQUIRE(setitimer(ITIMER_REAL, &timer, NULL) == 0);
     }
@@ -165,7 +165,7 @@ RANK_BODY(die_at_any_moment)
         nw_comm_t *group = NULL;
         REQUIRE_OK(nw_comm_create(round, members, carrier_size(), carrier_rank(), &group));
         for (int number = 0; number < CALLS; number++)
-            result = call(group, number, size);
+            call(group, number, size);
         nw_comm_free(group);
         result = nw_barrier(nw_world());
     }

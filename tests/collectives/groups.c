@@ -80,8 +80,8 @@ SCENE(messages_keep_moving_inside_a_collective, EVERYONE)
 SCENE(messages_keep_moving_in_a_run_of_collectives, PAIRS)
 {
     meet();
-    parcel_t parcel = is_sender ? post_send(comm, peer, TAG, 8, NW_SEND_SYNC)
-                                : post_receive(comm, peer, TAG, 8);
+    parcel_t parcel =
+        is_sender ? post_send(comm, peer, TAG, 8, NW_SEND_SYNC) : post_receive(comm, peer, TAG, 8);
     for (uint8_t goes_on = true; goes_on;) {
         goes_on = is_sender && is_pending(&parcel.request);
         if (is_receiver)

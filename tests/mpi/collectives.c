@@ -109,9 +109,10 @@ static void check_sum(int count, int root, bool is_in_place)
     double *in = new_zeroed((size_t)count + 1, sizeof *in);
     double *out = new_zeroed((size_t)count + 1, sizeof *out);
     const bool gets_result = root == ranks || root == me;
-    const void *source = is_in_place && gets_result ? MPI_IN_PLACE : in;
+    is_in_place &= gets_result;
+    const void *source = is_in_place ? MPI_IN_PLACE : in;
     for (int i = 0; i < count; i++)
-        (source == in ? in : out)[i] = (me + 1) * i;
+        (is_in_place ? out : in)[i] = (me + 1) * i;
     if (root == ranks)
         OK(MPI_Allreduce(source, out, count, MPI_DOUBLE, MPI_SUM, comm));
     else
