@@ -11,7 +11,7 @@ add_executable(nearwire_cli
     census.c ps.c
     mpirun.c open_mpi.c
     launch.c pmix_host.c relay.c run.c spawn.c supervisor.c)
-set_target_properties(nearwire_cli PROPERTIES OUTPUT_NAME nearwire)
+set_target_properties(nearwire_cli PROPERTIES OUTPUT_NAME ${NEARWIRE_NAME})
 target_link_libraries(nearwire_cli PRIVATE
     nearwire_bench nearwire_bench_common nearwire_process nearwire_static
     PkgConfig::ELF PkgConfig::JSON PkgConfig::PMIX)
@@ -19,3 +19,18 @@ file(RELATIVE_PATH plugins_from_command
      ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${PROJECT_BINARY_DIR}/${NEARWIRE_PLUGIN_DIR})
 target_compile_definitions(nearwire_cli PRIVATE PLUGINS_FROM_COMMAND="${plugins_from_command}")
 nearwire_strict_warnings(nearwire_cli)
+
+# The man pages are what the command says of itself, so it has to run here.
+if(NOT CMAKE_CROSSCOMPILING AND NOT NEARWIRE_SANITIZE)
+    set(pages ${PROJECT_BINARY_DIR}/man1)
+    set(settings ${PROJECT_SOURCE_DIR}/docs/settings.md)
+    add_custom_command(OUTPUT ${pages}/${NEARWIRE_NAME}.1
+        COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/man-pages $<TARGET_FILE:nearwire_cli> ${settings} ${pages}
+        DEPENDS nearwire_cli man-pages ${settings} VERBATIM)
+    add_custom_target(nearwire_man_pages ALL DEPENDS ${pages}/${NEARWIRE_NAME}.1)
+    install(DIRECTORY ${pages} TYPE MAN)
+endif()
+install(FILES completion.bash
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME ${NEARWIRE_NAME})
+set_target_properties(nearwire_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS nearwire_cli)

@@ -1,7 +1,7 @@
 # Every path in an installation is relative to another, so the whole of it can be moved.
 
 include(CMakePackageConfigHelpers)
-set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/nearwire)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/${NEARWIRE_NAME})
 
 get_directory_property(plugins DIRECTORY openmpi BUILDSYSTEM_TARGETS)
 foreach(plugin ${plugins})
@@ -13,16 +13,30 @@ foreach(plugin ${plugins})
     endif()
 endforeach()
 
-set_target_properties(nearwire nearwire_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(nearwire PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS nearwire EXPORT nearwire)
-install(TARGETS nearwire_static nearwire_cli)
-install(DIRECTORY include/nearwire TYPE INCLUDE)
+install(DIRECTORY include/nearwire DESTINATION ${NEARWIRE_INCLUDE_DIR})
 
-install(EXPORT nearwire NAMESPACE nearwire:: FILE nearwire-config.cmake DESTINATION ${package_dir})
-write_basic_package_version_file(nearwire-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(FILES ${PROJECT_BINARY_DIR}/nearwire-config-version.cmake DESTINATION ${package_dir})
+# Another version of GCC would refuse the archive for its link-time code, so that is taken out.
+set(archive ${PROJECT_BINARY_DIR}/lib${NEARWIRE_NAME}.a)
+add_custom_command(OUTPUT ${archive} DEPENDS nearwire_static VERBATIM
+    COMMAND ${CMAKE_OBJCOPY} --strip-debug --remove-section=.gnu.lto_*
+            --remove-section=.gnu.debuglto_* $<TARGET_FILE:nearwire_static> ${archive})
+add_custom_target(nearwire_archive ALL DEPENDS ${archive})
+install(FILES ${archive} TYPE LIB)
 
-file(RELATIVE_PATH includedir_from_libdir
-     ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-configure_file(cmake/nearwire.pc.in nearwire.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/nearwire.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(EXPORT nearwire NAMESPACE nearwire:: FILE ${NEARWIRE_NAME}-config.cmake
+        DESTINATION ${package_dir})
+set(version_file ${PROJECT_BINARY_DIR}/${NEARWIRE_NAME}-config-version.cmake)
+write_basic_package_version_file(${version_file} COMPATIBILITY SameMinorVersion)
+install(FILES ${version_file} DESTINATION ${package_dir})
+
+# Flags, not Requires.private, which would make every user install those libraries' headers.
+string(JOIN " " private_libs ${HWLOC_LDFLAGS} ${PMIX_LDFLAGS} ${URING_LDFLAGS})
+cmake_path(ABSOLUTE_PATH NEARWIRE_INCLUDE_DIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX}
+           OUTPUT_VARIABLE includedir)
+file(RELATIVE_PATH includedir_from_libdir ${CMAKE_INSTALL_FULL_LIBDIR} ${includedir})
+configure_file(cmake/nearwire.pc.in ${NEARWIRE_NAME}.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/${NEARWIRE_NAME}.pc
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/${NEARWIRE_NAME} RENAME copyright)

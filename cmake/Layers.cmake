@@ -25,13 +25,13 @@ function(nearwire_add_libraries)
     add_library(nearwire::nearwire ALIAS nearwire)
     set_target_properties(nearwire PROPERTIES
         VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-    set_target_properties(nearwire_static PROPERTIES OUTPUT_NAME nearwire)
+    set_target_properties(nearwire nearwire_static PROPERTIES OUTPUT_NAME ${NEARWIRE_NAME})
     target_link_options(nearwire PRIVATE LINKER:-Bsymbolic-functions)
     target_link_options(nearwire_static INTERFACE -fno-lto)
     foreach(library nearwire nearwire_static)
         target_link_libraries(${library} PRIVATE ${uses} Threads::Threads)
         target_include_directories(${library} INTERFACE
             $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+            $<INSTALL_INTERFACE:${NEARWIRE_INCLUDE_DIR}>)
     endforeach()
 endfunction()

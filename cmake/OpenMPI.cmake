@@ -22,8 +22,9 @@ if(NEARWIRE_OPENMPI_SOURCE)
                       ${tree}/opal/mca/event/*/libevent/include)
     list(PREPEND folders ${tree} ${tree}/opal/include ${tree}/orte/include ${tree}/ompi/include)
 else()
-    find_path(folders ompi/mca/pml/pml.h PATHS ${OPENMPI_INCLUDE_DIRS} PATH_SUFFIXES openmpi
-              NO_DEFAULT_PATH NO_CACHE)
+    find_path(openmpi_headers ompi/mca/pml/pml.h NO_DEFAULT_PATH NO_CACHE
+              PATHS ${OPENMPI_INCLUDE_DIRS} ${OPENMPI_INCLUDEDIR} PATH_SUFFIXES openmpi)
+    set(folders ${openmpi_headers})
 endif()
 
 if(NOT OPENMPI_FOUND)

@@ -11,6 +11,7 @@ builds=${BUILD_ROOT:-$root/build}
         libjson-c-dev libopenmpi-dev libpmix-dev liburing-dev openmpi-bin)
     test_packages=(check libsubunit-dev libseccomp-dev hpcc iproute2 jq netpipe-openmpi python3-mpi4py
         util-linux)
+    install_test_packages=(dpkg-dev file g++ git groff-base)
 }
 
 die() {

@@ -1,9 +1,12 @@
-/* An installation that has been moved, used as each kind of user would. */
-#include "tests/support/harness.h"
+/* A moved installation, the Debian package and a fetched checkout, used as each kind of user would.
+ */
+#include "tests/support/hpcc.h"
+#include "tests/support/stats.h"
 
 #include <nearwire/result.h>
 
 #define RUN_RING "moved/bin/nearwire run -n 3 "
+#define RING_OUTPUT "9 hops in 3 laps of 3 ranks\n"
 
 /* With DESTDIR, nothing can land outside the scratch folder. */
 static void install_and_move(void)
@@ -12,15 +15,55 @@ static void install_and_move(void)
                              "--prefix /first && mv first moved"));
 }
 
-START_TEST(pkg_config_builds_the_example)
+/* The installation is in $SCRATCH/moved, and pkg-config sees nothing else. */
+#define FIND_INSTALLATION \
+    "cd $SCRATCH && export PKG_CONFIG_LIBDIR=$(find $PWD/moved/ -name pkgconfig) && "
+
+static void expect_ring_through_pkg_config(const char *name)
 {
     const outcome_t outcome = run_shell(
-        "cd $SCRATCH && export PKG_CONFIG_PATH=$PKG_CONFIG_PATH:$(find $PWD -name pkgconfig) && "
-        "pkg-config --modversion nearwire && "
-        "$CC $CFLAGS $SOURCE/examples/ring.c $(pkg-config --cflags --libs nearwire) "
-        "-Wl,-rpath,$(pkg-config --variable=libdir nearwire) -o ring && " RUN_RING "./ring");
+        FIND_INSTALLATION "name=%s && pkg-config --modversion $name && "
+                          "$CC $CFLAGS $SOURCE/examples/ring.c $(pkg-config --cflags --libs $name) "
+                          "-Wl,-rpath,$(pkg-config --variable=libdir $name) -o ring && "
+                          "ldd ring && moved/bin/$name run -n 3 ./ring",
+        name);
     expect_success(outcome);
     expect_text(outcome.out, nw_version());
+    expect_text(outcome.out, run_shell("printf 'lib%s.so.0 => %%s/moved/' $SCRATCH", name).out);
+    expect_text(outcome.out, RING_OUTPUT);
+}
+
+START_TEST(pkg_config_builds_the_example)
+{
+    expect_ring_through_pkg_config("nearwire");
+}
+END_TEST
+
+START_TEST(the_static_library_builds_the_example)
+{
+    const outcome_t outcome = run_shell(
+        FIND_INSTALLATION
+        "$CC $CFLAGS $SOURCE/examples/ring.c -o ring "
+        "$(pkg-config --static --cflags --libs nearwire | sed 's/-lnearwire/-l:libnearwire.a/') && "
+        "ldd ring && " RUN_RING "./ring");
+    expect_success(outcome);
+    expect_no_text(outcome.out, "libnearwire");
+    expect_text(outcome.out, RING_OUTPUT);
+    expect_success(
+        run_shell("readelf -SW $(find $SCRATCH -name libnearwire.a) >$SCRATCH/sections && "
+                  "! grep lto_ $SCRATCH/sections"));
+}
+END_TEST
+
+START_TEST(the_libraries_define_only_their_own_names)
+{
+    expect_success(
+        run_shell("cd $SCRATCH && export LC_ALL=C && "
+                  "grep -h ^NW_API moved/include/nearwire/* | grep -o 'nw_[a-z0-9_]*(' | tr -d '(' "
+                  "| sort >declared && "
+                  "nm -Dj --defined-only $(find moved -name libnearwire.so) | diff declared - && "
+                  "nm -gj --defined-only $(find moved -name libnearwire.a) >archived && "
+                  "grep -qx nw_init archived && ! grep -v '^\\(__odr_asan.\\)\\?nw_' archived"));
 }
 END_TEST
 
@@ -42,7 +85,20 @@ END_TEST
 START_TEST(each_header_compiles_alone)
 {
     expect_success(run_shell("cd $SCRATCH/moved/include && $CC -std=c11 -Wall -Wextra -Werror "
-                             "-fsyntax-only -I. -x c nearwire/*.h"));
+                             "-Wpedantic -fsyntax-only -I. -x c nearwire/*.h"));
+}
+END_TEST
+
+START_TEST(the_headers_serve_cplusplus)
+{
+    const outcome_t outcome = run_shell(
+        FIND_INSTALLATION
+        "flags=\"-std=c++11 -Wall -Wextra -Wpedantic -Werror -x c++\" && "
+        "g++ $flags -fsyntax-only -Imoved/include moved/include/nearwire/*.h && "
+        "g++ $CFLAGS $flags $SOURCE/examples/ring.c $(pkg-config --cflags --libs nearwire) "
+        "-Wl,-rpath,$(pkg-config --variable=libdir nearwire) -o ring && " RUN_RING "./ring");
+    expect_success(outcome);
+    expect_text(outcome.out, RING_OUTPUT);
 }
 END_TEST
 
@@ -65,16 +121,96 @@ START_TEST(nothing_installed_needs_the_build_tree)
 }
 END_TEST
 
+START_TEST(the_unpacked_debian_package_runs_the_example_and_hpcc)
+{
+    const outcome_t package =
+        run_shell("cd $SCRATCH && cpack -G DEB --config $BUILD/CPackConfig.cmake -B . >&2 && "
+                  "dpkg-deb --extract nearwire_%s_*.deb root && ln -s root/usr moved && "
+                  "dpkg-deb --field nearwire_*.deb Depends | tee depends && "
+                  "apt-get --simulate --no-remove satisfy \"$(cat depends)\" >&2",
+                  nw_version());
+    expect_success(package);
+    static const char *const needs[] = {"libc6",  "libhwloc",   "libpmix",         "libjson-c",
+                                        "libelf", "libopenmpi", "openmpi-bin (<< "};
+    for (size_t i = 0; i < sizeof needs / sizeof *needs; i++)
+        expect_text(package.out, needs[i]);
+    expect_ring_through_pkg_config("nearwire");
+    ck_assert_uint_gt(bytes_sent_by(run_hpcc("moved/bin/nearwire mpirun --oversubscribe"), 0),
+                      10 << 20);
+}
+END_TEST
+
+/* Configures and builds the user's project where pkg-config finds only `modules`. */
+static outcome_t build_user_with(const char *modules, const char *options)
+{
+    const outcome_t outcome = run_shell(
+        "cd $SCRATCH && mkdir -p modules && for module in %s; do "
+        "printf 'Name: -\\nDescription: -\\nVersion: %%s\\nCflags: %%s\\nLibs: %%s\\n' "
+        "$(pkg-config --modversion $module) \"$(pkg-config --cflags $module)\" "
+        "\"$(pkg-config --libs $module)\" >modules/$module.pc; done && "
+        "PKG_CONFIG_PATH= PKG_CONFIG_LIBDIR=$PWD/modules cmake -S . -B user -G Ninja %s && "
+        "cmake --build user >&2",
+        modules, options);
+    expect_success(outcome);
+    return outcome;
+}
+
+/* One test, so that the library is compiled once. */
+START_TEST(a_fetched_checkout_needs_little_and_can_be_renamed)
+{
+    expect_success(run_shell(
+        "cd $SCRATCH && git init -q --bare origin && export GIT_DIR=$PWD/origin && "
+        "git -C $SOURCE --work-tree=. add --all && git -C $SOURCE --work-tree=. -c user.name=test "
+        "-c user.email=test@localhost -c commit.gpgsign=false commit -qm all && git tag tested && "
+        "cat >CMakeLists.txt <<END\n"
+        "cmake_minimum_required(VERSION 3.22)\n"
+        "project(user C)\n"
+        "include(FetchContent)\n"
+        "FetchContent_Declare(nearwire GIT_REPOSITORY file://$GIT_DIR GIT_TAG tested)\n"
+        "FetchContent_MakeAvailable(nearwire)\n"
+        "add_executable(ring $SOURCE/examples/ring.c)\n"
+        "target_link_libraries(ring nearwire::nearwire)\n"
+        "END"));
+    const outcome_t library = build_user_with("hwloc pmix", "");
+    expect_text(library.out, "left out: pkg-config finds no liburing");
+    expect_text(library.out, "left out: pkg-config finds no libibverbs");
+    expect_no_text(library.err, "/tests/");
+    ck_assert_str_eq(run_shell("nearwire run -n 3 $SCRATCH/user/ring").out, RING_OUTPUT);
+
+    const outcome_t all = build_user_with(
+        "json-c libelf", "-DNEARWIRE_COMMAND=ON -DNEARWIRE_OPENMPI=ON -DNEARWIRE_SUFFIX=-other");
+    expect_text(all.out, "Open MPI plug-ins: left out: pkg-config finds no ompi-c");
+    install_and_move();
+    const outcome_t overwritten = run_shell(
+        "cd $SCRATCH && cmake --install user --prefix $PWD/other >&2 && "
+        "(find moved other ! -type d -printf '%%P\\n' | sort | uniq -d) && cp -a other/. moved");
+    expect_success(overwritten);
+    ck_assert_str_eq(overwritten.out, "");
+    expect_ring_through_pkg_config("nearwire-other");
+    expect_ring_through_pkg_config("nearwire");
+}
+END_TEST
+
 Suite *make_suite(void)
 {
+    Suite *suite = suite_create("install");
     TCase *tests = tcase_create("moved");
     tcase_add_checked_fixture(tests, install_and_move, NULL);
     tcase_add_test(tests, pkg_config_builds_the_example);
+    tcase_add_test(tests, the_static_library_builds_the_example);
+    tcase_add_test(tests, the_libraries_define_only_their_own_names);
     tcase_add_test(tests, the_cmake_package_builds_the_example);
     tcase_add_test(tests, each_header_compiles_alone);
+    tcase_add_test(tests, the_headers_serve_cplusplus);
     tcase_add_test(tests, mpirun_uses_the_installed_plugin);
     tcase_add_test(tests, nothing_installed_needs_the_build_tree);
-    Suite *suite = suite_create("install");
     suite_add_tcase(suite, tests);
+
+    TCase *packages = tcase_create("packages");
+    tcase_set_tags(packages, "heavy");
+    tcase_set_timeout(packages, 280);
+    tcase_add_test(packages, the_unpacked_debian_package_runs_the_example_and_hpcc);
+    tcase_add_test(packages, a_fetched_checkout_needs_little_and_can_be_renamed);
+    suite_add_tcase(suite, packages);
     return suite;
 }

@@ -1,5 +1,5 @@
 # Only the headers are used here: the library is loaded when a job needs it.
-pkg_check_modules(VERBS libibverbs>=1.14)
+nearwire_find_optional(VERBS "InfiniBand and RoCE" libibverbs>=1.14)
 if(VERBS_FOUND)
     nearwire_add_layer(verbs_btl USES ${CMAKE_DL_LIBS}
         SOURCES card.c connection.c copy.c datagram.c library.c mappings.c peer.c pins.c pool.c

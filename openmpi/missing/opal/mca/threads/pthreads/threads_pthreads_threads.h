@@ -1,1 +1,12 @@
-/* Open MPI 5's headers include this one but do not install it. The plug-ins need nothing of it. */
+/* What Open MPI 5's threads.h expects of the back end that it does not install. */
+#ifndef NW_OPENMPI_MISSING_THREADS_H
+#define NW_OPENMPI_MISSING_THREADS_H
+
+#include <sched.h>
+
+static inline void opal_thread_yield(void)
+{
+    sched_yield();
+}
+
+#endif
