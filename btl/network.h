@@ -49,6 +49,11 @@ typedef struct nw_network_ops {
     nw_result_t (*reach)(nw_network_t *network, int peer, nw_unpacker_t card,
                          nw_btl_endpoint_t **endpoint);
 
+    /* Optional. This memory keeps its pages until the promise is taken back, by any address in it,
+     * so it may stay pinned until then. With `is_one_buffer` it may be pinned all at once. */
+    void (*promise)(nw_network_t *network, void *start, size_t size, bool is_one_buffer);
+    void (*take_back_promise)(nw_network_t *network, void *address);
+
     /* Called about ten times a second, to notice what takes too long. */
     void (*tend)(nw_network_t *network, uint64_t now);
 

@@ -19,7 +19,6 @@ typedef struct nw_pin {
 typedef enum nw_pin_use {
     NW_PIN_SOURCE,
     NW_PIN_DESTINATION, /* and source */
-    NW_PIN_WINDOW,      /* the same, with a key that ends with this pin */
 } nw_pin_use_t;
 
 typedef struct nw_rdma_copy {

@@ -174,6 +174,28 @@ void nw_networks_tend(void)
     nw_job_wake();
 }
 
+void nw_networks_promise(void *start, size_t size, bool is_one_buffer)
+{
+    for (size_t i = 0; i < nw_job.network_count; i++) {
+        if (!nw_job.networks[i]->ops->promise)
+            continue;
+        nw_job_lock();
+        nw_job.networks[i]->ops->promise(nw_job.networks[i], start, size, is_one_buffer);
+        nw_job_unlock();
+    }
+}
+
+void nw_networks_take_back_promise(void *start)
+{
+    for (size_t i = 0; i < nw_job.network_count; i++) {
+        if (!nw_job.networks[i]->ops->promise)
+            continue;
+        nw_job_lock();
+        nw_job.networks[i]->ops->take_back_promise(nw_job.networks[i], start);
+        nw_job_unlock();
+    }
+}
+
 static bool is_settled(void *unused)
 {
     (void)unused;

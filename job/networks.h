@@ -29,6 +29,10 @@ void nw_networks_must_look(void);
 bool nw_networks_prepare_sleep(void);
 void nw_networks_tend(void);
 
+/* As in btl/network.h. They take the lock if a network wants to know. */
+void nw_networks_promise(void *start, size_t size, bool is_one_buffer);
+void nw_networks_take_back_promise(void *start);
+
 /* Takes the lock, and waits until closing would lose nothing. */
 void nw_networks_leave(void);
 

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/ranges.h"
-#include "job/job.h"
+#include "job/networks.h"
 #include "shmem/backing.h"
 #include "shmem/order.h"
 
@@ -30,6 +30,7 @@ typedef struct arena {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static nw_list_t arenas = NW_LIST_INIT(arenas);
 static bool is_open;
+static bool is_sharing;
 
 static arena_t *arena_at(nw_list_t *link)
 {
@@ -105,19 +106,31 @@ static void *take_shared(size_t size)
     return buffer;
 }
 
-void *nw_alloc(size_t size)
+static void *take_private(size_t size)
 {
     void *buffer = NULL;
-    if (size <= PTRDIFF_MAX) {
-        pthread_mutex_lock(&mutex);
-        if (is_open && size > nw_job.settings.eager_limit)
-            buffer = take_shared(nw_round_up(size, nw_page_size()));
-        pthread_mutex_unlock(&mutex);
-        if (buffer || posix_memalign(&buffer, NW_CACHE_LINE, nw_max_size(size, 1)) == 0)
-            return buffer;
-    }
-    nw_set_error("no memory for a buffer of %zu bytes", size);
-    return NULL;
+    return posix_memalign(&buffer, NW_CACHE_LINE, nw_max_size(size, 1)) == 0 ? buffer : NULL;
+}
+
+static void *take_any(size_t size)
+{
+    pthread_mutex_lock(&mutex);
+    const bool is_large = is_open && size > nw_job.settings.eager_limit;
+    void *buffer = is_large && is_sharing ? take_shared(nw_round_up(size, nw_page_size())) : NULL;
+    if (!buffer)
+        buffer = take_private(size);
+    if (buffer && is_large)
+        nw_networks_promise(buffer, size, true);
+    pthread_mutex_unlock(&mutex);
+    return buffer;
+}
+
+void *nw_alloc(size_t size)
+{
+    void *buffer = size <= PTRDIFF_MAX ? take_any(size) : NULL;
+    if (!buffer)
+        nw_set_error("no memory for a buffer of %zu bytes", size);
+    return buffer;
 }
 
 /* One small empty arena is kept, for programs that allocate and free in a loop. */
@@ -151,6 +164,8 @@ static bool give_back(const void *buffer)
 void nw_free(void *buffer)
 {
     pthread_mutex_lock(&mutex);
+    if (is_open)
+        nw_networks_take_back_promise(buffer);
     const bool was_shared = give_back(buffer);
     pthread_mutex_unlock(&mutex);
     if (!was_shared)
@@ -160,7 +175,8 @@ void nw_free(void *buffer)
 void nw_arenas_open(void)
 {
     pthread_mutex_lock(&mutex);
-    is_open = nw_sm_has_neighbours(nw_job.sm);
+    is_open = true;
+    is_sharing = nw_sm_has_neighbours(nw_job.sm);
     pthread_mutex_unlock(&mutex);
 }
 

@@ -17,6 +17,8 @@ typedef enum nw_command_kind {
     NW_COMMAND_SIGNAL, /* stores `value` at `offset` in the control block */
     NW_COMMAND_LOCK,   /* `value` is the mode; a signal grants it */
     NW_COMMAND_UNLOCK, /* `value` is the mode */
+    NW_COMMAND_EXPOSE, /* answered with the extent at `offset` */
+    NW_COMMAND_WAKE,   /* for those who watch memory that an adapter has written */
     NW_COMMAND_REPLY,  /* `value` is the result; followed by the data */
 } nw_command_kind_t;
 
@@ -70,7 +72,7 @@ static inline uint32_t nw_command_payload_size(const nw_command_t *command)
 static inline bool nw_command_is_answered(const nw_command_t *command)
 {
     return command->kind == NW_COMMAND_GET || command->kind == NW_COMMAND_FETCH ||
-           command->kind == NW_COMMAND_FLUSH;
+           command->kind == NW_COMMAND_FLUSH || command->kind == NW_COMMAND_EXPOSE;
 }
 
 #endif

@@ -1,5 +1,6 @@
 /* Puts and gets. */
 #include "base/error.h"
+#include "rma/extents.h"
 #include "rma/origin.h"
 #include "rma/path.h"
 #include "rma/update.h"
@@ -11,9 +12,11 @@ NW_INLINE void put_mapped(const nw_win_t *win, int rank, char *place, const void
         nw_member_nudge(&win->members[rank]);
 }
 
-static bool copy_directly(const nw_win_t *win, const nw_path_t *path, bool is_put, void *data,
-                          size_t size)
+static bool copy_directly(nw_win_t *win, const nw_path_t *path, size_t offset, bool is_put,
+                          void *data, size_t size)
 {
+    if (path->way == NW_WAY_RDMA)
+        return nw_extents_copy(win, path, offset, is_put, data, size);
     if (path->way == NW_WAY_TRANSPORT)
         return is_put ? nw_path_write(path, 0, data, size) : nw_path_read(path, 0, data, size);
     if (is_put)
@@ -33,7 +36,8 @@ NW_OUT_OF_LINE static nw_result_t copy(nw_win_t *win, int rank, size_t offset, c
     if (result != NW_OK)
         return result;
     nw_count_one_sided();
-    if (size == 0 || (path.way != NW_WAY_COMMANDS && copy_directly(win, &path, is_put, data, size)))
+    if (size == 0 ||
+        (path.way != NW_WAY_COMMANDS && copy_directly(win, &path, offset, is_put, data, size)))
         return NW_OK;
     for (size_t done = 0; done < size && result == NW_OK; done += NW_COPY_PIECE) {
         nw_command_t command = {.kind = is_put ? NW_COMMAND_PUT : NW_COMMAND_GET,

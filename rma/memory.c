@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/topology.h"
+#include "job/networks.h"
 #include "rml_bcast/share.h"
 #include "shmem/backing.h"
 
@@ -66,7 +67,11 @@ static void lay_out(nw_win_t *win, const int *ranks, int count, char *base)
             member->data = part;
         part += room_for(win, ranks[i]);
     }
-    win->control = win->members[win->rank].control;
+    const nw_member_t *self = &win->members[win->rank];
+    win->control = self->control;
+    win->is_promised = is_allocated(win) && self->size > 0;
+    if (win->is_promised)
+        nw_networks_promise(self->data, self->size, !win->is_watched);
 }
 
 static nw_result_t map_shared(nw_win_t *win, nw_local_team_t *local)
@@ -112,6 +117,8 @@ nw_result_t nw_win_map(nw_win_t *win, nw_local_team_t *local)
 
 void nw_win_unmap(nw_win_t *win)
 {
+    if (win->is_promised)
+        nw_networks_take_back_promise(win->members[win->rank].data);
     nw_segment_detach(win->segment);
     if (win->private_size > 0)
         munmap(win->control, win->private_size);

@@ -58,7 +58,8 @@ nw_result_t nw_origin_write(nw_win_t *win, nw_member_t *target, nw_command_t *co
         const nw_result_t result = ask(win, target, command->size, answer);
         if (result != NW_OK)
             return result;
-    } else if (command->kind != NW_COMMAND_SIGNAL && command->kind != NW_COMMAND_LOCK) {
+    } else if (command->kind != NW_COMMAND_SIGNAL && command->kind != NW_COMMAND_LOCK &&
+               command->kind != NW_COMMAND_WAKE) {
         target->has_unconfirmed = true;
     }
     note_whether_busy(win, target);

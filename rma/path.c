@@ -38,6 +38,17 @@ static bool suits_transport(const nw_win_t *win, const nw_path_t *path, size_t s
     return win->kind == NW_WIN_OWN;
 }
 
+/* The caller waits for the adapter, which only a large copy is worth. Updates are left to the
+ * target, since an adapter's atomics are not atomic against the target's processors. */
+static bool suits_rdma(const nw_win_t *win, const nw_member_t *target, size_t size, bool is_update)
+{
+    enum {
+        SMALLEST_RDMA = 16 << 10
+    };
+    return size >= SMALLEST_RDMA && target->peer->endpoint->ops->rdma && !is_update &&
+           !target->is_busy && win->kind != NW_WIN_DYNAMIC;
+}
+
 nw_result_t nw_path_find(nw_win_t *win, int rank, size_t offset, size_t size, bool is_update,
                          nw_path_t *path)
 {
@@ -59,6 +70,8 @@ nw_result_t nw_path_find(nw_win_t *win, int rank, size_t offset, size_t size, bo
         path->place = target->data + offset;
     } else if (suits_transport(win, path, size, is_update)) {
         path->way = NW_WAY_TRANSPORT;
+    } else if (suits_rdma(win, target, size, is_update)) {
+        path->way = NW_WAY_RDMA;
     }
     return NW_OK;
 }

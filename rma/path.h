@@ -7,6 +7,7 @@
 typedef enum nw_way {
     NW_WAY_MAPPED,    /* loads and stores at `place` */
     NW_WAY_TRANSPORT, /* the transport's read and write at `address`, or commands if they fail */
+    NW_WAY_RDMA,      /* the same through rma/extents.h */
     NW_WAY_COMMANDS,
 } nw_way_t;
 

@@ -1,5 +1,6 @@
 #include "rma/serve.h"
 
+#include "rma/extents.h"
 #include "rma/lock.h"
 #include "rma/origin.h"
 #include "rma/regions.h"
@@ -82,6 +83,12 @@ static bool serve(nw_channel_t *channel)
     case NW_COMMAND_FLUSH:
         conclude(channel, origin->fault_to_report, NULL);
         origin->fault_to_report = NW_OK;
+        return true;
+    case NW_COMMAND_EXPOSE:
+        conclude(channel, NW_OK,
+                 (nw_extent_t[]){nw_extents_expose(win, channel->peer, command->offset)});
+        return true;
+    case NW_COMMAND_WAKE:
         return true;
     case NW_COMMAND_SIGNAL:
         nw_signal_store(win->control, command->offset, command->value);

@@ -7,6 +7,7 @@
 #include "p2p/guest.h"
 #include "rma/active.h"
 #include "rma/channel.h"
+#include "rma/extents.h"
 #include "rma/lock.h"
 #include "rma/memory.h"
 
@@ -70,6 +71,7 @@ static void destroy(nw_win_t *win)
     nw_list_remove(&win->link);
     nw_job_retire(&win->granting);
     nw_channels_forget(win);
+    nw_extents_release(win);
     nw_job_unlock();
     if (win->free_owner)
         win->free_owner(win->owner);

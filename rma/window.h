@@ -92,6 +92,9 @@ typedef struct nw_member {
     uint64_t ticket;
     uint64_t granted;
     nw_list_t lock_link;
+
+    struct nw_known_extent *extents; /* of its part */
+    bool cannot_be_pinned;
 } nw_member_t;
 
 typedef struct nw_region {
@@ -118,11 +121,13 @@ struct nw_win {
 
     nw_segment_t *segment; /* NULL if the memory is private */
     size_t private_size;
+    bool is_promised; /* its own part, to the networks */
 
     /* Under the job's lock. */
     nw_list_t link;
     nw_region_t *regions; /* in the order of their addresses */
     size_t region_count;
+    size_t reserved;      /* of a heap's part */
     nw_list_t lock_queue; /* members that have asked for this rank's lock by command */
     nw_task_t granting;
     void (*free_owner)(void *owner); /* for a heap that is left to nw_finalize */

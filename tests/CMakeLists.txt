@@ -62,6 +62,7 @@ foreach(source ${mpi_programs})
 endforeach()
 
 add_subdirectory(fault)
+add_subdirectory(verbs)
 
 if(NEARWIRE_RELACY)
     add_subdirectory(relacy)

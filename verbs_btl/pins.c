@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 
 #include <errno.h>
+#include <search.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -10,6 +11,11 @@ enum {
     /* They are searched one by one, for messages that take microseconds. */
     MOST_CACHED = 512
 };
+
+typedef struct promise {
+    nw_pages_t bytes; /* not whole pages */
+    bool is_one_buffer;
+} promise_t;
 
 static nw_verbs_pin_t *pin_of(nw_list_t *link)
 {
@@ -19,6 +25,25 @@ static nw_verbs_pin_t *pin_of(nw_list_t *link)
 static size_t size_of(nw_pages_t pages)
 {
     return pages.end - pages.start;
+}
+
+static size_t cost_of(const nw_verbs_pin_t *pin)
+{
+    return pin->is_promised ? 0 : size_of(pin->pages);
+}
+
+static nw_pages_t whole_pages(nw_pages_t bytes)
+{
+    const size_t page = (size_t)getpagesize();
+    return (nw_pages_t){bytes.start / page * page, nw_round_up(bytes.end, page)};
+}
+
+/* Ranges that overlap count as equal. */
+static int compare_ranges(const void *one, const void *other)
+{
+    const nw_pages_t *left = one;
+    const nw_pages_t *right = other;
+    return (left->start >= right->end) - (left->end <= right->start);
 }
 
 static void destroy(nw_verbs_pin_t *pin)
@@ -32,7 +57,7 @@ static void evict(nw_pins_t *pins, nw_verbs_pin_t *pin)
 {
     nw_list_remove(&pin->link);
     pins->cached_count--;
-    pins->cached_bytes -= size_of(pin->pages);
+    pins->cached_bytes -= cost_of(pin);
     if (pin->users == 0)
         destroy(pin);
 }
@@ -41,7 +66,7 @@ static void evict_overlapping(void *context, nw_pages_t pages)
 {
     nw_pins_t *pins = context;
     NW_LIST_FOR_EACH(link, &pins->cache)
-        if (pin_of(link)->pages.start < pages.end && pages.start < pin_of(link)->pages.end)
+        if (compare_ranges(&pin_of(link)->pages, &pages) == 0)
             evict(pins, pin_of(link));
 }
 
@@ -76,9 +101,11 @@ void nw_pins_start(nw_pins_t *pins)
 
 void nw_pins_close(nw_pins_t *pins)
 {
-    if (!pins->is_caching)
+    if (!pins->rails)
         return;
-    nw_mappings_close();
+    if (pins->is_caching)
+        nw_mappings_close();
+    tdestroy(pins->promises, free);
     NW_LIST_FOR_EACH(link, &pins->cache)
         destroy(pin_of(link));
 }
@@ -119,14 +146,14 @@ static nw_verbs_pin_t *create(nw_pins_t *pins, nw_pages_t pages, bool is_writabl
     return pin;
 }
 
-static nw_verbs_pin_t *find(nw_pins_t *pins, nw_pages_t pages, bool is_writable)
+static nw_verbs_pin_t *find(nw_pins_t *pins, nw_pages_t pages, bool is_writable, bool is_promised)
 {
     NW_LIST_FOR_EACH(link, &pins->cache) {
         nw_verbs_pin_t *pin = pin_of(link);
         if (pin->pages.start > pages.start || pin->pages.end < pages.end ||
-            (is_writable && !pin->is_writable))
+            (is_writable && !pin->is_writable) || pin->is_promised != is_promised)
             continue;
-        if (nw_mappings_confirm(pin->pages))
+        if (pin->is_promised || nw_mappings_confirm(pin->pages))
             return pin;
         evict(pins, pin);
     }
@@ -142,22 +169,34 @@ static bool make_room(nw_pins_t *pins, size_t size)
 }
 
 /* The watch begins before the pages are pinned, so no change falls between the two. */
-static nw_verbs_pin_t *take_through_cache(nw_pins_t *pins, nw_pages_t pages, bool is_writable)
+static nw_verbs_pin_t *take_through_cache(nw_pins_t *pins, nw_pages_t pages, bool is_writable,
+                                          bool is_promised)
 {
-    nw_verbs_pin_t *pin = find(pins, pages, is_writable);
+    nw_verbs_pin_t *pin = find(pins, pages, is_writable, is_promised);
     if (pin) {
         pin->users++;
         nw_list_unlink(&pin->link);
     } else {
-        const bool is_kept = nw_mappings_watch(pages) && make_room(pins, size_of(pages));
+        const bool is_kept = is_promised
+                                 ? make_room(pins, 0)
+                                 : nw_mappings_watch(pages) && make_room(pins, size_of(pages));
         pin = create(pins, pages, is_writable);
         if (!pin || !is_kept)
             return pin;
+        pin->is_promised = is_promised;
         pins->cached_count++;
-        pins->cached_bytes += size_of(pages);
+        pins->cached_bytes += cost_of(pin);
     }
     nw_list_append(pins->cache.next, &pin->link); /* before the first */
     return pin;
+}
+
+static promise_t *find_promise(const nw_pins_t *pins, nw_pages_t bytes)
+{
+    promise_t *const *node = tfind(&bytes, &pins->promises, compare_ranges);
+    const bool covers =
+        node && (*node)->bytes.start <= bytes.start && bytes.end <= (*node)->bytes.end;
+    return covers ? *node : NULL;
 }
 
 nw_verbs_pin_t *nw_pins_take(nw_pins_t *pins, void *base, size_t size, nw_pin_use_t use)
@@ -165,13 +204,41 @@ nw_verbs_pin_t *nw_pins_take(nw_pins_t *pins, void *base, size_t size, nw_pin_us
     nw_pins_start(pins);
     if (!pins->is_safe)
         return NULL;
-    const nw_pages_t exact = {(uintptr_t)base, (uintptr_t)base + size};
-    const size_t page = (size_t)getpagesize();
-    const nw_pages_t pages = {exact.start / page * page, nw_round_up(exact.end, page)};
-    const bool is_writable = use != NW_PIN_SOURCE;
-    if (use == NW_PIN_WINDOW || size_of(pages) > pins->limit || !nw_pins_prune(pins))
-        return create(pins, exact, is_writable);
-    return take_through_cache(pins, pages, is_writable);
+    const nw_pages_t bytes = {(uintptr_t)base, (uintptr_t)base + size};
+    const nw_pages_t pages = whole_pages(bytes);
+    const promise_t *promise = find_promise(pins, bytes);
+    if (promise) {
+        nw_verbs_pin_t *whole =
+            promise->is_one_buffer
+                ? take_through_cache(pins, whole_pages(promise->bytes), true, true)
+                : NULL;
+        return whole ? whole : take_through_cache(pins, pages, true, true);
+    }
+    if (size_of(pages) > pins->limit || !nw_pins_prune(pins))
+        return create(pins, bytes, use != NW_PIN_SOURCE);
+    return take_through_cache(pins, pages, use != NW_PIN_SOURCE, false);
+}
+
+/* Without memory for the record, the range is treated like any other. */
+void nw_pins_promise(nw_pins_t *pins, void *start, size_t size, bool is_one_buffer)
+{
+    promise_t *promise = malloc(sizeof *promise);
+    if (!promise)
+        return;
+    *promise = (promise_t){{(uintptr_t)start, (uintptr_t)start + size}, is_one_buffer};
+    promise_t *const *node = tsearch(promise, &pins->promises, compare_ranges);
+    if (!node || *node != promise)
+        free(promise);
+}
+
+void nw_pins_take_back_promise(nw_pins_t *pins, void *start)
+{
+    promise_t *promise = find_promise(pins, (nw_pages_t){(uintptr_t)start, (uintptr_t)start + 1});
+    if (!promise)
+        return;
+    evict_overlapping(pins, promise->bytes);
+    tdelete(promise, &pins->promises, compare_ranges);
+    free(promise);
 }
 
 void nw_pins_give_back(nw_verbs_pin_t *pin)

@@ -11,6 +11,7 @@ typedef struct nw_verbs_pin {
     nw_list_t link; /* in the cache, or in no list if it ends with its last use */
     nw_pages_t pages;
     bool is_writable;
+    bool is_promised; /* so it needs no watch, and does not count against the limit */
     size_t users;
     struct ibv_mr *regions[NW_VERBS_RAILS_MAX];
 } nw_verbs_pin_t;
@@ -20,11 +21,12 @@ typedef struct nw_pins {
     size_t rail_count;
     size_t limit;
     bool is_started;
-    bool is_safe; /* against a fork */
-    bool is_caching;
+    bool is_safe;    /* against a fork */
+    bool is_caching; /* also memory that is not promised */
     nw_list_t cache; /* the most recently used first */
     size_t cached_count;
     size_t cached_bytes;
+    void *promises; /* a tree */
     uint64_t registrations;
 } nw_pins_t;
 
@@ -36,6 +38,10 @@ void nw_pins_start(nw_pins_t *pins);
 
 nw_verbs_pin_t *nw_pins_take(nw_pins_t *pins, void *base, size_t size, nw_pin_use_t use);
 void nw_pins_give_back(nw_verbs_pin_t *pin);
+
+/* As in btl/network.h. */
+void nw_pins_promise(nw_pins_t *pins, void *start, size_t size, bool is_one_buffer);
+void nw_pins_take_back_promise(nw_pins_t *pins, void *start);
 
 /* Lets go of what the program has unmapped. Returns whether the rest can be trusted. */
 bool nw_pins_prune(nw_pins_t *pins);

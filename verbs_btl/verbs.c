@@ -137,6 +137,16 @@ static nw_result_t reach(nw_network_t *network, int number, nw_unpacker_t card,
     return nw_verbs_add_peer(nw_verbs_of(&network->base), number, card, endpoint);
 }
 
+static void promise(nw_network_t *network, void *start, size_t size, bool is_one_buffer)
+{
+    nw_pins_promise(&nw_verbs_of(&network->base)->pins, start, size, is_one_buffer);
+}
+
+static void take_back_promise(nw_network_t *network, void *start)
+{
+    nw_pins_take_back_promise(&nw_verbs_of(&network->base)->pins, start);
+}
+
 /* Nothing refuses a call to a rank that has gone, so in a job that is small enough even those who
  * have never called are told. Their answers are not waited for. */
 static void start_leaving(nw_network_t *network)
@@ -166,6 +176,8 @@ static const nw_network_ops_t network_ops = {
     .write_stats = write_stats,
     .write_card = write_card,
     .reach = reach,
+    .promise = promise,
+    .take_back_promise = take_back_promise,
     .tend = nw_verbs_tend,
     .start_leaving = start_leaving,
     .is_owing = is_owing,

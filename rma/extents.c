@@ -1,0 +1,162 @@
+#include "rma/extents.h"
+
+#include "rma/origin.h"
+
+#include <stdlib.h>
+
+/* A member's are listed newest first. Only this rank's own have a pin. */
+typedef struct nw_known_extent {
+    struct nw_known_extent *next;
+    nw_extent_t extent;
+    nw_pin_t *pin;
+    const nw_rdma_ops_t *rdma;
+} known_t;
+
+typedef struct awaited_copy {
+    nw_rdma_copy_t copy;
+    bool has_worked;
+    atomic_bool is_over;
+} awaited_copy_t;
+
+static nw_extent_t find(const nw_member_t *member, size_t offset)
+{
+    for (const known_t *known = member->extents; known; known = known->next)
+        if (offset - known->extent.offset < known->extent.size)
+            return known->extent;
+    return (nw_extent_t){0};
+}
+
+static bool remember(nw_member_t *member, known_t news)
+{
+    known_t *known = malloc(sizeof *known);
+    if (!known)
+        return false;
+    *known = news;
+    known->next = member->extents;
+    member->extents = known;
+    return true;
+}
+
+nw_extent_t nw_extents_expose(nw_win_t *win, const nw_peer_t *peer, size_t offset)
+{
+    nw_member_t *self = &win->members[win->rank];
+    const nw_rdma_ops_t *rdma = peer->endpoint->ops->rdma;
+    const size_t start =
+        self->extents ? self->extents->extent.offset + self->extents->extent.size : 0;
+    const size_t end = win->is_watched ? win->reserved : self->size;
+    nw_pin_t *pin = offset >= start && offset < end ? rdma->pin(peer->endpoint, self->data + start,
+                                                                end - start, NW_PIN_DESTINATION)
+                                                    : NULL;
+    if (pin) {
+        const nw_extent_t extent = {start, end - start, (uintptr_t)self->data + start, pin->key};
+        if (!remember(self, (known_t){.extent = extent, .pin = pin, .rdma = rdma}))
+            rdma->unpin(pin);
+    }
+    return find(self, offset);
+}
+
+void nw_extents_release(nw_win_t *win)
+{
+    for (nw_member_t *member = win->members; member < &win->members[win->size]; member++) {
+        for (known_t *known = NULL; (known = member->extents); free(known)) {
+            member->extents = known->next;
+            if (known->pin)
+                known->rdma->unpin(known->pin);
+        }
+    }
+}
+
+/* A target that goes answers all questions, so nothing is written to `extent` after this. */
+static nw_extent_t ask_for_extent(nw_win_t *win, nw_member_t *target, size_t offset)
+{
+    nw_extent_t extent = {0};
+    nw_command_t command = {.kind = NW_COMMAND_EXPOSE, .size = sizeof extent, .offset = offset};
+    nw_job_lock();
+    const bool has_asked = nw_origin_write(win, target, &command, NULL, &extent) == NW_OK;
+    const uint64_t asked = target->asked;
+    if (has_asked)
+        nw_channel_push(target->peer->channel);
+    nw_job_unlock();
+    if (has_asked)
+        nw_expect((nw_expectation_t){&target->answered, asked, target}, "one-sided access");
+    nw_job_lock();
+    target->cannot_be_pinned = extent.size == 0;
+    if (extent.size > 0)
+        remember(target, (known_t){.extent = extent});
+    nw_job_unlock();
+    return extent;
+}
+
+static nw_extent_t extent_at(nw_win_t *win, nw_member_t *target, size_t offset)
+{
+    nw_btl_endpoint_t *endpoint = target->peer->endpoint;
+    nw_job_lock();
+    const nw_extent_t extent = find(target, offset);
+    const bool is_worth_asking =
+        extent.size == 0 && !target->cannot_be_pinned && endpoint->ops->rdma->may_copy(endpoint);
+    nw_job_unlock();
+    return is_worth_asking ? ask_for_extent(win, target, offset) : extent;
+}
+
+static void on_end(nw_rdma_copy_t *copy, bool has_worked)
+{
+    awaited_copy_t *awaited = NW_CONTAINER_OF(copy, awaited_copy_t, copy);
+    awaited->has_worked = has_worked;
+    awaited->is_over = true;
+    nw_job_wake();
+}
+
+static bool is_over(void *awaited)
+{
+    return ((awaited_copy_t *)awaited)->is_over;
+}
+
+static bool run_copy(nw_peer_t *peer, nw_rdma_copy_t copy)
+{
+    const nw_rdma_ops_t *rdma = peer->endpoint->ops->rdma;
+    const nw_pin_use_t use = copy.is_write ? NW_PIN_SOURCE : NW_PIN_DESTINATION;
+    awaited_copy_t awaited = {.copy = copy};
+    nw_job_lock();
+    nw_pin_t *pin = rdma->may_copy(peer->endpoint)
+                        ? rdma->pin(peer->endpoint, copy.local, copy.size, use)
+                        : NULL;
+    awaited.copy.pin = pin;
+    if (pin)
+        rdma->start(peer->endpoint, &awaited.copy);
+    nw_job_unlock();
+    if (!pin)
+        return false;
+    nw_label_t label;
+    nw_label_push(&label, "one-sided access");
+    nw_label_set_peer(&label, peer->rank);
+    nw_job_wait(is_over, &awaited);
+    nw_label_pop(&label);
+    nw_job_lock();
+    rdma->unpin(pin);
+    if (awaited.has_worked && copy.is_write)
+        peer->bytes_sent += copy.size;
+    nw_job_unlock();
+    return awaited.has_worked;
+}
+
+bool nw_extents_copy(nw_win_t *win, const nw_path_t *path, size_t offset, bool is_put, void *data,
+                     size_t size)
+{
+    nw_member_t *target = path->target;
+    for (size_t done = 0; done < size;) {
+        const nw_extent_t extent = extent_at(win, target, offset + done);
+        const size_t within = offset + done - extent.offset;
+        const nw_rdma_copy_t copy = {.is_write = is_put,
+                                     .local = (char *)data + done,
+                                     .address = extent.address + within,
+                                     .key = extent.key,
+                                     .size = nw_min_size(size - done, extent.size - within),
+                                     .on_end = on_end};
+        if (extent.size == 0 || !run_copy(target->peer, copy))
+            return false;
+        done += copy.size;
+    }
+    return !is_put || !win->is_watched ||
+           nw_origin_send(win, target, &(nw_command_t){.kind = NW_COMMAND_WAKE}, NULL, NULL) ==
+               NW_OK;
+}

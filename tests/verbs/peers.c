@@ -1,0 +1,216 @@
+/* Peers that call at the same moment, die, stop, leave, or do not belong. */
+#include "tests/verbs/suite.h"
+#include "verbs_btl/verbs.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define IMPATIENT "NEARWIRE_LINK_TIMEOUT=3"
+
+enum {
+    CALLERS = 4
+};
+
+/* Every rank calls every other before any has polled. */
+RANK_BODY(call_all_at_once)
+{
+    carrier_join();
+    const int own = carrier_rank();
+    board()->steps[own] = 1;
+    for (int other = 0; other < CALLERS; other++)
+        await_step(other, 1);
+    for (int round = 0; round < 8; round++) {
+        for (int other = 0; other < CALLERS; other++)
+            send_payload(other, 0, 100, (uint64_t)own * 10 + (uint64_t)round);
+        for (int other = 0; other < CALLERS; other++)
+            receive_payload(other, 0, 100, (uint64_t)other * 10 + (uint64_t)round);
+    }
+    printf("%d queue pairs\n", count_own_objects("qp"));
+    carrier_barrier();
+    carrier_leave();
+}
+
+/* The limit is as many peers as each has, or one fewer. */
+START_TEST(simultaneous_calls_leave_one_queue_pair_for_each_peer_or_one_for_all)
+{
+    const outcome_t job = run_shell(OVER_VERBS " NEARWIRE_VERBS_RC_LIMIT=%d nearwire run -n %d "
+                                               "$SELF --rank call_all_at_once",
+                                    CALLERS - 1 - _i, CALLERS);
+    expect_over_verbs(job, CALLERS, _i);
+    ck_assert_int_eq(count_text(job.out, _i == RC ? "4 queue pairs" : "1 queue pairs"), CALLERS);
+}
+END_TEST
+
+/* Rank 1 dies when the first bytes of a long message have arrived, from it or at it. */
+RANK_BODY(die_in_mid_transfer)
+{
+    const size_t size = 48 * MIB;
+    join_and_connect();
+    const int own = carrier_rank();
+    const int sender = rank_argument(0)[0] == 's';
+    board()->pids[own] = getpid();
+    carrier_barrier();
+    volatile char *data = calloc(size, 1);
+    void *bytes = (void *)data;
+    nw_request_t *request = NULL;
+    if (own == sender) {
+        data[0] = 1;
+        REQUIRE_OK(nw_isend(nw_world(), 1 - own, 0, bytes, size, &request));
+    } else if (own < 2) {
+        REQUIRE_OK(nw_irecv(nw_world(), sender, 0, bytes, size, &request));
+        while (data[0] == 0)
+            nw_progress();
+        kill(board()->pids[1], SIGKILL);
+    }
+    if (own < 2) {
+        REQUIRE(nw_wait(&request, NULL) == NW_ERR_PEER_GONE);
+        puts(nw_last_error());
+    }
+    free(bytes);
+    exchange_every_size(2 - own, 2 - own, 0);
+    carrier_leave();
+    puts("survived");
+}
+
+START_TEST(a_death_in_mid_transfer_is_named_and_the_others_go_on)
+{
+    const outcome_t job = run_shell(
+        "%s " IMPATIENT " nearwire run --keep-going -n 3 $SELF --rank die_in_mid_transfer %s",
+        in_mode[_i % MODES], _i < MODES ? "sender" : "receiver");
+    ck_assert_msg(count_text(job.out, "survived") == 2, "%.500s%.1500s", job.out, job.err);
+    expect_text(job.out, "rank 1 ");
+    expect_text(job.out, " died");
+}
+END_TEST
+
+/* Rank 1 is stopped for longer than a link may be silent, with more sent to it than it has buffers
+ * for. Meanwhile the sender must still reach rank 2. */
+RANK_BODY(outlast_a_stop)
+{
+    enum {
+        COUNT = 700
+    };
+    join_and_connect();
+    const int own = carrier_rank();
+    board()->pids[own] = getpid();
+    carrier_barrier();
+    if (own == 1) {
+        raise(SIGSTOP);
+        for (uint64_t i = 0; i < COUNT; i++)
+            receive_payload(0, 0, 8, i);
+    } else if (own == 0) {
+        await_state(board()->pids[1], 'T');
+        for (uint64_t i = 0; i < COUNT; i++)
+            send_payload(1, 0, 8, i);
+    }
+    if (own != 1)
+        exchange_every_size(2 - own, 2 - own, 0);
+    if (own == 0) {
+        nap(3500 * NW_MILLISECOND);
+        kill(board()->pids[1], SIGCONT);
+    }
+    carrier_barrier();
+    carrier_leave();
+}
+
+START_TEST(a_stopped_rank_is_not_taken_for_dead_and_holds_up_no_other)
+{
+    expect_over_verbs(run_job(3, "outlast_a_stop", OVER_VERBS " " IMPATIENT), 3, RC);
+}
+END_TEST
+
+static uint64_t processor_time(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (uint64_t)time.tv_sec * NW_SECOND + (uint64_t)time.tv_nsec;
+}
+
+/* Rank 0 sleeps until a message comes. Rank 2 has left by then, without a word to it. */
+RANK_BODY(sleep_and_part)
+{
+    carrier_join();
+    if (carrier_rank() < 2)
+        exchange_every_size(1 - carrier_rank(), 1 - carrier_rank(), 0);
+    if (carrier_rank() == 0) {
+        const uint64_t before = processor_time();
+        receive_payload(1, 0, 8, 1);
+        REQUIRE(processor_time() - before < NW_SECOND / 2);
+        for (int other = 1; other < 3; other++) {
+            REQUIRE(nw_recv(nw_world(), other, 0, NULL, 0, NULL) == NW_ERR_PEER_GONE);
+            REQUIRE(strstr(nw_last_error(), "has already finalized"));
+        }
+    } else if (carrier_rank() == 1) {
+        nap(NW_SECOND);
+        send_payload(0, 0, 8, 1);
+    }
+    carrier_leave();
+}
+
+START_TEST(a_wait_sleeps_and_a_goodbye_is_heard)
+{
+    expect_over_verbs(run_job(3, "sleep_and_part", in_mode[_i]), 3, _i);
+}
+END_TEST
+
+static uint64_t last_word;
+
+static nw_delivery_t take_word(int peer, nw_btl_header_t header, const void *payload, size_t size)
+{
+    (void)peer, (void)payload, (void)size;
+    last_word = last_word * 10 + header.words[0];
+    return NW_DELIVERY_TAKEN;
+}
+
+static nw_btl_endpoint_t *reach(nw_network_t *from, const nw_network_t *to, bool knows_secret)
+{
+    enum {
+        OFFSET_OF_SECRET = 12
+    };
+    uint8_t bytes[1024];
+    nw_packer_t card = {.bytes = bytes, .capacity = sizeof bytes};
+    to->ops->write_card(to, &card);
+    bytes[OFFSET_OF_SECRET] ^= !knows_secret;
+    nw_btl_endpoint_t *endpoint = NULL;
+    ck_assert_int_eq(from->ops->reach(from, 0, (nw_unpacker_t){bytes, card.size, false}, &endpoint),
+                     NW_OK);
+    return endpoint;
+}
+
+/* Three transports in this process. The first has one bit of the host's secret wrong. */
+START_TEST(a_datagram_without_the_secret_is_not_believed)
+{
+    nw_settings_t settings;
+    ck_assert_int_eq(nw_settings_load(&settings), NW_OK);
+    settings.verbs_rc_limit = 0;
+    const nw_network_options_t options = {.settings = &settings, .deliver = take_word};
+    nw_network_t *host = NULL;
+    ck_assert_int_eq(nw_verbs_open(&options, &host), NW_OK);
+    for (uint64_t word = 1; word <= 2; word++) {
+        nw_network_t *caller = NULL;
+        ck_assert_int_eq(nw_verbs_open(&options, &caller), NW_OK);
+        reach(host, caller, true);
+        nw_btl_endpoint_t *endpoint = reach(caller, host, word == 2);
+        ck_assert(endpoint->ops->send_short(endpoint, (nw_btl_header_t){{word}}, NULL, 0));
+    }
+    while (last_word % 10 != 2)
+        host->base.ops->poll(&host->base);
+    ck_assert_uint_eq(last_word, 2);
+}
+END_TEST
+
+void add_peer_tests(Suite *suite)
+{
+    TCase *peers = new_case(suite, "peers", "");
+    tcase_add_loop_test(peers, simultaneous_calls_leave_one_queue_pair_for_each_peer_or_one_for_all,
+                        0, MODES);
+    tcase_add_loop_test(peers, a_wait_sleeps_and_a_goodbye_is_heard, 0, MODES);
+    tcase_add_test(peers, a_datagram_without_the_secret_is_not_believed);
+    TCase *deaths = new_case(suite, "deaths", "");
+    tcase_add_loop_test(deaths, a_death_in_mid_transfer_is_named_and_the_others_go_on, 0,
+                        2 * MODES);
+    tcase_add_test(deaths, a_stopped_rank_is_not_taken_for_dead_and_holds_up_no_other);
+}

@@ -1,0 +1,65 @@
+#include "tests/verbs/suite.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    SECONDS_FOR_A_TEST = 300
+};
+
+const char *const in_mode[MODES] = {OVER_VERBS, OVER_VERBS " NEARWIRE_VERBS_RC_LIMIT=0"};
+
+void expect_over_verbs(outcome_t job, int ranks, int mode)
+{
+    expect_success(job);
+    ck_assert_msg(count_text(job.err, "\n") == ranks, "not silent: %.1500s", job.err);
+    ck_assert_int_eq(count_text(job.err, "shmem=none sm=0 tcp=0 "), ranks);
+    ck_assert_uint_gt(stat_of(job, 0, "verbs"), 0);
+    ck_assert_uint_gt(stat_of(job, 0, mode == RC ? "rc" : "ud"), 0);
+    if (mode == UD)
+        ck_assert_int_eq(count_text(job.err, " rc=0 "), ranks);
+}
+
+void join_and_connect(void)
+{
+    carrier_join();
+    for (int i = 0; i < 4; i++)
+        carrier_barrier();
+}
+
+int count_own_objects(const char *kind)
+{
+    char command[128];
+    snprintf(command, sizeof command, "PATH=$PATH:/usr/sbin rdma resource show %s pid %d", kind,
+             getpid());
+    FILE *listing = popen(command, "r"); // NOLINT(cert-env33-c): nothing in it comes from outside
+    REQUIRE(listing);
+    int lines = 0;
+    for (int letter = 0; (letter = getc(listing)) != EOF;)
+        lines += letter == '\n';
+    REQUIRE(pclose(listing) == 0);
+    return lines;
+}
+
+TCase *new_case(Suite *suite, const char *name, const char *tags)
+{
+    TCase *tests = tcase_create(name);
+    tcase_set_tags(tests, tags);
+    tcase_set_timeout(tests, SECONDS_FOR_A_TEST);
+    suite_add_tcase(suite, tests);
+    return tests;
+}
+
+Suite *make_suite(void)
+{
+    if (getenv("IS_VERBS_GUEST"))
+        setenv("NEARWIRE_VERBS_DEVICES", "rxe0", 1);
+    Suite *suite = suite_create("verbs");
+    add_device_tests(suite);
+    add_peer_tests(suite);
+    add_registration_tests(suite);
+    add_program_tests(suite);
+    add_machine_tests(suite);
+    return suite;
+}

@@ -1,0 +1,41 @@
+/* What the tests of the verbs transport share. Cases tagged "guest" need the devices and the
+ * machine that tests/verbs/guest makes; the others run on any RDMA device. */
+#ifndef NW_TESTS_VERBS_SUITE_H
+#define NW_TESTS_VERBS_SUITE_H
+
+#include "base/compiler.h"
+#include "tests/fault/carrier.h"
+#include "tests/fault/traffic.h"
+#include "tests/support/stats.h"
+
+#include <nearwire/nearwire.h>
+
+#define OVER_VERBS "NEARWIRE_BTL=verbs NEARWIRE_STATS=1"
+
+enum {
+    RC,
+    UD,
+    MODES
+};
+
+/* The settings for a job over verbs in each mode. */
+extern const char *const in_mode[MODES];
+
+/* The job succeeded silently, and verbs alone carried its bytes, in that mode. */
+void expect_over_verbs(outcome_t job, int ranks, int mode);
+
+/* In a rank body: after this, frames between ranks 0 and 1 take their connection, if any. */
+void join_and_connect(void);
+
+/* The kernel's count of this process's objects of a kind, such as "qp" or "mr". */
+int count_own_objects(const char *kind);
+
+TCase *new_case(Suite *suite, const char *name, const char *tags);
+
+void add_device_tests(Suite *suite);
+void add_machine_tests(Suite *suite);
+void add_peer_tests(Suite *suite);
+void add_program_tests(Suite *suite);
+void add_registration_tests(Suite *suite);
+
+#endif
