@@ -1,6 +1,6 @@
 #include "p2p/flow.h"
 
-#include "p2p/outbox.h"
+#include "p2p/replies.h"
 
 enum {
     BYTES_BETWEEN_POLLS = 256 << 10
@@ -17,7 +17,7 @@ void nw_flow_hold(nw_peer_t *sender, size_t size)
     if (held <= nw_job.settings.unexpected_limit || !nw_list_is_empty(&sender->throttled))
         return;
     nw_list_append(&throttled, &sender->throttled);
-    nw_outbox_owe_throttle(sender);
+    nw_reply_throttle(sender);
 }
 
 /* The margin keeps a receiver at the limit from sending two words for each message. */
@@ -28,7 +28,7 @@ void nw_flow_release(size_t size)
         return;
     NW_LIST_FOR_EACH(link, &throttled) {
         nw_list_remove(link);
-        nw_outbox_owe_throttle(NW_CONTAINER_OF(link, nw_peer_t, throttled));
+        nw_reply_throttle(NW_CONTAINER_OF(link, nw_peer_t, throttled));
     }
 }
 

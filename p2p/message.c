@@ -7,6 +7,7 @@
 #include "p2p/guest.h"
 #include "p2p/match.h"
 #include "p2p/outbox.h"
+#include "p2p/replies.h"
 #include "p2p/transfer.h"
 
 #include <stdlib.h>
@@ -40,7 +41,7 @@ void nw_message_finish(nw_message_t *message)
         peer->incoming.message = NULL;
     release_hold(message);
     if (message->offer.token != 0 && !(peer->obstacles & NW_PEER_IS_GONE)) {
-        nw_outbox_reply(message, NW_FRAME_DONE);
+        nw_reply(message, NW_FRAME_DONE);
         return;
     }
     nw_list_remove(&message->reply_link);

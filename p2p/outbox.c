@@ -1,20 +1,12 @@
 #include "p2p/outbox.h"
 
-#include "base/clock.h"
-#include "job/caretaker.h"
-
-#include <stdlib.h>
+#include "p2p/copies.h"
+#include "p2p/replies.h"
 
 enum {
-    LARGEST_PRIVATE_COPY = 4 << 10,
     /* Enough to stay ahead of the receiver, and little enough that other peers get their turn. */
     FRAMES_PER_TURN = 4,
 };
-
-/* A receiver that makes no room for this long is elsewhere, and small sends stop waiting for it. */
-static const uint64_t patience = 200 * NW_MICROSECOND;
-
-static size_t bytes_in_copies;
 
 static nw_request_t *first_of(const nw_list_t *sends)
 {
@@ -27,24 +19,15 @@ static nw_request_t *request_of_token(nw_btl_header_t header)
     return (nw_request_t *)(uintptr_t)nw_header_value(header);
 }
 
-static size_t cost_of_copy(const nw_request_t *request)
-{
-    return sizeof *request + request->data.layout.size;
-}
-
 void nw_outbox_end_send(nw_request_t *request, nw_result_t result)
 {
     nw_list_remove(&request->link);
-    if (NW_UNLIKELY(request->is_copy)) {
-        bytes_in_copies -= cost_of_copy(request);
-        free(request->data.layout.base);
-    }
+    if (NW_UNLIKELY(request->is_copy))
+        nw_copies_release(request);
     if (NW_UNLIKELY(request->is_pinned))
         request->peer->endpoint->ops->rdma->unpin(request->pin);
     nw_request_fail(request, result);
 }
-
-/* Sends */
 
 static size_t send_bytes(nw_request_t *request, nw_btl_header_t header)
 {
@@ -77,7 +60,7 @@ static bool pin_for_reading(nw_request_t *request)
 {
     nw_btl_endpoint_t *endpoint = request->peer->endpoint;
     const nw_rdma_ops_t *rdma = endpoint->ops->rdma;
-    if (rdma && !request->is_pinned && request->send.size > LARGEST_PRIVATE_COPY &&
+    if (rdma && !request->is_pinned && request->send.size > NW_LARGEST_PRIVATE_COPY &&
         rdma->may_copy(endpoint)) {
         request->pin =
             rdma->pin(endpoint, request->data.layout.base, request->send.size, NW_PIN_SOURCE);
@@ -179,135 +162,23 @@ static void flush_data(nw_outbox_t *outbox, bool *has_moved)
     }
 }
 
-/* Private copies */
-
-static bool may_copy(const nw_request_t *request)
-{
-    return request->send.size <= LARGEST_PRIVATE_COPY && !request->send.needs_done &&
-           bytes_in_copies + cost_of_copy(request) <= nw_job.settings.unexpected_limit;
-}
-
-static nw_request_t *copy_of(nw_request_t *request)
-{
-    const size_t size = request->send.size;
-    void *bytes = malloc(nw_max_size(size, 1));
-    nw_request_t *copy = bytes ? nw_request_take() : NULL;
-    if (!copy) {
-        free(bytes);
-        return NULL;
-    }
-    nw_cursor_pack(&request->data, 0, bytes, size);
-    const nw_layout_t layout = nw_layout_contiguous(bytes, size);
-    nw_request_init(copy, nw_request_state(request), &layout);
-    copy->is_abandoned = true;
-    copy->is_copy = true;
-    copy->status = request->status;
-    copy->peer = request->peer;
-    copy->send = request->send;
-    bytes_in_copies += cost_of_copy(copy);
-    return copy;
-}
-
-/* Completes the small sends that are queued, and lets copies wait in their places. */
-static bool replace_with_copies(nw_outbox_t *outbox)
-{
-    bool has_copied = false;
-    NW_LIST_FOR_EACH(link, &outbox->queued) {
-        nw_request_t *request = NW_CONTAINER_OF(link, nw_request_t, link);
-        nw_request_t *copy = may_copy(request) ? copy_of(request) : NULL;
-        if (copy) {
-            nw_list_append(&outbox->stalled, &copy->link);
-            nw_outbox_end_send(request, NW_OK);
-            has_copied = true;
-        } else {
-            nw_list_move(&outbox->stalled, link);
-        }
-    }
-    if (has_copied)
-        nw_caretaker_hurry();
-    return has_copied;
-}
-
-static bool has_queue_to_copy(const nw_peer_t *peer)
-{
-    return !nw_list_is_empty(&peer->outbox.queued) && !(peer->obstacles & NW_PEER_IS_THROTTLING);
-}
-
-static bool has_lost_patience(nw_outbox_t *outbox)
-{
-    const uint64_t now = nw_clock_now();
-    if (outbox->stalled_since == 0)
-        outbox->stalled_since = now;
-    return now - outbox->stalled_since > patience;
-}
-
-/* Replies */
-
-static bool send_reply(nw_message_t *message)
-{
-    const nw_transfer_t *transfer = &message->transfer;
-    if (message->reply == NW_FRAME_DONE) {
-        const nw_btl_header_t header =
-            nw_header_of_value(NW_FRAME_DONE, message->is_accepted, message->offer.token);
-        if (!nw_peer_send_short(message->peer, header, NULL, 0))
-            return false;
-        nw_list_remove(&message->reply_link);
-        free(message);
-        return true;
-    }
-    const nw_ask_t ask = {
-        .size = transfer->size,
-        .is_streaming = transfer->choice.strategy == NW_STRATEGY_STREAMING,
-        .will_say_done = transfer->owes_done,
-    };
-    const nw_btl_header_t header =
-        nw_header_of_value(NW_FRAME_ASK, transfer->serial, message->offer.token);
-    if (!nw_peer_send_short(message->peer, header, &ask, sizeof ask))
-        return false;
-    nw_list_remove(&message->reply_link);
-    return true;
-}
-
-static void flush_word(const nw_peer_t *peer, bool *is_owed, nw_frame_kind_t kind, bool value)
-{
-    if (*is_owed && nw_peer_send_short(peer, nw_header_of_value(kind, 0, value), NULL, 0))
-        *is_owed = false;
-}
-
-static void flush_replies(nw_peer_t *peer, bool *has_moved)
-{
-    nw_outbox_t *outbox = &peer->outbox;
-    flush_word(peer, &outbox->owes_throttle, NW_FRAME_THROTTLE,
-               !nw_list_is_empty(&peer->throttled));
-    flush_word(peer, &outbox->owes_wrote, NW_FRAME_WROTE, outbox->has_written);
-    NW_LIST_FOR_EACH(link, &outbox->replies) {
-        if (!send_reply(NW_CONTAINER_OF(link, nw_message_t, reply_link)))
-            return;
-        *has_moved = true;
-    }
-}
-
-/* The task */
-
 static bool needs_room(const nw_outbox_t *outbox)
 {
-    return outbox->owes_throttle || outbox->owes_wrote || !nw_list_is_empty(&outbox->replies) ||
-           !nw_list_is_empty(&outbox->stalled) || !nw_list_is_empty(&outbox->queued) ||
-           !nw_list_is_empty(&outbox->asked);
+    return nw_replies_are_owed(outbox) || !nw_list_is_empty(&outbox->stalled) ||
+           !nw_list_is_empty(&outbox->queued) || !nw_list_is_empty(&outbox->asked);
 }
 
 static bool flush(nw_task_t *task)
 {
     nw_peer_t *peer = NW_CONTAINER_OF(task, nw_peer_t, outbox.task);
     nw_outbox_t *outbox = &peer->outbox;
-    bool has_moved = false;
-    flush_replies(peer, &has_moved);
+    bool has_moved = nw_replies_flush(peer);
     flush_sends(peer, &has_moved);
     flush_data(outbox, &has_moved);
     if (has_moved)
         outbox->stalled_since = 0;
-    else if (has_queue_to_copy(peer) && has_lost_patience(outbox))
-        has_moved = replace_with_copies(outbox);
+    else if (nw_copies_may_be_due(peer))
+        has_moved = nw_copies_make_if_due(outbox);
     if (!needs_room(outbox))
         nw_job_retire(task);
     return has_moved;
@@ -316,7 +187,7 @@ static bool flush(nw_task_t *task)
 static bool prepare_sleep(nw_task_t *task)
 {
     nw_peer_t *peer = NW_CONTAINER_OF(task, nw_peer_t, outbox.task);
-    if (has_queue_to_copy(peer))
+    if (nw_copies_may_be_due(peer))
         return false;
     peer->endpoint->ops->await_room(peer->endpoint);
     return !flush(task);
@@ -334,14 +205,6 @@ void nw_outbox_init(nw_outbox_t *outbox)
     };
 }
 
-static void flush_replies_now(nw_peer_t *peer)
-{
-    bool has_moved = false;
-    flush_replies(peer, &has_moved);
-    if (needs_room(&peer->outbox))
-        nw_job_schedule(&peer->outbox.task);
-}
-
 void nw_outbox_post(nw_request_t *request)
 {
     nw_peer_t *peer = request->peer;
@@ -354,21 +217,6 @@ void nw_outbox_post(nw_request_t *request)
     }
     peer->obstacles |= NW_PEER_HAS_QUEUE;
     nw_job_schedule(&peer->outbox.task);
-}
-
-void nw_outbox_reply(nw_message_t *message, nw_frame_kind_t reply)
-{
-    message->reply = reply;
-    nw_list_move(&message->peer->outbox.replies, &message->reply_link);
-    flush_replies_now(message->peer);
-}
-
-void nw_outbox_owe_throttle(nw_peer_t *peer)
-{
-    if (peer->obstacles & NW_PEER_IS_GONE)
-        return;
-    peer->outbox.owes_throttle = true;
-    flush_replies_now(peer);
 }
 
 void nw_outbox_on_ask(nw_btl_header_t header, const void *payload)
@@ -398,9 +246,7 @@ void nw_outbox_on_split(nw_btl_header_t header, const void *payload)
     if (!tries || !endpoint->ops->claim(endpoint, false, split.ticket))
         return;
     char *half = (char *)request->data.layout.base + split.offset;
-    peer->outbox.has_written = endpoint->ops->write(endpoint, split.address, half, split.size);
-    peer->outbox.owes_wrote = true;
-    flush_replies_now(peer);
+    nw_reply_wrote(peer, endpoint->ops->write(endpoint, split.address, half, split.size));
 }
 
 void nw_outbox_on_done(nw_btl_header_t header)
@@ -430,9 +276,5 @@ void nw_outbox_abandon(nw_peer_t *peer)
     fail_sends(&outbox->asked);
     fail_sends(&outbox->stalled);
     fail_sends(&outbox->queued);
-    NW_LIST_FOR_EACH(link, &outbox->replies)
-        free(NW_CONTAINER_OF(link, nw_message_t, reply_link));
-    nw_list_init(&outbox->replies);
-    outbox->owes_throttle = false;
-    outbox->owes_wrote = false;
+    nw_replies_drop(outbox);
 }

@@ -1,4 +1,4 @@
-/* Everything that leaves for one peer and cannot be done in one go. Needs the job's lock. */
+/* The sends to one peer that cannot be done in one go. Needs the job's lock. */
 #ifndef NW_P2P_OUTBOX_H
 #define NW_P2P_OUTBOX_H
 
@@ -11,12 +11,6 @@ void nw_outbox_post(nw_request_t *request);
 
 /* Takes a send out of the outbox and completes it. */
 void nw_outbox_end_send(nw_request_t *request, nw_result_t result);
-
-/* Sends an ASK or a DONE for a message, in place of any that is still queued. A DONE frees it. */
-void nw_outbox_reply(nw_message_t *message, nw_frame_kind_t reply);
-
-/* Tells the peer whether it is now among the throttled. */
-void nw_outbox_owe_throttle(nw_peer_t *peer);
 
 /* The receiver's answers to an offer. */
 void nw_outbox_on_ask(nw_btl_header_t header, const void *payload);

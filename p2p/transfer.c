@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/topology.h"
 #include "p2p/fetch.h"
-#include "p2p/outbox.h"
+#include "p2p/replies.h"
 
 enum {
     /* A sender that comes back finds most of the work still there for it. */
@@ -54,7 +54,7 @@ static void ask(nw_message_t *message)
     if (nw_list_is_empty(&transfers->staged))
         transfers->silent_since = 0;
     nw_list_move(&transfers->staged, &message->link);
-    nw_outbox_reply(message, NW_FRAME_ASK);
+    nw_reply(message, NW_FRAME_ASK);
 }
 
 static void fall_back_to_staging(nw_message_t *message)

@@ -91,13 +91,18 @@ static nw_strategy_t favourite_of(nw_reach_t reach, bool is_distant)
                                                                                  : NW_STRATEGY_PULL;
 }
 
+static unsigned allowed_for(nw_reach_t reach)
+{
+    const nw_choices_t *chosen = &nw_job.settings.copy;
+    unsigned allowed = 0;
+    for (size_t i = 0; i < chosen->count; i++)
+        allowed |= (unsigned)suits(chosen->order[i], reach) << chosen->order[i];
+    return allowed != 0 ? allowed : 1U << NW_STRATEGY_CACHED;
+}
+
 static void open_contest(nw_contest_t *contest, nw_reach_t reach, bool is_distant)
 {
-    for (nw_strategy_t strategy = 0; strategy < NW_STRATEGY_COUNT; strategy++)
-        if (nw_tuner_allows(strategy) && suits(strategy, reach))
-            contest->allowed |= 1U << strategy;
-    if (contest->allowed == 0)
-        contest->allowed = 1U << NW_STRATEGY_CACHED;
+    *contest = (nw_contest_t){.allowed = allowed_for(reach)};
     contest->champion = favourite_of(reach, is_distant);
     if (!(contest->allowed >> contest->champion & 1))
         contest->champion = (nw_strategy_t)__builtin_ctz(contest->allowed);
@@ -149,7 +154,7 @@ nw_choice_t nw_tuner_choose(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size
         return (nw_choice_t){.strategy = staged_strategy(is_distant)};
     nw_contest_t *contest =
         &tuner->contests[(size_class(size) * NW_REACH_COUNT + reach) * 2 + is_distant];
-    if (contest->allowed == 0)
+    if (contest->allowed != allowed_for(reach))
         open_contest(contest, reach, is_distant);
     return (nw_choice_t){next_to_run(contest, size), contest};
 }
@@ -164,7 +169,7 @@ static void end_heat(contender_t *contender)
 void nw_tuner_record(nw_choice_t choice, size_t size, uint64_t time)
 {
     nw_contest_t *contest = choice.contest;
-    if (!contest)
+    if (!contest || !(contest->allowed >> choice.strategy & 1))
         return;
     if (choice.strategy == contest->champion && contest->credit < most_credit)
         contest->credit += (float)time / TRIALS_TAKE_ONE_PART_IN;
