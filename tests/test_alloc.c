@@ -47,13 +47,14 @@ static void pass_on(void *buffer, size_t size)
     REQUIRE_OK(nw_barrier(world));
 }
 
-/* The argument lists the ranks whose buffers are shareable. */
+/* The argument lists the ranks whose buffers are shareable. More messages could start a trial of
+ * another strategy. */
 RANK_BODY(send_a_few)
 {
     REQUIRE_OK(nw_init());
     const bool is_shareable = strchr(rank_argument(0), '0' + nw_rank(nw_world()));
     void *buffer = is_shareable ? nw_alloc(MIB) : malloc(MIB);
-    for (int round = 0; round < 3; round++)
+    for (int round = 0; round < 2; round++)
         pass_on(buffer, MIB);
     REQUIRE_OK(nw_finalize());
     REQUIRE(has_pattern(buffer, MIB, MIB));
@@ -70,7 +71,7 @@ START_TEST(a_peer_reads_a_shareable_buffer_without_a_system_call)
                                     "--rank send_a_few %s",
                                     backings[_i], _i % 2 ? "0" : "01");
     expect_success(job);
-    ck_assert_uint_eq(stat_of(job, 1, "pull") + stat_of(job, 1, "split"), 3);
+    ck_assert_uint_eq(stat_of(job, 1, "pull") + stat_of(job, 1, "split"), 2);
     expect_nothing_left();
 }
 END_TEST
@@ -83,7 +84,7 @@ START_TEST(a_peer_writes_a_shareable_buffer_without_a_system_call)
     const outcome_t job = run_shell(
         "NEARWIRE_STATS=1 NEARWIRE_COPY=split nearwire run -n 2 $SELF --rank send_a_few 1");
     expect_success(job);
-    ck_assert_uint_eq(stat_of(job, 1, "split"), 3);
+    ck_assert_uint_eq(stat_of(job, 1, "split"), 2);
 }
 END_TEST
 
