@@ -17,7 +17,8 @@ target_link_libraries(nearwire_cli PRIVATE
     PkgConfig::ELF PkgConfig::JSON PkgConfig::PMIX)
 file(RELATIVE_PATH plugins_from_command
      ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${PROJECT_BINARY_DIR}/${NEARWIRE_PLUGIN_DIR})
-target_compile_definitions(nearwire_cli PRIVATE PLUGINS_FROM_COMMAND="${plugins_from_command}")
+target_compile_definitions(nearwire_cli PRIVATE PLUGINS_FROM_COMMAND="${plugins_from_command}"
+    IS_FOR_OPEN_MPI_5=$<VERSION_GREATER_EQUAL:${OPENMPI_VERSION},5>)
 nearwire_strict_warnings(nearwire_cli)
 
 # The man pages are what the command says of itself, so it has to run here.

@@ -19,7 +19,7 @@ nw_result_t find_mpirun(char path[PATH_MAX])
         return NW_OK;
     if (find_program("mpirun.openmpi", path) || find_program("orterun", path))
         return NW_OK;
-    return NW_FAIL(NW_ERR_SYSTEM, "Open MPI's mpirun is not on PATH; install Open MPI 4.1 "
+    return NW_FAIL(NW_ERR_SYSTEM, "Open MPI's mpirun is not on PATH; install Open MPI 4.1 or 5.0 "
                                   "(the package openmpi-bin on Debian and Ubuntu)");
 }
 

@@ -30,6 +30,11 @@ NW_INLINE void nw_label_set_peer(nw_label_t *label, int peer)
     atomic_store_explicit(&label->peer, peer, memory_order_relaxed);
 }
 
+/* GCC cannot see that the pop, which goes through the label, takes its address back. */
+#pragma GCC diagnostic push
+#if __GNUC__ >= 12
+#pragma GCC diagnostic ignored "-Wdangling-pointer"
+#endif
 NW_INLINE void nw_label_push(nw_label_t *label, const char *call)
 {
     label->call = call;
@@ -38,6 +43,7 @@ NW_INLINE void nw_label_push(nw_label_t *label, const char *call)
     label->outer = *label->innermost;
     *label->innermost = label;
 }
+#pragma GCC diagnostic pop
 
 NW_INLINE void nw_label_pop(const nw_label_t *label)
 {

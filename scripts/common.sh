@@ -9,8 +9,10 @@ builds=${BUILD_ROOT:-$root/build}
 {
     build_packages=(gcc libc6-dev cmake ninja-build pkg-config libelf-dev libhwloc-dev
         libibverbs-dev libjson-c-dev libopenmpi-dev libpmix-dev liburing-dev openmpi-bin)
-    test_packages=(check libsubunit-dev libseccomp-dev hpcc iproute2 jq netpipe-openmpi python3-mpi4py
-        util-linux)
+    test_packages=(check libsubunit-dev libseccomp-dev hpcc iproute2 jq mount netpipe-openmpi
+        python3-mpi4py util-linux)
+    # The status of scripts/debian13 on a machine where it cannot work.
+    NO_DEBIAN_13=77
     install_test_packages=(dpkg-dev file g++ git groff-base)
 }
 

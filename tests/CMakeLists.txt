@@ -53,12 +53,14 @@ endforeach()
 
 # Each mpi/NAME.c is a plain Open MPI program that knows nothing of nearwire.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mpi)
+add_custom_target(mpi_programs)
 file(GLOB mpi_programs CONFIGURE_DEPENDS mpi/*.c)
 foreach(source ${mpi_programs})
     cmake_path(GET source STEM name)
     add_executable(mpi_${name} ${source})
     set_target_properties(mpi_${name} PROPERTIES OUTPUT_NAME ${name})
     target_link_libraries(mpi_${name} PRIVATE mpi_stage)
+    add_dependencies(mpi_programs mpi_${name})
 endforeach()
 
 add_subdirectory(fault)

@@ -60,13 +60,13 @@ static const char *const own_exports[] = {
 
 START_TEST(settings_reach_every_program_on_another_node)
 {
-    /* Stands in for ssh: it stays on this machine, but passes on no environment. */
-    write_script("agent", "shift; exec env -i PATH=\"$PATH\" HOME=\"$HOME\" sh -c \"$*\"");
+    if (run_shell("$SOURCE/scripts/nodes true").status != 0)
+        skip_test("this machine does not let its user make network namespaces");
     const outcome_t job =
-        run_shell("OWN=own NEARWIRE_EAGER_LIMIT='8 KiB' %s --mca plm_rsh_agent $SCRATCH/agent "
-                  "--mca if_base_do_not_resolve 1 --mca oob_tcp_if_include lo --oversubscribe "
-                  "--host other -n 1 sh -c 'echo $OWN $NEARWIRE_EAGER_LIMIT' : "
-                  "--host other -n 1 sh -c 'echo $NEARWIRE_EAGER_LIMIT ${SCRATCH:-remote}'",
+        run_shell("OWN=own NEARWIRE_EAGER_LIMIT='8 KiB' $SOURCE/scripts/nodes --nodes 1 env %s "
+                  "--oversubscribe "
+                  "--host node1 -n 1 sh -c 'echo $OWN $NEARWIRE_EAGER_LIMIT' : "
+                  "--host node1 -n 1 sh -c 'echo $NEARWIRE_EAGER_LIMIT ${SCRATCH:-remote}'",
                   own_exports[_i]);
     expect_success(job);
     expect_text(job.out, "own 8 KiB\n");
@@ -97,6 +97,32 @@ START_TEST(a_plugin_that_cannot_load_is_an_error)
                                                  "bin/nearwire mpirun " PINGPONG);
     expect_failure(job, "unable to open mca_pml_nearwire");
     ck_assert_str_eq(job.out, "");
+}
+END_TEST
+
+/* Each, loaded into a rank, makes the installed Open MPI look like another. */
+static const struct {
+    const char *disguise;
+    const char *message;
+} strangers[] = {
+    {"int PMPI_Get_library_version(char *text, int *length)\n"
+     "{ *length = sprintf(text, \"Open MPI v6.0.0, and so on\"); return 0; }",
+     "cannot serve this Open MPI v6.0.0, whose plug-in interface differs"},
+    {"#include \"opal/class/opal_object.h\"\n"
+     "extern opal_class_t ompi_communicator_t_class;\n"
+     "__attribute__((constructor)) void grow(void) { ompi_communicator_t_class.cls_sizeof += 8; }",
+     "whose ompi_communicator_t differs"},
+};
+
+START_TEST(an_open_mpi_of_another_layout_is_refused)
+{
+    const outcome_t job =
+        run_shell("cd $SCRATCH && $CC -shared -fPIC -o disguise.so -include stdio.h -x c - <<'END' "
+                  "$(pkg-config --cflags --libs ompi-c) &&\n%s\nEND\n"
+                  "nearwire mpirun -n 1 env LD_PRELOAD=$PWD/disguise.so $BUILD/bench/mpi-pingpong",
+                  strangers[_i].disguise);
+    expect_failure(job, "the pml plug-in was built for Open MPI v");
+    expect_failure(job, strangers[_i].message);
 }
 END_TEST
 
@@ -142,6 +168,11 @@ Suite *make_suite(void)
     tcase_add_test(tests, a_plugin_that_cannot_load_is_an_error);
     tcase_add_loop_test(tests, messages_and_windows_work_in_silence, 0, NW_COUNT_OF(shm_options));
     Suite *suite = suite_create("cli_mpirun");
+    TCase *preloaded = tcase_create("preloaded");
+    tcase_set_tags(preloaded, "heavy"); /* a sanitizer insists on being the first library */
+    tcase_add_loop_test(preloaded, an_open_mpi_of_another_layout_is_refused, 0,
+                        NW_COUNT_OF(strangers));
+    suite_add_tcase(suite, preloaded);
     suite_add_tcase(suite, tests);
     return suite;
 }
