@@ -2,6 +2,7 @@
  *
  * The thread that owns the io_uring learns of arrivals from a flag in memory. Everything else goes
  * through epoll, which takes a system call, and so is asked often only after recent traffic. */
+#include "base/error.h"
 #include "tcp_btl/state.h"
 
 #include <errno.h>
@@ -142,6 +143,9 @@ static void end_peer(nw_tcp_endpoint_t *peer)
     /* A refusal cannot tell a death from an orderly end, and must not alarm those who wait for
      * others. */
     const bool is_absent = peer->rail_count == 0 && peer->was_refused;
+    /* Small sends have completed by now, so no call may be left to report it. */
+    if (peer->rail_count == 0 && peer->has_frames_waiting)
+        nw_warn("messages to rank %d are lost, because it %s", peer->stream.peer, peer->trouble);
     peer->is_lost = true;
     peer->base.trouble = has_left ? NULL : peer->trouble;
     peer->rail_count = 0;

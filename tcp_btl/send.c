@@ -72,8 +72,10 @@ static bool begin_lap(nw_tcp_endpoint_t *peer)
 
 static bool is_open(nw_tcp_endpoint_t *peer)
 {
-    if (NW_UNLIKELY(peer->rail_count == 0))
+    if (NW_UNLIKELY(peer->rail_count == 0)) {
+        peer->has_frames_waiting = true;
         nw_tcp_dial(&peer->base);
+    }
     return peer->rail_count > 0 && !peer->is_lost && !peer->has_said_goodbye &&
            (peer->bytes_in_lap < LAP_SIZE || begin_lap(peer));
 }

@@ -21,7 +21,8 @@ typedef struct nw_tcp_endpoint {
     _Atomic(nw_fate_t) fate;
     char trouble[256];
 
-    nw_list_t links; /* in any state */
+    nw_list_t links;         /* in any state */
+    bool has_frames_waiting; /* for the first rail */
     bool has_dialled;
     bool must_redial;
     bool was_refused;

@@ -5,6 +5,7 @@
 enum {
     SMALLEST_STRIPE = 64 << 10,
     LARGEST_PIECE = 1 << 20,
+    SLOTS_FOR_A_PIECE = 2,
     NO_RAIL = NW_VERBS_RAILS_MAX,
 };
 
@@ -30,7 +31,7 @@ static void unpin(nw_pin_t *pin)
 static size_t choose_rail(const nw_verbs_peer_t *peer)
 {
     size_t chosen = NO_RAIL;
-    unsigned least = NW_VERBS_COPY_CREDITS;
+    unsigned least = NW_VERBS_COPY_CREDITS - SLOTS_FOR_A_PIECE + 1;
     for (size_t turn = 0; turn < peer->card.rail_count; turn++) {
         const size_t rail = (turn + (size_t)peer->number) % peer->card.rail_count;
         const nw_verbs_connection_t *connection = &peer->connections[rail];
@@ -51,23 +52,35 @@ static size_t size_of_piece(const nw_verbs_peer_t *peer, const nw_rdma_copy_t *c
     return nw_min_size(nw_min_size(share, largest), copy->size - copy->started);
 }
 
-static void start_piece(nw_verbs_peer_t *peer, nw_rdma_copy_t *copy, size_t rail)
+static bool post(nw_verbs_peer_t *peer, nw_rdma_copy_t *copy, size_t rail, struct ibv_sge local,
+                 enum ibv_wr_opcode opcode)
 {
-    const nw_verbs_pin_t *local = (const void *)copy->pin;
-    const size_t size = size_of_piece(peer, copy, rail);
-    struct ibv_sge piece = {(uintptr_t)copy->local + copy->started, (uint32_t)size,
-                            local->regions[rail]->lkey};
     struct ibv_send_wr work = {
-        .sg_list = &piece,
+        .sg_list = &local,
         .num_sge = 1,
-        .opcode = copy->is_write ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ,
+        .opcode = opcode,
         .wr.rdma = {copy->address + copy->started, copy->key.words[rail]},
     };
     nw_slot_t *slot = nw_slots_take(&peer->verbs->pool.bare, NW_SLOT_COPY, peer);
     slot->copy = copy;
-    if (!nw_verbs_post(slot, rail, &work))
+    const bool is_posted = nw_verbs_post(slot, rail, &work);
+    copy->pieces_under_way += is_posted;
+    return is_posted;
+}
+
+/* A write completes when the other adapter has it, which may be before its memory has. A read
+ * behind it cannot. */
+static void start_piece(nw_verbs_peer_t *peer, nw_rdma_copy_t *copy, size_t rail)
+{
+    const nw_verbs_pin_t *local = (const void *)copy->pin;
+    const nw_rail_t *own = &peer->verbs->rails[rail];
+    const size_t size = size_of_piece(peer, copy, rail);
+    const struct ibv_sge piece = {(uintptr_t)copy->local + copy->started, (uint32_t)size,
+                                  local->regions[rail]->lkey};
+    const struct ibv_sge sink = {(uintptr_t)&own->sink, 1, own->sink_region->lkey};
+    if (!post(peer, copy, rail, piece, copy->is_write ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ) ||
+        (copy->is_write && !post(peer, copy, rail, sink, IBV_WR_RDMA_READ)))
         return;
-    copy->pieces_under_way++;
     copy->started += size;
     peer->verbs->stats.copied += size;
     if (copy->started == copy->size)
@@ -79,8 +92,8 @@ static void start_pieces(nw_verbs_peer_t *peer)
 {
     while (peer->stage == NW_VERBS_CONNECTED && !nw_list_is_empty(&peer->copies)) {
         const size_t rail = choose_rail(peer);
-        if (rail == NO_RAIL ||
-            peer->verbs->pool.bare.free_count <= peer->connections[rail].posted[NW_SLOT_COPY])
+        if (rail == NO_RAIL || peer->verbs->pool.bare.free_count <
+                                   peer->connections[rail].posted[NW_SLOT_COPY] + SLOTS_FOR_A_PIECE)
             return;
         start_piece(peer, NW_CONTAINER_OF(peer->copies.next, nw_rdma_copy_t, link), rail);
     }
@@ -134,5 +147,6 @@ bool nw_verbs_advance_copies(nw_verbs_peer_t *peer)
         give_up(copy);
         end_if_over(copy);
     }
-    return nw_list_is_empty(&peer->copies) || peer->verbs->pool.bare.free_count > 0;
+    return nw_list_is_empty(&peer->copies) ||
+           peer->verbs->pool.bare.free_count >= SLOTS_FOR_A_PIECE;
 }

@@ -191,7 +191,10 @@ bool nw_verbs_send_datagram(nw_verbs_peer_t *peer, nw_verbs_record_t record,
     }
     const bool is_frame = record.kind == NW_VERBS_FRAME;
     peer->verbs->stats.in_datagrams += is_frame;
-    if (!transmit_datagram(peer, datagram, !is_frame || 2 * window->count >= window->size)) {
+    /* The connection is not used again before this is confirmed. */
+    const bool wants_answer =
+        !is_frame || peer->stage == NW_VERBS_CONNECTED || 2 * window->count >= window->size;
+    if (!transmit_datagram(peer, datagram, wants_answer)) {
         peer->has_unsent = true;
         nw_verbs_call_attention(peer);
     }
@@ -204,6 +207,14 @@ static void forget(nw_verbs_window_t *window, datagram_t *datagram)
     free(datagram);
     if (--window->count == 0)
         nw_list_remove(&window->waiting);
+}
+
+bool nw_verbs_has_unconfirmed_frames(const nw_verbs_peer_t *peer)
+{
+    NW_LIST_FOR_EACH(link, &peer->window.datagrams)
+        if (datagram_of(link)->record.kind == NW_VERBS_FRAME)
+            return true;
+    return false;
 }
 
 void nw_verbs_drop_datagrams(nw_verbs_peer_t *peer)

@@ -84,6 +84,11 @@ void nw_verbs_lose(nw_verbs_peer_t *peer, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(peer->trouble, sizeof peer->trouble, format, arguments);
     va_end(arguments);
+    /* Their sends have completed, so no call is left to report it. */
+    if (!peer->was_heard && nw_verbs_has_unconfirmed_frames(peer))
+        nw_warn("messages to rank %d are lost, because it %s; if RDMA does not join the two nodes, "
+                "set NEARWIRE_VERBS_DEVICES, or NEARWIRE_BTL=^verbs",
+                peer->number, peer->trouble);
     for (size_t rail = 0; rail < NW_VERBS_RAILS_MAX; rail++)
         nw_verbs_break_connection(peer, rail);
 }

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <search.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -83,6 +84,10 @@ static bool evict_oldest_unused(nw_pins_t *pins)
 
 void nw_pins_init(nw_pins_t *pins, const nw_rail_t *rails, size_t rail_count, size_t limit)
 {
+    /* Adapters charge their queues to the same limit. */
+    struct rlimit lockable;
+    if (geteuid() != 0 && getrlimit(RLIMIT_MEMLOCK, &lockable) == 0)
+        limit = nw_min_size(limit, lockable.rlim_cur / 2);
     *pins = (nw_pins_t){.rails = rails,
                         .rail_count = rail_count,
                         .limit = limit,
@@ -206,12 +211,13 @@ nw_verbs_pin_t *nw_pins_take(nw_pins_t *pins, void *base, size_t size, nw_pin_us
         return NULL;
     const nw_pages_t bytes = {(uintptr_t)base, (uintptr_t)base + size};
     const nw_pages_t pages = whole_pages(bytes);
-    const promise_t *promise = find_promise(pins, bytes);
+    promise_t *promise = find_promise(pins, bytes);
     if (promise) {
         nw_verbs_pin_t *whole =
             promise->is_one_buffer
                 ? take_through_cache(pins, whole_pages(promise->bytes), true, true)
                 : NULL;
+        promise->is_one_buffer = whole != NULL; /* each failed try empties the cache */
         return whole ? whole : take_through_cache(pins, pages, true, true);
     }
     if (size_of(pages) > pins->limit || !nw_pins_prune(pins))

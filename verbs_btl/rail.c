@@ -16,9 +16,14 @@ nw_result_t nw_rail_open(nw_rail_t *rail, const nw_port_t *port, size_t most_pos
     *rail = (nw_rail_t){.port = *port, .inline_size = WANTED_INLINE_SIZE};
     rail->domain = nw_ibv.alloc_pd(context);
     if (rail->domain)
+        rail->sink_region = nw_ibv.reg_mr(rail->domain, &rail->sink, 1, IBV_ACCESS_LOCAL_WRITE);
+    if (rail->sink_region)
         rail->channel = nw_ibv.create_channel(context);
     if (rail->channel)
         rail->queue = nw_ibv.create_cq(context, (int)most_posted, NULL, rail->channel, 0);
+    if (rail->domain && !rail->sink_region)
+        return NW_FAIL(NW_ERR_SYSTEM, "cannot lock any memory for %s: %s; raise `ulimit -l`",
+                       context->device->name, nw_errno_text());
     if (!rail->queue || fcntl(rail->channel->fd, F_SETFL, O_NONBLOCK) != 0 ||
         epoll_ctl(epoll, EPOLL_CTL_ADD, rail->channel->fd,
                   &(struct epoll_event){.events = EPOLLIN}) != 0)
@@ -33,6 +38,8 @@ void nw_rail_close(nw_rail_t *rail)
         nw_ibv.destroy_cq(rail->queue);
     if (rail->channel)
         nw_ibv.destroy_channel(rail->channel);
+    if (rail->sink_region)
+        nw_ibv.dereg_mr(rail->sink_region);
     if (rail->domain)
         nw_ibv.dealloc_pd(rail->domain);
     nw_ibv.close_device(rail->port.context);

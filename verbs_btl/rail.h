@@ -13,6 +13,8 @@ typedef struct nw_rail {
     struct ibv_pd *domain;
     struct ibv_comp_channel *channel;
     struct ibv_cq *queue;
+    struct ibv_mr *sink_region;
+    char sink;            /* for reads whose result does not matter */
     size_t posted;        /* work whose completion has yet to be handled */
     uint32_t inline_size; /* the most that its queue pairs take inline */
     int taken_count;      /* completions that are out of the queue, but not yet handled */

@@ -1,11 +1,14 @@
 /* The poll: handles completions, and delivers records in order. */
+#include "base/clock.h"
 #include "verbs_btl/state.h"
 
 enum {
     /* Nothing confirms a farewell, and its sender may be gone before it is missed. */
-    FAREWELLS = 5,
+    FAREWELLS = 2,
     ROUTING_HEADER_SIZE = 40,
 };
+
+static const uint64_t lingering = 250 * NW_MILLISECOND;
 
 static nw_slot_t *slot_of(nw_list_t *link)
 {
@@ -130,6 +133,8 @@ static bool take_datagram(nw_verbs_t *verbs, nw_slot_t *slot, size_t size)
     if (heard.wants_answer || is_out_of_turn) {
         peer->owes_receipt = true;
         peer->farewells_owed += peer->has_left;
+        if (peer->has_left)
+            verbs->linger_until = nw_clock_now() + lingering;
         nw_verbs_call_attention(peer);
     }
     if (verbs->is_leaving)
@@ -210,8 +215,10 @@ static bool poll_rail(nw_verbs_t *verbs, size_t index)
     return count > 0;
 }
 
-static void attend_to(nw_verbs_peer_t *peer)
+/* Says whether it has delivered anything. */
+static bool attend_to(nw_verbs_peer_t *peer)
 {
+    const uint32_t expected = peer->expected;
     const bool has_delivered = deliver_held(peer);
     if (peer->is_lost)
         nw_verbs_drop_datagrams(peer);
@@ -223,6 +230,7 @@ static void attend_to(nw_verbs_peer_t *peer)
         nw_list_move(&peer->verbs->starved, &peer->attention);
     else if (peer->is_lost)
         nw_verbs_end_if_drained(peer);
+    return peer->expected != expected;
 }
 
 static void move_all(nw_list_t *to, nw_list_t *from)
@@ -231,15 +239,17 @@ static void move_all(nw_list_t *to, nw_list_t *from)
         nw_list_move(to, entry);
 }
 
-NW_OUT_OF_LINE static void attend(nw_verbs_t *verbs)
+NW_OUT_OF_LINE static bool attend(nw_verbs_t *verbs)
 {
+    bool has_moved = false;
     nw_list_t due = NW_LIST_INIT(due);
     move_all(&due, &verbs->attention);
     while (!nw_list_is_empty(&due)) {
         nw_verbs_peer_t *peer = NW_CONTAINER_OF(due.next, nw_verbs_peer_t, attention);
         nw_list_remove(&peer->attention);
-        attend_to(peer);
+        has_moved |= attend_to(peer);
     }
+    return has_moved;
 }
 
 bool nw_verbs_poll(nw_btl_t *btl)
@@ -253,6 +263,6 @@ bool nw_verbs_poll(nw_btl_t *btl)
     else if (!nw_list_is_empty(&verbs->waiting))
         nw_verbs_check_deadlines(verbs);
     if (!nw_list_is_empty(&verbs->attention))
-        attend(verbs);
+        has_moved |= attend(verbs);
     return has_moved;
 }

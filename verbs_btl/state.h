@@ -100,6 +100,7 @@ typedef struct nw_verbs {
     bool is_timer_set;
     uint64_t last_tended;
     bool is_leaving;
+    uint64_t linger_until; /* in case a farewell was lost, and is asked for again */
 
     struct {
         uint64_t on_connections;
@@ -151,6 +152,7 @@ bool nw_verbs_send_datagram(nw_verbs_peer_t *peer, nw_verbs_record_t record,
                             const nw_btl_payload_t *payload, size_t size);
 /* Sends what is due. Returns false if some of it must wait for a buffer. */
 bool nw_verbs_flush_datagrams(nw_verbs_peer_t *peer);
+bool nw_verbs_has_unconfirmed_frames(const nw_verbs_peer_t *peer);
 void nw_verbs_drop_datagrams(nw_verbs_peer_t *peer);
 bool nw_verbs_is_sealed(const nw_verbs_t *verbs, const nw_verbs_receipt_t *receipt, size_t size);
 void nw_verbs_on_receipt(nw_verbs_peer_t *peer, const nw_verbs_receipt_t *receipt);

@@ -168,7 +168,7 @@ static bool is_owing(const nw_network_t *network)
         if ((peer->stage != NW_VERBS_UNUSED && !peer->is_lost) ||
             !nw_list_is_empty(&peer->attention) || peer->connections->posted[NW_SLOT_DATAGRAM] > 0)
             return true;
-    return false;
+    return nw_clock_now() < verbs->linger_until;
 }
 
 static const nw_network_ops_t network_ops = {
