@@ -13,10 +13,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum {
-    SPARE_EVENTS = 512
-};
-
 static pmix_nspace_t job_name;
 static pmix_proc_t server_name;
 static bool is_hosting;
@@ -41,14 +37,10 @@ static void destroy_infos(pmix_info_t *infos, size_t count)
         PMIX_INFO_DESTRUCT(&infos[i]);
 }
 
-static void tune_library(int ranks)
+static void tune_library(void)
 {
     /* The other stores keep files, which a full disk would refuse and a kill would leave. */
     setenv("PMIX_MCA_gds", "hash", 1);
-    /* A late rank must still hear of every rank that has ended. */
-    char events[32];
-    snprintf(events, sizeof events, "%ld", 2L * ranks + SPARE_EVENTS);
-    setenv("PMIX_MCA_pmix_max_events", events, 1);
     /* Left to itself, the library ends a fence twice if a member dies just as it is complete. */
     setenv("PMIX_MCA_pmix_server_fence_localonly_opt", "false", 1);
 }
@@ -149,7 +141,7 @@ nw_result_t pmix_host_start(int ranks)
     snprintf(job_name, sizeof job_name, "nearwire.%d", getpid());
     snprintf(server_name.nspace, sizeof server_name.nspace, "nearwire.%d.launcher", getpid());
     is_hosting = true;
-    tune_library(ranks);
+    tune_library();
     const nw_result_t result = start_server();
     return result == NW_OK ? register_job(ranks) : result;
 }

@@ -104,7 +104,8 @@ static void end_rank(job_t *job, int rank, int wait_status)
         report_failure(job, rank, wait_status);
     if (is_first_failure(job, wait_status))
         job->status = status;
-    if (job->running > 0)
+    /* One end fails every fence, and telling all of all would swamp the server in a large job. */
+    if (job->running > 0 && job->running == job->plan->ranks - 1)
         pmix_host_announce_end(rank, status);
 
     const bool ends_job = job->running == 0 || (status != 0 && !job->plan->keep_going);
