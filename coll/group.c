@@ -155,10 +155,8 @@ static void discard(const draft_t *draft)
     free(draft->tree_members);
 }
 
-/* A death can let some members finish a round that others fail, but not two rounds. So each
- * outcome need only get on with the next one: a member without the cards does nothing more, the
- * next sends its empty messages but waits for none, the next fails in the usual way, and the last
- * is well. The first two never meet one that would use the board. */
+/* A member without the cards has no board on which to say that it has failed. The barrier keeps all
+ * others from waiting for it there. */
 static bool exchange_cards(const draft_t *draft, const nw_circle_t *all)
 {
     nw_relay_t *relay = all->relay;
@@ -168,9 +166,6 @@ static bool exchange_cards(const draft_t *draft, const nw_circle_t *all)
                       (nw_slices_t){sizeof(card_t), (size_t)all->size * sizeof(card_t)});
     const bool has_cards = relay->result == NW_OK;
     nw_relayed_barrier(all);
-    const bool knows_that_all_have_cards = relay->result == NW_OK;
-    nw_relayed_barrier(all);
-    relay->is_deaf = !knows_that_all_have_cards;
     return has_cards;
 }
 

@@ -2,14 +2,10 @@
 
 #include "base/error.h"
 #include "p2p/departure.h"
+#include "p2p/give_up.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-enum {
-    TAG = INT_MIN
-};
 
 /* Asks the transport, because the news of a failure can overtake the job's own. */
 static const nw_peer_t *find_member(const nw_comm_t *comm, nw_fate_t fate)
@@ -40,6 +36,17 @@ void nw_relay_fail(nw_relay_t *relay, nw_result_t result)
         blame_member(relay->comm);
     relay->result = result;
     snprintf(relay->cause, sizeof relay->cause, "%s", nw_last_error());
+    for (int i = 0; i < relay->pending_count; i++)
+        nw_cancel(relay->pending[i].request);
+    nw_comm_give_up(relay->comm);
+}
+
+/* Another user of the communicator may have taken the news of a failure. */
+static bool may_go_on(nw_relay_t *relay)
+{
+    if (NW_UNLIKELY(relay->comm->has_given_up))
+        nw_relay_fail(relay, NW_ERR_PEER_GONE);
+    return relay->result == NW_OK;
 }
 
 void nw_relay_fail_on_sizes(nw_relay_t *relay, int rank, size_t theirs, size_t ours)
@@ -64,24 +71,21 @@ static void note_start(nw_relay_t *relay, nw_result_t result, int from, size_t s
 void nw_relay_start_send(const nw_circle_t *circle, int to, const void *data, size_t size)
 {
     nw_relay_t *relay = circle->relay;
-    if (size == 0)
+    if (size == 0 || !may_go_on(relay))
         return;
-    const nw_result_t result =
-        nw_isend(relay->comm, nw_circle_member(circle, to), TAG, data,
-                 relay->result == NW_OK ? size : 0, &relay->pending[relay->pending_count].request);
+    const nw_result_t result = nw_isend(relay->comm, nw_circle_member(circle, to), NW_OWN_TAG, data,
+                                        size, &relay->pending[relay->pending_count].request);
     note_start(relay, result, -1, size);
 }
 
 void nw_relay_start_receive_layout(const nw_circle_t *circle, int from, const nw_layout_t *layout)
 {
-    static const nw_layout_t nothing = {.kind = NW_LAYOUT_CONTIGUOUS};
     nw_relay_t *relay = circle->relay;
-    if (layout->size == 0 || relay->is_deaf)
+    if (layout->size == 0 || !may_go_on(relay))
         return;
     const int source = nw_circle_member(circle, from);
-    const nw_result_t result =
-        nw_irecv_layout(relay->comm, source, TAG, relay->result == NW_OK ? layout : &nothing,
-                        &relay->pending[relay->pending_count].request);
+    const nw_result_t result = nw_irecv_layout(relay->comm, source, NW_OWN_TAG, layout,
+                                               &relay->pending[relay->pending_count].request);
     note_start(relay, result, source, layout->size);
 }
 

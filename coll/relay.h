@@ -1,7 +1,7 @@
 /* The messages of a communicator's collectives, and their first failure.
  *
- * A rank that has failed still goes through every step, but sends empty messages, which fail their
- * receivers in turn. So nobody is left waiting for it. */
+ * A rank that has failed gives up, as p2p/give_up.h describes, and its remaining steps do nothing.
+ */
 #ifndef NW_COLL_RELAY_H
 #define NW_COLL_RELAY_H
 
@@ -21,7 +21,6 @@ typedef struct nw_relay {
     nw_comm_t *comm;
     const char *call; /* the name of the one under way */
     nw_result_t result;
-    bool is_deaf; /* has failed, and must not count on the others to send */
     int pending_count;
     nw_relayed_message_t pending[NW_RELAY_MOST_PENDING];
     char cause[160];

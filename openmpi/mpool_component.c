@@ -1,4 +1,4 @@
-/* The plug-in that serves MPI_Alloc_mem, whenever nearwire carries the job's messages. */
+/* The plug-in that serves MPI_Alloc_mem, whenever another of nearwire's has joined the job. */
 #include "openmpi/release.h"
 
 #include "opal/mca/mpool/mpool.h"

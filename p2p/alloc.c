@@ -10,8 +10,9 @@
 
 #include <nearwire/alloc.h>
 
+#include <stdio.h>
 #include <stdlib.h>
-#include <sys/sysinfo.h>
+#include <string.h>
 
 enum {
     ARENA_SIZE = 64 << 20,
@@ -50,8 +51,16 @@ static void destroy(arena_t *arena)
 /* Some backings have no quota, and would rather have the process killed than refuse. */
 static bool is_plentiful(size_t size)
 {
-    struct sysinfo system;
-    return sysinfo(&system) == 0 && size / system.mem_unit < system.freeram / 2;
+    static const char field[] =
+        "MemAvailable:"; /* in KiB, with the page cache that can be dropped */
+    size_t available = 0;
+    FILE *memory = fopen("/proc/meminfo", "re");
+    for (char line[128]; memory && available == 0 && fgets(line, sizeof line, memory);)
+        if (strncmp(line, field, strlen(field)) == 0)
+            available = strtoull(line + strlen(field), NULL, 10);
+    if (memory)
+        fclose(memory);
+    return size / 1024 < available / 2;
 }
 
 static void *take(arena_t *arena, size_t size)
@@ -95,7 +104,9 @@ static void *take_shared(size_t size)
     NW_LIST_FOR_EACH(link, &arenas)
         if (!buffer && size <= LARGEST_IN_COMPANY)
             buffer = take(arena_at(link), size);
-    if (!buffer && nw_choices_contain(&settings->shmem, NW_BACKING_MEMFD))
+    if (buffer || !is_plentiful(size))
+        return buffer;
+    if (nw_choices_contain(&settings->shmem, NW_BACKING_MEMFD))
         buffer = take_from_new(NW_BACKING_MEMFD, size);
     for (size_t i = 0; i < settings->shmem.count && !buffer; i++) {
         const nw_backing_t backing = settings->shmem.order[i];

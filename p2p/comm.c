@@ -1,6 +1,7 @@
 #include "p2p/comm.h"
 
 #include "base/error.h"
+#include "p2p/give_up.h"
 #include "p2p/message.h"
 
 #include <stdlib.h>
@@ -21,6 +22,7 @@ static nw_result_t create(uint32_t context, const int *members, int size, int ra
     for (int i = 0; i < size; i++)
         comm->peers[i] = nw_peers[members ? members[i] : i];
     nw_list_append(&nw_comms, &comm->link);
+    nw_context_renew(context);
     nw_job_unlock();
     *created = comm;
     return NW_OK;
@@ -43,6 +45,7 @@ void nw_comms_close(void)
     NW_LIST_FOR_EACH(link, &nw_comms)
         destroy(NW_CONTAINER_OF(link, nw_comm_t, link));
     nw_list_init(&nw_comms);
+    nw_contexts_close();
     world = NULL;
 }
 
@@ -77,7 +80,7 @@ void nw_comm_free(nw_comm_t *comm)
         return;
     nw_job_lock();
     nw_list_remove(&comm->link);
-    nw_messages_drop_context(comm->context);
+    nw_messages_drop(comm->context, NW_ANY_TAG);
     destroy(comm);
     nw_job_unlock();
 }

@@ -14,6 +14,7 @@ struct nw_comm {
     int rank;
     int size;
     int deaths_reported; /* to receives from any source, counted in the job's order of deaths */
+    bool has_given_up;   /* on its collectives */
     nw_list_t link;      /* among all communicators */
     nw_comm_extension_t *extension; /* released with the communicator, under the job's lock */
     nw_peer_t *peers[];

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "p2p/fetch.h"
 #include "p2p/flow.h"
+#include "p2p/give_up.h"
 #include "p2p/guest.h"
 #include "p2p/match.h"
 #include "p2p/outbox.h"
@@ -119,7 +120,8 @@ NW_OUT_OF_LINE static bool take_offer(nw_peer_t *peer, nw_envelope_t envelope,
                                       const nw_offer_t *offer, const nw_rdma_key_t *key)
 {
     nw_request_t *request = nw_posted_find(envelope);
-    const bool is_kept = !request && !is_refusing;
+    const bool is_kept = !request && !is_refusing &&
+                         !(envelope.tag == NW_OWN_TAG && nw_context_is_given_up(envelope.context));
     const size_t room = is_kept && offer->is_pushed ? offer->size : 0;
     nw_message_t *message = new_message(peer, envelope, offer, key ? sizeof(nw_fetch_t) : room);
     if (!message)
@@ -251,11 +253,12 @@ void nw_message_set_aside(nw_message_t *message)
     nw_list_append(&set_aside, &message->link);
 }
 
-void nw_messages_drop_context(uint32_t context)
+void nw_messages_drop(uint32_t context, int tag)
 {
     NW_LIST_FOR_EACH(link, &nw_matching.arrivals) {
         nw_message_t *message = NW_CONTAINER_OF(link, nw_message_t, link);
-        if (message->envelope.context == context) {
+        if (message->envelope.context == context &&
+            (tag == NW_ANY_TAG || message->envelope.tag == tag)) {
             nw_unexpected_remove(message);
             nw_message_finish(message);
         }

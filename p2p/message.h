@@ -59,7 +59,8 @@ void nw_message_finish(nw_message_t *message);
 /* Keeps a message that nw_mprobe has taken, until it is accepted. */
 void nw_message_set_aside(nw_message_t *message);
 
-void nw_messages_drop_context(uint32_t context);
+/* Here NW_ANY_TAG stands for negative tags too. */
+void nw_messages_drop(uint32_t context, int tag);
 
 /* Drops all that is not being received, now and from now on. */
 void nw_messages_refuse(void);

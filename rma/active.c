@@ -3,27 +3,39 @@
 #include "base/error.h"
 #include "rma/origin.h"
 
+static nw_member_t *member_after(nw_win_t *win, unsigned distance)
+{
+    const unsigned rank = (unsigned)win->rank + distance;
+    return &win->members[rank - (rank < (unsigned)win->size ? 0 : (unsigned)win->size)];
+}
+
+/* For every round at once, since this member may never come to another fence. */
+NW_COLD static void pass_on_failure(nw_win_t *win)
+{
+    win->failed_fence = win->fences;
+    const nw_fence_round_t *round = win->control->rounds;
+    for (unsigned distance = 1; distance < (unsigned)win->size; distance *= 2, round++)
+        nw_signal(win, member_after(win, distance), &round->failed_at, win->failed_fence);
+}
+
 /* A dissemination barrier: in round k each member signals the one 2^k after it. One that misses a
- * signal goes on and passes the failure along, so that nobody waits for it and all hear of it. */
+ * signal passes the failure along, so that nobody waits for it and all hear of it. */
 NW_INLINE nw_result_t meet(nw_win_t *win, const char *call)
 {
     nw_result_t result = nw_origin_settle(win, 0, win->size, false);
     const uint64_t fence = ++win->fences;
     const unsigned size = (unsigned)win->size;
-    const unsigned rank = (unsigned)win->rank;
     const nw_fence_round_t *round = win->control->rounds;
-    for (unsigned distance = 1; distance < size; distance *= 2, round++) {
-        nw_member_t *next = &win->members[rank + distance - (rank + distance < size ? 0 : size)];
-        nw_member_t *previous = &win->members[rank - distance + (rank < distance ? size : 0)];
-        if (NW_UNLIKELY(win->failed_fence != 0))
-            nw_signal(win, next, &round->failed_at, win->failed_fence);
-        const nw_result_t sent = nw_signal(win, next, &round->reached, fence);
+    for (unsigned distance = 1; distance < size && NW_LIKELY(win->failed_fence == 0);
+         distance *= 2, round++) {
+        const nw_result_t sent =
+            nw_signal(win, member_after(win, distance), &round->reached, fence);
         if (NW_UNLIKELY(sent == NW_ERR_NO_MEMORY))
             result = sent;
-        const bool has_come = nw_expect((nw_expectation_t){&round->reached, fence, previous}, call);
-        const uint64_t failed_at = atomic_load_explicit(&round->failed_at, memory_order_relaxed);
-        if (NW_UNLIKELY(!has_come || (failed_at != 0 && failed_at <= fence)) && !win->failed_fence)
-            win->failed_fence = fence;
+        const nw_expectation_t arrival = {&round->reached, fence,
+                                          member_after(win, size - distance), &round->failed_at};
+        if (NW_UNLIKELY(!nw_expect(arrival, call)))
+            pass_on_failure(win);
     }
     return NW_UNLIKELY(win->failed_fence != 0) ? nw_win_blame(win) : result;
 }
@@ -86,8 +98,8 @@ nw_result_t nw_win_post(nw_win_t *win, const int *origins, int count)
 
 static nw_expectation_t completion_of(const nw_win_t *win, nw_member_t *origin)
 {
-    return (nw_expectation_t){&win->control->pairs[origin->rank].completions, origin->posts,
-                              origin};
+    return (nw_expectation_t){&win->control->pairs[origin->rank].completions, origin->posts, origin,
+                              NULL};
 }
 
 static nw_result_t check_posted(const nw_win_t *win)
@@ -142,7 +154,7 @@ nw_result_t nw_win_start(nw_win_t *win, const int *targets, int count)
             continue;
         target->epoch = NW_EPOCH_START;
         const nw_expectation_t post = {&win->control->pairs[target->rank].posts, ++target->starts,
-                                       target};
+                                       target, NULL};
         if (!nw_expect(post, "window start"))
             result = NW_ERR_PEER_GONE;
     }

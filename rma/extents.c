@@ -78,7 +78,7 @@ static nw_extent_t ask_for_extent(nw_win_t *win, nw_member_t *target, size_t off
         nw_channel_push(target->peer->channel);
     nw_job_unlock();
     if (has_asked)
-        nw_expect((nw_expectation_t){&target->answered, asked, target}, "one-sided access");
+        nw_expect((nw_expectation_t){&target->answered, asked, target, NULL}, "one-sided access");
     nw_job_lock();
     target->cannot_be_pinned = extent.size == 0;
     if (extent.size > 0)

@@ -87,7 +87,7 @@ nw_result_t nw_lock_acquire(nw_win_t *win, nw_member_t *target, nw_lock_mode_t m
     const nw_signal_t *grant = &win->control->pairs[target->rank].grants;
     target->grants += 2;
     const bool is_answered =
-        nw_expect((nw_expectation_t){grant, target->grants, target}, "window lock");
+        nw_expect((nw_expectation_t){grant, target->grants, target, NULL}, "window lock");
     return is_answered && !(*grant & REFUSED) ? NW_OK : nw_win_blame(win);
 }
 

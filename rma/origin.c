@@ -198,7 +198,7 @@ static nw_result_t end_wait(nw_win_t *win, nw_member_t *target)
     nw_job_lock();
     const uint64_t asked = target->asked;
     nw_job_unlock();
-    nw_expect((nw_expectation_t){&target->answered, asked, target}, "flush");
+    nw_expect((nw_expectation_t){&target->answered, asked, target, NULL}, "flush");
     nw_job_lock();
     const nw_result_t fault = target->fault;
     target->fault = NW_OK;

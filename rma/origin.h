@@ -61,6 +61,7 @@ typedef struct nw_expectation {
     const nw_signal_t *signal;
     uint64_t value;
     nw_member_t *writer;
+    const nw_signal_t *refusal; /* optional: raised after the last value that will ever come */
 } nw_expectation_t;
 
 NW_INLINE bool nw_expectation_is_met(const nw_expectation_t *expectation)
@@ -71,10 +72,11 @@ NW_INLINE bool nw_expectation_is_met(const nw_expectation_t *expectation)
 static inline bool nw_expectation_is_over(void *context)
 {
     const nw_expectation_t *expectation = context;
-    return nw_expectation_is_met(expectation) || nw_member_is_gone(expectation->writer);
+    return nw_expectation_is_met(expectation) || nw_member_is_gone(expectation->writer) ||
+           (expectation->refusal && *expectation->refusal != 0);
 }
 
-/* Returns false if the writer has gone without raising it. */
+/* Returns false if the writer has gone, or refused, without raising it. */
 NW_INLINE bool nw_expect(nw_expectation_t expectation, const char *call)
 {
     if (NW_UNLIKELY(!atomic_load_explicit(&expectation.writer->is_expected, memory_order_relaxed)))

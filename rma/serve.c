@@ -27,6 +27,8 @@ void *nw_serve_begin(nw_channel_t *channel)
         return nw_origin_sink(channel);
     }
     channel->win = nw_win_find(command->window);
+    if (channel->win && channel->win->is_husk && command->kind != NW_COMMAND_LOCK)
+        channel->win = NULL;
     if (channel->win && command->kind == NW_COMMAND_PUT && !is_stored_whole(command))
         return place_of(channel->win, command);
     return command->kind == NW_COMMAND_PUT && !channel->win ? NULL : channel->scratch;

@@ -1,16 +1,15 @@
 #include "rma/team.h"
 
 #include "base/error.h"
+#include "p2p/give_up.h"
 
 #include <nearwire/coll.h>
 
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Collectives use it too. Each receives all that it sends, so their messages cannot mix. */
-#define TAG INT_MIN
 
 typedef struct verdict {
     nw_result_t exchange;
@@ -36,20 +35,37 @@ static size_t length_of(const verdict_t *verdict)
 static void send_to_followers(const nw_local_team_t *local, const void *bytes, size_t size)
 {
     for (int i = 1; i < local->team.size; i++)
-        nw_send(local->comm, local->members[i], TAG, bytes, size);
+        nw_send(local->comm, local->members[i], NW_OWN_TAG, bytes, size);
 }
 
+static nw_result_t receive(const nw_local_team_t *local, int member, void *bytes, size_t capacity,
+                           size_t *size)
+{
+    nw_status_t status = {0};
+    nw_result_t result = NW_OK;
+    if (!local->comm->has_given_up)
+        result = nw_recv(local->comm, local->members[member], NW_OWN_TAG, bytes, capacity, &status);
+    if (result == NW_OK && status.size == 0)
+        result =
+            NW_FAIL(NW_ERR_PEER_GONE, "a collective on this communicator failed on another rank");
+    if (result != NW_OK)
+        nw_comm_give_up(local->comm);
+    *size = status.size;
+    return result;
+}
+
+/* The message ends in a spare byte, so that it is never empty. */
 static nw_result_t bcast(nw_team_t *team, void *bytes, size_t *size)
 {
     const nw_local_team_t *local = NW_CONTAINER_OF(team, nw_local_team_t, team);
+    char padded[NW_TEAM_MESSAGE_MAX + 1] = "";
     if (team->index == 0) {
-        send_to_followers(local, bytes, *size);
+        send_to_followers(local, memcpy(padded, bytes, *size), *size + 1);
         return NW_OK;
     }
-    nw_status_t status = {0};
-    const nw_result_t result =
-        nw_recv(local->comm, local->members[0], TAG, bytes, NW_TEAM_MESSAGE_MAX, &status);
-    *size = status.size;
+    const nw_result_t result = receive(local, 0, padded, sizeof padded, size);
+    if (result == NW_OK)
+        memcpy(bytes, padded, --*size);
     return result;
 }
 
@@ -57,8 +73,7 @@ static void judge(const nw_local_team_t *local, verdict_t *verdict)
 {
     for (int i = 1; i < local->team.size; i++) {
         verdict_t theirs;
-        const nw_result_t exchange =
-            nw_recv(local->comm, local->members[i], TAG, &theirs, sizeof theirs, NULL);
+        const nw_result_t exchange = receive(local, i, &theirs, sizeof theirs, &(size_t){0});
         if (exchange != NW_OK) {
             *verdict = verdict_of(local->comm, exchange);
             verdict->exchange = exchange;
@@ -77,9 +92,10 @@ static nw_result_t agree(nw_team_t *team, nw_result_t own, nw_result_t *outcome)
         judge(local, &verdict);
     } else {
         const int leader = local->members[0];
-        nw_result_t result = nw_send(local->comm, leader, TAG, &verdict, length_of(&verdict));
+        nw_result_t result =
+            nw_send(local->comm, leader, NW_OWN_TAG, &verdict, length_of(&verdict));
         if (result == NW_OK)
-            result = nw_recv(local->comm, leader, TAG, &verdict, sizeof verdict, NULL);
+            result = receive(local, 0, &verdict, sizeof verdict, &(size_t){0});
         if (result != NW_OK)
             return result;
     }

@@ -18,10 +18,13 @@ typedef struct work {
     size_t size;
 } work_t;
 
+/* Asks the route: the member is marked as gone only once a frame that waits for this guard is
+ * taken. */
 bool nw_guard_is_lost(const nw_win_t *win, const nw_control_t *control)
 {
     const uint32_t holder = control->guard;
-    return holder != 0 && nw_member_is_gone(&win->members[holder - 1]) && control->guard == holder;
+    return holder != 0 && win->members[holder - 1].peer->route->fate != NW_FATE_ALIVE &&
+           control->guard == holder;
 }
 
 /* It is held so briefly that nobody sleeps for it. Polls yield the CPU when it is crowded. */

@@ -10,6 +10,8 @@
 #include "rma/extents.h"
 #include "rma/lock.h"
 #include "rma/memory.h"
+#include "rma/origin.h"
+#include "rma/team.h"
 
 #include <nearwire/coll.h>
 
@@ -216,13 +218,33 @@ static void end_epochs(nw_win_t *win)
             nw_win_unlock(win, rank);
 }
 
+/* A failed meeting does not show that the living members are done with the window. Those that reach
+ * its memory by themselves are waited for, and the others' commands find a husk. */
+static void abandon(nw_win_t *win)
+{
+    for (nw_member_t *member = win->members; member < &win->members[win->size]; member++)
+        if (nw_neighbour_of(member->peer))
+            nw_expect(
+                (nw_expectation_t){&win->control->pairs[member->rank].leaves, 1, member, NULL},
+                "window free");
+    nw_job_lock();
+    win->is_husk = true;
+    win->control->lock.is_broken = true;
+    nw_channels_forget(win);
+    nw_extents_release(win);
+    nw_job_unlock();
+}
+
 nw_result_t nw_win_free(nw_win_t *win)
 {
     if (!win)
         return NW_OK;
     end_epochs(win);
+    for (nw_member_t *member = win->members; member < &win->members[win->size]; member++)
+        if (nw_neighbour_of(member->peer))
+            nw_signal(win, member, &win->control->pairs[win->rank].leaves, 1);
     const nw_result_t result = nw_win_meet(win, "window free");
-    destroy(win);
+    (win->failed_fence != 0 ? abandon : destroy)(win);
     return result;
 }
 

@@ -14,7 +14,7 @@
 
 enum {
     /* Names the layout below, which is a wire format. */
-    NW_CONTROL_VERSION = 0x524d0001,
+    NW_CONTROL_VERSION = 0x524d0002,
     NW_FENCE_ROUNDS = 31,
     NW_PUBLISHED_REGIONS = 64,
     NW_CONTROL_ALIGNMENT = 2 * NW_CACHE_LINE, /* CPUs fetch lines in pairs */
@@ -25,7 +25,7 @@ typedef _Atomic(uint64_t) nw_signal_t;
 
 typedef struct nw_fence_round {
     alignas(NW_CONTROL_ALIGNMENT) nw_signal_t reached;
-    nw_signal_t failed_at; /* the first fence that the writer knew to have failed, or 0 */
+    nw_signal_t failed_at; /* the fence in which the writer has failed, or 0 */
 } nw_fence_round_t;
 
 /* What one member tells the block's owner. */
@@ -34,6 +34,7 @@ typedef struct nw_pair_signals {
     nw_signal_t completions;
     nw_signal_t grants; /* of that member's lock, when it was asked for by command */
     nw_signal_t claims; /* 1 from before it takes a ticket for the owner's lock until after */
+    nw_signal_t leaves; /* 1 once it has begun to free the window */
 } nw_pair_signals_t;
 
 typedef struct nw_control {
@@ -109,6 +110,7 @@ struct nw_win {
     _Atomic(nw_epoch_t) epoch; /* of an access to all members */
     bool is_started;
     bool is_posted;
+    bool is_husk;    /* freed after a failure, and kept only to refuse locks */
     bool is_watched; /* members wait for its data to change, so writes go at once and wake them */
     atomic_int locks;
     atomic_int busy_members;

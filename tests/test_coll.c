@@ -180,6 +180,34 @@ START_TEST(a_death_at_any_moment_hangs_nobody)
 }
 END_TEST
 
+/* Rank 2 fails first and turns to other work, while rank 0 has yet to call anything that needs it.
+ */
+RANK_BODY(fail_in_different_calls)
+{
+    static char bytes[LARGEST];
+    carrier_join();
+    carrier_barrier();
+    if (carrier_rank() == VICTIM)
+        die_now(0);
+    if (carrier_rank() == 2) {
+        REQUIRE(nw_bcast(nw_world(), VICTIM, bytes, sizeof bytes) == NW_ERR_PEER_GONE);
+        board()->steps[2] = 1;
+    } else {
+        await_step(2, 1);
+        nw_result_t result = NW_OK;
+        while (result == NW_OK)
+            result = nw_bcast(nw_world(), body_number() % 2 ? 2 : 0, bytes, sizeof bytes);
+        REQUIRE(result == NW_ERR_PEER_GONE);
+    }
+    survive();
+}
+
+START_TEST(a_rank_that_has_failed_is_not_waited_for)
+{
+    expect_survivors(_i < 2 ? "" : "NEARWIRE_BTL=tcp", 3, "fail_in_different_calls", _i);
+}
+END_TEST
+
 RANK_BODY(leave_early)
 {
     REQUIRE_OK(nw_init());
@@ -244,6 +272,7 @@ Suite *make_suite(void)
     tcase_add_loop_test(deaths, every_call_fails_when_a_member_is_dead, 0, 4);
     tcase_add_loop_test(deaths, a_death_at_any_moment_hangs_nobody, 0,
                         (int)number_from("COLL_DEATHS", 6));
+    tcase_add_loop_test(deaths, a_rank_that_has_failed_is_not_waited_for, 0, 4);
     tcase_add_test(deaths, a_member_that_has_finalized_is_named);
     suite_add_tcase(suite, deaths);
 

@@ -164,8 +164,8 @@ RANK_BODY(go_on_without_a_member)
         REQUIRE_OK(nw_fetch_and_op(win, 0, 0, &(int64_t){1}, NULL, NW_INT64, NW_SUM));
         REQUIRE_OK(nw_win_unlock(win, 0));
     }
-    REQUIRE(nw_win_free(win) == NW_ERR_PEER_GONE);
     talk_among_survivors();
+    REQUIRE(nw_win_free(win) == NW_ERR_PEER_GONE);
     REQUIRE(carrier_rank() != 0 || memory[0] == 200);
     survive();
 }
@@ -173,6 +173,28 @@ RANK_BODY(go_on_without_a_member)
 START_TEST(a_death_spares_locks_that_the_dead_did_not_hold)
 {
     expect_survivors(transports[_i], 3, "go_on_without_a_member", 0);
+}
+END_TEST
+
+/* The victim dies somewhere in a run of fences, and each of the others frees the window after its
+ * own first failure. */
+RANK_BODY(free_after_failing)
+{
+    REQUIRE_OK(nw_init());
+    open_window_and_heap();
+    if (carrier_rank() == VICTIM) {
+        REQUIRE(sigaction(SIGALRM, &(struct sigaction){.sa_handler = die_now}, NULL) == 0);
+        ualarm(2000, 0);
+    }
+    while (nw_win_fence(win, false) == NW_OK)
+        continue;
+    REQUIRE(nw_win_free(win) == NW_ERR_PEER_GONE);
+    survive();
+}
+
+START_TEST(members_that_fail_in_different_fences_can_all_free_the_window)
+{
+    expect_survivors(transports[_i % 2], 5, "free_after_failing", 0);
 }
 END_TEST
 
@@ -217,6 +239,8 @@ Suite *make_suite(void)
     TCase *deaths = tcase_create("deaths");
     tcase_add_loop_test(deaths, a_death_is_an_error_for_all_who_wait, 0, 2 * NW_COUNT_OF(plots));
     tcase_add_loop_test(deaths, a_death_spares_locks_that_the_dead_did_not_hold, 0, 2);
+    tcase_add_loop_test(deaths, members_that_fail_in_different_fences_can_all_free_the_window, 0,
+                        6);
     suite_add_tcase(suite, deaths);
 
     TCase *room = tcase_create("room");

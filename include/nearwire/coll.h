@@ -10,7 +10,7 @@
  * NW_ERR_ARGUMENT for a bad argument means that this rank has not taken part. NW_ERR_PEER_GONE
  * means that a member has died, or finalized without making the call. It can leave anything in the
  * output, ranks that needed nothing from that member may succeed, and the communicator is of no
- * more use for collectives. */
+ * more use for collectives, nor is its context. */
 #ifndef NEARWIRE_COLL_H
 #define NEARWIRE_COLL_H
 

@@ -47,7 +47,8 @@ typedef struct nw_win_options {
     nw_update_fn *custom; /* for nw_accumulate_custom; all ranks give one, or none does */
 } nw_win_options_t;
 
-/* A collective on `comm`, which may be freed afterwards. All ranks succeed or all fail. */
+/* A collective on `comm`, which may be freed afterwards. Unless a member dies meanwhile, all ranks
+ * succeed or all fail. */
 NW_API nw_result_t nw_win_create(nw_comm_t *comm, const nw_win_options_t *options, nw_win_t **win);
 
 /* Collective. Ends any epoch that is open, and frees the window even if it fails. NULL is ignored.
