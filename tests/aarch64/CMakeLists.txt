@@ -15,6 +15,7 @@ file(GLOB sources CONFIGURE_DEPENDS ${root}/base/*.c ${root}/fifo/*.c ${root}/sh
      ${root}/sm_btl/*.c ${root}/job/*.c ${root}/p2p/*.c)
 list(FILTER sources EXCLUDE REGEX "/base/(topology|version)\\.c$")
 add_library(layers STATIC ${sources} ${root}/cli/process.c)
+target_compile_options(layers PRIVATE -fopenmp-simd)
 nearwire_strict_warnings(layers)
 
 add_library(harness OBJECT ${root}/tests/support/harness.c ${root}/tests/support/sandbox.c
