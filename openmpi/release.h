@@ -27,7 +27,7 @@ static inline uint32_t nw_mpi_context(ompi_communicator_t *comm)
 }
 
 /* The launcher's name for a job, which may be put in `space`. */
-static inline const char *nw_mpi_job_name(opal_jobid_t job, pmix_nspace_t space)
+static inline const char *nw_mpi_job_name(opal_jobid_t job, const pmix_nspace_t space)
 {
     (void)space;
     return opal_pmix.get_nspace(job);

@@ -140,7 +140,7 @@ static int call_own_port(void)
     int listener = 0;
     while (!is_listener(listener))
         REQUIRE(++listener < MOST_DESCRIPTORS);
-    struct sockaddr_storage address;
+    struct sockaddr_storage address = {0};
     socklen_t size = sizeof address;
     REQUIRE(getsockname(listener, (void *)&address, &size) == 0);
     const int stranger = socket(address.ss_family, SOCK_STREAM, 0);

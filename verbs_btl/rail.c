@@ -24,7 +24,7 @@ nw_result_t nw_rail_open(nw_rail_t *rail, const nw_port_t *port, size_t most_pos
     if (rail->domain && !rail->sink_region)
         return NW_FAIL(NW_ERR_SYSTEM, "cannot lock any memory for %s: %s; raise `ulimit -l`",
                        context->device->name, nw_errno_text());
-    if (!rail->queue || fcntl(rail->channel->fd, F_SETFL, O_NONBLOCK) != 0 ||
+    if (!rail->channel || !rail->queue || fcntl(rail->channel->fd, F_SETFL, O_NONBLOCK) != 0 ||
         epoll_ctl(epoll, EPOLL_CTL_ADD, rail->channel->fd,
                   &(struct epoll_event){.events = EPOLLIN}) != 0)
         return NW_FAIL(NW_ERR_SYSTEM, "cannot make a completion queue on %s: %s",

@@ -107,7 +107,7 @@ static void clear_inherited_settings(void)
 
 static void prepare_sanitizers(void)
 {
-    /* PMIx has hwloc name every PCI device, which takes a sanitized launcher over a second. */
+    /* PMIx has hwloc name every PCI device, which takes a sanitized process over a second. */
     if (SANITIZE[0])
         setenv("HWLOC_PLUGINS_BLACKLIST", "hwloc_pci", 0);
 #ifdef SANITIZED_RANK
