@@ -4,7 +4,7 @@
 
 enum {
     SEQUENCE_MASK = 0xffffff,
-    RETRIES = 7,
+    RETRIES = 6,               /* Soft-RoCE takes 7 to mean for ever */
     RETRY_FOR_EVER = 7,        /* while the receiver has no buffer */
     PAUSE_WITHOUT_BUFFER = 12, /* stands for 0.64 ms */
     TIMEOUT_UNIT = 4096,       /* ns */

@@ -143,6 +143,7 @@ void nw_verbs_tend(nw_network_t *network, uint64_t now)
     const uint64_t elapsed = nw_min_size(now - verbs->last_tended, longest_round);
     verbs->last_tended = now;
     nw_pins_prune(&verbs->pins);
+    nw_verbs_check_deadlines(verbs); /* polls do so only when idle */
     NW_VERBS_FOR_EACH_PEER(peer, verbs) {
         if (peer->stage == NW_VERBS_UNUSED || peer->is_lost)
             continue;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 static const struct {
     const char *settings;
@@ -60,6 +61,22 @@ START_TEST(with_little_lockable_memory_buffers_shrink_and_large_messages_are_cop
     const outcome_t job = run_job(2, "pass_round", OVER_VERBS);
     expect_over_verbs(job, 2, RC);
     ck_assert_uint_eq(stat_of(job, 0, "rdma"), 100 * KIB + 1);
+}
+END_TEST
+
+RANK_BODY(pass_round_with_no_descriptor_left)
+{
+    carrier_join();
+    while (dup(STDIN_FILENO) >= 0)
+        continue;
+    exchange_round_the_ring(2);
+    carrier_leave();
+}
+
+START_TEST(peers_and_registrations_need_no_descriptors)
+{
+    expect_over_verbs(
+        run_job(2, "pass_round_with_no_descriptor_left", "ulimit -n 128; " OVER_VERBS), 2, RC);
 }
 END_TEST
 
@@ -167,6 +184,7 @@ void add_device_tests(Suite *suite)
     tcase_add_test(limits, with_too_little_lockable_memory_the_job_uses_tcp);
     tcase_add_test(limits,
                    with_little_lockable_memory_buffers_shrink_and_large_messages_are_copied);
+    tcase_add_test(limits, peers_and_registrations_need_no_descriptors);
     tcase_add_loop_test(limits, ranks_may_differ_in_their_settings, 0, 2);
     tcase_add_test(new_case(suite, "bandwidth", "guest"), large_messages_keep_up_with_perftest);
 }

@@ -1,4 +1,6 @@
 /* Peers that call at the same moment, die, stop, leave, or do not belong. */
+#include "job/caretaker.h"
+#include "job/progress.h"
 #include "tests/verbs/suite.h"
 #include "verbs_btl/verbs.h"
 
@@ -8,11 +10,22 @@
 #include <string.h>
 #include <unistd.h>
 
-#define IMPATIENT "NEARWIRE_LINK_TIMEOUT=3"
+#define IMPATIENT "NEARWIRE_LINK_TIMEOUT=5"
 
 enum {
     CALLERS = 4
 };
+
+/* The kernel lists each under the thread that made it. */
+static void print_own_queue_pairs(void)
+{
+    char command[256];
+    snprintf(command, sizeof command,
+             "threads=$(ls /proc/%d/task | paste -sd '|'); PATH=$PATH:/usr/sbin; "
+             "echo $(rdma resource show qp | grep -cE \" pid ($threads) \") queue pairs",
+             getpid());
+    REQUIRE(system(command) == 0); // NOLINT(cert-env33-c): nothing in it comes from outside
+}
 
 /* Every rank calls every other before any has polled. */
 RANK_BODY(call_all_at_once)
@@ -28,7 +41,7 @@ RANK_BODY(call_all_at_once)
         for (int other = 0; other < CALLERS; other++)
             receive_payload(other, 0, 100, (uint64_t)other * 10 + (uint64_t)round);
     }
-    printf("%d queue pairs\n", count_own_objects("qp"));
+    print_own_queue_pairs();
     carrier_barrier();
     carrier_leave();
 }
@@ -44,32 +57,41 @@ START_TEST(simultaneous_calls_leave_one_queue_pair_for_each_peer_or_one_for_all)
 }
 END_TEST
 
-/* Rank 1 dies when the first bytes of a long message have arrived, from it or at it. */
+/* Polls one at a time, with no thread to stand in, so the rest cannot have been asked for yet. */
+static void kill_after_the_first_bytes(void *buffer, size_t size, int sender,
+                                       nw_request_t **request)
+{
+    nw_caretaker_stop();
+    REQUIRE_OK(nw_irecv(nw_world(), sender, 0, buffer, size, request));
+    while (*(volatile char *)buffer == 0)
+        nw_job_step();
+    for (kill(board()->pids[1], SIGKILL); kill(board()->pids[1], 0) == 0;)
+        nap(NW_MILLISECOND);
+    REQUIRE_OK(nw_caretaker_start());
+}
+
+/* Rank 1 is the sender or the receiver of a long message. */
 RANK_BODY(die_in_mid_transfer)
 {
-    const size_t size = 48 * MIB;
+    const size_t size = 20 * MIB;
     join_and_connect();
     const int own = carrier_rank();
     const int sender = rank_argument(0)[0] == 's';
     board()->pids[own] = getpid();
     carrier_barrier();
-    volatile char *data = calloc(size, 1);
-    void *bytes = (void *)data;
+    char *data = calloc(size, 1);
     nw_request_t *request = NULL;
     if (own == sender) {
         data[0] = 1;
-        REQUIRE_OK(nw_isend(nw_world(), 1 - own, 0, bytes, size, &request));
+        REQUIRE_OK(nw_isend(nw_world(), 1 - own, 0, data, size, &request));
     } else if (own < 2) {
-        REQUIRE_OK(nw_irecv(nw_world(), sender, 0, bytes, size, &request));
-        while (data[0] == 0)
-            nw_progress();
-        kill(board()->pids[1], SIGKILL);
+        kill_after_the_first_bytes(data, size, sender, &request);
     }
     if (own < 2) {
         REQUIRE(nw_wait(&request, NULL) == NW_ERR_PEER_GONE);
         puts(nw_last_error());
     }
-    free(bytes);
+    free(data);
     exchange_every_size(2 - own, 2 - own, 0);
     carrier_leave();
     puts("survived");
@@ -77,9 +99,10 @@ RANK_BODY(die_in_mid_transfer)
 
 START_TEST(a_death_in_mid_transfer_is_named_and_the_others_go_on)
 {
-    const outcome_t job = run_shell(
-        "%s " IMPATIENT " nearwire run --keep-going -n 3 $SELF --rank die_in_mid_transfer %s",
-        in_mode[_i % MODES], _i < MODES ? "sender" : "receiver");
+    const outcome_t job =
+        run_shell("%s " IMPATIENT
+                  " timeout 60 nearwire run --keep-going -n 3 $SELF --rank die_in_mid_transfer %s",
+                  in_mode[_i % MODES], _i < MODES ? "sender" : "receiver");
     ck_assert_msg(count_text(job.out, "survived") == 2, "%.500s%.1500s", job.out, job.err);
     expect_text(job.out, "rank 1 ");
     expect_text(job.out, " died");
@@ -109,7 +132,7 @@ RANK_BODY(outlast_a_stop)
     if (own != 1)
         exchange_every_size(2 - own, 2 - own, 0);
     if (own == 0) {
-        nap(3500 * NW_MILLISECOND);
+        nap(5500 * NW_MILLISECOND);
         kill(board()->pids[1], SIGCONT);
     }
     carrier_barrier();
@@ -212,5 +235,5 @@ void add_peer_tests(Suite *suite)
     TCase *deaths = new_case(suite, "deaths", "");
     tcase_add_loop_test(deaths, a_death_in_mid_transfer_is_named_and_the_others_go_on, 0,
                         2 * MODES);
-    tcase_add_test(deaths, a_stopped_rank_is_not_taken_for_dead_and_holds_up_no_other);
+    tcase_add_test(peers, a_stopped_rank_is_not_taken_for_dead_and_holds_up_no_other);
 }

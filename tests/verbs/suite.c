@@ -1,8 +1,6 @@
 #include "tests/verbs/suite.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     SECONDS_FOR_A_TEST = 300
@@ -26,20 +24,6 @@ void join_and_connect(void)
     carrier_join();
     for (int i = 0; i < 4; i++)
         carrier_barrier();
-}
-
-int count_own_objects(const char *kind)
-{
-    char command[128];
-    snprintf(command, sizeof command, "PATH=$PATH:/usr/sbin rdma resource show %s pid %d", kind,
-             getpid());
-    FILE *listing = popen(command, "r"); // NOLINT(cert-env33-c): nothing in it comes from outside
-    REQUIRE(listing);
-    int lines = 0;
-    for (int letter = 0; (letter = getc(listing)) != EOF;)
-        lines += letter == '\n';
-    REQUIRE(pclose(listing) == 0);
-    return lines;
 }
 
 TCase *new_case(Suite *suite, const char *name, const char *tags)

@@ -27,9 +27,6 @@ void expect_over_verbs(outcome_t job, int ranks, int mode);
 /* In a rank body: after this, frames between ranks 0 and 1 take their connection, if any. */
 void join_and_connect(void);
 
-/* The kernel's count of this process's objects of a kind, such as "qp" or "mr". */
-int count_own_objects(const char *kind);
-
 TCase *new_case(Suite *suite, const char *name, const char *tags);
 
 void add_device_tests(Suite *suite);
