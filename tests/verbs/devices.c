@@ -157,7 +157,8 @@ static double speed_from(outcome_t run)
     return speed;
 }
 
-/* The emulator's speed swings with its host's load, so the two get a few tries side by side. */
+/* The emulator's speed swings with its host's load, so the two get a few tries side by side.
+ * Neither is bound to a core: Soft-RoCE's work would have to share it. */
 START_TEST(large_messages_keep_up_with_perftest)
 {
     double ratio = 0;
@@ -167,7 +168,9 @@ START_TEST(large_messages_keep_up_with_perftest)
                       "until ss -ltn | grep -q :18515; do sleep 0.1; done; "
                       "$run 127.0.0.1 | awk '$1 == 1048576 { print $4 }'; wait",
                       STREAMED));
-        ratio = speed_from(run_job(2, "stream", OVER_VERBS)) / theirs;
+        ratio =
+            speed_from(run_shell(OVER_VERBS " nearwire run --no-bind -n 2 $SELF --rank stream")) /
+            theirs;
         printf("1 MiB messages move at %.2f times the speed of ib_write_bw\n", ratio);
         fflush(stdout);
     }
