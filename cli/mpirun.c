@@ -78,9 +78,13 @@ static void enable_plugins(char **arguments, const char *folder)
     static const char path[] = MCA_PREFIX "mca_base_component_path";
     setenv(path, "SYSTEM_DEFAULT:USER_DEFAULT", 0);
     prepend_to_parameter(arguments, path, folder, ":");
-    /* Version 5 would hand that path on to PMIx, which complains of each plug-in in it. */
-    if (IS_FOR_OPEN_MPI_5)
-        setenv("PMIX_MCA_mca_base_component_path", "", 0);
+    /* Version 5 would hand that path on to PMIx, which complains of each plug-in in it. The
+     * folder above has no files. An empty value would crash the launch on other nodes. */
+    if (IS_FOR_OPEN_MPI_5) {
+        char *above = join(folder, "/", "..");
+        setenv("PMIX_MCA_mca_base_component_path", above, 0);
+        free(above);
+    }
 
     /* With no other candidate, a plug-in that cannot load is an error, which Open MPI explains. */
     setenv(MCA_PREFIX "pml", "nearwire", 1);

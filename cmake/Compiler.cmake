@@ -28,6 +28,11 @@ add_compile_options(-fno-tree-slp-vectorize)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     add_compile_options(-mprfchw) # prefetching for a write; processors without it do nothing
 endif()
+# Unoptimised, GCC warns of the copy kernels' branches for sizes that the caller never passes.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT CMAKE_BUILD_TYPE MATCHES Rel)
+    add_compile_options(-Wno-stringop-overread -Wno-stringop-overflow)
+    add_link_options(-Wno-stringop-overread -Wno-stringop-overflow)
+endif()
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 
 if(NEARWIRE_SANITIZE)

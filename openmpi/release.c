@@ -23,7 +23,7 @@ static const struct {
     size_t size;
 } layouts[] = {
     {LAYOUT(ompi_communicator_t)},    {LAYOUT(ompi_datatype_t)}, {LAYOUT(ompi_group_t)},
-    {LAYOUT(ompi_message_t)},         {LAYOUT(ompi_op_t)},       {LAYOUT(ompi_proc_t)},
+    {LAYOUT(ompi_message_t)},         {LAYOUT(ompi_op_t)},       {LAYOUT(opal_proc_t)},
     {LAYOUT(ompi_request_t)},         {LAYOUT(ompi_win_t)},      {LAYOUT(opal_convertor_t)},
     {LAYOUT(opal_free_list_t)},
 #ifdef NW_PLUGIN_coll

@@ -18,6 +18,8 @@
 
 /* What only one release has is weak, so that the other loads a plug-in far enough to be refused. */
 #pragma weak opal_pmix
+#pragma weak orte_process_info
+#pragma weak ompi_group_get_proc_ptr_raw
 
 typedef volatile int32_t nw_mpi_counter_t;
 

@@ -58,19 +58,34 @@ static const char *const own_exports[] = {
     "nearwire mpirun --mca mca_base_env_list OWN",
 };
 
-START_TEST(settings_reach_every_program_on_another_node)
+#define ON_NODE "--host node1 -n 1 sh -c "
+
+static const char *run_on_another_node(const char *launcher, const char *programs)
 {
     if (run_shell("$SOURCE/scripts/nodes true").status != 0)
         skip_test("this machine does not let its user make network namespaces");
-    const outcome_t job =
-        run_shell("OWN=own NEARWIRE_EAGER_LIMIT='8 KiB' $SOURCE/scripts/nodes --nodes 1 env %s "
-                  "--oversubscribe "
-                  "--host node1 -n 1 sh -c 'echo $OWN $NEARWIRE_EAGER_LIMIT' : "
-                  "--host node1 -n 1 sh -c 'echo $NEARWIRE_EAGER_LIMIT ${SCRATCH:-remote}'",
-                  own_exports[_i]);
+    const outcome_t job = run_shell("OWN=own NEARWIRE_EAGER_LIMIT='8 KiB' $SOURCE/scripts/nodes "
+                                    "--nodes 1 env %s --oversubscribe %s",
+                                    launcher, programs);
     expect_success(job);
-    expect_text(job.out, "own 8 KiB\n");
-    expect_text(job.out, "8 KiB remote\n");
+    return job.out;
+}
+
+START_TEST(settings_reach_another_node)
+{
+    ck_assert_str_eq(run_on_another_node(own_exports[_i], ON_NODE
+                                         "'echo $OWN $NEARWIRE_EAGER_LIMIT ${SCRATCH:-remote}'"),
+                     "own 8 KiB remote\n");
+}
+END_TEST
+
+START_TEST(settings_reach_every_program_on_another_node)
+{
+    const char *out = run_on_another_node(own_exports[_i], ON_NODE
+                                          "'echo $OWN $NEARWIRE_EAGER_LIMIT' : " ON_NODE
+                                          "'echo $NEARWIRE_EAGER_LIMIT ${SCRATCH:-remote}'");
+    expect_text(out, "own 8 KiB\n");
+    expect_text(out, "8 KiB remote\n");
 }
 END_TEST
 
@@ -161,15 +176,22 @@ Suite *make_suite(void)
     tcase_add_test(tests, naming_another_pml_is_obeyed_with_a_warning);
     tcase_add_loop_test(tests, the_users_component_path_is_kept, 0,
                         NW_COUNT_OF(own_component_paths));
-    tcase_add_loop_test(tests, settings_reach_every_program_on_another_node, 0,
-                        NW_COUNT_OF(own_exports));
+    tcase_add_loop_test(tests, settings_reach_another_node, 0, NW_COUNT_OF(own_exports));
     tcase_add_test(tests, another_mpis_mpirun_is_passed_over);
     tcase_add_test(tests, a_missing_plugin_is_an_error);
     tcase_add_test(tests, a_plugin_that_cannot_load_is_an_error);
     tcase_add_loop_test(tests, messages_and_windows_work_in_silence, 0, NW_COUNT_OF(shm_options));
     Suite *suite = suite_create("cli_mpirun");
+    /* The tag also keeps this from Open MPI 5.0.7, whose own daemon dies of such a launch. */
+    TCase *programs = tcase_create("programs");
+    tcase_set_tags(programs, "heavy");
+    tcase_add_loop_test(programs, settings_reach_every_program_on_another_node, 0,
+                        NW_COUNT_OF(own_exports));
+    suite_add_tcase(suite, programs);
     TCase *preloaded = tcase_create("preloaded");
-    tcase_set_tags(preloaded, "heavy"); /* a sanitizer insists on being the first library */
+#ifdef __SANITIZE_ADDRESS__ /* which insists on being the first library */
+    tcase_set_tags(preloaded, "heavy");
+#endif
     tcase_add_loop_test(preloaded, an_open_mpi_of_another_layout_is_refused, 0,
                         NW_COUNT_OF(strangers));
     suite_add_tcase(suite, preloaded);
