@@ -9,7 +9,9 @@
 #endif
 
 enum {
-    LINE = NW_CACHE_LINE
+    LINE = NW_CACHE_LINE,
+    /* A processor fetches ahead by itself, but only to the end of the page. */
+    FETCH_AHEAD = 4 << 10,
 };
 
 typedef void move_line_fn(char *to, const char *from);
@@ -25,6 +27,11 @@ NW_INLINE void copy_lines(char *to, const char *from, size_t size, move_line_fn 
     size_t done = -(uintptr_t)to % LINE;
     if (done != 0)
         move(to, from);
+    for (; move_aligned == move && done + FETCH_AHEAD + LINE <= size; done += LINE) {
+        __builtin_prefetch(from + done + FETCH_AHEAD);
+        __builtin_prefetch(to + done + FETCH_AHEAD, 1);
+        move(to + done, from + done);
+    }
     for (; done + LINE <= size; done += LINE)
         move_aligned(to + done, from + done);
     if (done != size)
@@ -108,8 +115,10 @@ static bool avx2_is_supported(void)
 
 AVX2 static inline void avx2_move(char *to, const char *from)
 {
-    _mm256_storeu_si256((void *)to, _mm256_loadu_si256((const void *)from));
-    _mm256_storeu_si256((void *)(to + 32), _mm256_loadu_si256((const void *)(from + 32)));
+    const __m256i low = _mm256_loadu_si256((const void *)from);
+    const __m256i high = _mm256_loadu_si256((const void *)(from + 32));
+    _mm256_storeu_si256((void *)to, low);
+    _mm256_storeu_si256((void *)(to + 32), high);
 }
 
 AVX2 static inline void avx2_stream(char *to, const char *from)

@@ -49,6 +49,7 @@ typedef struct nw_transfers {
     uint32_t next_serial;
     uint64_t ticket;
     bool awaits_wrote;
+    bool has_just_heard;      /* DATA, since the task last ran */
     uint64_t unclaimed_since; /* when all of a message was left to the sender; otherwise 0 */
     bool cannot_map;          /* this rank's shareable buffers */
     uint64_t silent_since;    /* when DATA stopped coming; 0 while it comes */

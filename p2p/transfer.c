@@ -205,6 +205,10 @@ static nw_message_t *first_to_take_over(const nw_transfers_t *transfers)
 
 static bool has_lost_patience(nw_transfers_t *transfers)
 {
+    if (transfers->has_just_heard) {
+        transfers->has_just_heard = false; /* and needs no clock */
+        return false;
+    }
     const uint64_t now = nw_clock_now();
     if (transfers->silent_since == 0)
         transfers->silent_since = now;
@@ -299,7 +303,8 @@ static nw_choice_t choose(const nw_message_t *message, nw_reach_t reach)
     if (has_address && (peer->rank == nw_job.rank || nw_backoff_has_met_crowd(transfer->start)) &&
         nw_tuner_allows(NW_STRATEGY_PULL))
         return (nw_choice_t){.strategy = NW_STRATEGY_PULL};
-    return nw_tuner_choose(&peer->tuner, peer->endpoint, transfer->size, reach);
+    return nw_tuner_choose(&peer->tuner, peer->endpoint, transfer->size, reach,
+                           !nw_transfers_are_done(&peer->transfers));
 }
 
 void nw_transfer_on_fetched(nw_message_t *message, bool has_worked)
@@ -351,6 +356,7 @@ static nw_message_t *find_staged(const nw_transfers_t *transfers, uint32_t seria
 void nw_transfer_on_data(nw_peer_t *peer, nw_btl_header_t header, const void *bytes, size_t size)
 {
     peer->transfers.silent_since = 0;
+    peer->transfers.has_just_heard = true;
     nw_message_t *message = find_staged(&peer->transfers, nw_header_serial(header));
     if (!message)
         return;
@@ -360,6 +366,8 @@ void nw_transfer_on_data(nw_peer_t *peer, nw_btl_header_t header, const void *by
         nw_copy_kernel->streaming((char *)data->layout.base + nw_header_value(header), bytes, size);
     else
         nw_cursor_store(data, nw_header_value(header), bytes, size);
+    nw_tuner_follow(&peer->tuner, peer->endpoint, transfer->size, transfer->staged,
+                    transfer->staged + size);
     transfer->staged += size;
     if (transfer->staged >= transfer->pulled_from)
         succeed(message);

@@ -6,6 +6,10 @@
 
 enum {
     BYTES_BETWEEN_PROBES = 128 << 10,
+    /* A message this large drives the probed line out of any cache, so the probe comes early in it.
+     */
+    SMALLEST_FLOOD = 4 << 20,
+    PROBED_OFFSET = 256 << 10,
     SMALLEST_STREAMED_PUSH = 2 << 10,
 
     /* One class for each doubling of the size. */
@@ -17,6 +21,7 @@ enum {
      * caches still hold what the champion left there. */
     HEAT_BYTES = 2 << 20,
     TRIAL_BYTES = 2 * HEAT_BYTES,
+    LONGEST_BURST = 128 << 20,
     TRIALS_TAKE_ONE_PART_IN = 64,
 };
 
@@ -41,8 +46,9 @@ struct nw_contest {
     nw_strategy_t favourite;
     nw_strategy_t champion;
     nw_strategy_t challenger;
-    size_t trial_bytes_left;
-    float credit; /* the time that trials may lose */
+    nw_strategy_t running;
+    size_t run_bytes; /* since it was chosen */
+    float credit;     /* the time that trials may lose */
 };
 
 bool nw_tuner_allows(nw_strategy_t strategy)
@@ -50,14 +56,25 @@ bool nw_tuner_allows(nw_strategy_t strategy)
     return nw_choices_contain(&nw_job.settings.copy, strategy);
 }
 
+static void probe(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint)
+{
+    tuner->bytes_until_probe = BYTES_BETWEEN_PROBES;
+    tuner->is_far = endpoint->ops->is_far && endpoint->ops->is_far(endpoint);
+}
+
 static bool is_far(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size)
 {
-    tuner->bytes_until_probe -= (ptrdiff_t)size;
-    if (NW_UNLIKELY(tuner->bytes_until_probe < 0)) {
-        tuner->bytes_until_probe = BYTES_BETWEEN_PROBES;
-        tuner->is_far = endpoint->ops->is_far && endpoint->ops->is_far(endpoint);
-    }
+    tuner->bytes_until_probe -= size < SMALLEST_FLOOD ? (ptrdiff_t)size : 0;
+    if (NW_UNLIKELY(tuner->bytes_until_probe < 0))
+        probe(tuner, endpoint);
     return tuner->is_far;
+}
+
+void nw_tuner_follow(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size, size_t from,
+                     size_t to)
+{
+    if (NW_UNLIKELY(size >= SMALLEST_FLOOD && from <= PROBED_OFFSET && PROBED_OFFSET < to))
+        probe(tuner, endpoint);
 }
 
 /* Between CPUs that share no cache, memory is the shorter way. */
@@ -106,7 +123,7 @@ static void open_contest(nw_contest_t *contest, nw_reach_t reach, bool is_distan
     contest->champion = favourite_of(reach, is_distant);
     if (!(contest->allowed >> contest->champion & 1))
         contest->champion = (nw_strategy_t)__builtin_ctz(contest->allowed);
-    contest->favourite = contest->champion;
+    contest->favourite = contest->running = contest->champion;
     contest->credit = first_credit;
 }
 
@@ -116,36 +133,49 @@ static size_t size_class(size_t size)
     return nw_min_size(bits - nw_min_size(bits, FIRST_CLASS_BITS), SIZE_CLASSES - 1);
 }
 
-/* The trial is paid for in advance, because many messages may start before one has ended. */
-static void start_trial(nw_contest_t *contest, size_t size)
+static nw_strategy_t start_trial(nw_contest_t *contest)
 {
     do
         contest->challenger = (contest->challenger + 1) % NW_STRATEGY_COUNT;
     while (contest->challenger == contest->champion ||
            !(contest->allowed >> contest->challenger & 1));
     contender_t *challenger = &contest->contenders[contest->challenger];
-    const float cost = contest->contenders[contest->champion].cost;
-    const float loss = challenger->cost > 0 ? challenger->cost - cost : cost;
-    const float least_loss = cost / 4;
-    contest->trial_bytes_left = nw_round_up(TRIAL_BYTES, size);
-    contest->credit -= (loss > least_loss ? loss : least_loss) * (float)contest->trial_bytes_left;
     *challenger = (contender_t){.cost = challenger->cost};
-}
-
-static nw_strategy_t next_to_run(nw_contest_t *contest, size_t size)
-{
-    if (contest->trial_bytes_left == 0) {
-        if (contest->credit < 0 || contest->contenders[contest->champion].cost == 0 ||
-            contest->allowed == 1U << contest->champion)
-            return contest->champion;
-        start_trial(contest, size);
-    }
-    contest->trial_bytes_left -= nw_min_size(size, contest->trial_bytes_left);
     return contest->challenger;
 }
 
+/* In advance, because many messages may start before one has ended. */
+static void pay_for_trial(nw_contest_t *contest, size_t size)
+{
+    const float cost = contest->contenders[contest->champion].cost;
+    const float known = contest->contenders[contest->running].cost;
+    const float loss = known > 0 ? known - cost : cost;
+    const float least_loss = cost / 2; /* the caches take a while to recover */
+    contest->credit -= (loss > least_loss ? loss : least_loss) * (float)size;
+}
+
+static bool is_trial_due(const nw_contest_t *contest)
+{
+    return contest->credit >= 0 && contest->contenders[contest->champion].cost > 0 &&
+           contest->allowed != 1U << contest->champion;
+}
+
+/* Strategies that overlap slow each other down unevenly, so they change between bursts. */
+static nw_strategy_t next_to_run(nw_contest_t *contest, size_t size, bool is_in_burst)
+{
+    const size_t shortest_run = contest->running == contest->champion ? 0 : TRIAL_BYTES;
+    if (contest->run_bytes >= (is_in_burst ? LONGEST_BURST : shortest_run)) {
+        contest->running = is_trial_due(contest) ? start_trial(contest) : contest->champion;
+        contest->run_bytes = 0;
+    }
+    contest->run_bytes += size;
+    if (contest->running != contest->champion)
+        pay_for_trial(contest, size);
+    return contest->running;
+}
+
 nw_choice_t nw_tuner_choose(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size,
-                            nw_reach_t reach)
+                            nw_reach_t reach, bool is_in_burst)
 {
     const bool is_distant = is_far(tuner, endpoint, size);
     if (!tuner->contests)
@@ -156,7 +186,7 @@ nw_choice_t nw_tuner_choose(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size
         &tuner->contests[(size_class(size) * NW_REACH_COUNT + reach) * 2 + is_distant];
     if (contest->allowed != allowed_for(reach))
         open_contest(contest, reach, is_distant);
-    return (nw_choice_t){next_to_run(contest, size), contest};
+    return (nw_choice_t){next_to_run(contest, size, is_in_burst), contest};
 }
 
 static void end_heat(contender_t *contender)

@@ -39,10 +39,15 @@ bool nw_tuner_allows(nw_strategy_t strategy);
 /* The sender's choice for a message that does not wait for its receive. */
 bool nw_tuner_streams_push(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size);
 
-/* The receiver's choice for a larger one, and then the time that it took. */
+/* The receiver's choice for a larger one, and then the time that it took. It is in a burst if
+ * others from that peer are under way. */
 nw_choice_t nw_tuner_choose(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size,
-                            nw_reach_t reach);
+                            nw_reach_t reach, bool is_in_burst);
 void nw_tuner_record(nw_choice_t choice, size_t size, uint64_t time);
+
+/* Bytes [from, to) of a staged message have arrived. */
+void nw_tuner_follow(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size, size_t from,
+                     size_t to);
 
 void nw_tuner_destroy(nw_tuner_t *tuner);
 
