@@ -29,6 +29,7 @@ enum {
 static const float first_credit = -2e4F;
 static const float most_credit = 2e5F;
 static const float winning_ratio = 0.98F;
+static const float comeback_ratio = 0.75F;
 /* The strategy that the distance suggests is given up only for a clear gain. */
 static const float favourite_handicap = 0.92F;
 
@@ -210,8 +211,13 @@ void nw_tuner_record(nw_choice_t choice, size_t size, uint64_t time)
     if (contender->heat_bytes < HEAT_BYTES)
         return;
     end_heat(contender);
-    if (contender->cost < winning_ratio * contest->contenders[contest->champion].cost)
-        contest->champion = choice.strategy;
+    /* An older figure wins too, if the champion has since become much slower. */
+    for (nw_strategy_t rival = 0; rival < NW_STRATEGY_COUNT; rival++) {
+        const float ratio = rival == choice.strategy ? winning_ratio : comeback_ratio;
+        const float cost = contest->contenders[rival].cost;
+        if (cost > 0 && cost < ratio * contest->contenders[contest->champion].cost)
+            contest->champion = rival;
+    }
 }
 
 void nw_tuner_destroy(nw_tuner_t *tuner)

@@ -15,6 +15,7 @@ enum {
     SMALLEST_CHUNK = 4 << 10,
     SMALLEST_STREAMING_CHUNK = 8 << 10, /* each ends with a wait for memory */
     LARGEST_CHUNK = 32 << 10,
+    LARGEST_PREPARED = 4 << 10,
     BOUNCE_SIZE = 8 << 10,
 };
 
@@ -167,6 +168,16 @@ static size_t chunk_size(const nw_btl_payload_t *payload)
     return nw_min_size(nw_max_size(share, smallest), LARGEST_CHUNK);
 }
 
+/* Takes the next piece of the staging area out of its last reader's cache, while the answer to this
+ * message is awaited. The next message is likely to be of the same size. */
+static void prepare_for_next(const nw_sm_t *sm, size_t size)
+{
+    const size_t start = (size_t)sm->staging.cursor * NW_SM_STAGING_UNIT;
+    const size_t end = nw_min_size(start + size, NW_SM_STAGING_SIZE);
+    for (size_t offset = start; offset < end; offset += NW_CACHE_LINE)
+        __builtin_prefetch(&sm->part->staging[offset], 1);
+}
+
 size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
                   const nw_btl_payload_t *payload)
 {
@@ -200,6 +211,8 @@ size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
         commit_to_ring(to, ring);
     else
         send_through_inbox(to, frame);
+    if (payload->size <= LARGEST_PREPARED && !payload->is_followed && !payload->is_streaming)
+        prepare_for_next(to->sm, payload->size);
     return size;
 }
 
