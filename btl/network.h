@@ -26,8 +26,8 @@ typedef struct nw_network_options {
 typedef struct nw_network {
     nw_btl_t base;
     const struct nw_network_ops *ops;
-    /* Readable while a poll has something to do. In place of the doorbell, `prepare_sleep` and
-     * `await_room` make sure of this. */
+    /* Readable while a poll has something to do. In place of the doorbell, `prepare_sleep`
+     * makes sure of this. */
     int descriptor;
     /* Polls may save system calls by looking only now and then. This makes the next one look. */
     bool must_look;
@@ -62,6 +62,18 @@ typedef struct nw_network_ops {
     void (*start_leaving)(nw_network_t *network);
     bool (*is_owing)(const nw_network_t *network);
 } nw_network_ops_t;
+
+/* Whatever makes room also makes the descriptor readable. */
+static inline void nw_network_await_room(nw_btl_endpoint_t *endpoint)
+{
+    (void)endpoint;
+}
+
+static inline bool nw_network_can_access(nw_btl_endpoint_t *endpoint)
+{
+    (void)endpoint;
+    return false;
+}
 
 typedef nw_result_t nw_network_open_fn(const nw_network_options_t *options, nw_network_t **network);
 

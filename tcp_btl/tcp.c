@@ -15,18 +15,6 @@ static nw_tcp_endpoint_t *peer_of(nw_list_t *entry)
     return NW_CONTAINER_OF(entry, nw_tcp_endpoint_t, entry);
 }
 
-/* A blocked socket is always watched. */
-static void await_room(nw_btl_endpoint_t *endpoint)
-{
-    (void)endpoint;
-}
-
-static bool can_access(nw_btl_endpoint_t *endpoint)
-{
-    (void)endpoint;
-    return false;
-}
-
 static nw_fate_t fate(const nw_btl_endpoint_t *endpoint)
 {
     return ((const nw_tcp_endpoint_t *)(const void *)endpoint)->fate;
@@ -66,9 +54,9 @@ static void close_tcp(nw_btl_t *btl)
 static const nw_btl_ops_t btl_ops = {
     .send_short = nw_tcp_send_short,
     .send = nw_tcp_send,
-    .await_room = await_room,
+    .await_room = nw_network_await_room,
     .expect = nw_tcp_dial,
-    .can_access = can_access,
+    .can_access = nw_network_can_access,
     .fate = fate,
     .disconnect = disconnect,
     .poll = nw_tcp_poll,

@@ -13,18 +13,6 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-/* Room is made by a completion or a datagram, and both wake a sleeper. */
-static void await_room(nw_btl_endpoint_t *endpoint)
-{
-    (void)endpoint;
-}
-
-static bool can_access(nw_btl_endpoint_t *endpoint)
-{
-    (void)endpoint;
-    return false;
-}
-
 static nw_fate_t fate(const nw_btl_endpoint_t *endpoint)
 {
     return nw_verbs_peer_of(endpoint)->fate;
@@ -77,9 +65,9 @@ static void close_verbs(nw_btl_t *btl)
 static const nw_btl_ops_t btl_ops = {
     .send_short = nw_verbs_send_short,
     .send = nw_verbs_send,
-    .await_room = await_room,
+    .await_room = nw_network_await_room,
     .expect = nw_verbs_connect,
-    .can_access = can_access,
+    .can_access = nw_network_can_access,
     .rdma = &nw_verbs_rdma_ops,
     .fate = fate,
     .disconnect = disconnect,
