@@ -119,7 +119,7 @@ static void *serve(void *unused)
             last_slow_round = now;
         }
         if (now - start >= pause)
-            pause = steps == nw_job_count_steps() && nw_job_stand_in()
+            pause = steps == nw_job_count_steps() && nw_job_stand_in(pause == slow_round)
                         ? fast_round
                         : nw_min_size(2 * pause, slow_round);
     }

@@ -4,7 +4,9 @@
 #include "job/networks.h"
 
 enum {
-    MOST_POLLS_IN_A_DRAIN = 512
+    MOST_POLLS_IN_A_DRAIN = 512,
+    /* A few steps are nothing beside a network's latency, and much beside a neighbour's. */
+    STEPS_BETWEEN_NETWORK_POLLS = 4,
 };
 
 static const uint64_t longest_sleep_with_hook = 10 * NW_MILLISECOND;
@@ -30,10 +32,10 @@ NW_OUT_OF_LINE static bool run_tasks(void)
     return has_moved;
 }
 
-NW_INLINE bool poll_once(void)
+NW_INLINE bool poll_once(bool with_networks)
 {
     bool has_moved = nw_job.sm->ops->poll(nw_job.sm);
-    if (nw_job.network_count > 0)
+    if (with_networks && nw_job.network_count > 0)
         has_moved |= nw_networks_poll();
     if (NW_UNLIKELY(!nw_list_is_empty(&nw_job.tasks)))
         has_moved |= run_tasks();
@@ -45,7 +47,7 @@ NW_INLINE bool drain(bool gives_way)
     const uint32_t steps = nw_job_count_steps();
     unsigned polls = 0;
     nw_networks_must_look();
-    while (polls < MOST_POLLS_IN_A_DRAIN && poll_once()) {
+    while (polls < MOST_POLLS_IN_A_DRAIN && poll_once(true)) {
         polls++;
         if (gives_way && (nw_job_count_steps() != steps || nw_lock_is_wanted(&nw_job.lock)))
             break;
@@ -60,12 +62,16 @@ bool nw_job_drain(void)
     return drain(false);
 }
 
-bool nw_job_stand_in(void)
+bool nw_job_stand_in(bool is_long_away)
 {
     if (nw_lock_has_favourite_inside(&nw_job.lock))
         return false;
     nw_lock_borrow(&nw_job.lock);
     const bool has_moved = drain(true);
+    /* As before a sleep, this parks the rings, which their senders can then lend to busier pairs.
+     */
+    if (is_long_away && !has_moved)
+        nw_job.sm->ops->prepare_sleep(nw_job.sm);
     nw_job_unlock();
     return has_moved;
 }
@@ -100,7 +106,9 @@ NW_INLINE bool finish_step(bool has_moved)
 
 bool nw_job_step(void)
 {
-    return try_to_begin_step() && finish_step(poll_once());
+    const bool with_networks =
+        nw_job_count_steps() % STEPS_BETWEEN_NETWORK_POLLS == 0 || nw_backoff_is_crowded();
+    return try_to_begin_step() && finish_step(poll_once(with_networks));
 }
 
 bool nw_progress(void)
@@ -205,6 +213,10 @@ void nw_job_rest(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_fn *co
     const uint64_t timeout = ask_idle_hook();
     if (timeout == 0 || !sleep_unless(condition, context, timeout, watches_memory))
         nw_backoff_stay_awake(backoff);
+    /* The next step must poll the networks, one of which may have ended the sleep. */
+    atomic_store_explicit(&nw_job.steps,
+                          (uint32_t)nw_round_up(nw_job_count_steps(), STEPS_BETWEEN_NETWORK_POLLS),
+                          memory_order_relaxed);
 }
 
 void nw_wait_until(nw_condition_fn *condition, void *context)

@@ -54,7 +54,7 @@ NW_INLINE uint32_t nw_job_count_steps(void)
 /* These take the lock. */
 
 /* For the caretaker: drains until the program comes back. */
-bool nw_job_stand_in(void);
+bool nw_job_stand_in(bool is_long_away);
 
 /* Polls once, unless another thread is inside. */
 bool nw_job_step(void);

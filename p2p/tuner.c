@@ -25,8 +25,9 @@ enum {
     TRIALS_TAKE_ONE_PART_IN = 64,
 };
 
-/* In nanoseconds. The first transfers are slowed by page faults, and prove nothing. */
-static const float first_credit = -2e4F;
+/* In nanoseconds. The first transfers are slowed by page faults, and prove nothing; and a short run
+ * would never earn its trials back. */
+static const float first_credit = -2e5F;
 static const float most_credit = 2e5F;
 static const float winning_ratio = 0.98F;
 static const float comeback_ratio = 0.75F;

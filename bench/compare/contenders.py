@@ -70,12 +70,14 @@ def _vader(cache: Path) -> Contender:
 
 
 def _open_mpi_5(cache: Path, name: str, transport: str, options: str, over_tcp: str) -> Contender:
+    """Its launcher fails on the interface names that scripts/nodes gives, so it gets a subnet."""
     prefix = install.conda_prefix(cache, "openmpi")
     return Contender(name, f"Open MPI {install.conda_version(prefix, 'openmpi')}, {transport}",
                      install.build_benchmark(cache, install.conda_flags(prefix)),
                      [f"{prefix}/bin/mpirun", *options.split()], _place_open_mpi,
                      OPEN_MPI_ENVIRONMENT | UCX_ENVIRONMENT,
-                     tcp_launcher=[f"{prefix}/bin/mpirun", "--bind-to", "none", *over_tcp.split()])
+                     tcp_launcher=["PRTE_MCA_prte_if_include=10.0.0.0/24", f"{prefix}/bin/mpirun",
+                                   "--bind-to", "none", *over_tcp.split()])
 
 
 def _sm(cache: Path) -> Contender:
