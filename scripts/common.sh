@@ -7,7 +7,7 @@ builds=${BUILD_ROOT:-$root/build}
 
 # shellcheck disable=SC2034
 {
-    build_packages=(gcc libc6-dev cmake ninja-build pkg-config libelf-dev libhwloc-dev
+    build_packages=(gcc libc6-dev make cmake ninja-build pkg-config libelf-dev libhwloc-dev
         libibverbs-dev libjson-c-dev libopenmpi-dev libpmix-dev liburing-dev openmpi-bin)
     test_packages=(check libsubunit-dev libseccomp-dev hpcc iproute2 jq mount netpipe-openmpi
         python3-mpi4py util-linux)
