@@ -85,7 +85,7 @@ void skip_test(const char *reason)
         fail_rank(__FILE__, __LINE__, reason);
     const char *ci = getenv("CI");
     ck_assert_msg(!ci || strcmp(ci, "true") != 0, "CI allows no skipped test: %s", reason);
-    printf("SKIPPED %s: %s\n", tcase_name(), reason);
+    printf("SKIPPED %s: %s\n", tcase_name() ? tcase_name() : "in a fixture", reason);
     fflush(stdout);
     ++*skipped;
     _exit(EXIT_SUCCESS);
