@@ -1,6 +1,7 @@
 #include "base/topology.h"
 
 #include "base/error.h"
+#include "base/file.h"
 
 #include <hwloc.h>
 #include <hwloc/glibc-sched.h>
@@ -35,24 +36,12 @@ static hwloc_topology_t topology(void)
     return loaded;
 }
 
-/* The first line of a file, or "" if there is none. Returns `line`. */
-static const char *read_line(const char *folder, const char *name, char *line, int capacity)
-{
-    char path[2 * PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    FILE *file = fopen(path, "re");
-    if (!file || !fgets(line, capacity, file))
-        line[0] = '\0';
-    if (file)
-        fclose(file);
-    return line;
-}
-
 /* Asks sysfs, so that ranks on a machine with one node never pay for loading hwloc. */
 static bool has_several_nodes(void)
 {
     char nodes[64];
-    return strpbrk(read_line("/sys/devices/system/node", "online", nodes, sizeof nodes), ",-");
+    return strpbrk(nw_file_read_line("/sys/devices/system/node", "online", nodes, sizeof nodes),
+                   ",-");
 }
 
 void nw_topology_bind_memory(void *start, size_t size)
@@ -106,11 +95,12 @@ static int quota_of_group(const char *folder)
 {
     char line[64];
     char *rest = NULL;
-    long long quota = strtoll(read_line(folder, "cpu.max", line, sizeof line), &rest, 10);
+    long long quota = strtoll(nw_file_read_line(folder, "cpu.max", line, sizeof line), &rest, 10);
     long long period = strtoll(rest, NULL, 10);
     if (line[0] == '\0') {
-        quota = strtoll(read_line(folder, "cpu.cfs_quota_us", line, sizeof line), NULL, 10);
-        period = strtoll(read_line(folder, "cpu.cfs_period_us", line, sizeof line), NULL, 10);
+        quota = strtoll(nw_file_read_line(folder, "cpu.cfs_quota_us", line, sizeof line), NULL, 10);
+        period =
+            strtoll(nw_file_read_line(folder, "cpu.cfs_period_us", line, sizeof line), NULL, 10);
     }
     if (quota <= 0 || period <= 0 || quota / period >= INT_MAX)
         return INT_MAX;
@@ -236,12 +226,6 @@ nw_sharing_t nw_topology_sharing(int cpu, int other_cpu)
             return (nw_sharing_t)level;
     }
     return NW_SHARING_MACHINE;
-}
-
-const char *nw_sharing_name(nw_sharing_t sharing)
-{
-    static const char *const names[] = {"thread", "core", "L2", "L3", "package", "machine"};
-    return names[sharing];
 }
 
 static size_t cache_size(hwloc_obj_type_t type)

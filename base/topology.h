@@ -62,9 +62,6 @@ int nw_topology_allowed_cpus(int *cpus, int capacity);
 
 nw_sharing_t nw_topology_sharing(int cpu, int other_cpu);
 
-/* "thread", "core", "L2", "L3", "package" or "machine". */
-const char *nw_sharing_name(nw_sharing_t sharing);
-
 /* Whether this many bytes would fill the last level of cache. */
 bool nw_topology_fills_cache(size_t size);
 

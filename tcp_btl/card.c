@@ -1,6 +1,7 @@
 #include "tcp_btl/card.h"
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/siphash.h"
 
 #include <errno.h>
@@ -16,21 +17,12 @@ enum {
     USUAL_SPEED = 1000
 };
 
-static void read_line(const char *path, char *line, int capacity)
-{
-    FILE *file = fopen(path, "re");
-    if (!file || !fgets(line, capacity, file))
-        line[0] = '\0';
-    if (file)
-        fclose(file);
-}
-
 static uint32_t speed_of(const char *interface)
 {
-    char path[64];
+    char folder[64];
     char line[16];
-    snprintf(path, sizeof path, "/sys/class/net/%s/speed", interface);
-    read_line(path, line, sizeof line);
+    snprintf(folder, sizeof folder, "/sys/class/net/%s", interface);
+    nw_file_read_line(folder, "speed", line, sizeof line);
     const long speed = strtol(line, NULL, 10);
     return speed > 0 && speed < INT32_MAX ? (uint32_t)speed : USUAL_SPEED;
 }
@@ -39,7 +31,7 @@ static uint32_t speed_of(const char *interface)
 static uint64_t identify_stack(void)
 {
     char boot[HOST_NAME_MAX + 1] = "";
-    read_line("/proc/sys/kernel/random/boot_id", boot, sizeof boot);
+    nw_file_read_line("/proc/sys/kernel/random", "boot_id", boot, sizeof boot);
     if (boot[0] == '\0')
         gethostname(boot, sizeof boot - 1);
     struct stat namespace = {0};
