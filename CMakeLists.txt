@@ -32,7 +32,7 @@ pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2)
 pkg_check_modules(PMIX REQUIRED IMPORTED_TARGET pmix>=4)
 
 # Bottom layer first: a folder includes only the folders named before it.
-foreach(layer base fifo shmem rml_bcast sm_btl tcp_btl verbs_btl job p2p coll rma)
+foreach(layer base fifo shmem rml_bcast btl sm_btl tcp_btl verbs_btl job p2p coll rma)
     add_subdirectory(${layer})
 endforeach()
 nearwire_add_libraries()

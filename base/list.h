@@ -66,4 +66,10 @@ static inline void nw_list_move(nw_list_t *list, nw_list_t *entry)
     nw_list_append(list, entry);
 }
 
+static inline void nw_list_move_all(nw_list_t *list, nw_list_t *from)
+{
+    NW_LIST_FOR_EACH(entry, from)
+        nw_list_move(list, entry);
+}
+
 #endif

@@ -5,6 +5,7 @@
 #ifndef NW_BTL_NETWORK_H
 #define NW_BTL_NETWORK_H
 
+#include "base/list.h"
 #include "btl/btl.h"
 #include "shmem/buffer.h"
 
@@ -31,7 +32,10 @@ typedef struct nw_network {
     int descriptor;
     /* Polls may save system calls by looking only now and then. This makes the next one look. */
     bool must_look;
+    nw_list_t attention; /* the peers that the end of a poll must look at */
 } nw_network_t;
+
+struct nw_remote;
 
 #define NW_NETWORK_DETAILS_MAX 512
 
@@ -53,6 +57,12 @@ typedef struct nw_network_ops {
      * so it may stay pinned until then. With `is_one_buffer` it may be pinned all at once. */
     void (*promise)(nw_network_t *network, void *start, size_t size, bool is_one_buffer);
     void (*take_back_promise)(nw_network_t *network, void *address);
+
+    /* A peer's turn, as btl/remote.h describes. Says whether anything moved. */
+    bool (*attend_to)(struct nw_remote *remote);
+
+    /* Optional. Called once, as soon as a peer is lost. */
+    void (*on_loss)(struct nw_remote *remote);
 
     /* Called about ten times a second, to notice what takes too long. */
     void (*tend)(nw_network_t *network, uint64_t now);

@@ -70,7 +70,7 @@ static json_object *describe_network(const nw_settings_t *settings, nw_transport
 {
     nw_network_t *network = NULL;
     const nw_result_t result =
-        nw_network_open(transport, &(nw_network_options_t){.settings = settings}, &network);
+        nw_network_openers[transport](&(nw_network_options_t){.settings = settings}, &network);
     json_object *trial = describe_trial(nw_transport_names[transport], status, reason_for(result));
     if (network) {
         char details[NW_NETWORK_DETAILS_MAX];

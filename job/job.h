@@ -38,6 +38,7 @@ typedef struct nw_job {
     nw_btl_t *sm;
     _Atomic(size_t) network_count; /* the caretaker reads it without the lock */
     nw_network_t *networks[NW_TRANSPORT_COUNT];
+    atomic_bool must_look; /* at the networks, in the next step */
     nw_list_t tasks;
     nw_list_t deferred;
     _Atomic(uint32_t) steps; /* tells the caretaker that the program is making progress itself */

@@ -19,7 +19,7 @@ enum {
     FIRST_NETWORK = NW_TRANSPORT_SM + 1,
 };
 
-static nw_network_open_fn *const openers[NW_TRANSPORT_COUNT] = {
+nw_network_open_fn *const nw_network_openers[NW_TRANSPORT_COUNT] = {
     [NW_TRANSPORT_VERBS] = nw_verbs_open,
     [NW_TRANSPORT_TCP] = nw_tcp_open,
 };
@@ -29,12 +29,6 @@ static struct {
     nw_network_t *network;
     char reason[REASON_MAX]; /* if there is none */
 } transports[NW_TRANSPORT_COUNT];
-
-nw_result_t nw_network_open(nw_transport_t transport, const nw_network_options_t *options,
-                            nw_network_t **network)
-{
-    return openers[transport](options, network);
-}
 
 void nw_networks_open(void)
 {
@@ -51,7 +45,7 @@ void nw_networks_open(void)
     for (nw_transport_t i = (nw_transport_t)FIRST_NETWORK; i < NW_TRANSPORT_COUNT; i++) {
         if (!nw_choices_contain(&nw_job.settings.btl, i))
             nw_set_error("NEARWIRE_BTL leaves it out");
-        else if (nw_network_open(i, &options, &transports[i].network) == NW_OK)
+        else if (nw_network_openers[i](&options, &transports[i].network) == NW_OK)
             nw_job.networks[count++] = transports[i].network;
         snprintf(transports[i].reason, REASON_MAX, "%s", nw_last_error());
     }
@@ -144,16 +138,14 @@ nw_result_t nw_networks_add_route(const char *job, int rank, const nw_card_t *ca
 
 NW_OUT_OF_LINE bool nw_networks_poll(void)
 {
+    const bool must_look = nw_networks_look_is_due() && atomic_exchange(&nw_job.must_look, false);
     bool has_moved = false;
-    for (size_t i = 0; i < nw_job.network_count; i++)
-        has_moved |= nw_job.networks[i]->base.ops->poll(&nw_job.networks[i]->base);
+    for (size_t i = 0; i < nw_job.network_count; i++) {
+        nw_network_t *network = nw_job.networks[i];
+        network->must_look |= must_look;
+        has_moved |= network->base.ops->poll(&network->base);
+    }
     return has_moved;
-}
-
-void nw_networks_must_look(void)
-{
-    for (size_t i = 0; i < nw_job.network_count; i++)
-        nw_job.networks[i]->must_look = true;
 }
 
 bool nw_networks_prepare_sleep(void)

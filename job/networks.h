@@ -5,9 +5,19 @@
 #include "job/job.h"
 #include "rml_bcast/cards.h"
 
-/* Tries one transport by itself, as `nearwire info` does too. */
-nw_result_t nw_network_open(nw_transport_t transport, const nw_network_options_t *options,
-                            nw_network_t **network);
+/* By transport. `nearwire info` tries each by itself. */
+extern nw_network_open_fn *const nw_network_openers[NW_TRANSPORT_COUNT];
+
+/* Has the next step poll them, and spare no system call in doing so. */
+NW_INLINE void nw_networks_must_look(void)
+{
+    atomic_store_explicit(&nw_job.must_look, true, memory_order_relaxed);
+}
+
+NW_INLINE bool nw_networks_look_is_due(void)
+{
+    return atomic_load_explicit(&nw_job.must_look, memory_order_relaxed);
+}
 
 /* These need the lock. */
 
@@ -25,7 +35,6 @@ nw_result_t nw_networks_add_route(const char *job, int rank, const nw_card_t *ca
                                   const nw_route_t **added);
 
 bool nw_networks_poll(void);
-void nw_networks_must_look(void);
 bool nw_networks_prepare_sleep(void);
 void nw_networks_tend(void);
 

@@ -32,10 +32,16 @@ NW_OUT_OF_LINE static bool run_tasks(void)
     return has_moved;
 }
 
+NW_INLINE bool are_networks_due(void)
+{
+    return nw_job.network_count > 0 &&
+           (nw_job_count_steps() % STEPS_BETWEEN_NETWORK_POLLS == 0 || nw_networks_look_is_due());
+}
+
 NW_INLINE bool poll_once(bool with_networks)
 {
     bool has_moved = nw_job.sm->ops->poll(nw_job.sm);
-    if (with_networks && nw_job.network_count > 0)
+    if (with_networks)
         has_moved |= nw_networks_poll();
     if (NW_UNLIKELY(!nw_list_is_empty(&nw_job.tasks)))
         has_moved |= run_tasks();
@@ -47,7 +53,7 @@ NW_INLINE bool drain(bool gives_way)
     const uint32_t steps = nw_job_count_steps();
     unsigned polls = 0;
     nw_networks_must_look();
-    while (polls < MOST_POLLS_IN_A_DRAIN && poll_once(true)) {
+    while (polls < MOST_POLLS_IN_A_DRAIN && poll_once(nw_job.network_count > 0)) {
         polls++;
         if (gives_way && (nw_job_count_steps() != steps || nw_lock_is_wanted(&nw_job.lock)))
             break;
@@ -106,9 +112,7 @@ NW_INLINE bool finish_step(bool has_moved)
 
 bool nw_job_step(void)
 {
-    const bool with_networks =
-        nw_job_count_steps() % STEPS_BETWEEN_NETWORK_POLLS == 0 || nw_backoff_is_crowded();
-    return try_to_begin_step() && finish_step(poll_once(with_networks));
+    return try_to_begin_step() && finish_step(poll_once(are_networks_due()));
 }
 
 bool nw_progress(void)
@@ -187,36 +191,27 @@ static bool sleep_unless(nw_condition_fn *condition, void *context, uint64_t tim
 
     nw_job_lock();
     nw_job.sleepers--;
-    nw_networks_must_look();
     nw_job_unlock();
     return can_sleep;
 }
 
-/* Polls are far apart once a wait has begun to yield. */
-static void look_at_networks_next(void)
+static void try_to_sleep(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_fn *condition,
+                         void *context, bool watches_memory)
 {
-    if (!nw_lock_try_enter(&nw_job.lock))
-        return;
-    nw_networks_must_look();
-    nw_job_unlock();
-}
-
-void nw_job_rest(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_fn *condition,
-                 void *context, bool watches_memory)
-{
-    if (nw_backoff_yield(backoff)) {
-        look_at_networks_next();
-        return;
-    }
     if (!waiter->is_listed)
         nw_waiter_list(waiter, backoff->first_yield);
     const uint64_t timeout = ask_idle_hook();
     if (timeout == 0 || !sleep_unless(condition, context, timeout, watches_memory))
         nw_backoff_stay_awake(backoff);
-    /* The next step must poll the networks, one of which may have ended the sleep. */
-    atomic_store_explicit(&nw_job.steps,
-                          (uint32_t)nw_round_up(nw_job_count_steps(), STEPS_BETWEEN_NETWORK_POLLS),
-                          memory_order_relaxed);
+}
+
+void nw_job_rest(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_fn *condition,
+                 void *context, bool watches_memory)
+{
+    if (!nw_backoff_yield(backoff))
+        try_to_sleep(backoff, waiter, condition, context, watches_memory);
+    /* Polls are far apart by now, and a network may be what ended the sleep. */
+    nw_networks_must_look();
 }
 
 void nw_wait_until(nw_condition_fn *condition, void *context)

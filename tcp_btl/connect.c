@@ -14,20 +14,20 @@
 #include <string.h>
 #include <unistd.h>
 
-static void note_failure(nw_tcp_endpoint_t *peer, const nw_tcp_address_t *address, int error)
+static void note_failure(nw_tcp_peer_t *peer, const nw_tcp_address_t *address, int error)
 {
-    if (peer->rail_count > 0 || peer->is_lost || peer->was_refused)
+    if (peer->rail_count > 0 || peer->remote.is_lost || peer->was_refused)
         return;
     char text[INET6_ADDRSTRLEN];
     errno = error;
     peer->was_refused = error == ECONNREFUSED;
-    snprintf(peer->trouble, sizeof peer->trouble, "%s at %s port %u: %s",
+    snprintf(peer->remote.trouble, sizeof peer->remote.trouble, "%s at %s port %u: %s",
              peer->was_refused ? "has ended, or a firewall shields it," : "cannot be reached",
              nw_address_text(&address->subnet.address, text), address->port,
              error == 0 ? "another program answers there" : nw_errno_text());
 }
 
-static void dial_address(nw_tcp_endpoint_t *peer, const nw_tcp_address_t *address)
+static void dial_address(nw_tcp_peer_t *peer, const nw_tcp_address_t *address)
 {
     const nw_tcp_socket_address_t place = nw_tcp_socket_address(address);
     int caller = socket(place.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -49,20 +49,20 @@ static void dial_address(nw_tcp_endpoint_t *peer, const nw_tcp_address_t *addres
 
 void nw_tcp_dial(nw_btl_endpoint_t *endpoint)
 {
-    nw_tcp_endpoint_t *peer = nw_tcp_endpoint_of(endpoint);
-    if (peer->has_dialled || peer->rail_count > 0 || peer->is_lost)
+    nw_tcp_peer_t *peer = nw_tcp_peer_of(endpoint);
+    if (peer->has_dialled || peer->rail_count > 0 || peer->remote.is_lost)
         return;
     peer->has_dialled = true;
     for (uint32_t i = 0; i < peer->card.address_count && !peer->tcp->is_leaving; i++)
         dial_address(peer, &peer->card.addresses[i]);
-    nw_tcp_call_attention(peer);
+    nw_remote_call_attention(&peer->remote);
     nw_tcp_stay_eager(peer->tcp);
     peer->tcp->options.hurry();
 }
 
 void nw_tcp_on_failure(nw_tcp_link_t *link, int error)
 {
-    nw_tcp_endpoint_t *peer = link->peer;
+    nw_tcp_peer_t *peer = link->peer;
     if (link->state == NW_TCP_DIALLED)
         note_failure(peer, link->address, error == ECONNRESET ? ECONNREFUSED : error);
     /* The peer was there, and has dropped this call among too many others. */
@@ -70,31 +70,31 @@ void nw_tcp_on_failure(nw_tcp_link_t *link, int error)
         peer->must_redial = true;
     nw_tcp_link_close(link);
     if (peer)
-        nw_tcp_call_attention(peer);
+        nw_remote_call_attention(&peer->remote);
 }
 
 void nw_tcp_on_answer(nw_tcp_link_t *link)
 {
-    nw_tcp_endpoint_t *peer = link->peer;
+    nw_tcp_peer_t *peer = link->peer;
     const nw_tcp_greeting_t *answer = &link->greeting;
     const bool is_genuine = nw_tcp_greeting_is_genuine(answer, peer->card.secret, link->nonce);
-    nw_tcp_call_attention(peer);
+    nw_remote_call_attention(&peer->remote);
     if (is_genuine && link->state == NW_TCP_DIALLED && answer->kind == NW_TCP_CHALLENGE) {
         link->state = NW_TCP_ANSWERED;
     } else if (is_genuine && link->state == NW_TCP_CLAIMED && answer->kind == NW_TCP_WELCOME) {
         nw_tcp_add_rail(link);
     } else {
         if (is_genuine && answer->kind == NW_TCP_FULL)
-            nw_tcp_lose(peer,
-                        "has too many open files to take a connection; raise its `ulimit -n`");
+            nw_remote_lose(&peer->remote,
+                           "has too many open files to take a connection; raise its `ulimit -n`");
         if (is_genuine && answer->kind == NW_TCP_TOO_LATE)
-            nw_tcp_lose(peer, "has given this rank up, after failing to reach it");
+            nw_remote_lose(&peer->remote, "has given this rank up, after failing to reach it");
         note_failure(peer, link->address, 0);
         nw_tcp_link_close(link);
     }
 }
 
-static nw_tcp_link_t *find_link(nw_tcp_endpoint_t *peer, nw_tcp_link_state_t first,
+static nw_tcp_link_t *find_link(nw_tcp_peer_t *peer, nw_tcp_link_state_t first,
                                 nw_tcp_link_state_t last)
 {
     NW_LIST_FOR_EACH(entry, &peer->links) {
@@ -117,13 +117,13 @@ static void welcome(nw_tcp_link_t *link)
     nw_tcp_add_rail(link);
 }
 
-static void hang_up_calls(nw_tcp_endpoint_t *peer)
+static void hang_up_calls(nw_tcp_peer_t *peer)
 {
     for (nw_tcp_link_t *call = NULL; (call = find_link(peer, NW_TCP_DIALLED, NW_TCP_CLAIMED));)
         nw_tcp_link_close(call);
 }
 
-static void negotiate_first_rail(nw_tcp_endpoint_t *peer)
+static void negotiate_first_rail(nw_tcp_peer_t *peer)
 {
     const bool is_calling = find_link(peer, NW_TCP_DIALLED, NW_TCP_CLAIMED) != NULL;
     nw_tcp_link_t *proven = find_link(peer, NW_TCP_PROVEN, NW_TCP_PROVEN);
@@ -137,9 +137,9 @@ static void negotiate_first_rail(nw_tcp_endpoint_t *peer)
     } else if (peer->must_redial && !has_claimed) {
         hang_up_calls(peer);
         peer->must_redial = peer->has_dialled = false;
-        nw_tcp_dial(&peer->base);
+        nw_tcp_dial(&peer->remote.base);
     } else if (peer->has_dialled && !is_calling) {
-        peer->is_lost = true;
+        peer->remote.is_lost = true;
     }
 }
 
@@ -174,7 +174,7 @@ static void negotiate_further_rail(nw_tcp_link_t *link)
         nw_tcp_link_close(link);
 }
 
-void nw_tcp_negotiate(nw_tcp_endpoint_t *peer)
+void nw_tcp_negotiate(nw_tcp_peer_t *peer)
 {
     if (peer->rail_count == 0)
         negotiate_first_rail(peer);

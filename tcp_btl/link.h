@@ -31,8 +31,8 @@ typedef enum nw_tcp_link_state {
 
 typedef struct nw_tcp_link {
     struct nw_tcp *tcp;
-    struct nw_tcp_endpoint *peer; /* NULL until it is known */
-    nw_list_t entry;              /* among the listeners, callers, closed, or its peer's */
+    struct nw_tcp_peer *peer; /* NULL until it is known */
+    nw_list_t entry;          /* among the listeners, callers, closed, or its peer's */
     nw_list_t unflushed;
     nw_list_t unarmed;
     nw_tcp_link_state_t state;

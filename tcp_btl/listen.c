@@ -85,18 +85,18 @@ void nw_tcp_accept(nw_tcp_link_t *listener)
         drop_oldest_caller(tcp);
 }
 
-static void assign(nw_tcp_link_t *link, nw_tcp_endpoint_t *peer)
+static void assign(nw_tcp_link_t *link, nw_tcp_peer_t *peer)
 {
     link->peer = peer;
     link->tcp->caller_count--;
     nw_list_move(&peer->links, &link->entry);
-    nw_tcp_call_attention(peer);
+    nw_remote_call_attention(&peer->remote);
 }
 
-static nw_tcp_endpoint_t *find_peer(nw_tcp_t *tcp, uint64_t id)
+static nw_tcp_peer_t *find_peer(nw_tcp_t *tcp, uint64_t id)
 {
-    NW_LIST_FOR_EACH(entry, &tcp->endpoints) {
-        nw_tcp_endpoint_t *peer = NW_CONTAINER_OF(entry, nw_tcp_endpoint_t, entry);
+    NW_LIST_FOR_EACH(entry, &tcp->peers) {
+        nw_tcp_peer_t *peer = NW_CONTAINER_OF(entry, nw_tcp_peer_t, entry);
         if (peer->card.id == id)
             return peer;
     }
@@ -123,22 +123,22 @@ void nw_tcp_on_claim(nw_tcp_link_t *link)
     }
     link->state = NW_TCP_PROVEN;
     link->speed = (uint32_t)nw_max_size((uint32_t)claim->speed, 1);
-    nw_tcp_endpoint_t *peer = find_peer(tcp, claim->sender);
+    nw_tcp_peer_t *peer = find_peer(tcp, claim->sender);
     if (!peer)
         return;
     assign(link, peer);
     if (has_descriptor_to_spare(tcp))
         return;
     if (claim->kind == NW_TCP_CLAIM && peer->rail_count == 0 &&
-        (!peer->has_dialled || peer->is_lost)) {
-        nw_tcp_lose(peer, "cannot be let in: %s", nw_errno_text());
+        (!peer->has_dialled || peer->remote.is_lost)) {
+        nw_remote_lose(&peer->remote, "cannot be let in: %s", nw_errno_text());
         nw_tcp_link_greet(link, NW_TCP_FULL, tcp->card.secret);
     }
     nw_tcp_link_close(link);
     hold_spare_descriptor(tcp);
 }
 
-void nw_tcp_gather_claims(nw_tcp_endpoint_t *peer)
+void nw_tcp_gather_claims(nw_tcp_peer_t *peer)
 {
     NW_LIST_FOR_EACH(entry, &peer->tcp->callers) {
         nw_tcp_link_t *link = nw_tcp_link_of(entry);

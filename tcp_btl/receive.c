@@ -18,15 +18,15 @@ enum {
 
 static size_t parse(nw_tcp_link_t *rail, const char *bytes, size_t size)
 {
-    nw_tcp_endpoint_t *peer = rail->peer;
+    nw_tcp_peer_t *peer = rail->peer;
     const size_t used = nw_tcp_parse(&peer->stream, &rail->reader, bytes, size);
     if (NW_UNLIKELY(peer->stream.state != NW_TCP_STREAM_OPEN || peer->stream.was_refused))
-        nw_tcp_call_attention(peer);
+        nw_remote_call_attention(&peer->remote);
     return used;
 }
 
 /* A frame on one rail may let those on the others follow. */
-static void parse_backlogs(nw_tcp_endpoint_t *peer)
+static void parse_backlogs(nw_tcp_peer_t *peer)
 {
     for (size_t i = 0, idle = 0; idle < peer->rail_count; i = (i + 1) % peer->rail_count) {
         nw_tcp_bytes_t *in = &peer->rails[i]->in;
@@ -116,7 +116,7 @@ static bool look(nw_tcp_t *tcp)
 
 /* A peer that leaves waits until this host has acknowledged all that it sent. So when one rail
  * ends, the rest of its frames are in the others. */
-static void read_to_the_end(nw_tcp_endpoint_t *peer)
+static void read_to_the_end(nw_tcp_peer_t *peer)
 {
     NW_LIST_FOR_EACH(entry, &peer->links) {
         nw_tcp_link_t *link = nw_tcp_link_of(entry);
@@ -127,7 +127,7 @@ static void read_to_the_end(nw_tcp_endpoint_t *peer)
 }
 
 /* A caller that is dropped without a word calls again. */
-static void hang_up(nw_tcp_endpoint_t *peer)
+static void hang_up(nw_tcp_peer_t *peer)
 {
     NW_LIST_FOR_EACH(entry, &peer->links)
         if (nw_tcp_link_of(entry)->state == NW_TCP_PROVEN)
@@ -135,49 +135,42 @@ static void hang_up(nw_tcp_endpoint_t *peer)
     nw_tcp_links_close(&peer->links);
 }
 
-static void end_peer(nw_tcp_endpoint_t *peer)
+static void end_peer(nw_tcp_peer_t *peer)
 {
     const bool has_left = peer->stream.state == NW_TCP_STREAM_ENDED;
     if (peer->stream.state == NW_TCP_STREAM_CORRUPT)
-        nw_tcp_lose(peer, "has sent bytes that make no sense");
+        nw_remote_lose(&peer->remote, "has sent bytes that make no sense");
     /* A refusal cannot tell a death from an orderly end, and must not alarm those who wait for
      * others. */
     const bool is_absent = peer->rail_count == 0 && peer->was_refused;
     /* Small sends have completed by now, so no call may be left to report it. */
     if (peer->rail_count == 0 && peer->has_frames_waiting)
-        nw_warn("messages to rank %d are lost, because it %s", peer->stream.peer, peer->trouble);
-    peer->is_lost = true;
-    peer->base.trouble = has_left ? NULL : peer->trouble;
+        nw_warn("messages to rank %d are lost, because it %s", peer->stream.peer,
+                peer->remote.trouble);
+    peer->remote.is_lost = true;
+    peer->remote.base.trouble = has_left ? NULL : peer->remote.trouble;
     peer->rail_count = 0;
     hang_up(peer);
-    peer->fate = has_left || is_absent ? NW_FATE_LEFT : NW_FATE_DIED;
+    peer->remote.fate = has_left || is_absent ? NW_FATE_LEFT : NW_FATE_DIED;
 }
 
-static void attend_to(nw_tcp_endpoint_t *peer)
+bool nw_tcp_attend_to(nw_remote_t *remote)
 {
-    if (peer->fate != NW_FATE_ALIVE) {
+    nw_tcp_peer_t *peer = nw_tcp_peer_of(&remote->base);
+    const uint32_t next_number = peer->stream.next_number;
+    if (peer->remote.fate != NW_FATE_ALIVE) {
         hang_up(peer);
-        return;
+        return false;
     }
-    if (!peer->is_lost)
+    if (!peer->remote.is_lost)
         nw_tcp_negotiate(peer);
-    if (peer->is_lost)
+    if (peer->remote.is_lost)
         read_to_the_end(peer);
     parse_backlogs(peer);
-    if (peer->stream.state != NW_TCP_STREAM_OPEN || (peer->is_lost && !peer->stream.was_refused))
+    if (peer->stream.state != NW_TCP_STREAM_OPEN ||
+        (peer->remote.is_lost && !peer->stream.was_refused))
         end_peer(peer);
-}
-
-NW_OUT_OF_LINE static void attend(nw_tcp_t *tcp)
-{
-    nw_list_t due = NW_LIST_INIT(due);
-    NW_LIST_FOR_EACH(entry, &tcp->attention)
-        nw_list_move(&due, entry);
-    while (!nw_list_is_empty(&due)) {
-        nw_tcp_endpoint_t *peer = NW_CONTAINER_OF(due.next, nw_tcp_endpoint_t, attention);
-        nw_list_remove(&peer->attention);
-        attend_to(peer);
-    }
+    return peer->stream.next_number != next_number;
 }
 
 static bool flush(nw_tcp_t *tcp)
@@ -220,8 +213,8 @@ bool nw_tcp_poll(nw_btl_t *btl)
         has_moved |= read_link(tcp->last_heard);
     if (NW_UNLIKELY(is_time_to_look(tcp, has_uring)))
         has_moved |= look(tcp);
-    if (NW_UNLIKELY(!nw_list_is_empty(&tcp->attention)))
-        attend(tcp);
+    if (NW_UNLIKELY(!nw_list_is_empty(&tcp->network.attention)))
+        has_moved |= nw_remotes_attend(&tcp->network);
     if (has_moved)
         flush(tcp);
     return has_moved;

@@ -31,7 +31,7 @@ static uint32_t measure_round_trip(const nw_tcp_link_t *link)
 }
 
 /* Which rail is first differs from pair to pair, so that the first stripes of many do not meet. */
-static void restart_shares(nw_tcp_endpoint_t *peer)
+static void restart_shares(nw_tcp_peer_t *peer)
 {
     const size_t turn = (size_t)peer->stream.peer + (size_t)peer->tcp->options.rank;
     for (size_t i = 0; i < peer->rail_count; i++) {
@@ -44,7 +44,7 @@ static void restart_shares(nw_tcp_endpoint_t *peer)
 
 void nw_tcp_add_rail(nw_tcp_link_t *link)
 {
-    nw_tcp_endpoint_t *peer = link->peer;
+    nw_tcp_peer_t *peer = link->peer;
     link->state = NW_TCP_RAIL;
     link->round_trip = measure_round_trip(link);
     peer->rails[peer->rail_count++] = link;
@@ -59,7 +59,7 @@ void nw_tcp_add_rail(nw_tcp_link_t *link)
 
 /* A lap begins only when all from before the last one has arrived, so that no more than two laps
  * can overtake a rail that is stuck. */
-static bool begin_lap(nw_tcp_endpoint_t *peer)
+static bool begin_lap(nw_tcp_peer_t *peer)
 {
     for (size_t i = 0; i < peer->rail_count && peer->rail_count > 1; i++)
         if (nw_tcp_link_debt(peer->rails[i]) > peer->rails[i]->bytes_in_lap)
@@ -70,13 +70,13 @@ static bool begin_lap(nw_tcp_endpoint_t *peer)
     return true;
 }
 
-static bool is_open(nw_tcp_endpoint_t *peer)
+static bool is_open(nw_tcp_peer_t *peer)
 {
     if (NW_UNLIKELY(peer->rail_count == 0)) {
         peer->has_frames_waiting = true;
-        nw_tcp_dial(&peer->base);
+        nw_tcp_dial(&peer->remote.base);
     }
-    return peer->rail_count > 0 && !peer->is_lost && !peer->has_said_goodbye &&
+    return peer->rail_count > 0 && !peer->remote.is_lost && !peer->has_said_goodbye &&
            (peer->bytes_in_lap < LAP_SIZE || begin_lap(peer));
 }
 
@@ -126,7 +126,7 @@ static char *add_record(nw_tcp_link_t *rail, nw_btl_header_t header, size_t size
 bool nw_tcp_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const void *payload,
                        size_t size)
 {
-    nw_tcp_endpoint_t *peer = nw_tcp_endpoint_of(endpoint);
+    nw_tcp_peer_t *peer = nw_tcp_peer_of(endpoint);
     char *place = is_open(peer) ? add_record(peer->quickest, header, size) : NULL;
     if (!place)
         return false;
@@ -139,7 +139,7 @@ bool nw_tcp_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, cons
 
 /* The rail that is furthest behind its share. One that is full is passed over, which corrects a
  * speed that was reported wrongly. */
-static nw_tcp_link_t *choose_rail(const nw_tcp_endpoint_t *peer)
+static nw_tcp_link_t *choose_rail(const nw_tcp_peer_t *peer)
 {
     nw_tcp_link_t *chosen = NULL;
     for (size_t i = 0; i < peer->rail_count; i++) {
@@ -177,7 +177,7 @@ static size_t send_in_place(nw_tcp_link_t *rail, nw_btl_header_t header,
 size_t nw_tcp_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
                    const nw_btl_payload_t *payload)
 {
-    nw_tcp_endpoint_t *peer = nw_tcp_endpoint_of(endpoint);
+    nw_tcp_peer_t *peer = nw_tcp_peer_of(endpoint);
     if (!is_open(peer))
         return 0;
     const bool is_small = payload->size <= LARGEST_SMALL_FRAME;
@@ -196,9 +196,9 @@ size_t nw_tcp_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
     return size;
 }
 
-void nw_tcp_say_goodbye(nw_tcp_endpoint_t *peer)
+void nw_tcp_say_goodbye(nw_tcp_peer_t *peer)
 {
-    if (peer->rail_count == 0 || peer->is_lost || peer->has_said_goodbye)
+    if (peer->rail_count == 0 || peer->remote.is_lost || peer->has_said_goodbye)
         return;
     peer->has_said_goodbye = true;
     nw_tcp_record_t record = {.number = peer->next_number, .size = NW_TCP_GOODBYE};

@@ -2,31 +2,26 @@
 #ifndef NW_TCP_BTL_STATE_H
 #define NW_TCP_BTL_STATE_H
 
+#include "btl/remote.h"
 #include "tcp_btl/link.h"
 #include "tcp_btl/uring.h"
-
-#include <stdatomic.h>
 
 enum {
     NW_TCP_RAILS_MAX = 8,
     NW_TCP_SCRATCH_SIZE = 256 << 10,
 };
 
-typedef struct nw_tcp_endpoint {
-    nw_btl_endpoint_t base;
+typedef struct nw_tcp_peer {
+    nw_remote_t remote;
     struct nw_tcp *tcp;
     nw_list_t entry;
-    nw_list_t attention; /* among those that the end of a poll must look at */
     nw_tcp_card_t card;
-    _Atomic(nw_fate_t) fate;
-    char trouble[256];
 
     nw_list_t links;         /* in any state */
     bool has_frames_waiting; /* for the first rail */
     bool has_dialled;
     bool must_redial;
     bool was_refused;
-    bool is_lost; /* a rail has ended, or no link can be made */
 
     nw_tcp_link_t *rails[NW_TCP_RAILS_MAX];
     size_t rail_count;
@@ -35,7 +30,7 @@ typedef struct nw_tcp_endpoint {
     size_t bytes_in_lap;
     bool has_said_goodbye;
     nw_tcp_stream_t stream;
-} nw_tcp_endpoint_t;
+} nw_tcp_peer_t;
 
 typedef struct nw_tcp {
     nw_network_t network; /* its descriptor is the epoll set of all sockets */
@@ -43,15 +38,14 @@ typedef struct nw_tcp {
     nw_uring_t *uring;   /* NULL where io_uring is denied */
     nw_list_t unflushed; /* rails */
     nw_list_t unarmed;   /* rails that io_uring is not reading */
-    nw_list_t attention;
     unsigned polls;
     unsigned eager_polls; /* left until the network counts as quiet */
     nw_tcp_link_t *last_heard;
 
     nw_tcp_card_t card;
-    nw_list_t endpoints;
+    nw_list_t peers;
     nw_list_t listeners;
-    nw_list_t callers; /* links that belong to no endpoint yet, oldest first */
+    nw_list_t callers; /* links that belong to no peer yet, oldest first */
     size_t caller_count;
     nw_list_t closed; /* links to be freed when nothing can name them */
     int spare_descriptor;
@@ -65,19 +59,14 @@ static inline nw_tcp_t *nw_tcp_of(nw_btl_t *btl)
     return NW_CONTAINER_OF(btl, nw_tcp_t, network.base);
 }
 
-static inline nw_tcp_endpoint_t *nw_tcp_endpoint_of(nw_btl_endpoint_t *endpoint)
+static inline nw_tcp_peer_t *nw_tcp_peer_of(nw_btl_endpoint_t *endpoint)
 {
-    return NW_CONTAINER_OF(endpoint, nw_tcp_endpoint_t, base);
+    return NW_CONTAINER_OF(endpoint, nw_tcp_peer_t, remote.base);
 }
 
 static inline nw_tcp_link_t *nw_tcp_link_of(nw_list_t *entry)
 {
     return NW_CONTAINER_OF(entry, nw_tcp_link_t, entry);
-}
-
-static inline void nw_tcp_call_attention(nw_tcp_endpoint_t *peer)
-{
-    nw_list_move(&peer->tcp->attention, &peer->attention);
 }
 
 /* An answer is likely soon, so polls look for it even if that takes a system call. */
@@ -94,7 +83,7 @@ nw_result_t nw_tcp_listen(nw_tcp_t *tcp);
 void nw_tcp_accept(nw_tcp_link_t *listener);
 void nw_tcp_on_claim(nw_tcp_link_t *link);
 /* Takes up the claims that came before the peer was known. */
-void nw_tcp_gather_claims(nw_tcp_endpoint_t *peer);
+void nw_tcp_gather_claims(nw_tcp_peer_t *peer);
 
 /* connect.c */
 void nw_tcp_dial(nw_btl_endpoint_t *endpoint);
@@ -102,7 +91,7 @@ void nw_tcp_on_answer(nw_tcp_link_t *link);
 /* For a link that is not yet a rail. `error` is an errno, or 0 if the other side has hung up. */
 void nw_tcp_on_failure(nw_tcp_link_t *link, int error);
 /* Takes the next step with each of the peer's links. */
-void nw_tcp_negotiate(nw_tcp_endpoint_t *peer);
+void nw_tcp_negotiate(nw_tcp_peer_t *peer);
 
 /* send.c */
 bool nw_tcp_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const void *payload,
@@ -110,17 +99,16 @@ bool nw_tcp_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, cons
 size_t nw_tcp_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
                    const nw_btl_payload_t *payload);
 void nw_tcp_add_rail(nw_tcp_link_t *link);
-void nw_tcp_say_goodbye(nw_tcp_endpoint_t *peer);
+void nw_tcp_say_goodbye(nw_tcp_peer_t *peer);
 
 /* receive.c */
 bool nw_tcp_poll(nw_btl_t *btl);
+bool nw_tcp_attend_to(nw_remote_t *remote);
 nw_uring_take_fn nw_tcp_take;
 
 /* watch.c */
 void nw_tcp_tend(nw_network_t *network, uint64_t now);
-/* The next poll reads what is left, and then declares the peer gone. The first reason is kept. */
-NW_PRINTF(2) void nw_tcp_lose(nw_tcp_endpoint_t *peer, const char *format, ...);
 /* `error` is an errno, or 0 if the peer has hung up. */
-void nw_tcp_lose_to_error(nw_tcp_endpoint_t *peer, int error);
+void nw_tcp_lose_to_error(nw_tcp_peer_t *peer, int error);
 
 #endif

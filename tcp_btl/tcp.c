@@ -10,14 +10,9 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-static nw_tcp_endpoint_t *peer_of(nw_list_t *entry)
+static nw_tcp_peer_t *peer_of(nw_list_t *entry)
 {
-    return NW_CONTAINER_OF(entry, nw_tcp_endpoint_t, entry);
-}
-
-static nw_fate_t fate(const nw_btl_endpoint_t *endpoint)
-{
-    return ((const nw_tcp_endpoint_t *)(const void *)endpoint)->fate;
+    return NW_CONTAINER_OF(entry, nw_tcp_peer_t, entry);
 }
 
 /* The fate is set only when all has been delivered and closed. */
@@ -30,7 +25,7 @@ static bool disconnect(nw_btl_endpoint_t *endpoint)
 static bool prepare_sleep(nw_btl_t *btl)
 {
     const nw_tcp_t *tcp = nw_tcp_of(btl);
-    return nw_list_is_empty(&tcp->unflushed) && nw_list_is_empty(&tcp->attention);
+    return nw_list_is_empty(&tcp->unflushed) && nw_list_is_empty(&tcp->network.attention);
 }
 
 static void close_tcp(nw_btl_t *btl)
@@ -39,7 +34,7 @@ static void close_tcp(nw_btl_t *btl)
     nw_uring_close(tcp->uring);
     nw_tcp_links_close(&tcp->listeners);
     nw_tcp_links_close(&tcp->callers);
-    NW_LIST_FOR_EACH(entry, &tcp->endpoints) {
+    NW_LIST_FOR_EACH(entry, &tcp->peers) {
         nw_tcp_links_close(&peer_of(entry)->links);
         nw_tcp_card_destroy(&peer_of(entry)->card);
         free(peer_of(entry));
@@ -57,7 +52,7 @@ static const nw_btl_ops_t btl_ops = {
     .await_room = nw_network_await_room,
     .expect = nw_tcp_dial,
     .can_access = nw_network_can_access,
-    .fate = fate,
+    .fate = nw_remote_fate,
     .disconnect = disconnect,
     .poll = nw_tcp_poll,
     .prepare_sleep = prepare_sleep,
@@ -90,26 +85,25 @@ static nw_result_t reach(nw_network_t *network, int number, nw_unpacker_t card,
                          nw_btl_endpoint_t **endpoint)
 {
     nw_tcp_t *tcp = nw_tcp_of(&network->base);
-    nw_tcp_endpoint_t *peer = malloc(sizeof *peer);
+    nw_tcp_peer_t *peer = malloc(sizeof *peer);
     if (!peer)
         return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for another peer");
-    *peer = (nw_tcp_endpoint_t){
-        .base = {.ops = &btl_ops, .transport = NW_TRANSPORT_TCP},
+    *peer = (nw_tcp_peer_t){
         .tcp = tcp,
-        .attention = NW_LIST_INIT(peer->attention),
         .links = NW_LIST_INIT(peer->links),
         .next_number = NW_TCP_FIRST_NUMBER,
         .stream = {.upcalls = &tcp->options, .peer = number, .next_number = NW_TCP_FIRST_NUMBER},
     };
+    nw_remote_init(&peer->remote, network, NW_TRANSPORT_TCP);
     const nw_result_t result = nw_tcp_card_unpack(card, &tcp->card, &peer->card);
     if (result != NW_OK) {
         nw_tcp_card_destroy(&peer->card);
         free(peer);
         return result;
     }
-    nw_list_append(&tcp->endpoints, &peer->entry);
+    nw_list_append(&tcp->peers, &peer->entry);
     nw_tcp_gather_claims(peer);
-    *endpoint = &peer->base;
+    *endpoint = &peer->remote.base;
     return NW_OK;
 }
 
@@ -120,7 +114,7 @@ static void start_leaving(nw_network_t *network)
     tcp->is_leaving = true;
     nw_tcp_links_close(&tcp->listeners);
     nw_tcp_links_close(&tcp->callers);
-    NW_LIST_FOR_EACH(entry, &tcp->endpoints) {
+    NW_LIST_FOR_EACH(entry, &tcp->peers) {
         NW_LIST_FOR_EACH(link, &peer_of(entry)->links)
             if (nw_tcp_link_of(link)->state < NW_TCP_CLAIMED)
                 nw_tcp_link_close(nw_tcp_link_of(link));
@@ -132,7 +126,7 @@ static void start_leaving(nw_network_t *network)
  */
 static bool is_owing(const nw_network_t *network)
 {
-    NW_LIST_FOR_EACH(entry, &tcp_of(network)->endpoints) {
+    NW_LIST_FOR_EACH(entry, &tcp_of(network)->peers) {
         NW_LIST_FOR_EACH(link, &peer_of(entry)->links)
             if (nw_tcp_link_of(link)->state == NW_TCP_CLAIMED ||
                 nw_tcp_link_debt(nw_tcp_link_of(link)) > 0)
@@ -145,6 +139,7 @@ static const nw_network_ops_t network_ops = {
     .describe = describe,
     .write_card = write_card,
     .reach = reach,
+    .attend_to = nw_tcp_attend_to,
     .tend = nw_tcp_tend,
     .start_leaving = start_leaving,
     .is_owing = is_owing,
@@ -171,8 +166,9 @@ nw_result_t nw_tcp_open(const nw_network_options_t *options, nw_network_t **netw
     tcp->network = (nw_network_t){.base = {&btl_ops}, .ops = &network_ops};
     tcp->options = *options;
     tcp->spare_descriptor = -1;
-    nw_list_t *const lists[] = {&tcp->unflushed, &tcp->unarmed, &tcp->attention, &tcp->endpoints,
-                                &tcp->listeners, &tcp->callers, &tcp->closed};
+    nw_list_t *const lists[] = {&tcp->unflushed, &tcp->unarmed,   &tcp->network.attention,
+                                &tcp->peers,     &tcp->listeners, &tcp->callers,
+                                &tcp->closed};
     for (size_t i = 0; i < NW_COUNT_OF(lists); i++)
         nw_list_init(lists[i]);
     const nw_result_t result = start(tcp);

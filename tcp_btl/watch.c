@@ -7,30 +7,16 @@
 
 #include <errno.h>
 #include <netinet/tcp.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 static const uint64_t time_between_checkups = 500 * NW_MILLISECOND;
 
-void nw_tcp_lose(nw_tcp_endpoint_t *peer, const char *format, ...)
-{
-    nw_tcp_call_attention(peer);
-    if (peer->is_lost)
-        return;
-    peer->is_lost = true;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(peer->trouble, sizeof peer->trouble, format, arguments);
-    va_end(arguments);
-}
-
-void nw_tcp_lose_to_error(nw_tcp_endpoint_t *peer, int error)
+void nw_tcp_lose_to_error(nw_tcp_peer_t *peer, int error)
 {
     if (error == 0 || error == ECONNRESET || error == EPIPE)
-        nw_tcp_lose(peer, "died, or exited without finalizing");
+        nw_remote_lose(&peer->remote, "died, or exited without finalizing");
     else
-        nw_tcp_lose(peer, "is cut off: %s", strerror(error));
+        nw_remote_lose(&peer->remote, "is cut off: %s", strerror(error));
 }
 
 static bool is_silent(const nw_tcp_link_t *link, uint64_t timeout)
@@ -54,8 +40,8 @@ static void check_link(nw_tcp_link_t *link, uint64_t now)
     if (!is_needless && !is_silent(link, timeout))
         return;
     if (link->state == NW_TCP_RAIL)
-        nw_tcp_lose(
-            link->peer,
+        nw_remote_lose(
+            &link->peer->remote,
             "has not answered for %zu s (NEARWIRE_LINK_TIMEOUT): its node or the link is down",
             seconds);
     else
@@ -76,6 +62,6 @@ void nw_tcp_tend(nw_network_t *network, uint64_t now)
         return;
     tcp->last_checkup = now;
     check_links(&tcp->callers, now);
-    NW_LIST_FOR_EACH(entry, &tcp->endpoints)
-        check_links(&NW_CONTAINER_OF(entry, nw_tcp_endpoint_t, entry)->links, now);
+    NW_LIST_FOR_EACH(entry, &tcp->peers)
+        check_links(&NW_CONTAINER_OF(entry, nw_tcp_peer_t, entry)->links, now);
 }

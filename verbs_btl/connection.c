@@ -73,7 +73,7 @@ static void stay_with_datagrams(nw_verbs_peer_t *peer)
 {
     nw_verbs_close_connections(peer);
     peer->stage = NW_VERBS_DATAGRAMS_ONLY;
-    nw_verbs_call_attention(peer);
+    nw_remote_call_attention(&peer->remote);
 }
 
 static void say_ready(nw_verbs_peer_t *peer)
@@ -88,7 +88,7 @@ void nw_verbs_connect(nw_btl_endpoint_t *endpoint)
 {
     nw_verbs_peer_t *peer = nw_verbs_peer_of(endpoint);
     nw_verbs_t *verbs = peer->verbs;
-    if (peer->stage != NW_VERBS_UNUSED || peer->is_lost || peer->was_told_goodbye)
+    if (peer->stage != NW_VERBS_UNUSED || peer->remote.is_lost || peer->was_told_goodbye)
         return;
     nw_verbs_record_t record = {.kind = NW_VERBS_CONNECT};
     const bool may_connect = verbs->peer_count <= verbs->options.settings->verbs_rc_limit;
@@ -106,8 +106,8 @@ void nw_verbs_connect(nw_btl_endpoint_t *endpoint)
 
 void nw_verbs_on_connect(nw_verbs_peer_t *peer, const nw_verbs_record_t *record)
 {
-    nw_verbs_connect(&peer->base);
-    if (peer->stage != NW_VERBS_CONNECTING || peer->is_lost || peer->was_told_goodbye)
+    nw_verbs_connect(&peer->remote.base);
+    if (peer->stage != NW_VERBS_CONNECTING || peer->remote.is_lost || peer->was_told_goodbye)
         return;
     for (size_t rail = 0; rail < peer->card.rail_count; rail++)
         peer->rails |= (unsigned)join(peer, rail, record->queue_pairs[rail]) << rail;
@@ -118,7 +118,7 @@ void nw_verbs_on_connect(nw_verbs_peer_t *peer, const nw_verbs_record_t *record)
 void nw_verbs_on_ready(nw_verbs_peer_t *peer, const nw_verbs_record_t *record)
 {
     peer->rails &= record->rails;
-    if (peer->is_lost)
+    if (peer->remote.is_lost)
         return;
     if (!(peer->rails & 1)) {
         stay_with_datagrams(peer);

@@ -13,7 +13,7 @@ static bool may_copy(nw_btl_endpoint_t *endpoint)
 {
     nw_verbs_connect(endpoint);
     const nw_verbs_peer_t *peer = nw_verbs_peer_of(endpoint);
-    return !peer->is_lost &&
+    return !peer->remote.is_lost &&
            (peer->stage == NW_VERBS_CONNECTING || peer->stage == NW_VERBS_CONNECTED);
 }
 
@@ -109,7 +109,7 @@ static void start(nw_btl_endpoint_t *endpoint, nw_rdma_copy_t *copy)
     nw_verbs_connect(endpoint);
     start_pieces(peer);
     if (!nw_list_is_empty(&peer->copies))
-        nw_verbs_call_attention(peer);
+        nw_remote_call_attention(&peer->remote);
 }
 
 const nw_rdma_ops_t nw_verbs_rdma_ops = {
@@ -142,7 +142,7 @@ void nw_verbs_on_piece(nw_rdma_copy_t *copy, bool has_worked)
 bool nw_verbs_advance_copies(nw_verbs_peer_t *peer)
 {
     start_pieces(peer);
-    while (!nw_list_is_empty(&peer->copies) && !may_copy(&peer->base)) {
+    while (!nw_list_is_empty(&peer->copies) && !may_copy(&peer->remote.base)) {
         nw_rdma_copy_t *copy = NW_CONTAINER_OF(peer->copies.next, nw_rdma_copy_t, link);
         give_up(copy);
         end_if_over(copy);

@@ -91,9 +91,10 @@ static bool find_path(nw_verbs_peer_t *peer)
     const nw_rail_t *rail = peer->verbs->rails;
     struct ibv_ah_attr path = nw_port_path(&rail->port, peer->card.rails);
     peer->path = nw_ibv.create_ah(rail->domain, &path);
-    if (!peer->path && !peer->is_lost)
-        nw_verbs_lose(peer, "cannot be reached through %s: %s; see NEARWIRE_VERBS_DEVICES",
-                      rail->port.context->device->name, nw_errno_text());
+    if (!peer->path && !peer->remote.is_lost)
+        nw_remote_lose(&peer->remote,
+                       "cannot be reached through %s: %s; see NEARWIRE_VERBS_DEVICES",
+                       rail->port.context->device->name, nw_errno_text());
     return peer->path;
 }
 
@@ -132,7 +133,7 @@ static bool transmit_datagram(nw_verbs_peer_t *peer, datagram_t *datagram, bool 
 static bool transmit_unnumbered(nw_verbs_peer_t *peer, nw_verbs_kind_t kind)
 {
     const nw_verbs_record_t record = {.sender = peer->verbs->card.id, .kind = kind};
-    return transmit(peer, &record, 0, peer->needs_receipt && !peer->is_lost);
+    return transmit(peer, &record, 0, peer->needs_receipt && !peer->remote.is_lost);
 }
 
 bool nw_verbs_flush_datagrams(nw_verbs_peer_t *peer)
@@ -146,7 +147,7 @@ bool nw_verbs_flush_datagrams(nw_verbs_peer_t *peer)
                 return false;
         peer->has_unsent = false;
     }
-    return peer->is_lost || !(peer->owes_receipt || peer->needs_receipt) ||
+    return peer->remote.is_lost || !(peer->owes_receipt || peer->needs_receipt) ||
            transmit_unnumbered(peer, NW_VERBS_RECEIPT);
 }
 
@@ -177,7 +178,7 @@ bool nw_verbs_send_datagram(nw_verbs_peer_t *peer, nw_verbs_record_t record,
     nw_verbs_window_t *window = &peer->window;
     datagram_t *datagram = malloc(sizeof *datagram + size);
     if (!datagram) {
-        nw_verbs_lose(peer, "is cut off: there is no memory for a datagram to it");
+        nw_remote_lose(&peer->remote, "is cut off: there is no memory for a datagram to it");
         return false;
     }
     record.sender = peer->verbs->card.id;
@@ -196,7 +197,7 @@ bool nw_verbs_send_datagram(nw_verbs_peer_t *peer, nw_verbs_record_t record,
         !is_frame || peer->stage == NW_VERBS_CONNECTED || 2 * window->count >= window->size;
     if (!transmit_datagram(peer, datagram, wants_answer)) {
         peer->has_unsent = true;
-        nw_verbs_call_attention(peer);
+        nw_remote_call_attention(&peer->remote);
     }
     return true;
 }
@@ -234,7 +235,7 @@ static void send_again(nw_verbs_peer_t *peer, datagram_t *datagram)
     datagram->stamp = 0;
     peer->has_unsent = true;
     peer->verbs->stats.resent++;
-    nw_verbs_call_attention(peer);
+    nw_remote_call_attention(&peer->remote);
 }
 
 void nw_verbs_on_receipt(nw_verbs_peer_t *peer, const nw_verbs_receipt_t *receipt)
@@ -260,7 +261,7 @@ void nw_verbs_on_receipt(nw_verbs_peer_t *peer, const nw_verbs_receipt_t *receip
 void nw_verbs_ask_for_receipt(nw_verbs_peer_t *peer)
 {
     peer->needs_receipt = true;
-    nw_verbs_call_attention(peer);
+    nw_remote_call_attention(&peer->remote);
 }
 
 void nw_verbs_check_deadlines(nw_verbs_t *verbs)

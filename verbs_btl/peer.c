@@ -7,8 +7,6 @@
 #include "verbs_btl/state.h"
 
 #include <search.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 /* A longer gap between two rounds means that this rank was stopped, and heard nothing. */
@@ -37,11 +35,9 @@ nw_result_t nw_verbs_add_peer(nw_verbs_t *verbs, int number, nw_unpacker_t card,
     nw_verbs_peer_t *peer = malloc(sizeof *peer);
     if (peer)
         *peer = (nw_verbs_peer_t){
-            .base = {.ops = verbs->network.base.ops, .transport = NW_TRANSPORT_VERBS},
             .verbs = verbs,
             .number = number,
             .card = theirs,
-            .attention = NW_LIST_INIT(peer->attention),
             .copies = NW_LIST_INIT(peer->copies),
             .window = {.datagrams = NW_LIST_INIT(peer->window.datagrams),
                        .size = nw_max_size(theirs.window / 2, 1)},
@@ -53,9 +49,10 @@ nw_result_t nw_verbs_add_peer(nw_verbs_t *verbs, int number, nw_unpacker_t card,
         free(peer);
         return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for another peer");
     }
+    nw_remote_init(&peer->remote, &verbs->network, NW_TRANSPORT_VERBS);
     nw_list_append(&verbs->peers, &peer->entry);
     verbs->peer_count++;
-    *endpoint = &peer->base;
+    *endpoint = &peer->remote.base;
     return NW_OK;
 }
 
@@ -74,21 +71,14 @@ void nw_verbs_free_peers(nw_verbs_t *verbs)
     tdestroy(verbs->peers_by_id, free_peer);
 }
 
-void nw_verbs_lose(nw_verbs_peer_t *peer, const char *format, ...)
+void nw_verbs_on_loss(nw_remote_t *remote)
 {
-    nw_verbs_call_attention(peer);
-    if (peer->is_lost)
-        return;
-    peer->is_lost = true;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(peer->trouble, sizeof peer->trouble, format, arguments);
-    va_end(arguments);
+    nw_verbs_peer_t *peer = nw_verbs_peer_of(&remote->base);
     /* Their sends have completed, so no call is left to report it. */
     if (!peer->was_heard && nw_verbs_has_unconfirmed_frames(peer))
         nw_warn("messages to rank %d are lost, because it %s; if RDMA does not join the two nodes, "
                 "set NEARWIRE_VERBS_DEVICES, or NEARWIRE_BTL=^verbs",
-                peer->number, peer->trouble);
+                peer->number, peer->remote.trouble);
     for (size_t rail = 0; rail < NW_VERBS_RAILS_MAX; rail++)
         nw_verbs_break_connection(peer, rail);
 }
@@ -102,16 +92,16 @@ void nw_verbs_end_if_drained(nw_verbs_peer_t *peer)
         if (posted[NW_SLOT_FRAME] + posted[NW_SLOT_COPY] + posted[NW_SLOT_PROBE] > 0)
             return;
     }
-    if (peer->fate != NW_FATE_ALIVE)
+    if (peer->remote.fate != NW_FATE_ALIVE)
         return;
     nw_verbs_drop_held(peer);
-    peer->base.trouble = peer->trouble;
-    peer->fate = peer->has_left || !peer->was_heard ? NW_FATE_LEFT : NW_FATE_DIED;
+    peer->remote.base.trouble = peer->remote.trouble;
+    peer->remote.fate = peer->has_left || !peer->was_heard ? NW_FATE_LEFT : NW_FATE_DIED;
 }
 
 void nw_verbs_say_goodbye(nw_verbs_peer_t *peer)
 {
-    if (peer->is_lost || peer->was_told_goodbye)
+    if (peer->remote.is_lost || peer->was_told_goodbye)
         return;
     peer->was_told_goodbye = true;
     nw_verbs_send_datagram(peer, (nw_verbs_record_t){.kind = NW_VERBS_GOODBYE}, NULL, 0);
@@ -128,10 +118,11 @@ static void check_on(nw_verbs_peer_t *peer)
             if (rail == 0 ? is_quiet : !peer->connections[rail].is_proven)
                 nw_verbs_probe(peer, rail);
     } else if (peer->silence > seconds * NW_SECOND) {
-        nw_verbs_lose(peer,
-                      "has not answered over RDMA for %zu s (NEARWIRE_LINK_TIMEOUT): it has %s, or "
-                      "the link is down",
-                      seconds, peer->was_heard ? "died or is stopped" : "ended");
+        nw_remote_lose(
+            &peer->remote,
+            "has not answered over RDMA for %zu s (NEARWIRE_LINK_TIMEOUT): it has %s, or "
+            "the link is down",
+            seconds, peer->was_heard ? "died or is stopped" : "ended");
     } else if (is_quiet) {
         nw_verbs_ask_for_receipt(peer);
     }
@@ -145,7 +136,7 @@ void nw_verbs_tend(nw_network_t *network, uint64_t now)
     nw_pins_prune(&verbs->pins);
     nw_verbs_check_deadlines(verbs); /* polls do so only when idle */
     NW_VERBS_FOR_EACH_PEER(peer, verbs) {
-        if (peer->stage == NW_VERBS_UNUSED || peer->is_lost)
+        if (peer->stage == NW_VERBS_UNUSED || peer->remote.is_lost)
             continue;
         peer->silence += elapsed;
         check_on(peer);

@@ -20,7 +20,7 @@ static nw_slot_t *slot_of(nw_list_t *link)
 static void part_from(nw_verbs_peer_t *peer)
 {
     peer->has_left = true;
-    nw_verbs_lose(peer, "has already finalized");
+    nw_remote_lose(&peer->remote, "has already finalized");
 }
 
 /* Returns false if the record is refused. */
@@ -93,7 +93,7 @@ static bool take_record(nw_verbs_peer_t *peer, nw_slot_t *slot, bool is_datagram
     const uint32_t ahead = slot->record->number - peer->expected;
     if (NW_LIKELY(ahead == 0 && nw_list_is_empty(&peer->held) && deliver(peer, slot)))
         return false;
-    nw_verbs_call_attention(peer);
+    nw_remote_call_attention(&peer->remote);
     if (is_datagram && ahead > 0 &&
         (ahead >= NW_VERBS_WINDOW_MAX || verbs->held_count >= verbs->pool.receive_count / 2))
         return false;
@@ -122,7 +122,7 @@ static bool take_datagram(nw_verbs_t *verbs, nw_slot_t *slot, size_t size)
     slot->payload_size = size - sizeof *receipt - sizeof *record;
     hear(peer);
     nw_verbs_on_receipt(peer, receipt);
-    const bool is_numbered = record->kind < NW_VERBS_RECEIPT && peer->fate == NW_FATE_ALIVE;
+    const bool is_numbered = record->kind < NW_VERBS_RECEIPT && peer->remote.fate == NW_FATE_ALIVE;
     const bool is_out_of_turn = is_numbered && record->number != peer->expected;
     const nw_verbs_receipt_t heard = *receipt;
     if (record->kind == NW_VERBS_FAREWELL && verbs->is_leaving)
@@ -135,7 +135,7 @@ static bool take_datagram(nw_verbs_t *verbs, nw_slot_t *slot, size_t size)
         peer->farewells_owed += peer->has_left;
         if (peer->has_left)
             verbs->linger_until = nw_clock_now() + lingering;
-        nw_verbs_call_attention(peer);
+        nw_remote_call_attention(&peer->remote);
     }
     if (verbs->is_leaving)
         nw_verbs_say_goodbye(peer);
@@ -152,7 +152,7 @@ static bool take_packet(nw_verbs_t *verbs, nw_slot_t *slot, const struct ibv_wc 
     slot->record = (const void *)slot->bytes;
     slot->payload_size = completion->byte_len - sizeof *slot->record;
     nw_verbs_peer_t *peer = nw_verbs_find_peer(verbs, &slot->record->sender);
-    if (!peer || peer->fate != NW_FATE_ALIVE || !peer->connections->qp ||
+    if (!peer || peer->remote.fate != NW_FATE_ALIVE || !peer->connections->qp ||
         peer->connections->qp->qp_num != completion->qp_num)
         return false;
     hear(peer);
@@ -167,9 +167,10 @@ static void on_failure(nw_verbs_peer_t *peer, size_t rail, enum ibv_wc_status st
     if (rail > 0)
         nw_verbs_break_connection(peer, rail);
     else if (status == IBV_WC_RETRY_EXC_ERR)
-        nw_verbs_lose(peer, "died, or its node or the link is down (NEARWIRE_LINK_TIMEOUT)");
+        nw_remote_lose(&peer->remote,
+                       "died, or its node or the link is down (NEARWIRE_LINK_TIMEOUT)");
     else
-        nw_verbs_lose(peer, "is cut off: %s", nw_ibv.wc_status_str(status));
+        nw_remote_lose(&peer->remote, "is cut off: %s", nw_ibv.wc_status_str(status));
 }
 
 static void on_sent(nw_verbs_t *verbs, size_t rail, nw_slot_t *slot, enum ibv_wc_status status)
@@ -193,8 +194,8 @@ static void on_sent(nw_verbs_t *verbs, size_t rail, nw_slot_t *slot, enum ibv_wc
     }
     if (sent.use == NW_SLOT_COPY)
         nw_verbs_on_piece(sent.copy, has_worked);
-    if (peer->is_lost || !nw_list_is_empty(&peer->copies))
-        nw_verbs_call_attention(peer);
+    if (peer->remote.is_lost || !nw_list_is_empty(&peer->copies))
+        nw_remote_call_attention(&peer->remote);
 }
 
 static bool poll_rail(nw_verbs_t *verbs, size_t index)
@@ -215,41 +216,22 @@ static bool poll_rail(nw_verbs_t *verbs, size_t index)
     return count > 0;
 }
 
-/* Says whether it has delivered anything. */
-static bool attend_to(nw_verbs_peer_t *peer)
+bool nw_verbs_attend_to(nw_remote_t *remote)
 {
+    nw_verbs_peer_t *peer = nw_verbs_peer_of(&remote->base);
     const uint32_t expected = peer->expected;
     const bool has_delivered = deliver_held(peer);
-    if (peer->is_lost)
+    if (peer->remote.is_lost)
         nw_verbs_drop_datagrams(peer);
     const bool has_copied = nw_verbs_advance_copies(peer);
     const bool has_flushed = nw_verbs_flush_datagrams(peer);
     if (!has_delivered || !has_flushed)
-        nw_verbs_call_attention(peer);
+        nw_remote_call_attention(&peer->remote);
     else if (!has_copied)
-        nw_list_move(&peer->verbs->starved, &peer->attention);
-    else if (peer->is_lost)
+        nw_list_move(&peer->verbs->starved, &peer->remote.attention);
+    else if (peer->remote.is_lost)
         nw_verbs_end_if_drained(peer);
     return peer->expected != expected;
-}
-
-static void move_all(nw_list_t *to, nw_list_t *from)
-{
-    NW_LIST_FOR_EACH(entry, from)
-        nw_list_move(to, entry);
-}
-
-NW_OUT_OF_LINE static bool attend(nw_verbs_t *verbs)
-{
-    bool has_moved = false;
-    nw_list_t due = NW_LIST_INIT(due);
-    move_all(&due, &verbs->attention);
-    while (!nw_list_is_empty(&due)) {
-        nw_verbs_peer_t *peer = NW_CONTAINER_OF(due.next, nw_verbs_peer_t, attention);
-        nw_list_remove(&peer->attention);
-        has_moved |= attend_to(peer);
-    }
-    return has_moved;
 }
 
 bool nw_verbs_poll(nw_btl_t *btl)
@@ -259,10 +241,10 @@ bool nw_verbs_poll(nw_btl_t *btl)
     for (size_t rail = 0; rail < verbs->rail_count; rail++)
         has_moved |= poll_rail(verbs, rail);
     if (has_moved)
-        move_all(&verbs->attention, &verbs->starved);
+        nw_list_move_all(&verbs->network.attention, &verbs->starved);
     else if (!nw_list_is_empty(&verbs->waiting))
         nw_verbs_check_deadlines(verbs);
-    if (!nw_list_is_empty(&verbs->attention))
-        has_moved |= attend(verbs);
+    if (!nw_list_is_empty(&verbs->network.attention))
+        has_moved |= nw_remotes_attend(&verbs->network);
     return has_moved;
 }

@@ -27,7 +27,8 @@ bool nw_verbs_post(nw_slot_t *slot, size_t rail, struct ibv_send_wr *work)
         slot->use == NW_SLOT_DATAGRAM ? verbs->datagram_qp : connection->qp, work, &refused);
     if (NW_UNLIKELY(error != 0)) {
         nw_pool_give_back(&verbs->pool, slot);
-        nw_verbs_lose(peer, "is cut off: the RDMA device refuses to send: %s", strerror(error));
+        nw_remote_lose(&peer->remote, "is cut off: the RDMA device refuses to send: %s",
+                       strerror(error));
         return false;
     }
     connection->posted[slot->use]++;
@@ -75,8 +76,8 @@ static bool send_frame(nw_verbs_peer_t *peer, nw_btl_header_t header,
                        const nw_btl_payload_t *payload, size_t *size)
 {
     if (NW_UNLIKELY(peer->stage == NW_VERBS_UNUSED))
-        nw_verbs_connect(&peer->base);
-    if (peer->is_lost || peer->was_told_goodbye)
+        nw_verbs_connect(&peer->remote.base);
+    if (peer->remote.is_lost || peer->was_told_goodbye)
         return false;
     const nw_verbs_record_t record = {.kind = NW_VERBS_FRAME, .header = header};
     if (peer->stage == NW_VERBS_CONNECTED && has_credit(peer)) {

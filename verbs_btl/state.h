@@ -5,12 +5,10 @@
 #ifndef NW_VERBS_BTL_STATE_H
 #define NW_VERBS_BTL_STATE_H
 
-#include "btl/network.h"
+#include "btl/remote.h"
 #include "verbs_btl/card.h"
 #include "verbs_btl/pins.h"
 #include "verbs_btl/pool.h"
-
-#include <stdatomic.h>
 
 /* The credits of one connection. */
 enum {
@@ -45,14 +43,11 @@ typedef struct nw_verbs_window {
 } nw_verbs_window_t;
 
 typedef struct nw_verbs_peer {
-    nw_btl_endpoint_t base;
+    nw_remote_t remote;
     struct nw_verbs *verbs;
     int number;
     nw_verbs_card_t card;
     nw_list_t entry;
-    nw_list_t attention; /* among those that the end of a poll must look at */
-    _Atomic(nw_fate_t) fate;
-    char trouble[192];
 
     nw_verbs_stage_t stage;
     unsigned rails; /* a bit for each connection that works */
@@ -75,7 +70,6 @@ typedef struct nw_verbs_peer {
     bool was_heard;
     bool was_told_goodbye;
     bool has_left; /* or has answered this rank's goodbye */
-    bool is_lost;  /* for either reason, or by a failure: nothing more is sent to it */
 } nw_verbs_peer_t;
 
 typedef struct nw_verbs {
@@ -91,7 +85,6 @@ typedef struct nw_verbs {
     nw_list_t peers;
     size_t peer_count;
     void *peers_by_id; /* a tree of the ids on their cards */
-    nw_list_t attention;
     nw_list_t starved; /* peers that need attention once work completes */
     nw_list_t waiting;
     size_t held_count;
@@ -117,18 +110,13 @@ static inline nw_verbs_t *nw_verbs_of(const nw_btl_t *btl)
 
 static inline nw_verbs_peer_t *nw_verbs_peer_of(const nw_btl_endpoint_t *endpoint)
 {
-    return NW_CONTAINER_OF(nw_without_const(endpoint), nw_verbs_peer_t, base);
+    return NW_CONTAINER_OF(nw_without_const(endpoint), nw_verbs_peer_t, remote.base);
 }
 
 #define NW_VERBS_FOR_EACH_PEER(peer, verbs)                                                       \
     for (nw_verbs_peer_t * (peer) = NW_CONTAINER_OF((verbs)->peers.next, nw_verbs_peer_t, entry); \
          &(peer)->entry != &(verbs)->peers;                                                       \
          (peer) = NW_CONTAINER_OF((peer)->entry.next, nw_verbs_peer_t, entry))
-
-static inline void nw_verbs_call_attention(nw_verbs_peer_t *peer)
-{
-    nw_list_move(&peer->verbs->attention, &peer->attention);
-}
 
 /* Copies the next `size` bytes of a payload, which may be NULL if there are none. */
 void nw_verbs_copy_payload(const nw_btl_payload_t *payload, void *to, size_t size);
@@ -177,6 +165,7 @@ void nw_verbs_on_piece(nw_rdma_copy_t *copy, bool has_worked);
 
 /* receive.c */
 bool nw_verbs_poll(nw_btl_t *btl);
+bool nw_verbs_attend_to(nw_remote_t *remote);
 void nw_verbs_drop_held(nw_verbs_peer_t *peer);
 
 /* peer.c */
@@ -185,8 +174,8 @@ nw_verbs_peer_t *nw_verbs_find_peer(const nw_verbs_t *verbs, const uint64_t *id)
 nw_result_t nw_verbs_add_peer(nw_verbs_t *verbs, int number, nw_unpacker_t card,
                               nw_btl_endpoint_t **endpoint);
 void nw_verbs_free_peers(nw_verbs_t *verbs);
-/* Its fate follows once the devices have let go of its work. The first reason is kept. */
-NW_PRINTF(2) void nw_verbs_lose(nw_verbs_peer_t *peer, const char *format, ...);
+/* Its fate follows once the devices have let go of its work. */
+void nw_verbs_on_loss(nw_remote_t *remote);
 void nw_verbs_end_if_drained(nw_verbs_peer_t *peer);
 void nw_verbs_say_goodbye(nw_verbs_peer_t *peer);
 void nw_verbs_tend(nw_network_t *network, uint64_t now);

@@ -13,11 +13,6 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-static nw_fate_t fate(const nw_btl_endpoint_t *endpoint)
-{
-    return nw_verbs_peer_of(endpoint)->fate;
-}
-
 /* The fate is set only when all has been delivered, and all work has completed. */
 static bool disconnect(nw_btl_endpoint_t *endpoint)
 {
@@ -38,7 +33,7 @@ static void set_timer(nw_verbs_t *verbs)
 static bool prepare_sleep(nw_btl_t *btl)
 {
     nw_verbs_t *verbs = nw_verbs_of(btl);
-    if (!nw_list_is_empty(&verbs->attention))
+    if (!nw_list_is_empty(&verbs->network.attention))
         return false;
     for (size_t i = 0; i < verbs->rail_count; i++)
         if (!nw_rail_prepare_sleep(&verbs->rails[i]))
@@ -69,7 +64,7 @@ static const nw_btl_ops_t btl_ops = {
     .expect = nw_verbs_connect,
     .can_access = nw_network_can_access,
     .rdma = &nw_verbs_rdma_ops,
-    .fate = fate,
+    .fate = nw_remote_fate,
     .disconnect = disconnect,
     .poll = nw_verbs_poll,
     .prepare_sleep = prepare_sleep,
@@ -153,8 +148,9 @@ static bool is_owing(const nw_network_t *network)
 {
     const nw_verbs_t *verbs = nw_verbs_of(&network->base);
     NW_VERBS_FOR_EACH_PEER(peer, verbs)
-        if ((peer->stage != NW_VERBS_UNUSED && !peer->is_lost) ||
-            !nw_list_is_empty(&peer->attention) || peer->connections->posted[NW_SLOT_DATAGRAM] > 0)
+        if ((peer->stage != NW_VERBS_UNUSED && !peer->remote.is_lost) ||
+            !nw_list_is_empty(&peer->remote.attention) ||
+            peer->connections->posted[NW_SLOT_DATAGRAM] > 0)
             return true;
     return nw_clock_now() < verbs->linger_until;
 }
@@ -166,6 +162,8 @@ static const nw_network_ops_t network_ops = {
     .reach = reach,
     .promise = promise,
     .take_back_promise = take_back_promise,
+    .attend_to = nw_verbs_attend_to,
+    .on_loss = nw_verbs_on_loss,
     .tend = nw_verbs_tend,
     .start_leaving = start_leaving,
     .is_owing = is_owing,
@@ -211,10 +209,11 @@ nw_result_t nw_verbs_open(const nw_network_options_t *options, nw_network_t **ne
     if (!verbs)
         return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for the verbs transport");
     *verbs = (nw_verbs_t){
-        .network = {.base = {&btl_ops}, .ops = &network_ops},
+        .network = {.base = {&btl_ops},
+                    .ops = &network_ops,
+                    .attention = NW_LIST_INIT(verbs->network.attention)},
         .options = *options,
         .peers = NW_LIST_INIT(verbs->peers),
-        .attention = NW_LIST_INIT(verbs->attention),
         .starved = NW_LIST_INIT(verbs->starved),
         .waiting = NW_LIST_INIT(verbs->waiting),
         .deadline = NW_FOREVER,

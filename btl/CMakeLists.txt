@@ -1,0 +1,1 @@
+nearwire_add_layer(btl SOURCES remote.c)
