@@ -12,7 +12,6 @@ enum {
     /* From this size on, a frame of its own costs less than a copy into the backlog. */
     GATHERING_LIMIT = 8 << 10,
     LARGEST_BACKLOG = 256 << 10,
-    MOST_AWAITED_BYTES = 2 << 20,
 };
 
 static nw_list_t channels = NW_LIST_INIT(channels);
@@ -135,7 +134,7 @@ void nw_channel_push(nw_channel_t *channel)
 
 bool nw_channel_is_congested(const nw_channel_t *channel)
 {
-    return backlog_size(channel) > LARGEST_BACKLOG || channel->awaited_bytes > MOST_AWAITED_BYTES;
+    return backlog_size(channel) > LARGEST_BACKLOG;
 }
 
 /* Copies what there is of the arriving command, and says whether it is whole. */
@@ -182,8 +181,7 @@ void nw_channel_abandon(nw_peer_t *peer)
         return;
     channel->start = channel->end = 0;
     nw_job_retire(&channel->task);
-    while (!nw_list_is_empty(&channel->questions))
-        nw_origin_take_reply(channel, NW_ERR_PEER_GONE);
+    nw_origin_abandon(channel);
 }
 
 bool nw_channels_are_owing(void)

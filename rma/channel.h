@@ -18,7 +18,6 @@ typedef struct nw_channel {
     size_t capacity;
 
     nw_list_t questions; /* commands that await their replies, oldest first */
-    size_t awaited_bytes;
 
     /* The command that is arriving. */
     nw_command_t command;

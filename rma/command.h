@@ -1,7 +1,7 @@
 /* What one member asks of another that it cannot reach directly.
  *
- * Commands form a stream of bytes to each peer, which carries them out in order. A command that
- * asks for an answer gets exactly one REPLY, so replies need no names. */
+ * Commands form a stream of bytes to each peer. One that asks for an answer gets exactly one REPLY,
+ * and the replies for one window keep their order, so they need no names of their own. */
 #ifndef NW_RMA_COMMAND_H
 #define NW_RMA_COMMAND_H
 
@@ -38,8 +38,8 @@ typedef struct nw_update {
 
 typedef struct nw_command {
     uint32_t kind;
-    uint32_t size; /* of the range in the window, or of a reply's data */
-    uint32_t window;
+    uint32_t size;   /* of the range in the window, or of a reply's data */
+    uint32_t window; /* the target's name for it */
     int32_t origin;
     uint64_t offset;
     union {
@@ -61,10 +61,15 @@ static inline uint32_t nw_operand_size(nw_update_t update, uint32_t size)
     return update.action == NW_ACTION_COMPARE ? 2 * size : size;
 }
 
+static inline bool nw_command_is_update(const nw_command_t *command)
+{
+    return command->kind == NW_COMMAND_UPDATE || command->kind == NW_COMMAND_FETCH;
+}
+
 /* The bytes that follow it in the stream. */
 static inline uint32_t nw_command_payload_size(const nw_command_t *command)
 {
-    if (command->kind == NW_COMMAND_UPDATE || command->kind == NW_COMMAND_FETCH)
+    if (nw_command_is_update(command))
         return nw_operand_size(command->update, command->size);
     return command->kind == NW_COMMAND_PUT || command->kind == NW_COMMAND_REPLY ? command->size : 0;
 }
@@ -73,6 +78,13 @@ static inline bool nw_command_is_answered(const nw_command_t *command)
 {
     return command->kind == NW_COMMAND_GET || command->kind == NW_COMMAND_FETCH ||
            command->kind == NW_COMMAND_FLUSH || command->kind == NW_COMMAND_EXPOSE;
+}
+
+/* Whether it must not overtake an earlier update of the same window. */
+static inline bool nw_command_keeps_order(const nw_command_t *command)
+{
+    return nw_command_is_answered(command) || command->kind == NW_COMMAND_UPDATE ||
+           command->kind == NW_COMMAND_UNLOCK;
 }
 
 #endif

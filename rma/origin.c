@@ -5,10 +5,18 @@
 
 #include <stdlib.h>
 
+enum {
+    MOST_AWAITED_BYTES = 2 << 20,
+    /* Past this an origin asks for a confirmation unbidden, and so comes to wait for a slow target.
+     */
+    MOST_UNCONFIRMED_BYTES = MOST_AWAITED_BYTES / 4,
+};
+
 typedef struct question {
     nw_list_t link;
     nw_win_t *win; /* NULL once that has been freed */
     nw_member_t *target;
+    uint32_t window; /* the target's name for it */
     void *answer;
     size_t cost;
     nw_notify_fn *notify;
@@ -34,14 +42,17 @@ static void note_whether_busy(nw_win_t *win, nw_member_t *target)
 
 static nw_result_t ask(nw_win_t *win, nw_member_t *target, size_t size, void *answer)
 {
-    nw_channel_t *channel = target->peer->channel;
     question_t *question = malloc(sizeof *question);
     if (!question)
         return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for another one-sided access");
-    *question = (question_t){
-        .win = win, .target = target, .answer = answer, .cost = sizeof *question + size};
-    nw_list_append(&channel->questions, &question->link);
-    channel->awaited_bytes += question->cost;
+    *question = (question_t){.win = win,
+                             .target = target,
+                             .window = target->window,
+                             .answer = answer,
+                             .cost = sizeof *question + size + target->unconfirmed_bytes};
+    nw_list_append(&target->peer->channel->questions, &question->link);
+    target->awaited_bytes += question->cost;
+    target->unconfirmed_bytes = 0;
     target->asked++;
     return NW_OK;
 }
@@ -62,6 +73,8 @@ nw_result_t nw_origin_write(nw_win_t *win, nw_member_t *target, nw_command_t *co
                command->kind != NW_COMMAND_WAKE) {
         target->has_unconfirmed = true;
     }
+    if (command->kind == NW_COMMAND_UPDATE)
+        target->unconfirmed_bytes += sizeof *command + command->size;
     note_whether_busy(win, target);
     command->window = target->window;
     command->origin = win->rank;
@@ -69,29 +82,47 @@ nw_result_t nw_origin_write(nw_win_t *win, nw_member_t *target, nw_command_t *co
     return NW_OK;
 }
 
-static bool has_room(void *channel)
+static nw_result_t ask_for_confirmation(nw_win_t *win, nw_member_t *target)
+{
+    const nw_result_t result =
+        nw_origin_write(win, target, &(nw_command_t){.kind = NW_COMMAND_FLUSH}, NULL, NULL);
+    if (result != NW_ERR_NO_MEMORY)
+        target->has_unconfirmed = false;
+    return result;
+}
+
+static bool is_congested(const nw_member_t *target)
+{
+    return target->awaited_bytes > MOST_AWAITED_BYTES ||
+           nw_channel_is_congested(target->peer->channel);
+}
+
+static bool has_room(void *target)
 {
     nw_job_lock();
-    const bool is_congested = nw_channel_is_congested(channel);
+    const bool must_wait = is_congested(target);
     nw_job_unlock();
-    return !is_congested;
+    return !must_wait;
 }
 
 nw_result_t nw_origin_send(nw_win_t *win, nw_member_t *target, nw_command_t *command,
                            const void *payload, void *answer)
 {
     nw_job_lock();
-    const nw_result_t result = nw_origin_write(win, target, command, payload, answer);
-    nw_channel_t *channel = target->peer->channel;
+    nw_result_t result = NW_OK;
+    if (target->unconfirmed_bytes > MOST_UNCONFIRMED_BYTES)
+        result = ask_for_confirmation(win, target);
+    if (result == NW_OK)
+        result = nw_origin_write(win, target, command, payload, answer);
     if (result == NW_OK && win->is_watched)
-        nw_channel_push(channel);
-    const bool must_wait = result == NW_OK && nw_channel_is_congested(channel);
+        nw_channel_push(target->peer->channel);
+    const bool must_wait = result == NW_OK && is_congested(target);
     nw_job_unlock();
     if (must_wait) {
         nw_label_t label;
         nw_label_push(&label, "one-sided access");
         nw_label_set_peer(&label, target->peer->rank);
-        nw_job_wait(has_room, channel);
+        nw_job_wait(has_room, target);
         nw_label_pop(&label);
     }
     return result;
@@ -117,9 +148,18 @@ nw_result_t nw_origin_send_signal(nw_win_t *win, nw_member_t *target, const nw_s
     return result;
 }
 
+/* It is the oldest of all, unless the peer has postponed commands for another window. */
+static question_t *answered_question(const nw_channel_t *channel)
+{
+    nw_list_t *link = channel->questions.next;
+    while (question_at(link)->window != channel->command.window)
+        link = link->next;
+    return question_at(link);
+}
+
 void *nw_origin_sink(const nw_channel_t *channel)
 {
-    return question_at(channel->questions.next)->answer;
+    return answered_question(channel)->answer;
 }
 
 static nw_result_t explain(nw_win_t *win, const nw_member_t *target, nw_result_t fault)
@@ -144,13 +184,12 @@ static void run_notification(nw_deferred_t *notification)
     nw_job_lock();
 }
 
-void nw_origin_take_reply(nw_channel_t *channel, nw_result_t result)
+static void close_question(question_t *question, nw_result_t result)
 {
-    question_t *question = question_at(channel->questions.next);
     nw_member_t *target = question->target;
     nw_list_unlink(&question->link);
-    channel->awaited_bytes -= question->cost;
     if (question->win) {
+        target->awaited_bytes -= question->cost;
         if (target->fault == NW_OK)
             target->fault = result;
         question->status = (nw_status_t){.result = target->fault, .source = target->rank};
@@ -163,6 +202,17 @@ void nw_origin_take_reply(nw_channel_t *channel, nw_result_t result)
         free(question);
 }
 
+void nw_origin_take_reply(const nw_channel_t *channel)
+{
+    close_question(answered_question(channel), (nw_result_t)channel->command.value);
+}
+
+void nw_origin_abandon(nw_channel_t *channel)
+{
+    NW_LIST_FOR_EACH(link, &channel->questions)
+        close_question(question_at(link), NW_ERR_PEER_GONE);
+}
+
 void nw_origin_forget(nw_channel_t *channel, const nw_win_t *win)
 {
     NW_LIST_FOR_EACH(link, &channel->questions) {
@@ -172,15 +222,6 @@ void nw_origin_forget(nw_channel_t *channel, const nw_win_t *win)
             question->answer = NULL;
         }
     }
-}
-
-static nw_result_t ask_for_confirmation(nw_win_t *win, nw_member_t *target)
-{
-    const nw_result_t result =
-        nw_origin_write(win, target, &(nw_command_t){.kind = NW_COMMAND_FLUSH}, NULL, NULL);
-    if (result != NW_ERR_NO_MEMORY)
-        target->has_unconfirmed = false;
-    return result;
 }
 
 static nw_result_t begin_wait(nw_win_t *win, nw_member_t *target, bool is_local)

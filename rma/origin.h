@@ -10,9 +10,12 @@
 nw_result_t nw_origin_write(nw_win_t *win, nw_member_t *target, nw_command_t *command,
                             const void *payload, void *answer);
 
-/* Where the data of the next reply goes. */
+/* For the reply that is arriving: where its data goes, and that it has come whole. */
 void *nw_origin_sink(const nw_channel_t *channel);
-void nw_origin_take_reply(nw_channel_t *channel, nw_result_t result);
+void nw_origin_take_reply(const nw_channel_t *channel);
+
+/* Fails all questions to a peer that has gone. */
+void nw_origin_abandon(nw_channel_t *channel);
 
 /* Has the replies for a window that is being freed dropped. */
 void nw_origin_forget(nw_channel_t *channel, const nw_win_t *win);

@@ -18,16 +18,14 @@ typedef struct work {
     size_t size;
 } work_t;
 
-/* Asks the route: the member is marked as gone only once a frame that waits for this guard is
- * taken. */
 bool nw_guard_is_lost(const nw_win_t *win, const nw_control_t *control)
 {
     const uint32_t holder = control->guard;
-    return holder != 0 && win->members[holder - 1].peer->route->fate != NW_FATE_ALIVE &&
-           control->guard == holder;
+    return holder != 0 && nw_member_is_gone(&win->members[holder - 1]) && control->guard == holder;
 }
 
-/* It is held so briefly that nobody sleeps for it. Polls yield the CPU when it is crowded. */
+/* It is held so briefly that nobody sleeps for it. Its holder may be stopped all the same, so all
+ * other work goes on meanwhile. */
 static nw_result_t enter_guard(nw_win_t *win, nw_control_t *control)
 {
     while (NW_UNLIKELY(!nw_guard_try(win, control))) {
@@ -37,7 +35,8 @@ static nw_result_t enter_guard(nw_win_t *win, nw_control_t *control)
                 continue;
             if (nw_guard_is_lost(win, control))
                 return nw_win_blame(win);
-            nw_progress();
+            if (!nw_progress())
+                nw_job_call_idle_hook();
         }
     }
     return NW_OK;

@@ -11,6 +11,7 @@
 #include "rma/lock.h"
 #include "rma/memory.h"
 #include "rma/origin.h"
+#include "rma/serve.h"
 #include "rma/team.h"
 
 #include <nearwire/coll.h>
@@ -72,6 +73,7 @@ static void destroy(nw_win_t *win)
     nw_job_lock();
     nw_list_remove(&win->link);
     nw_job_retire(&win->granting);
+    nw_serve_close(win);
     nw_channels_forget(win);
     nw_extents_release(win);
     nw_job_unlock();
@@ -119,6 +121,7 @@ static nw_win_t *new_window(const nw_comm_t *comm, const nw_win_options_t *optio
     win->custom = options->custom;
     nw_list_init(&win->link);
     nw_lock_queue_init(win);
+    nw_serve_open(win);
     for (int rank = 0; rank < win->size; rank++) {
         win->members[rank].rank = rank;
         win->members[rank].peer = comm->peers[rank];

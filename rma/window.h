@@ -14,7 +14,7 @@
 
 enum {
     /* Names the layout below, which is a wire format. */
-    NW_CONTROL_VERSION = 0x524d0002,
+    NW_CONTROL_VERSION = 0x524d0003,
     NW_FENCE_ROUNDS = 31,
     NW_PUBLISHED_REGIONS = 64,
     NW_CONTROL_ALIGNMENT = 2 * NW_CACHE_LINE, /* CPUs fetch lines in pairs */
@@ -82,13 +82,16 @@ typedef struct nw_member {
 
     /* The rest is under the job's lock. These are about commands to it. */
     bool has_unconfirmed;
-    atomic_bool is_busy; /* a flush has work to do */
+    size_t unconfirmed_bytes; /* of updates, which it may have to keep */
+    size_t awaited_bytes;     /* what the replies that are due bring, or confirm */
+    atomic_bool is_busy;      /* a flush has work to do */
     nw_result_t fault;
     uint64_t asked;
     _Atomic(uint64_t) answered;
 
     /* These are about commands from it. */
     nw_result_t fault_to_report;
+    size_t postponed_count;
     nw_lock_mode_t wanted_mode;
     uint64_t ticket;
     uint64_t granted;
@@ -132,6 +135,8 @@ struct nw_win {
     size_t reserved;      /* of a heap's part */
     nw_list_t lock_queue; /* members that have asked for this rank's lock by command */
     nw_task_t granting;
+    nw_list_t postponed; /* commands that wait for this rank's guard, oldest first */
+    nw_task_t resuming;
     void (*free_owner)(void *owner); /* for a heap that is left to nw_finalize */
     void *owner;
 

@@ -1,8 +1,10 @@
-/* What the death of a rank, or a lack of shared memory, means for windows and heaps. */
+/* What a rank that dies or stops, or a lack of shared memory, means for windows and heaps. */
 #include "base/compiler.h"
 #include "tests/fault/death.h"
 
+#include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -198,6 +200,116 @@ START_TEST(members_that_fail_in_different_fences_can_all_free_the_window)
 }
 END_TEST
 
+enum {
+    OWNER = 0,
+    ORIGIN = 2,
+    FLOOD_WORDS = 1 << 10,
+    FLOOD_UPDATES = 4 << 10,
+};
+
+static int64_t sums[FLOOD_WORDS];
+
+static void stop_in_the_update(uint32_t code, void *target, const void *operand, size_t size)
+{
+    (void)code, (void)target, (void)operand, (void)size;
+    board()->pids[VICTIM] = getpid();
+    board()->steps[VICTIM] = 1;
+    raise(SIGSTOP);
+}
+
+static void get_and_check(nw_win_t *from, int rank)
+{
+    int64_t word = 0;
+    REQUIRE_OK(nw_get(from, rank, 0, &word, sizeof word));
+    REQUIRE_OK(nw_win_flush(from, rank));
+    REQUIRE(word == 100 + rank);
+}
+
+static nw_result_t flood_the_owner(void)
+{
+    static int64_t ones[FLOOD_WORDS];
+    for (size_t i = 0; i < FLOOD_WORDS; i++)
+        ones[i] = 1;
+    for (uint64_t step = 1; step <= FLOOD_UPDATES; step++) {
+        board()->steps[ORIGIN] = step;
+        REQUIRE_OK(nw_accumulate(win, OWNER, 0, ones, NULL, FLOOD_WORDS, NW_INT64, NW_SUM));
+    }
+    return nw_win_flush(win, OWNER);
+}
+
+/* The put fails over to a command, and the updates may not overtake that. */
+static void update_behind_the_victim(nw_win_t *other, bool is_killed)
+{
+    int64_t earlier[2] = {0};
+    REQUIRE_OK(nw_put(win, OWNER, 8, &earlier[0], 8));
+    for (int i = 0; i < 2; i++)
+        REQUIRE_OK(
+            nw_fetch_and_op(win, OWNER, 0, &(int64_t){i}, &earlier[i], NW_INT64, NW_REPLACE));
+    talk_among_survivors();
+    get_and_check(other, OWNER);
+    if (is_killed) {
+        require_death_reported(flood_the_owner());
+    } else {
+        REQUIRE_OK(flood_the_owner());
+        REQUIRE(earlier[0] == 100 + OWNER && earlier[1] == 0);
+    }
+}
+
+static void hold_the_flood_and_end_the_stop(bool is_killed)
+{
+    talk_among_survivors();
+    get_and_check(win, ORIGIN);
+    await_step(ORIGIN, 1);
+    for (const uint64_t end = nw_clock_now() + 200 * NW_MILLISECOND; nw_clock_now() < end;)
+        nw_progress();
+    REQUIRE(board()->steps[ORIGIN] * sizeof sums < 3 * MIB && sums[0] == 100 + OWNER);
+    await_state(board()->pids[VICTIM], 'T');
+    announce_death();
+    REQUIRE(kill(board()->pids[VICTIM], is_killed ? SIGKILL : SIGCONT) == 0);
+}
+
+/* Only the victim can reach the others' memory by itself. */
+RANK_BODY(go_on_beside_a_stopped_update)
+{
+    const bool is_killed = body_number();
+    if (strtol(getenv("PMIX_RANK"), NULL, 10) != VICTIM) {
+        deny_system_call("process_vm_readv", EPERM);
+        deny_system_call("process_vm_writev", EPERM);
+    }
+    REQUIRE_OK(nw_init());
+    const int rank = carrier_rank();
+    nw_win_t *other = NULL;
+    sums[0] = memory[0] = 100 + rank;
+    const nw_win_options_t options[] = {{NW_WIN_OWN, sizeof sums, sums, stop_in_the_update},
+                                        {NW_WIN_OWN, sizeof memory, memory, NULL}};
+    REQUIRE_OK(nw_win_create(nw_world(), &options[0], &win));
+    REQUIRE_OK(nw_win_create(nw_world(), &options[1], &other));
+    REQUIRE_OK(nw_win_fence(other, false));
+    REQUIRE_OK(nw_win_fence(win, false));
+    if (rank == VICTIM)
+        REQUIRE_OK(nw_accumulate_custom(win, OWNER, 16, memory, NULL, 1, 8, 0));
+    await_step(VICTIM, 1);
+    if (rank == OWNER)
+        hold_the_flood_and_end_the_stop(is_killed);
+    else if (rank == ORIGIN)
+        update_behind_the_victim(other, is_killed);
+    else if (rank != VICTIM)
+        talk_among_survivors();
+    REQUIRE(nw_win_free(win) == (is_killed ? NW_ERR_PEER_GONE : NW_OK));
+    REQUIRE(rank != OWNER || is_killed ||
+            (sums[0] == FLOOD_UPDATES + 1 && sums[2] == FLOOD_UPDATES));
+    if (rank == VICTIM)
+        carrier_leave();
+    else
+        survive();
+}
+
+START_TEST(a_rank_that_stops_in_an_update_holds_up_only_updates_of_that_part)
+{
+    expect_survivors("", 4, "go_on_beside_a_stopped_update", _i);
+}
+END_TEST
+
 /* /dev/shm has room for the job and for a part of the heap. */
 RANK_BODY(run_out_of_shared_memory)
 {
@@ -242,6 +354,11 @@ Suite *make_suite(void)
     tcase_add_loop_test(deaths, members_that_fail_in_different_fences_can_all_free_the_window, 0,
                         6);
     suite_add_tcase(suite, deaths);
+
+    TCase *stops = tcase_create("stops");
+    tcase_add_loop_test(stops, a_rank_that_stops_in_an_update_holds_up_only_updates_of_that_part, 0,
+                        2);
+    suite_add_tcase(suite, stops);
 
     TCase *room = tcase_create("room");
     tcase_add_test(room, a_full_backing_means_private_memory_or_an_error);
