@@ -10,7 +10,7 @@ add_executable(nearwire_cli
     info.c json_text.c probe_cma.c report.c
     census.c ps.c
     mpirun.c open_mpi.c
-    launch.c pmix_host.c relay.c run.c spawn.c supervisor.c)
+    launch.c pmix_guards.c pmix_host.c relay.c run.c spawn.c supervisor.c)
 set_target_properties(nearwire_cli PROPERTIES OUTPUT_NAME ${NEARWIRE_NAME})
 target_link_libraries(nearwire_cli PRIVATE
     nearwire_bench nearwire_bench_common nearwire_process nearwire_static

@@ -1,21 +1,19 @@
 #include "cli/pmix_host.h"
 
 #include "base/error.h"
+#include "cli/pmix_guards.h"
 
 #include <pmix.h>
 #include <pmix_server.h>
 
-#include <errno.h>
 #include <limits.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 static pmix_nspace_t job_name;
 static pmix_proc_t server_name;
-static bool is_hosting;
 
 static nw_result_t check(pmix_status_t status, const char *call)
 {
@@ -58,15 +56,6 @@ static pmix_status_t end_fence(const pmix_proc_t members[], size_t member_count,
             status = infos[i].value.data.status;
     answer(status, NULL, 0, fence, NULL, NULL);
     return PMIX_SUCCESS;
-}
-
-/* The library frees a rank's record twice if its greeting to that rank cannot be sent, and later
- * crashes or hangs. This stands in for the C library's call, so that a rank that has just died
- * seems to get the greeting. The server then finds the connection closed, which it handles. */
-NW_API ssize_t send(int fd, const void *buf, size_t n, int flags)
-{
-    const ssize_t sent = sendto(fd, buf, n, flags, NULL, 0);
-    return sent < 0 && is_hosting && (errno == EPIPE || errno == ECONNRESET) ? (ssize_t)n : sent;
 }
 
 static nw_result_t start_server(void)
@@ -140,7 +129,7 @@ nw_result_t pmix_host_start(int ranks)
 {
     snprintf(job_name, sizeof job_name, "nearwire.%d", getpid());
     snprintf(server_name.nspace, sizeof server_name.nspace, "nearwire.%d.launcher", getpid());
-    is_hosting = true;
+    pmix_guards_enable();
     tune_library();
     const nw_result_t result = start_server();
     return result == NW_OK ? register_job(ranks) : result;

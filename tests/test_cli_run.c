@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Outlasts the time limit, so a test fails if it has to wait for this. */
@@ -30,6 +31,22 @@ RANK_BODY(introduce)
     REQUIRE_OK(rml->node.agree(&rml->node, NW_OK, &verdict));
     REQUIRE(verdict == NW_OK && rml->node.index == rml->rank && rml->node.size == rml->size);
     printf("rank %d of %d\n", rml->rank, rml->size);
+    nw_rml_close(rml);
+}
+
+/* Rank 2 connects, and keeps the others waiting in a fence. */
+RANK_BODY(hold_up_a_fence)
+{
+    nw_rml_t *rml = NULL;
+    REQUIRE_OK(nw_rml_open(&rml));
+    char name[16];
+    snprintf(name, sizeof name, "connected%d", rml->rank);
+    REQUIRE(mkdir(name, S_IRWXU) == 0);
+    if (rml->rank == 2)
+        pause();
+    nw_result_t verdict = NW_OK;
+    REQUIRE(rml->node.agree(&rml->node, NW_OK, &verdict) == NW_ERR_PEER_GONE);
+    puts("survived");
     nw_rml_close(rml);
 }
 
@@ -194,6 +211,20 @@ START_TEST(start_up_does_not_wait_for_a_rank_that_left)
 }
 END_TEST
 
+/* While it is stopped, the server misses one death that ends the fence, and then another. */
+START_TEST(the_launcher_survives_two_deaths_at_once_in_a_fence)
+{
+    const outcome_t job = run_shell(
+        "cd $SCRATCH; MALLOC_PERTURB_=85 nearwire run --keep-going -n 3 sh -c 'echo $PPID "
+        ">supervisor; echo $$ >pid$PMIX_RANK; exec $SELF --rank hold_up_a_fence' & %s sleep 0.2; "
+        "kill -STOP $(cat supervisor); for pid in $(cat pid2 pid0); do sleep 0.1; kill -9 $pid; "
+        "done; sleep 0.1; kill -CONT $(cat supervisor); wait $!",
+        AWAIT_FILES("connected0 connected1 connected2"));
+    ck_assert_int_eq(job.status, 128 + SIGKILL);
+    ck_assert_str_eq(job.out, "survived\n");
+}
+END_TEST
+
 static const char *const signal_names[] = {"HUP", "TERM", "USR1", "USR2"};
 
 START_TEST(signals_reach_every_rank)
@@ -322,6 +353,7 @@ Suite *make_suite(void)
     tcase_add_test(end, ranks_that_fail_alike_all_say_why);
     tcase_add_test(end, keep_going_lets_survivors_finish);
     tcase_add_test(end, start_up_does_not_wait_for_a_rank_that_left);
+    tcase_add_test(end, the_launcher_survives_two_deaths_at_once_in_a_fence);
     tcase_add_loop_test(end, signals_reach_every_rank, 0, NW_COUNT_OF(signal_names));
     tcase_add_test(end, a_second_interrupt_kills_ranks_that_catch_the_first);
     tcase_add_test(end, a_stopped_rank_is_not_taken_for_dead);
