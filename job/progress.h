@@ -96,10 +96,14 @@ NW_INLINE void nw_job_wait(nw_condition_fn *condition, void *context)
     nw_job_loop(condition, context, false);
 }
 
-/* Also for a condition that neighbours change by storing to shared memory, if they then nudge. */
-NW_INLINE void nw_job_watch(nw_condition_fn *condition, void *context)
+/* Also for a condition that neighbours change by storing to shared memory, if they then nudge.
+ * `call` and `peer` are its label. */
+NW_INLINE void nw_job_watch(const char *call, int peer, nw_condition_fn *condition, void *context)
 {
+    nw_label_t label;
+    nw_label_push(&label, call, peer);
     nw_job_loop(condition, context, true);
+    nw_label_pop(&label);
 }
 
 /* After a store that a neighbour may be watching for. Needs no lock.

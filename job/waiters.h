@@ -3,8 +3,7 @@
  * Pending sends and receives speak for themselves. A call that waits for anything else says so:
  *
  *     nw_label_t label;
- *     nw_label_push(&label, "barrier");
- *     nw_label_set_peer(&label, rank);    whenever it is known whose turn it is
+ *     nw_label_push(&label, "barrier", rank);
  *     nw_job_wait(...);
  *     nw_label_pop(&label);
  *
@@ -35,10 +34,10 @@ NW_INLINE void nw_label_set_peer(nw_label_t *label, int peer)
 #if __GNUC__ >= 12
 #pragma GCC diagnostic ignored "-Wdangling-pointer"
 #endif
-NW_INLINE void nw_label_push(nw_label_t *label, const char *call)
+NW_INLINE void nw_label_push(nw_label_t *label, const char *call, int peer)
 {
     label->call = call;
-    nw_label_set_peer(label, -1);
+    nw_label_set_peer(label, peer);
     label->innermost = &nw_innermost_label;
     label->outer = *label->innermost;
     *label->innermost = label;

@@ -98,7 +98,7 @@ nw_result_t nw_finalize(void)
     nw_messages_refuse();
     nw_job_unlock();
     nw_label_t label;
-    nw_label_push(&label, "finalize");
+    nw_label_push(&label, "finalize", -1);
     nw_job_wait(is_settled, NULL);
     nw_label_pop(&label);
     nw_job_stop_serving();

@@ -129,7 +129,7 @@ static bool look(void *context)
 static void await_message(probe_t *probe)
 {
     nw_label_t label;
-    nw_label_push(&label, "probe");
+    nw_label_push(&label, "probe", -1);
     if (probe->source != NW_ANY_SOURCE)
         nw_label_set_peer(&label, probe->comm->peers[probe->source]->rank);
     nw_job_wait(look, probe);

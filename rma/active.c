@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "rma/origin.h"
+#include "rma/signals.h"
 
 static nw_member_t *member_after(nw_win_t *win, unsigned distance)
 {
@@ -15,7 +16,7 @@ NW_COLD static void pass_on_failure(nw_win_t *win)
     win->failed_fence = win->fences;
     const nw_fence_round_t *round = win->control->rounds;
     for (unsigned distance = 1; distance < (unsigned)win->size; distance *= 2, round++)
-        nw_signal(win, member_after(win, distance), &round->failed_at, win->failed_fence);
+        nw_signal_raise(win, member_after(win, distance), &round->failed_at, win->failed_fence);
 }
 
 /* A dissemination barrier: in round k each member signals the one 2^k after it. One that misses a
@@ -29,12 +30,12 @@ NW_INLINE nw_result_t meet(nw_win_t *win, const char *call)
     for (unsigned distance = 1; distance < size && NW_LIKELY(win->failed_fence == 0);
          distance *= 2, round++) {
         const nw_result_t sent =
-            nw_signal(win, member_after(win, distance), &round->reached, fence);
+            nw_signal_raise(win, member_after(win, distance), &round->reached, fence);
         if (NW_UNLIKELY(sent == NW_ERR_NO_MEMORY))
             result = sent;
-        const nw_expectation_t arrival = {&round->reached, fence,
-                                          member_after(win, size - distance), &round->failed_at};
-        if (NW_UNLIKELY(!nw_expect(arrival, call)))
+        const nw_awaited_signal_t arrival = {&round->reached, fence,
+                                             member_after(win, size - distance), &round->failed_at};
+        if (NW_UNLIKELY(!nw_signal_await(arrival, call)))
             pass_on_failure(win);
     }
     return NW_UNLIKELY(win->failed_fence != 0) ? nw_win_blame(win) : result;
@@ -48,7 +49,7 @@ nw_result_t nw_win_meet(nw_win_t *win, const char *call)
 nw_result_t nw_win_fence(nw_win_t *win, bool is_last)
 {
     if (NW_UNLIKELY(!win))
-        return nw_win_refuse_rank(win, 0);
+        return nw_win_refuse_null();
     if (NW_UNLIKELY(nw_win_has_chosen_targets(win) || win->is_posted))
         return NW_FAIL(NW_ERR_STATE, "a fence cannot come inside a lock, a start or a post");
     nw_count_one_sided();
@@ -59,7 +60,7 @@ nw_result_t nw_win_fence(nw_win_t *win, bool is_last)
 static nw_result_t check_group(const nw_win_t *win, const int *ranks, int count)
 {
     if (!win)
-        return nw_win_refuse_rank(win, 0);
+        return nw_win_refuse_null();
     if (count < 0 || (count > 0 && !ranks))
         return NW_FAIL(NW_ERR_ARGUMENT, "the list of ranks is NULL, or its length is negative");
     for (int i = 0; i < count; i++)
@@ -67,12 +68,6 @@ static nw_result_t check_group(const nw_win_t *win, const int *ranks, int count)
             return nw_win_refuse_rank(win, ranks[i]);
     nw_count_one_sided();
     return NW_OK;
-}
-
-static void keep_failure(nw_result_t *kept, nw_result_t result)
-{
-    if (result != NW_OK)
-        *kept = result;
 }
 
 /* An origin that has gone is reported by the wait. */
@@ -89,23 +84,23 @@ nw_result_t nw_win_post(nw_win_t *win, const int *origins, int count)
         if (origin->is_exposed_to)
             continue;
         origin->is_exposed_to = true;
-        if (nw_signal(win, origin, &win->control->pairs[win->rank].posts, ++origin->posts) ==
+        if (nw_signal_raise(win, origin, &win->control->pairs[win->rank].posts, ++origin->posts) ==
             NW_ERR_NO_MEMORY)
             result = NW_ERR_NO_MEMORY;
     }
     return result;
 }
 
-static nw_expectation_t completion_of(const nw_win_t *win, nw_member_t *origin)
+static nw_awaited_signal_t completion_of(const nw_win_t *win, nw_member_t *origin)
 {
-    return (nw_expectation_t){&win->control->pairs[origin->rank].completions, origin->posts, origin,
-                              NULL};
+    return (nw_awaited_signal_t){&win->control->pairs[origin->rank].completions, origin->posts,
+                                 origin, NULL};
 }
 
 static nw_result_t check_posted(const nw_win_t *win)
 {
     if (!win)
-        return nw_win_refuse_rank(win, 0);
+        return nw_win_refuse_null();
     return win->is_posted ? NW_OK : NW_FAIL(NW_ERR_STATE, "there is no post to wait for");
 }
 
@@ -115,7 +110,7 @@ nw_result_t nw_win_wait(nw_win_t *win)
     if (result != NW_OK)
         return result;
     for (nw_member_t *origin = win->members; origin < &win->members[win->size]; origin++) {
-        if (origin->is_exposed_to && !nw_expect(completion_of(win, origin), "window wait"))
+        if (origin->is_exposed_to && !nw_signal_await(completion_of(win, origin), "window wait"))
             result = nw_member_blame(origin);
         origin->is_exposed_to = false;
     }
@@ -133,8 +128,8 @@ nw_result_t nw_win_test(nw_win_t *win, bool *done)
     nw_progress();
     *done = true;
     for (int rank = 0; rank < win->size && *done; rank++) {
-        nw_expectation_t completion = completion_of(win, &win->members[rank]);
-        *done = !win->members[rank].is_exposed_to || nw_expectation_is_over(&completion);
+        nw_awaited_signal_t completion = completion_of(win, &win->members[rank]);
+        *done = !win->members[rank].is_exposed_to || nw_signal_is_decided(&completion);
     }
     return *done ? nw_win_wait(win) : NW_OK;
 }
@@ -153,9 +148,9 @@ nw_result_t nw_win_start(nw_win_t *win, const int *targets, int count)
         if (target->epoch == NW_EPOCH_START)
             continue;
         target->epoch = NW_EPOCH_START;
-        const nw_expectation_t post = {&win->control->pairs[target->rank].posts, ++target->starts,
-                                       target, NULL};
-        if (!nw_expect(post, "window start"))
+        const nw_awaited_signal_t post = {&win->control->pairs[target->rank].posts,
+                                          ++target->starts, target, NULL};
+        if (!nw_signal_await(post, "window start"))
             result = NW_ERR_PEER_GONE;
     }
     if (result == NW_OK)
@@ -168,7 +163,7 @@ nw_result_t nw_win_start(nw_win_t *win, const int *targets, int count)
 nw_result_t nw_win_complete(nw_win_t *win)
 {
     if (!win)
-        return nw_win_refuse_rank(win, 0);
+        return nw_win_refuse_null();
     if (!win->is_started)
         return NW_FAIL(NW_ERR_STATE, "there is no start to complete");
     nw_result_t result = nw_origin_settle(win, 0, win->size, false);
@@ -176,11 +171,12 @@ nw_result_t nw_win_complete(nw_win_t *win)
         if (target->epoch != NW_EPOCH_START)
             continue;
         target->epoch = NW_EPOCH_NONE;
-        keep_failure(&result,
-                     nw_member_is_gone(target)
-                         ? nw_member_blame(target)
-                         : nw_signal(win, target, &win->control->pairs[win->rank].completions,
-                                     target->starts));
+        const nw_signal_t *completions = &win->control->pairs[win->rank].completions;
+        const nw_result_t sent = nw_member_is_gone(target)
+                                     ? nw_member_blame(target)
+                                     : nw_signal_raise(win, target, completions, target->starts);
+        if (sent != NW_OK)
+            result = sent;
     }
     win->is_started = false;
     return result;

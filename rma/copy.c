@@ -1,14 +1,14 @@
 /* Puts and gets. */
+#include "base/copy.h"
 #include "base/error.h"
 #include "rma/extents.h"
 #include "rma/origin.h"
 #include "rma/path.h"
-#include "rma/update.h"
 
 NW_INLINE void put_mapped(const nw_win_t *win, int rank, char *place, const void *data, size_t size)
 {
     nw_store(place, data, size);
-    if (NW_UNLIKELY(win->is_watched))
+    if (NW_UNLIKELY(win->is_heap))
         nw_member_nudge(&win->members[rank]);
 }
 

@@ -1,6 +1,7 @@
 #include "rma/extents.h"
 
 #include "rma/origin.h"
+#include "rma/signals.h"
 
 #include <stdlib.h>
 
@@ -12,11 +13,11 @@ typedef struct nw_known_extent {
     const nw_rdma_ops_t *rdma;
 } known_t;
 
-typedef struct awaited_copy {
+typedef struct running_copy {
     nw_rdma_copy_t copy;
     bool has_worked;
     atomic_bool is_over;
-} awaited_copy_t;
+} running_copy_t;
 
 static nw_extent_t find(const nw_member_t *member, size_t offset)
 {
@@ -43,7 +44,7 @@ nw_extent_t nw_extents_expose(nw_win_t *win, const nw_peer_t *peer, size_t offse
     const nw_rdma_ops_t *rdma = peer->endpoint->ops->rdma;
     const size_t start =
         self->extents ? self->extents->extent.offset + self->extents->extent.size : 0;
-    const size_t end = win->is_watched ? win->reserved : self->size;
+    const size_t end = win->is_heap ? win->reserved : self->size;
     nw_pin_t *pin = offset >= start && offset < end ? rdma->pin(peer->endpoint, self->data + start,
                                                                 end - start, NW_PIN_DESTINATION)
                                                     : NULL;
@@ -78,7 +79,8 @@ static nw_extent_t ask_for_extent(nw_win_t *win, nw_member_t *target, size_t off
         nw_channel_push(target->peer->channel);
     nw_job_unlock();
     if (has_asked)
-        nw_expect((nw_expectation_t){&target->answered, asked, target, NULL}, "one-sided access");
+        nw_signal_await((nw_awaited_signal_t){&target->answered, asked, target, NULL},
+                        "one-sided access");
     nw_job_lock();
     target->cannot_be_pinned = extent.size == 0;
     if (extent.size > 0)
@@ -100,43 +102,39 @@ static nw_extent_t extent_at(nw_win_t *win, nw_member_t *target, size_t offset)
 
 static void on_end(nw_rdma_copy_t *copy, bool has_worked)
 {
-    awaited_copy_t *awaited = NW_CONTAINER_OF(copy, awaited_copy_t, copy);
-    awaited->has_worked = has_worked;
-    awaited->is_over = true;
+    running_copy_t *running = NW_CONTAINER_OF(copy, running_copy_t, copy);
+    running->has_worked = has_worked;
+    running->is_over = true;
     nw_job_wake();
 }
 
-static bool is_over(void *awaited)
+static bool is_over(void *running)
 {
-    return ((awaited_copy_t *)awaited)->is_over;
+    return ((running_copy_t *)running)->is_over;
 }
 
 static bool run_copy(nw_peer_t *peer, nw_rdma_copy_t copy)
 {
     const nw_rdma_ops_t *rdma = peer->endpoint->ops->rdma;
     const nw_pin_use_t use = copy.is_write ? NW_PIN_SOURCE : NW_PIN_DESTINATION;
-    awaited_copy_t awaited = {.copy = copy};
+    running_copy_t running = {.copy = copy};
     nw_job_lock();
     nw_pin_t *pin = rdma->may_copy(peer->endpoint)
                         ? rdma->pin(peer->endpoint, copy.local, copy.size, use)
                         : NULL;
-    awaited.copy.pin = pin;
+    running.copy.pin = pin;
     if (pin)
-        rdma->start(peer->endpoint, &awaited.copy);
+        rdma->start(peer->endpoint, &running.copy);
     nw_job_unlock();
     if (!pin)
         return false;
-    nw_label_t label;
-    nw_label_push(&label, "one-sided access");
-    nw_label_set_peer(&label, peer->rank);
-    nw_job_wait(is_over, &awaited);
-    nw_label_pop(&label);
+    nw_job_watch("one-sided access", peer->rank, is_over, &running);
     nw_job_lock();
     rdma->unpin(pin);
-    if (awaited.has_worked && copy.is_write)
+    if (running.has_worked && copy.is_write)
         peer->bytes_sent += copy.size;
     nw_job_unlock();
-    return awaited.has_worked;
+    return running.has_worked;
 }
 
 bool nw_extents_copy(nw_win_t *win, const nw_path_t *path, size_t offset, bool is_put, void *data,
@@ -156,7 +154,7 @@ bool nw_extents_copy(nw_win_t *win, const nw_path_t *path, size_t offset, bool i
             return false;
         done += copy.size;
     }
-    return !is_put || !win->is_watched ||
+    return !is_put || !win->is_heap ||
            nw_origin_send(win, target, &(nw_command_t){.kind = NW_COMMAND_WAKE}, NULL, NULL) ==
                NW_OK;
 }

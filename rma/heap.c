@@ -31,9 +31,8 @@ static nw_result_t check_alike(nw_comm_t *comm, uint64_t first, uint64_t second)
     return result;
 }
 
-static void free_heap(void *owner)
+static void free_heap(nw_heap_t *heap)
 {
-    nw_heap_t *heap = owner;
     nw_ranges_destroy(&heap->ranges);
     free(heap);
 }
@@ -104,12 +103,14 @@ nw_result_t nw_heap_create(nw_comm_t *comm, const nw_heap_options_t *options, nw
         result = open_window(made);
     }
     if (result == NW_OK && own == NW_OK) {
-        made->win->free_owner = free_heap;
-        made->win->owner = made;
-        *heap = made;
+        made->win->heap = made;
+        made->win->free_heap = free_heap;
     } else if (made) {
         free_heap(made);
+        made = NULL;
     }
+    if (heap)
+        *heap = made;
     return result;
 }
 
@@ -230,8 +231,9 @@ nw_result_t nw_heap_realloc(nw_heap_t *heap, size_t size, void **block)
         return nw_heap_refuse_null();
     const size_t offset = nw_heap_offset(heap, *block);
     nw_result_t result = nw_heap_barrier(heap);
+    /* NULL must differ from a stray pointer, whose offset is SIZE_MAX. */
     if (result == NW_OK)
-        result = check_alike(heap->comm, size, *block ? offset : offset - 1);
+        result = check_alike(heap->comm, size, *block ? offset : SIZE_MAX - 1);
     if (result != NW_OK)
         return result;
     if (!*block)

@@ -1,6 +1,7 @@
 /* Waiting on a heap's words, and the lock that is built on it: a queue in which each rank waits for
  * the one before it. Ranks are stored plus 1, so that 0 means none. */
 #include "base/error.h"
+#include "rma/departure.h"
 #include "rma/heap.h"
 
 typedef struct watch {
@@ -47,10 +48,7 @@ static nw_result_t await(nw_heap_t *heap, const int64_t *word, nw_comparison_t c
     if (!heap->expects_all)
         nw_win_expect_all(heap->win);
     heap->expects_all = true;
-    nw_label_t label;
-    nw_label_push(&label, call);
-    nw_job_watch(is_over, &watch);
-    nw_label_pop(&label);
+    nw_job_watch(call, -1, is_over, &watch);
     return watch.has_held ? NW_OK : nw_win_blame(heap->win);
 }
 

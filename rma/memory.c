@@ -50,7 +50,7 @@ static nw_share_plan_t plan_for(const nw_win_t *win, const nw_local_team_t *loca
         if (i != local->team.index)
             continue;
         plan.own_offset = i == 0 ? 0 : start;
-        plan.own_size = (win->is_watched ? start : whole_pages(plan.size)) - plan.own_offset;
+        plan.own_size = (win->is_heap ? start : whole_pages(plan.size)) - plan.own_offset;
     }
     plan.size = whole_pages(plan.size);
     return plan;
@@ -62,7 +62,7 @@ static void lay_out(nw_win_t *win, const int *ranks, int count, char *base)
     for (int i = 0; i < count; i++) {
         nw_member_t *member = &win->members[ranks[i]];
         member->control = (void *)(base + (size_t)i * control_size(win));
-        member->watcher = nw_neighbour_of(member->peer);
+        member->neighbour = nw_neighbour_of(member->peer);
         if (is_allocated(win))
             member->data = part;
         part += room_for(win, ranks[i]);
@@ -71,7 +71,7 @@ static void lay_out(nw_win_t *win, const int *ranks, int count, char *base)
     win->control = self->control;
     win->is_promised = is_allocated(win) && self->size > 0;
     if (win->is_promised)
-        nw_networks_promise(self->data, self->size, !win->is_watched);
+        nw_networks_promise(self->data, self->size, !win->is_heap);
 }
 
 static nw_result_t map_shared(nw_win_t *win, nw_local_team_t *local)
@@ -81,7 +81,7 @@ static nw_result_t map_shared(nw_win_t *win, nw_local_team_t *local)
         nw_share_segment(&local->team, &nw_job.settings, &plan, &win->segment);
     if (result != NW_OK)
         return result;
-    if (!win->is_watched)
+    if (!win->is_heap)
         nw_segment_seal(win->segment);
     lay_out(win, local->members, local->team.size, nw_segment_base(win->segment));
     return NW_OK;
@@ -90,7 +90,7 @@ static nw_result_t map_shared(nw_win_t *win, nw_local_team_t *local)
 static nw_result_t map_private(nw_win_t *win)
 {
     const size_t size = start_of_parts(win, 1) + room_for(win, win->rank);
-    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | (win->is_watched ? MAP_NORESERVE : 0);
+    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | (win->is_heap ? MAP_NORESERVE : 0);
     char *base = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
     if (base == MAP_FAILED)
         return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for a window of %zu bytes: %s",

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "rma/path.h"
+#include "rma/signals.h"
 
 #include <stdlib.h>
 
@@ -114,37 +115,12 @@ nw_result_t nw_origin_send(nw_win_t *win, nw_member_t *target, nw_command_t *com
         result = ask_for_confirmation(win, target);
     if (result == NW_OK)
         result = nw_origin_write(win, target, command, payload, answer);
-    if (result == NW_OK && win->is_watched)
+    if (result == NW_OK && win->is_heap)
         nw_channel_push(target->peer->channel);
     const bool must_wait = result == NW_OK && is_congested(target);
     nw_job_unlock();
-    if (must_wait) {
-        nw_label_t label;
-        nw_label_push(&label, "one-sided access");
-        nw_label_set_peer(&label, target->peer->rank);
-        nw_job_wait(has_room, target);
-        nw_label_pop(&label);
-    }
-    return result;
-}
-
-nw_result_t nw_origin_write_signal(nw_win_t *win, nw_member_t *target, const nw_signal_t *own,
-                                   uint64_t value)
-{
-    nw_command_t command = {
-        .kind = NW_COMMAND_SIGNAL, .offset = nw_signal_offset(win, own), .value = value};
-    const nw_result_t result = nw_origin_write(win, target, &command, NULL, NULL);
-    if (result == NW_OK)
-        nw_channel_push(target->peer->channel);
-    return result;
-}
-
-nw_result_t nw_origin_send_signal(nw_win_t *win, nw_member_t *target, const nw_signal_t *own,
-                                  uint64_t value)
-{
-    nw_job_lock();
-    const nw_result_t result = nw_origin_write_signal(win, target, own, value);
-    nw_job_unlock();
+    if (must_wait)
+        nw_job_watch("one-sided access", target->peer->rank, has_room, target);
     return result;
 }
 
@@ -224,11 +200,11 @@ void nw_origin_forget(nw_channel_t *channel, const nw_win_t *win)
     }
 }
 
-static nw_result_t begin_wait(nw_win_t *win, nw_member_t *target, bool is_local)
+static nw_result_t begin_wait(nw_win_t *win, nw_member_t *target, bool results_only)
 {
     nw_job_lock();
     const nw_result_t result =
-        target->has_unconfirmed && !is_local ? ask_for_confirmation(win, target) : NW_OK;
+        target->has_unconfirmed && !results_only ? ask_for_confirmation(win, target) : NW_OK;
     nw_channel_push(target->peer->channel);
     nw_job_unlock();
     return result;
@@ -239,7 +215,7 @@ static nw_result_t end_wait(nw_win_t *win, nw_member_t *target)
     nw_job_lock();
     const uint64_t asked = target->asked;
     nw_job_unlock();
-    nw_expect((nw_expectation_t){&target->answered, asked, target, NULL}, "flush");
+    nw_signal_await((nw_awaited_signal_t){&target->answered, asked, target, NULL}, "flush");
     nw_job_lock();
     const nw_result_t fault = target->fault;
     target->fault = NW_OK;
@@ -249,7 +225,7 @@ static nw_result_t end_wait(nw_win_t *win, nw_member_t *target)
 }
 
 /* All are asked before any is waited for. */
-nw_result_t nw_origin_await(nw_win_t *win, int first, int end, bool is_local)
+nw_result_t nw_origin_await(nw_win_t *win, int first, int end, bool results_only)
 {
     nw_result_t failure = NW_OK;
     for (int pass = 0; pass < 2; pass++) {
@@ -257,7 +233,7 @@ nw_result_t nw_origin_await(nw_win_t *win, int first, int end, bool is_local)
             if (!target->is_busy)
                 continue;
             const nw_result_t result =
-                pass == 0 ? begin_wait(win, target, is_local) : end_wait(win, target);
+                pass == 0 ? begin_wait(win, target, results_only) : end_wait(win, target);
             if (result != NW_OK)
                 failure = result;
         }
@@ -269,7 +245,7 @@ nw_result_t nw_win_notify(nw_win_t *win, int rank, nw_notify_fn *notify, void *c
 {
     if (!notify)
         return NW_FAIL(NW_ERR_ARGUMENT, "the function to notify is NULL");
-    nw_result_t result = nw_check_epoch(win, rank);
+    nw_result_t result = nw_win_check_epoch(win, rank);
     if (result != NW_OK)
         return result;
     nw_member_t *target = &win->members[rank];

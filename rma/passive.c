@@ -1,28 +1,29 @@
 /* Epochs in which the target takes no part, and completion within an epoch. */
 #include "base/error.h"
-#include "rma/lock.h"
+#include "rma/departure.h"
 #include "rma/origin.h"
 #include "rma/path.h"
+#include "rma/ticket_lock.h"
 
 enum {
-    COMPLETIONS_BETWEEN_POLLS = 16,
+    FLUSHES_BETWEEN_POLLS = 16,
 };
 
 /* A program may poll a window in a loop that waits for nothing else. */
 static void make_some_progress(nw_win_t *win)
 {
-    const unsigned count = atomic_load_explicit(&win->completions, memory_order_relaxed) + 1;
-    atomic_store_explicit(&win->completions, count, memory_order_relaxed);
-    if (count % COMPLETIONS_BETWEEN_POLLS == 0)
+    const unsigned count = atomic_load_explicit(&win->flushes, memory_order_relaxed) + 1;
+    atomic_store_explicit(&win->flushes, count, memory_order_relaxed);
+    if (count % FLUSHES_BETWEEN_POLLS == 0)
         nw_progress();
 }
 
-static nw_result_t complete(nw_win_t *win, int first, int end, bool is_local)
+static nw_result_t complete(nw_win_t *win, int first, int end, bool results_only)
 {
     nw_count_one_sided();
     make_some_progress(win);
-    const nw_result_t result = nw_origin_settle(win, first, end, is_local);
-    if (!is_local)
+    const nw_result_t result = nw_origin_settle(win, first, end, results_only);
+    if (!results_only)
         atomic_thread_fence(memory_order_seq_cst);
     if (NW_UNLIKELY(atomic_load_explicit(&win->gone_members, memory_order_relaxed) > 0))
         for (const nw_member_t *target = &win->members[first]; target < &win->members[end];
@@ -32,15 +33,15 @@ static nw_result_t complete(nw_win_t *win, int first, int end, bool is_local)
     return result;
 }
 
-static nw_result_t flush(nw_win_t *win, int rank, bool is_local)
+static nw_result_t flush(nw_win_t *win, int rank, bool results_only)
 {
     if (win && rank == NW_ALL_TARGETS) {
         if (nw_win_epoch(win) == NW_EPOCH_NONE && !nw_win_has_chosen_targets(win))
             return NW_FAIL(NW_ERR_STATE, "no epoch is open, so there is nothing to flush");
-        return complete(win, 0, win->size, is_local);
+        return complete(win, 0, win->size, results_only);
     }
-    const nw_result_t result = nw_check_epoch(win, rank);
-    return result == NW_OK ? complete(win, rank, rank + 1, is_local) : result;
+    const nw_result_t result = nw_win_check_epoch(win, rank);
+    return result == NW_OK ? complete(win, rank, rank + 1, results_only) : result;
 }
 
 nw_result_t nw_win_flush(nw_win_t *win, int rank)
@@ -76,7 +77,7 @@ static nw_result_t check_lock(const nw_win_t *win, int rank, nw_lock_mode_t mode
 static nw_result_t acquire(nw_win_t *win, nw_member_t *target, nw_lock_mode_t mode)
 {
     target->lock_mode = mode;
-    return mode == NW_LOCK_UNCHECKED ? NW_OK : nw_lock_acquire(win, target, mode);
+    return mode == NW_LOCK_UNCHECKED ? NW_OK : nw_ticket_lock_acquire(win, target, mode);
 }
 
 /* A release by command follows the accesses, and shares their confirmation. */
@@ -94,7 +95,8 @@ static nw_result_t release(nw_win_t *win, int first, int end)
     const nw_result_t result = complete(win, first, end, false);
     for (const nw_member_t *target = &win->members[first]; target < &win->members[end]; target++)
         if (target->control && target->lock_mode != NW_LOCK_UNCHECKED)
-            nw_lock_release(win, target->control, &win->members[win->rank], target->lock_mode);
+            nw_ticket_lock_release(win, target->control, &win->members[win->rank],
+                                   target->lock_mode);
     return result != NW_OK ? result : failure;
 }
 
@@ -147,7 +149,7 @@ nw_result_t nw_win_lock_all(nw_win_t *win, nw_lock_mode_t mode)
 nw_result_t nw_win_unlock_all(nw_win_t *win)
 {
     if (!win)
-        return nw_win_refuse_rank(win, 0);
+        return nw_win_refuse_null();
     if (nw_win_epoch(win) != NW_EPOCH_LOCK)
         return NW_FAIL(NW_ERR_STATE, "this process has not locked all ranks");
     const nw_result_t result = release(win, 0, win->size);

@@ -2,9 +2,8 @@
 
 #include "base/error.h"
 #include "rma/regions.h"
-#include "rma/team.h"
 
-nw_result_t nw_check_epoch(const nw_win_t *win, int rank)
+nw_result_t nw_win_check_epoch(const nw_win_t *win, int rank)
 {
     if (!nw_win_has_rank(win, rank))
         return nw_win_refuse_rank(win, rank);
@@ -52,7 +51,7 @@ static bool suits_rdma(const nw_win_t *win, const nw_member_t *target, size_t si
 nw_result_t nw_path_find(nw_win_t *win, int rank, size_t offset, size_t size, bool is_update,
                          nw_path_t *path)
 {
-    const nw_result_t result = nw_check_epoch(win, rank);
+    const nw_result_t result = nw_win_check_epoch(win, rank);
     if (result != NW_OK)
         return result;
     nw_member_t *target = &win->members[rank];

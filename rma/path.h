@@ -18,7 +18,7 @@ typedef struct nw_path {
     uint64_t address;
 } nw_path_t;
 
-nw_result_t nw_check_epoch(const nw_win_t *win, int rank);
+nw_result_t nw_win_check_epoch(const nw_win_t *win, int rank);
 
 /* An update needs the target's guard as well as its memory. */
 nw_result_t nw_path_find(nw_win_t *win, int rank, size_t offset, size_t size, bool is_update,

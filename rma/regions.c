@@ -92,7 +92,7 @@ static nw_result_t take_out(nw_win_t *win, const char *base)
 static nw_result_t check(const nw_win_t *win)
 {
     if (!win)
-        return nw_win_refuse_rank(win, 0);
+        return nw_win_refuse_null();
     if (win->kind != NW_WIN_DYNAMIC)
         return NW_FAIL(NW_ERR_ARGUMENT, "only a dynamic window has memory attached");
     return NW_OK;

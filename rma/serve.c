@@ -1,9 +1,10 @@
 #include "rma/serve.h"
 
 #include "rma/extents.h"
-#include "rma/lock.h"
 #include "rma/origin.h"
 #include "rma/regions.h"
+#include "rma/signals.h"
+#include "rma/ticket_lock.h"
 #include "rma/update.h"
 
 #include <stdlib.h>
@@ -100,10 +101,10 @@ static bool serve(nw_win_t *win, const nw_command_t *command, const char *payloa
         nw_signal_store(win->control, command->offset, command->value);
         return true;
     case NW_COMMAND_LOCK:
-        nw_lock_serve_request(win, origin, (nw_lock_mode_t)command->value);
+        nw_ticket_lock_serve_request(win, origin, (nw_lock_mode_t)command->value);
         return true;
     case NW_COMMAND_UNLOCK:
-        nw_lock_release(win, win->control, origin, (nw_lock_mode_t)command->value);
+        nw_ticket_lock_release(win, win->control, origin, (nw_lock_mode_t)command->value);
         return true;
     default:
         return serve_access(win, command, payload);

@@ -1,15 +1,16 @@
+/* The messages share NW_OWN_TAG with the collectives. Every step receives all that is sent in it,
+ * so they cannot mix. */
 #include "rma/team.h"
 
 #include "base/error.h"
 #include "p2p/give_up.h"
+#include "rma/window.h"
 
 #include <nearwire/coll.h>
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Collectives use it too. Each receives all that it sends, so their messages cannot mix. */
 
 typedef struct verdict {
     nw_result_t exchange;
@@ -103,12 +104,6 @@ static nw_result_t agree(nw_team_t *team, nw_result_t own, nw_result_t *outcome)
         nw_set_error("%s", verdict.cause);
     *outcome = verdict.result;
     return verdict.exchange;
-}
-
-const nw_sm_neighbour_t *nw_neighbour_of(const nw_peer_t *peer)
-{
-    const nw_sm_neighbour_t *neighbour = &peer->route->neighbour;
-    return neighbour->doorbell ? neighbour : NULL;
 }
 
 nw_result_t nw_local_team_open(nw_local_team_t *local, nw_comm_t *comm)

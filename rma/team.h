@@ -12,9 +12,6 @@ typedef struct nw_local_team {
     int *members; /* their ranks in the communicator */
 } nw_local_team_t;
 
-/* NULL unless the peer shares memory with this rank. */
-const nw_sm_neighbour_t *nw_neighbour_of(const nw_peer_t *peer);
-
 nw_result_t nw_local_team_open(nw_local_team_t *local, nw_comm_t *comm);
 void nw_local_team_close(nw_local_team_t *local);
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/reduce.h"
+#include "rma/departure.h"
 #include "rma/origin.h"
 #include "rma/path.h"
 
@@ -112,7 +113,7 @@ static nw_result_t update_directly(nw_win_t *win, const nw_path_t *path, work_t 
             break;
         advance(work, size);
     }
-    if (win->is_watched)
+    if (win->is_heap)
         nw_member_nudge(path->target);
     return NW_OK;
 }

@@ -1,31 +1,31 @@
-/* Makes and frees windows, and tells them of the members that have gone. */
+/* Makes, finds and frees windows. */
 #include "rma/window.h"
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "p2p/departure.h"
 #include "p2p/guest.h"
 #include "rma/active.h"
 #include "rma/channel.h"
+#include "rma/departure.h"
 #include "rma/extents.h"
-#include "rma/lock.h"
 #include "rma/memory.h"
 #include "rma/origin.h"
 #include "rma/serve.h"
+#include "rma/signals.h"
 #include "rma/team.h"
+#include "rma/ticket_lock.h"
 
 #include <nearwire/coll.h>
 
 #include <stdlib.h>
 
 /* What each member tells the others before the memory is mapped. */
-typedef struct introduction {
+typedef struct card {
     uint64_t size;
     uint64_t address;
     uint32_t window;
     uint16_t kind;
     uint16_t has_custom;
-} introduction_t;
+} card_t;
 
 static nw_list_t windows = NW_LIST_INIT(windows);
 static uint32_t last_name;
@@ -49,23 +49,11 @@ nw_win_t *nw_win_find(uint32_t name)
     return NULL;
 }
 
-static void note_departures(nw_win_t *win)
-{
-    for (int rank = 0; rank < win->size; rank++) {
-        nw_member_t *member = &win->members[rank];
-        if (member->peer->fate == NW_FATE_ALIVE || nw_member_is_gone(member))
-            continue;
-        member->is_gone = true;
-        win->gone_members++;
-        nw_lock_note_departure(win, member);
-    }
-}
-
 static void peer_gone(nw_peer_t *peer)
 {
     nw_channel_abandon(peer);
     NW_LIST_FOR_EACH(link, &windows)
-        note_departures(window_at(link));
+        nw_win_note_departures(window_at(link));
 }
 
 static void destroy(nw_win_t *win)
@@ -77,8 +65,8 @@ static void destroy(nw_win_t *win)
     nw_channels_forget(win);
     nw_extents_release(win);
     nw_job_unlock();
-    if (win->free_owner)
-        win->free_owner(win->owner);
+    if (win->heap)
+        win->free_heap(win->heap);
     nw_win_unmap(win);
     free(win->regions);
     free(win);
@@ -120,7 +108,7 @@ static nw_win_t *new_window(const nw_comm_t *comm, const nw_win_options_t *optio
     win->kind = options->kind;
     win->custom = options->custom;
     nw_list_init(&win->link);
-    nw_lock_queue_init(win);
+    nw_ticket_lock_open(win);
     nw_serve_open(win);
     for (int rank = 0; rank < win->size; rank++) {
         win->members[rank].rank = rank;
@@ -137,11 +125,11 @@ static nw_win_t *new_window(const nw_comm_t *comm, const nw_win_options_t *optio
     return win;
 }
 
-static nw_result_t introduce(nw_win_t *win, nw_comm_t *comm, introduction_t *all)
+static nw_result_t exchange_cards(nw_win_t *win, nw_comm_t *comm, card_t *all)
 {
     const nw_member_t *self = &win->members[win->rank];
-    const introduction_t own = {self->size, (uintptr_t)self->data, self->window,
-                                (uint16_t)win->kind, win->custom != NULL};
+    const card_t own = {self->size, (uintptr_t)self->data, self->window, (uint16_t)win->kind,
+                        win->custom != NULL};
     const nw_result_t result = nw_allgather(comm, &own, all, sizeof own);
     for (int rank = 0; rank < win->size && result == NW_OK; rank++) {
         if (all[rank].kind != own.kind || all[rank].has_custom != own.has_custom)
@@ -157,21 +145,21 @@ static nw_result_t introduce(nw_win_t *win, nw_comm_t *comm, introduction_t *all
 }
 
 /* The last agreement keeps commands away until every member is ready for them. */
-static nw_result_t assemble(nw_win_t *win, nw_local_team_t *local, introduction_t *all)
+static nw_result_t assemble(nw_win_t *win, nw_local_team_t *local, card_t *all)
 {
-    nw_result_t result = introduce(win, local->comm, all);
+    nw_result_t result = exchange_cards(win, local->comm, all);
     if (result == NW_OK)
         result = nw_win_map(win, local);
     if (result == NW_OK) {
         nw_job_lock();
         nw_list_append(&windows, &win->link);
-        note_departures(win);
+        nw_win_note_departures(win);
         nw_job_unlock();
     }
     return nw_agree(local->comm, result);
 }
 
-static nw_result_t create(nw_comm_t *comm, const nw_win_options_t *options, bool is_watched,
+static nw_result_t create(nw_comm_t *comm, const nw_win_options_t *options, bool is_heap,
                           nw_win_t **created)
 {
     if (!nw_comm_has_rank(comm, nw_rank(comm)))
@@ -181,13 +169,13 @@ static nw_result_t create(nw_comm_t *comm, const nw_win_options_t *options, bool
     if (own == NW_OK)
         own = check(comm, options, created);
     nw_win_t *win = own == NW_OK ? new_window(comm, options) : NULL;
-    introduction_t *all = malloc((size_t)comm->size * sizeof *all);
+    card_t *all = malloc((size_t)comm->size * sizeof *all);
     if (own == NW_OK && !(win && all))
         own = NW_FAIL(NW_ERR_NO_MEMORY, "no memory for a window of %d ranks", comm->size);
 
     nw_result_t result = nw_agree(comm, own);
     if (result == NW_OK && own == NW_OK) {
-        win->is_watched = is_watched;
+        win->is_heap = is_heap;
         result = assemble(win, &local, all);
     }
     free(all);
@@ -223,12 +211,12 @@ static void end_epochs(nw_win_t *win)
 
 /* A failed meeting does not show that the living members are done with the window. Those that reach
  * its memory by themselves are waited for, and the others' commands find a husk. */
-static void abandon(nw_win_t *win)
+static void leave_husk(nw_win_t *win)
 {
     for (nw_member_t *member = win->members; member < &win->members[win->size]; member++)
         if (nw_neighbour_of(member->peer))
-            nw_expect(
-                (nw_expectation_t){&win->control->pairs[member->rank].leaves, 1, member, NULL},
+            nw_signal_await(
+                (nw_awaited_signal_t){&win->control->pairs[member->rank].leaves, 1, member, NULL},
                 "window free");
     nw_job_lock();
     win->is_husk = true;
@@ -245,9 +233,12 @@ nw_result_t nw_win_free(nw_win_t *win)
     end_epochs(win);
     for (nw_member_t *member = win->members; member < &win->members[win->size]; member++)
         if (nw_neighbour_of(member->peer))
-            nw_signal(win, member, &win->control->pairs[win->rank].leaves, 1);
+            nw_signal_raise(win, member, &win->control->pairs[win->rank].leaves, 1);
     const nw_result_t result = nw_win_meet(win, "window free");
-    (win->failed_fence != 0 ? abandon : destroy)(win);
+    if (win->failed_fence != 0)
+        leave_husk(win);
+    else
+        destroy(win);
     return result;
 }
 
@@ -261,56 +252,15 @@ size_t nw_win_size(const nw_win_t *win, int rank)
     return nw_win_has_rank(win, rank) ? win->members[rank].size : 0;
 }
 
+nw_result_t nw_win_refuse_null(void)
+{
+    return NW_FAIL(NW_ERR_ARGUMENT, "the window is NULL");
+}
+
 nw_result_t nw_win_refuse_rank(const nw_win_t *win, int rank)
 {
     if (!win)
-        return NW_FAIL(NW_ERR_ARGUMENT, "the window is NULL");
+        return nw_win_refuse_null();
     return NW_FAIL(NW_ERR_ARGUMENT, "rank %d is out of range: the window has 0 to %d", rank,
                    win->size - 1);
-}
-
-nw_result_t nw_member_blame(const nw_member_t *member)
-{
-    nw_departure_explain(member->peer);
-    return NW_ERR_PEER_GONE;
-}
-
-void nw_member_expect(nw_member_t *member)
-{
-    nw_job_lock();
-    nw_departure_is_known(member->peer);
-    member->is_expected = true;
-    nw_job_unlock();
-}
-
-void nw_win_expect_all(nw_win_t *win)
-{
-    for (int rank = 0; rank < win->size; rank++)
-        if (!win->members[rank].is_expected)
-            nw_member_expect(&win->members[rank]);
-}
-
-/* Another member may have passed the failure on before this rank has noticed its cause. */
-static void await_departure(nw_win_t *win)
-{
-    const uint64_t deadline = nw_clock_now() + NW_SECOND;
-    const struct timespec pause = nw_clock_timespec(NW_MILLISECOND);
-    if (win->gone_members == 0)
-        nw_win_expect_all(win);
-    while (win->gone_members == 0 && nw_clock_now() < deadline)
-        if (!nw_progress())
-            nanosleep(&pause, NULL);
-}
-
-/* A death explains more than the ranks that have finalized because of it. */
-nw_result_t nw_win_blame(nw_win_t *win)
-{
-    await_departure(win);
-    const nw_member_t *gone = NULL;
-    for (const nw_member_t *member = win->members; member < &win->members[win->size]; member++)
-        if (nw_member_is_gone(member) && (!gone || gone->peer->fate != NW_FATE_DIED))
-            gone = member;
-    if (gone)
-        return nw_member_blame(gone);
-    return NW_FAIL(NW_ERR_PEER_GONE, "a member of the window has died, or finalized too early");
 }

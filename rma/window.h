@@ -63,9 +63,9 @@ typedef enum nw_epoch {
 typedef struct nw_member {
     char *data; /* NULL unless its part is mapped here */
     size_t size;
-    nw_control_t *control;            /* the same */
-    const nw_sm_neighbour_t *watcher; /* to nudge after a store to the control block */
-    nw_epoch_t epoch;                 /* of an access to this member alone */
+    nw_control_t *control;              /* the same */
+    const nw_sm_neighbour_t *neighbour; /* to nudge after a store to the control block */
+    nw_epoch_t epoch;                   /* of an access to this member alone */
     nw_lock_mode_t lock_mode;
     atomic_bool is_gone;
     atomic_bool is_expected;
@@ -113,12 +113,12 @@ struct nw_win {
     _Atomic(nw_epoch_t) epoch; /* of an access to all members */
     bool is_started;
     bool is_posted;
-    bool is_husk;    /* freed after a failure, and kept only to refuse locks */
-    bool is_watched; /* members wait for its data to change, so writes go at once and wake them */
+    bool is_husk; /* freed after a failure, and kept only to refuse locks */
+    bool is_heap; /* reserved as it grows; writes go at once, and wake those who wait for them */
     atomic_int locks;
     atomic_int busy_members;
     atomic_int gone_members;
-    atomic_uint completions; /* spaces out the progress that they make */
+    atomic_uint flushes; /* spaces out the progress that they make */
     uint64_t fences;
     uint64_t failed_fence;
     nw_control_t *control;
@@ -137,8 +137,8 @@ struct nw_win {
     nw_task_t granting;
     nw_list_t postponed; /* commands that wait for this rank's guard, oldest first */
     nw_task_t resuming;
-    void (*free_owner)(void *owner); /* for a heap that is left to nw_finalize */
-    void *owner;
+    struct nw_heap *heap; /* freed with the window, which nw_finalize may do */
+    void (*free_heap)(struct nw_heap *heap);
 
     nw_member_t members[];
 };
@@ -149,15 +149,9 @@ nw_result_t nw_win_create_for_heap(nw_comm_t *comm, size_t size, nw_win_t **crea
 /* Needs the job's lock. NULL if it has been freed. */
 nw_win_t *nw_win_find(uint32_t name);
 
-/* Before a wait on a member: has the transport notice its end, even if it has never talked to it.
- */
-void nw_member_expect(nw_member_t *member);
-void nw_win_expect_all(nw_win_t *win);
-
-/* Each words an error. */
+/* Each words an error. The second also takes a NULL window. */
+NW_COLD nw_result_t nw_win_refuse_null(void);
 NW_COLD nw_result_t nw_win_refuse_rank(const nw_win_t *win, int rank);
-NW_COLD nw_result_t nw_member_blame(const nw_member_t *member);
-NW_COLD nw_result_t nw_win_blame(nw_win_t *win); /* not under the job's lock */
 
 NW_INLINE bool nw_win_has_rank(const nw_win_t *win, int rank)
 {
@@ -185,16 +179,17 @@ NW_INLINE bool nw_member_is_open(const nw_win_t *win, const nw_member_t *member)
     return nw_win_epoch(win) != NW_EPOCH_NONE || member->epoch != NW_EPOCH_NONE;
 }
 
-/* All that it did before is visible. */
-NW_INLINE bool nw_member_is_gone(const nw_member_t *member)
+/* NULL unless the peer shares memory with this rank. */
+static inline const nw_sm_neighbour_t *nw_neighbour_of(const nw_peer_t *peer)
 {
-    return atomic_load_explicit(&member->is_gone, memory_order_acquire);
+    const nw_sm_neighbour_t *neighbour = &peer->route->neighbour;
+    return neighbour->doorbell ? neighbour : NULL;
 }
 
 NW_INLINE void nw_member_nudge(const nw_member_t *member)
 {
-    if (NW_LIKELY(member->watcher))
-        nw_job_nudge(member->watcher);
+    if (NW_LIKELY(member->neighbour))
+        nw_job_nudge(member->neighbour);
 }
 
 /* Without the job's lock, so threads that count at the same moment may count once. */

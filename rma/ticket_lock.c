@@ -1,7 +1,8 @@
-#include "rma/lock.h"
+#include "rma/ticket_lock.h"
 
 #include "base/error.h"
 #include "rma/origin.h"
+#include "rma/signals.h"
 
 #define ONE_WRITER (UINT64_C(1) << 32)
 
@@ -55,8 +56,8 @@ static void wake_claimants(const nw_win_t *win, const nw_control_t *control)
             nw_member_nudge(member);
 }
 
-void nw_lock_release(nw_win_t *win, nw_control_t *control, const nw_member_t *holder,
-                     nw_lock_mode_t mode)
+void nw_ticket_lock_release(nw_win_t *win, nw_control_t *control, const nw_member_t *holder,
+                            nw_lock_mode_t mode)
 {
     count_in(&control->lock.releases, mode);
     atomic_store_explicit(&control->pairs[holder->rank].claims, 0, memory_order_relaxed);
@@ -67,14 +68,11 @@ void nw_lock_release(nw_win_t *win, nw_control_t *control, const nw_member_t *ho
 static bool await_turn(const nw_win_t *win, const nw_member_t *target, nw_lock_mode_t mode)
 {
     turn_t turn = {target, take_ticket(target->control, win->rank, mode), mode};
-    nw_label_t label;
-    nw_label_push(&label, "window lock");
-    nw_job_watch(is_decided, &turn);
-    nw_label_pop(&label);
+    nw_job_watch("window lock", -1, is_decided, &turn);
     return has_come(&turn);
 }
 
-nw_result_t nw_lock_acquire(nw_win_t *win, nw_member_t *target, nw_lock_mode_t mode)
+nw_result_t nw_ticket_lock_acquire(nw_win_t *win, nw_member_t *target, nw_lock_mode_t mode)
 {
     if (nw_member_is_gone(target))
         return nw_member_blame(target);
@@ -87,7 +85,7 @@ nw_result_t nw_lock_acquire(nw_win_t *win, nw_member_t *target, nw_lock_mode_t m
     const nw_signal_t *grant = &win->control->pairs[target->rank].grants;
     target->grants += 2;
     const bool is_answered =
-        nw_expect((nw_expectation_t){grant, target->grants, target, NULL}, "window lock");
+        nw_signal_await((nw_awaited_signal_t){grant, target->grants, target, NULL}, "window lock");
     return is_answered && !(*grant & REFUSED) ? NW_OK : nw_win_blame(win);
 }
 
@@ -98,9 +96,8 @@ static bool grant_turns(nw_win_t *win)
         nw_member_t *origin = NW_CONTAINER_OF(link, nw_member_t, lock_link);
         turn_t turn = {&win->members[win->rank], origin->ticket, origin->wanted_mode};
         if (!is_decided(&turn) ||
-            nw_origin_write_signal(win, origin, &win->control->pairs[win->rank].grants,
-                                   origin->granted + (has_come(&turn) ? 0 : REFUSED)) ==
-                NW_ERR_NO_MEMORY)
+            nw_signal_write(win, origin, &win->control->pairs[win->rank].grants,
+                            origin->granted + (has_come(&turn) ? 0 : REFUSED)) == NW_ERR_NO_MEMORY)
             break;
         nw_list_remove(link);
         has_moved = true;
@@ -123,13 +120,13 @@ static bool prepare_sleep(nw_task_t *task)
     return !run_granting(task);
 }
 
-void nw_lock_queue_init(nw_win_t *win)
+void nw_ticket_lock_open(nw_win_t *win)
 {
     nw_list_init(&win->lock_queue);
     win->granting = (nw_task_t){NW_LIST_INIT(win->granting.link), run_granting, prepare_sleep};
 }
 
-void nw_lock_serve_request(nw_win_t *win, nw_member_t *origin, nw_lock_mode_t mode)
+void nw_ticket_lock_serve_request(nw_win_t *win, nw_member_t *origin, nw_lock_mode_t mode)
 {
     origin->ticket = take_ticket(win->control, origin->rank, mode);
     origin->wanted_mode = mode;
@@ -140,7 +137,7 @@ void nw_lock_serve_request(nw_win_t *win, nw_member_t *origin, nw_lock_mode_t mo
         nw_job_schedule(&win->granting);
 }
 
-void nw_lock_note_departure(nw_win_t *win, nw_member_t *member)
+void nw_ticket_lock_note_departure(nw_win_t *win, nw_member_t *member)
 {
     nw_list_remove(&member->lock_link);
     if (!win->control->pairs[member->rank].claims)

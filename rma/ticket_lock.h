@@ -6,19 +6,19 @@
  *
  * A member that ends with a claim stalls that order for good. The lock's owner sees this, since it
  * hears of every member that it has dealt with, and marks the lock broken. */
-#ifndef NW_RMA_LOCK_H
-#define NW_RMA_LOCK_H
+#ifndef NW_RMA_TICKET_LOCK_H
+#define NW_RMA_TICKET_LOCK_H
 
 #include "rma/window.h"
 
-nw_result_t nw_lock_acquire(nw_win_t *win, nw_member_t *target, nw_lock_mode_t mode);
-void nw_lock_release(nw_win_t *win, nw_control_t *control, const nw_member_t *holder,
-                     nw_lock_mode_t mode);
+nw_result_t nw_ticket_lock_acquire(nw_win_t *win, nw_member_t *target, nw_lock_mode_t mode);
+void nw_ticket_lock_release(nw_win_t *win, nw_control_t *control, const nw_member_t *holder,
+                            nw_lock_mode_t mode);
 
-void nw_lock_queue_init(nw_win_t *win);
+void nw_ticket_lock_open(nw_win_t *win);
 
 /* These need the job's lock. */
-void nw_lock_serve_request(nw_win_t *win, nw_member_t *origin, nw_lock_mode_t mode);
-void nw_lock_note_departure(nw_win_t *win, nw_member_t *member);
+void nw_ticket_lock_serve_request(nw_win_t *win, nw_member_t *origin, nw_lock_mode_t mode);
+void nw_ticket_lock_note_departure(nw_win_t *win, nw_member_t *member);
 
 #endif

@@ -1,0 +1,23 @@
+#include "rma/signals.h"
+
+#include "rma/origin.h"
+
+nw_result_t nw_signal_write(nw_win_t *win, nw_member_t *target, const nw_signal_t *own,
+                            uint64_t value)
+{
+    nw_command_t command = {
+        .kind = NW_COMMAND_SIGNAL, .offset = nw_signal_offset(win, own), .value = value};
+    const nw_result_t result = nw_origin_write(win, target, &command, NULL, NULL);
+    if (result == NW_OK)
+        nw_channel_push(target->peer->channel);
+    return result;
+}
+
+nw_result_t nw_signal_send(nw_win_t *win, nw_member_t *target, const nw_signal_t *own,
+                           uint64_t value)
+{
+    nw_job_lock();
+    const nw_result_t result = nw_signal_write(win, target, own, value);
+    nw_job_unlock();
+    return result;
+}
