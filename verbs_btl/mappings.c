@@ -1,6 +1,10 @@
 /* Mappings are registered for write protection, and no page is ever protected, so the program's
  * faults never come here.
  *
+ * The kernel does not report a SysV segment that is attached over a mapping. But that
+ * ends the watch on those addresses, whatever is mapped there later, and the kernel can be asked
+ * about that. So every way in which they come to be watched again counts as a change.
+ *
  * Any call of the allocator may unmap memory, and then waits for the listener. So the listener
  * never calls it, and neither does whoever holds the mutex. */
 #include "verbs_btl/mappings.h"
@@ -35,17 +39,20 @@ static struct {
     nw_pages_t changes[MOST_CHANGES];
 } mappings = {.events = -1, .mutex = PTHREAD_MUTEX_INITIALIZER};
 
+static const nw_pages_t everything = {0, UINTPTR_MAX};
+
+/* A mapping takes its watch along when it moves, and the event leaves out how far it has grown. */
 static nw_pages_t pages_of(const struct uffd_msg *event)
 {
     if (event->event == UFFD_EVENT_REMAP)
-        return (nw_pages_t){event->arg.remap.from, event->arg.remap.from + event->arg.remap.len};
+        return everything;
     return (nw_pages_t){event->arg.remove.start, event->arg.remove.end};
 }
 
 static void note(nw_pages_t changed)
 {
     if (mappings.count == MOST_CHANGES)
-        mappings.changes[0] = (nw_pages_t){0, UINTPTR_MAX};
+        mappings.changes[0] = everything;
     else
         mappings.changes[mappings.count++] = changed;
 }
@@ -87,6 +94,22 @@ static bool start_listener(void)
     return false;
 }
 
+/* The request is not meant for anonymous memory, and does nothing there. But before the kernel
+ * says so, it refuses with ENOENT any range that does not lie in one watched mapping. */
+static bool is_watched(nw_pages_t pages)
+{
+    struct uffdio_continue request = {.range = {pages.start, pages.end - pages.start}};
+    return ioctl(mappings.events, UFFDIO_CONTINUE, &request) != 0 && errno == EINVAL;
+}
+
+/* Fails for pages that another userfaultfd is watching. */
+static bool claim(nw_pages_t pages)
+{
+    struct uffdio_register request = {.range = {pages.start, pages.end - pages.start},
+                                      .mode = UFFDIO_REGISTER_MODE_WP};
+    return ioctl(mappings.events, UFFDIO_REGISTER, &request) == 0;
+}
+
 /* The last feature is not used. It tells of a kernel that counts the changes in progress, which
  * nw_mappings_collect relies on. */
 bool nw_mappings_open(void)
@@ -104,8 +127,6 @@ bool nw_mappings_open(void)
 
 void nw_mappings_close(void)
 {
-    if (mappings.events < 0)
-        return;
     eventfd_write(mappings.stop, 1);
     pthread_join(mappings.listener, NULL);
     close(mappings.stop);
@@ -121,51 +142,50 @@ static bool parse_mapping(const char *line, nw_pages_t *mapping)
     return device && rest[strlen(" rw-")] == 'p' && strncmp(device - 3, " 00:00 0 ", 9) == 0;
 }
 
-/* Widens the pages to whole mappings. A mapping that was watched in part would be split, and the
- * program could no longer mremap it. */
-static bool find_anonymous_mappings(nw_pages_t *pages)
+/* Each mapping is watched whole. Otherwise it would be split, and the program could no longer
+ * mremap it. */
+bool nw_mappings_watch(nw_pages_t pages, nw_watch_t *watch, nw_mappings_change_fn *on_change,
+                       void *context)
 {
     FILE *maps = fopen("/proc/self/maps", "re");
+    if (!maps)
+        return false;
     char *line = NULL;
     size_t capacity = 0;
-    uintptr_t covered = pages->start;
-    while (maps && covered < pages->end && getline(&line, &capacity, maps) > 0) {
+    watch->count = 0;
+    while (pages.start < pages.end && watch->count < NW_COUNT_OF(watch->parts) &&
+           getline(&line, &capacity, maps) > 0) {
         nw_pages_t mapping;
         const bool is_anonymous = parse_mapping(line, &mapping);
-        if (mapping.end <= covered)
+        if (mapping.end <= pages.start)
             continue;
-        if (mapping.start > covered || !is_anonymous)
+        if (mapping.start > pages.start || !is_anonymous)
             break;
-        pages->start = nw_min_size(pages->start, mapping.start);
-        covered = mapping.end;
+        if (!is_watched(mapping))
+            on_change(context, mapping);
+        if (!claim(mapping))
+            break;
+        watch->parts[watch->count++] =
+            (nw_pages_t){pages.start, nw_min_size(pages.end, mapping.end)};
+        pages.start = mapping.end;
     }
     free(line);
-    if (maps)
-        fclose(maps);
-    const bool is_covered = covered >= pages->end;
-    pages->end = covered;
-    return is_covered;
+    fclose(maps);
+    return pages.start >= pages.end;
 }
 
-/* Registering again changes nothing, and fails for a SysV segment. */
-bool nw_mappings_confirm(nw_pages_t pages)
+bool nw_mappings_confirm(const nw_watch_t *watch)
 {
-    struct uffdio_register request = {.range = {pages.start, pages.end - pages.start},
-                                      .mode = UFFDIO_REGISTER_MODE_WP};
-    return ioctl(mappings.events, UFFDIO_REGISTER, &request) == 0;
-}
-
-bool nw_mappings_watch(nw_pages_t pages)
-{
-    return mappings.events >= 0 && find_anonymous_mappings(&pages) && nw_mappings_confirm(pages);
+    for (size_t i = 0; i < watch->count; i++)
+        if (!is_watched(watch->parts[i]) || !claim(watch->parts[i]))
+            return false;
+    return true;
 }
 
 /* An address can be mapped anew before its unmapping is reported. In that time the kernel answers
  * any request to change protection with EAGAIN, even this empty one. */
 bool nw_mappings_collect(nw_mappings_change_fn *on_change, void *context)
 {
-    if (mappings.events < 0)
-        return true;
     const bool is_changing =
         ioctl(mappings.events, UFFDIO_WRITEPROTECT, &(struct uffdio_writeprotect){0}) != 0 &&
         errno != EINVAL;

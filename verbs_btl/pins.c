@@ -63,17 +63,23 @@ static void evict(nw_pins_t *pins, nw_verbs_pin_t *pin)
         destroy(pin);
 }
 
-static void evict_overlapping(void *context, nw_pages_t pages)
+static void evict_overlapping(nw_pins_t *pins, nw_pages_t pages, bool is_promised)
 {
-    nw_pins_t *pins = context;
-    NW_LIST_FOR_EACH(link, &pins->cache)
-        if (compare_ranges(&pin_of(link)->pages, &pages) == 0)
-            evict(pins, pin_of(link));
+    NW_LIST_FOR_EACH(link, &pins->cache) {
+        nw_verbs_pin_t *pin = pin_of(link);
+        if (pin->is_promised == is_promised && compare_ranges(&pin->pages, &pages) == 0)
+            evict(pins, pin);
+    }
+}
+
+static void on_change(void *pins, nw_pages_t changed)
+{
+    evict_overlapping(pins, changed, false);
 }
 
 static bool evict_oldest_unused(nw_pins_t *pins)
 {
-    for (nw_list_t *link = pins->cache.previous; link != &pins->cache; link = link->previous) {
+    NW_LIST_FOR_EACH(link, &pins->cache) {
         if (pin_of(link)->users == 0) {
             evict(pins, pin_of(link));
             return true;
@@ -117,7 +123,7 @@ void nw_pins_close(nw_pins_t *pins)
 
 bool nw_pins_prune(nw_pins_t *pins)
 {
-    return pins->is_caching && nw_mappings_collect(evict_overlapping, pins);
+    return pins->is_caching && nw_mappings_collect(on_change, pins);
 }
 
 static bool register_on_rail(nw_pins_t *pins, nw_verbs_pin_t *pin, size_t rail)
@@ -158,7 +164,7 @@ static nw_verbs_pin_t *find(nw_pins_t *pins, nw_pages_t pages, bool is_writable,
         if (pin->pages.start > pages.start || pin->pages.end < pages.end ||
             (is_writable && !pin->is_writable) || pin->is_promised != is_promised)
             continue;
-        if (pin->is_promised || nw_mappings_confirm(pin->pages))
+        if (pin->is_promised || nw_mappings_confirm(&pin->watch))
             return pin;
         evict(pins, pin);
     }
@@ -174,25 +180,31 @@ static bool make_room(nw_pins_t *pins, size_t size)
 }
 
 /* The watch begins before the pages are pinned, so no change falls between the two. */
+static nw_verbs_pin_t *add(nw_pins_t *pins, nw_pages_t pages, bool is_writable, bool is_promised)
+{
+    nw_watch_t watch = {0};
+    const bool is_kept = is_promised ? make_room(pins, 0)
+                                     : nw_mappings_watch(pages, &watch, on_change, pins) &&
+                                           make_room(pins, size_of(pages));
+    nw_verbs_pin_t *pin = create(pins, pages, is_writable);
+    if (pin && is_kept) {
+        pin->is_promised = is_promised;
+        pin->watch = watch;
+        pins->cached_count++;
+        pins->cached_bytes += cost_of(pin);
+        nw_list_append(&pins->cache, &pin->link);
+    }
+    return pin;
+}
+
 static nw_verbs_pin_t *take_through_cache(nw_pins_t *pins, nw_pages_t pages, bool is_writable,
                                           bool is_promised)
 {
     nw_verbs_pin_t *pin = find(pins, pages, is_writable, is_promised);
-    if (pin) {
-        pin->users++;
-        nw_list_unlink(&pin->link);
-    } else {
-        const bool is_kept = is_promised
-                                 ? make_room(pins, 0)
-                                 : nw_mappings_watch(pages) && make_room(pins, size_of(pages));
-        pin = create(pins, pages, is_writable);
-        if (!pin || !is_kept)
-            return pin;
-        pin->is_promised = is_promised;
-        pins->cached_count++;
-        pins->cached_bytes += cost_of(pin);
-    }
-    nw_list_append(pins->cache.next, &pin->link); /* before the first */
+    if (!pin)
+        return add(pins, pages, is_writable, is_promised);
+    pin->users++;
+    nw_list_move(&pins->cache, &pin->link);
     return pin;
 }
 
@@ -242,7 +254,7 @@ void nw_pins_take_back_promise(nw_pins_t *pins, void *start)
     promise_t *promise = find_promise(pins, (nw_pages_t){(uintptr_t)start, (uintptr_t)start + 1});
     if (!promise)
         return;
-    evict_overlapping(pins, promise->bytes);
+    evict_overlapping(pins, promise->bytes, true);
     tdelete(promise, &pins->promises, compare_ranges);
     free(promise);
 }

@@ -12,6 +12,7 @@ typedef struct nw_verbs_pin {
     nw_pages_t pages;
     bool is_writable;
     bool is_promised; /* so it needs no watch, and does not count against the limit */
+    nw_watch_t watch;
     size_t users;
     struct ibv_mr *regions[NW_VERBS_RAILS_MAX];
 } nw_verbs_pin_t;
@@ -23,7 +24,7 @@ typedef struct nw_pins {
     bool is_started;
     bool is_safe;    /* against a fork */
     bool is_caching; /* also memory that is not promised */
-    nw_list_t cache; /* the most recently used first */
+    nw_list_t cache; /* the least recently used first */
     size_t cached_count;
     size_t cached_bytes;
     void *promises; /* a tree */

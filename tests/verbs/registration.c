@@ -49,13 +49,14 @@ static size_t pinned(void)
     return memory_in_use("VmPin");
 }
 
+/* The advice splits the mapping in two, as NumPy's does with every large array. */
 RANK_BODY(repeat)
 {
     join_and_connect();
-    char *buffer = new_payload(SIZE, 0);
+    char *buffer = map_private(NULL, SIZE);
+    REQUIRE(madvise(buffer, 4 * KIB, MADV_DONTDUMP) == 0);
     for (int i = 0; i < REPEATS; i++)
         pass_on(buffer);
-    free(buffer);
     carrier_leave();
 }
 
@@ -107,6 +108,34 @@ static void by_attaching_a_segment(char *buffer)
     REQUIRE(shmat(segment, buffer, SHM_REMAP) == buffer && shmctl(segment, IPC_RMID, NULL) == 0);
 }
 
+/* The kernel reports neither step. */
+static void unmap_in_secret(char *buffer)
+{
+    by_attaching_a_segment(buffer);
+    REQUIRE(shmdt(buffer) == 0);
+}
+
+static void by_mapping_where_a_segment_was(char *buffer)
+{
+    unmap_in_secret(buffer);
+    map_private(buffer, SIZE);
+}
+
+/* Another buffer has the new mapping watched before the old one is used again. */
+static void by_the_same_and_using_a_neighbour(char *buffer)
+{
+    by_mapping_where_a_segment_was(buffer);
+    pass_on(buffer + SIZE / 2);
+}
+
+static void by_moving_a_used_one_where_a_segment_was(char *buffer)
+{
+    char *other = map_private(NULL, SIZE);
+    pass_on(other);
+    unmap_in_secret(buffer);
+    REQUIRE(mremap(other, SIZE, SIZE, MREMAP_MAYMOVE | MREMAP_FIXED, buffer) == buffer);
+}
+
 /* This one must not, though the child keeps the pages while the parent writes to them. */
 static void by_forking(char *buffer)
 {
@@ -146,10 +175,17 @@ static void replace_the_pages_of_a_file(void)
 
 RANK_BODY(replace_pages)
 {
-    static void (*const ways[])(char *) = {
-        by_munmap,         by_mapping_over_one_page, by_madvise,
-        by_moving_it_away, by_moving_another_there,  by_attaching_a_segment,
-        by_forking,        after_many_other_changes};
+    static void (*const ways[])(char *) = {by_munmap,
+                                           by_mapping_over_one_page,
+                                           by_madvise,
+                                           by_moving_it_away,
+                                           by_moving_another_there,
+                                           by_attaching_a_segment,
+                                           by_mapping_where_a_segment_was,
+                                           by_the_same_and_using_a_neighbour,
+                                           by_moving_a_used_one_where_a_segment_was,
+                                           by_forking,
+                                           after_many_other_changes};
     join_and_connect();
     char *buffer = NULL;
     for (size_t i = 0; i < NW_COUNT_OF(ways); i++) {
@@ -169,7 +205,7 @@ START_TEST(new_pages_at_an_old_address_carry_the_new_bytes)
 {
     const outcome_t job = run_job(2, "replace_pages", OVER_VERBS);
     expect_over_verbs(job, 2, RC);
-    ck_assert_uint_eq(stat_of(job, 1, "rdma"), 21 * SIZE);
+    ck_assert_uint_eq(stat_of(job, 1, "rdma"), 29 * SIZE);
 }
 END_TEST
 
