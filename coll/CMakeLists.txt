@@ -1,2 +1,3 @@
 nearwire_add_layer(coll
-    SOURCES board.c coll.c group.c node.c relay.c relayed.c relayed_reduce.c shared.c span.c tree.c)
+    SOURCES board.c coll.c group.c node.c on_board.c relay.c relayed.c relayed_reduce.c span.c
+            tree.c)

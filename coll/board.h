@@ -5,8 +5,8 @@
  * last, with release order, and readers acquire it: that orders the payload.
  *
  * Nobody acknowledges a post. A member that has heard from all others in step s, even at second
- * hand, knows that they are done with the steps before s, and so may post up to step s + NW_CELLS -
- * 1. Calls in which some do not hear from all put in a barrier when they get that far ahead.
+ * hand, knows that they are done with the steps before s, and so may post in any step before
+ * s + NW_CELLS. Calls in which some do not hear from all put in a barrier when they get that far.
  *
  * A wait ends with an error if the poster has ended, or has marked its slot as broken, which it
  * does when it fails. A slot is used again only after every member has left the board. */
@@ -104,6 +104,7 @@ NW_INLINE void nw_board_nudge(const nw_board_t *board, int rank)
         nw_job_nudge(&board->seats[rank].neighbour);
 }
 
+/* The rest of nw_board_read. */
 const char *nw_board_await(const nw_board_t *board, int rank, size_t size);
 
 /* A member's post in this step, or NULL after failing the relay. The first polls do nothing else,

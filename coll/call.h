@@ -29,7 +29,7 @@ typedef struct nw_slices {
 } nw_slices_t;
 
 /* Whole cache lines, and so whole elements. */
-static inline nw_slices_t nw_slices_for_reducing(size_t size, int ranks)
+static inline nw_slices_t nw_slices_cut(size_t size, int ranks)
 {
     const size_t share = (size + (size_t)ranks - 1) / (size_t)ranks;
     return (nw_slices_t){nw_round_up(share, NW_CACHE_LINE), size};
@@ -41,15 +41,15 @@ static inline size_t nw_slice_start(nw_slices_t slices, int rank)
 }
 
 /* Bytes [offset, offset + size) of a buffer. */
-typedef struct nw_range {
+typedef struct nw_piece {
     size_t offset;
     size_t size;
-} nw_range_t;
+} nw_piece_t;
 
-static inline nw_range_t nw_slice_of(nw_slices_t slices, int rank)
+static inline nw_piece_t nw_slice_of(nw_slices_t slices, int rank)
 {
     const size_t start = nw_slice_start(slices, rank);
-    return (nw_range_t){start, nw_slice_start(slices, rank + 1) - start};
+    return (nw_piece_t){start, nw_slice_start(slices, rank + 1) - start};
 }
 
 #endif

@@ -41,7 +41,7 @@ NW_INLINE nw_result_t run(nw_comm_t *comm, const char *name, way_fn *on_node, wa
             return result;
     }
     nw_group_t *group = nw_group_of(comm);
-    group->relay.call = name;
+    group->relay.call_name = name;
     if (NW_UNLIKELY(++group->calls % CALLS_BETWEEN_POLLS == 0)) {
         nw_progress();
         nw_job_call_idle_hook();

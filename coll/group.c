@@ -15,7 +15,7 @@ typedef struct card {
 /* All the memory is taken before the members talk, so that a lack of it fails them all. */
 typedef struct draft {
     nw_group_t *group;
-    nw_address_t *addresses;
+    nw_location_t *locations;
     nw_seat_t *seats;
     card_t *cards;
     nw_tree_member_t *tree_members;
@@ -26,7 +26,7 @@ typedef struct draft {
 static void free_group(nw_group_t *group)
 {
     free(group->board.seats);
-    free(group->addresses);
+    free(group->locations);
     free(group->local.members);
     free(group->leaders.members);
     free(group);
@@ -45,7 +45,7 @@ static void release_nothing(nw_comm_extension_t *extension)
     (void)extension;
 }
 
-/* Stands for every group that could not be formed. */
+/* Stands for every group that could not be formed. It has no locations. */
 static nw_group_t no_group = {.extension = {release_nothing}};
 
 static bool is_local(const nw_comm_t *comm, int rank)
@@ -62,7 +62,7 @@ static void write_card(draft_t *draft, const nw_comm_t *comm)
         }
     }
     draft->own.slot = draft->local_size > 1 ? nw_slot_take(draft->local_size) : -1;
-    if (draft->local_size > NW_TEAM_MAX)
+    if (draft->local_size > NW_COHORT_MAX)
         draft->own.place = nw_topology_own_place();
 }
 
@@ -70,7 +70,7 @@ static void allocate(draft_t *draft, nw_relay_t *relay)
 {
     const size_t size = (size_t)relay->comm->size;
     const size_t local_size = (size_t)draft->local_size;
-    draft->addresses = nw_relay_allocate(relay, size * sizeof *draft->addresses);
+    draft->locations = nw_relay_allocate(relay, size * sizeof *draft->locations);
     draft->seats = nw_relay_allocate(relay, local_size * sizeof *draft->seats);
     draft->cards = nw_relay_allocate(relay, size * sizeof *draft->cards);
     draft->tree_members = nw_relay_allocate(relay, local_size * sizeof *draft->tree_members);
@@ -83,26 +83,26 @@ static void allocate(draft_t *draft, nw_relay_t *relay)
     draft->group = group;
 }
 
-/* Meanwhile a leader's address holds the rank of the latest member on its node. */
+/* Until the end, a leader's `rank` counts the other members that have been found on its node. */
 static void find_nodes(nw_group_t *group, const card_t *cards)
 {
-    nw_address_t *addresses = group->addresses;
+    nw_location_t *locations = group->locations;
     group->most_on_a_node = 1;
     for (int rank = 0; rank < group->all.size; rank++) {
-        nw_address_t *leader = &addresses[cards[rank].leader];
+        nw_location_t *leader = &locations[cards[rank].leader];
         if (cards[rank].leader == rank) {
-            *leader = (nw_address_t){group->leaders.size, 0};
+            *leader = (nw_location_t){group->leaders.size, 0};
             group->leaders.members[group->leaders.size++] = rank;
         } else {
-            addresses[rank] = (nw_address_t){leader->node, ++leader->rank};
+            locations[rank] = (nw_location_t){leader->node, ++leader->rank};
             if (leader->rank == group->most_on_a_node)
                 group->most_on_a_node++;
         }
     }
     for (int node = 0; node < group->leaders.size; node++)
-        addresses[group->leaders.members[node]].rank = 0;
-    group->leaders.rank = addresses[group->all.rank].node;
-    group->local.rank = addresses[group->all.rank].rank;
+        locations[group->leaders.members[node]].rank = 0;
+    group->leaders.rank = locations[group->all.rank].node;
+    group->local.rank = locations[group->all.rank].rank;
 }
 
 static void seat_members(draft_t *draft)
@@ -134,8 +134,8 @@ static void settle(draft_t *draft, const nw_circle_t *all)
     group->relay = *all->relay;
     group->all = *all;
     group->all.relay = group->local.relay = group->leaders.relay = &group->relay;
-    group->addresses = draft->addresses;
-    draft->addresses = NULL;
+    group->locations = draft->locations;
+    draft->locations = NULL;
     find_nodes(group, draft->cards);
     seat_members(draft);
     group->relay.comm->extension = &group->extension;
@@ -149,7 +149,7 @@ static void discard(const draft_t *draft)
     nw_slot_put_back(draft->own.slot);
     if (draft->group)
         free_group(draft->group);
-    free(draft->addresses);
+    free(draft->locations);
     free(draft->seats);
     free(draft->cards);
     free(draft->tree_members);
@@ -169,14 +169,14 @@ static bool exchange_cards(const draft_t *draft, const nw_circle_t *all)
     return has_cards;
 }
 
-nw_result_t nw_group_form(nw_comm_t *comm, const char *call)
+nw_result_t nw_group_form(nw_comm_t *comm, const char *call_name)
 {
     if (comm->extension)
         return NW_FAIL(NW_ERR_PEER_GONE, "the first collective on this communicator has failed");
     if (comm->rank >= comm->size || comm->peers[comm->rank] != nw_world()->peers[nw_job.rank])
         return NW_FAIL(NW_ERR_ARGUMENT,
                        "a collective needs a communicator that holds this process at its own rank");
-    nw_relay_t relay = {.comm = comm, .call = call};
+    nw_relay_t relay = {.comm = comm, .call_name = call_name};
     const nw_circle_t all = {&relay, comm->rank, comm->size, NULL};
     draft_t draft = {0};
     write_card(&draft, comm);

@@ -6,11 +6,10 @@
 #include "coll/board.h"
 #include "coll/tree.h"
 
-/* A member's rank among the leaders, or its leader's, and its rank on its node. */
-typedef struct nw_address {
-    int node;
-    int rank;
-} nw_address_t;
+typedef struct nw_location {
+    int node; /* its leader's rank among the leaders */
+    int rank; /* on that node */
+} nw_location_t;
 
 typedef struct nw_group {
     nw_comm_extension_t extension;
@@ -19,20 +18,20 @@ typedef struct nw_group {
     nw_circle_t all;
     nw_circle_t local;
     nw_circle_t leaders; /* the first member of each node; `rank` is this node's */
-    nw_address_t *addresses;
+    nw_location_t *locations;
     int most_on_a_node;
     nw_relay_t relay;
     nw_tree_t tree;
 } nw_group_t;
 
 /* Collective, unless it has been tried before. */
-nw_result_t nw_group_form(nw_comm_t *comm, const char *call);
+nw_result_t nw_group_form(nw_comm_t *comm, const char *call_name);
 
 /* NULL unless it has been formed. */
 NW_INLINE nw_group_t *nw_group_of(const nw_comm_t *comm)
 {
     nw_group_t *group = (nw_group_t *)comm->extension;
-    return group && group->addresses ? group : NULL;
+    return group && group->locations ? group : NULL;
 }
 
 #endif

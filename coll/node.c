@@ -1,7 +1,7 @@
 #include "coll/node.h"
 
+#include "coll/on_board.h"
 #include "coll/relayed.h"
-#include "coll/shared.h"
 
 /* Messages take more steps the more members there are, and a board the more bytes. */
 enum {
@@ -12,7 +12,7 @@ enum {
     MOST_MEMBERS_SWAPPING_ON_BOARD = 512,
 };
 
-/* For a member that has no failure, or else tells those that would wait for it on the board. */
+/* A member that has failed cannot, and tells those that would wait for it on the board. */
 NW_INLINE bool can_post(const nw_group_t *group)
 {
     if (NW_LIKELY(group->relay.result == NW_OK))
@@ -32,7 +32,7 @@ void nw_node_barrier(nw_group_t *group)
     if (!group->board.seats)
         nw_relayed_barrier(&group->local);
     else if (can_post(group))
-        nw_shared_barrier(&group->board, &group->tree);
+        nw_on_board_barrier(&group->board, &group->tree);
 }
 
 void nw_node_bcast(nw_group_t *group, const nw_call_t *call)
@@ -41,7 +41,7 @@ void nw_node_bcast(nw_group_t *group, const nw_call_t *call)
     if (!group->board.seats || call->size > others * BROADCAST_ON_BOARD_PER_OTHER_MEMBER)
         nw_relayed_bcast(&group->local, call);
     else if (can_post(group))
-        nw_shared_bcast(&group->board, &group->tree, call);
+        nw_on_board_bcast(&group->board, &group->tree, call);
 }
 
 void nw_node_reduce(nw_group_t *group, const nw_call_t *call)
@@ -53,7 +53,7 @@ void nw_node_reduce(nw_group_t *group, const nw_call_t *call)
     else if (!group->board.seats)
         nw_relayed_reduce_tree(&group->local, &group->tree, call);
     else if (can_post(group))
-        nw_shared_reduce(&group->board, &group->tree, call);
+        nw_on_board_reduce(&group->board, &group->tree, call);
 }
 
 void nw_node_allgather(nw_group_t *group, const nw_call_t *call)
@@ -61,7 +61,7 @@ void nw_node_allgather(nw_group_t *group, const nw_call_t *call)
     if (!group->board.seats || call->size > LARGEST_GATHERED_BLOCK)
         nw_relayed_allgather(&group->local, call);
     else if (can_post(group))
-        nw_shared_allgather(&group->board, call);
+        nw_on_board_allgather(&group->board, call);
 }
 
 void nw_node_alltoall(nw_group_t *group, const nw_call_t *call)
@@ -72,5 +72,5 @@ void nw_node_alltoall(nw_group_t *group, const nw_call_t *call)
              group->local.size > MOST_MEMBERS_SWAPPING_ON_BOARD)
         nw_relayed_alltoall(&group->local, call);
     else if (can_post(group))
-        nw_shared_alltoall(&group->board, call);
+        nw_on_board_alltoall(&group->board, call);
 }

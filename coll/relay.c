@@ -111,7 +111,7 @@ static void finish_message(nw_relay_t *relay, nw_relayed_message_t *message)
 bool nw_relay_finish(nw_relay_t *relay)
 {
     nw_label_t label;
-    nw_label_push(&label, relay->call, -1);
+    nw_label_push(&label, relay->call_name, -1);
     for (int i = 0; i < relay->pending_count; i++) {
         const int from = relay->pending[i].from;
         nw_label_set_peer(&label, from < 0 ? -1 : relay->comm->peers[from]->rank);

@@ -1,7 +1,6 @@
 /* The messages of a communicator's collectives, and their first failure.
  *
- * A rank that has failed gives up, as p2p/give_up.h describes, and its remaining steps do nothing.
- */
+ * A rank that has failed gives up (see p2p/give_up.h), and its remaining steps do nothing. */
 #ifndef NW_COLL_RELAY_H
 #define NW_COLL_RELAY_H
 
@@ -19,7 +18,7 @@ typedef struct nw_relayed_message {
 
 typedef struct nw_relay {
     nw_comm_t *comm;
-    const char *call; /* the name of the one under way */
+    const char *call_name; /* of the collective under way */
     nw_result_t result;
     int pending_count;
     nw_relayed_message_t pending[NW_RELAY_MOST_PENDING];
@@ -40,7 +39,7 @@ static inline int nw_circle_member(const nw_circle_t *circle, int rank)
 }
 
 /* The rank this far round the ring, in either direction. */
-static inline int nw_circle_neighbour(const nw_circle_t *circle, int distance)
+static inline int nw_circle_rank_at(const nw_circle_t *circle, int distance)
 {
     return (circle->rank + distance + circle->size) % circle->size;
 }

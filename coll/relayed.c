@@ -16,32 +16,32 @@ void nw_relayed_barrier(const nw_circle_t *circle)
 {
     for (int distance = 1; distance < circle->size; distance *= 2) {
         char token = 0;
-        nw_relay_start_send(circle, nw_circle_neighbour(circle, distance), "", 1);
-        nw_relay_receive(circle, nw_circle_neighbour(circle, -distance), &token, 1);
+        nw_relay_start_send(circle, nw_circle_rank_at(circle, distance), "", 1);
+        nw_relay_receive(circle, nw_circle_rank_at(circle, -distance), &token, 1);
     }
 }
 
 /* A binomial tree: a rank's parent lies back by the lowest bit of its distance from the root. */
 static void broadcast_down_tree(const nw_circle_t *circle, const nw_call_t *call)
 {
-    const int position = nw_circle_neighbour(circle, -call->root);
+    const int position = nw_circle_rank_at(circle, -call->root);
     int bit = 1;
     while (bit < circle->size && !(position & bit))
         bit *= 2;
     if (position != 0)
-        nw_relay_receive(circle, nw_circle_neighbour(circle, -bit), call->out, call->size);
+        nw_relay_receive(circle, nw_circle_rank_at(circle, -bit), call->out, call->size);
     for (bit /= 2; bit > 0; bit /= 2)
         if (position + bit < circle->size)
-            nw_relay_send(circle, nw_circle_neighbour(circle, bit), call->out, call->size);
+            nw_relay_send(circle, nw_circle_rank_at(circle, bit), call->out, call->size);
 }
 
 /* The slices of `count` ranks from `first` on: those up to the last rank, or those past it. */
-static nw_range_t span(const nw_circle_t *circle, nw_slices_t slices, int first, int count,
-                       bool is_wrapped)
+static nw_piece_t run_of_slices(const nw_circle_t *circle, nw_slices_t slices, int first, int count,
+                                bool is_wrapped)
 {
     const int end = first + count - (is_wrapped ? circle->size : 0);
     const size_t start = is_wrapped ? 0 : nw_slice_start(slices, first);
-    return (nw_range_t){start, nw_slice_start(slices, end < 0 ? 0 : end) - start};
+    return (nw_piece_t){start, nw_slice_start(slices, end < 0 ? 0 : end) - start};
 }
 
 /* Each rank doubles what it holds in every round. `holder` has everything from the start. */
@@ -49,11 +49,11 @@ static void spread(const nw_circle_t *circle, char *buffer, nw_slices_t slices, 
 {
     for (int held = 1; held < circle->size; held *= 2) {
         const int count = held < circle->size - held ? held : circle->size - held;
-        const int from = nw_circle_neighbour(circle, held);
-        const int to = nw_circle_neighbour(circle, -held);
+        const int from = nw_circle_rank_at(circle, held);
+        const int to = nw_circle_rank_at(circle, -held);
         for (int is_wrapped = 0; is_wrapped < 2; is_wrapped++) {
-            const nw_range_t taken = span(circle, slices, from, count, is_wrapped);
-            const nw_range_t given = span(circle, slices, circle->rank, count, is_wrapped);
+            const nw_piece_t taken = run_of_slices(circle, slices, from, count, is_wrapped);
+            const nw_piece_t given = run_of_slices(circle, slices, circle->rank, count, is_wrapped);
             if (circle->rank != holder)
                 nw_relay_start_receive(circle, from, buffer + taken.offset, taken.size);
             if (to != holder)
@@ -70,14 +70,14 @@ void nw_relayed_spread(const nw_circle_t *circle, char *buffer, nw_slices_t slic
 
 static void broadcast_in_slices(const nw_circle_t *circle, const nw_call_t *call)
 {
-    const nw_slices_t slices = nw_slices_for_reducing(call->size, circle->size);
+    const nw_slices_t slices = nw_slices_cut(call->size, circle->size);
     if (circle->rank != call->root) {
-        const nw_range_t own = nw_slice_of(slices, circle->rank);
+        const nw_piece_t own = nw_slice_of(slices, circle->rank);
         nw_relay_receive(circle, call->root, call->out + own.offset, own.size);
     }
     for (int distance = 1; circle->rank == call->root && distance < circle->size; distance++) {
-        const int to = nw_circle_neighbour(circle, distance);
-        const nw_range_t slice = nw_slice_of(slices, to);
+        const int to = nw_circle_rank_at(circle, distance);
+        const nw_piece_t slice = nw_slice_of(slices, to);
         nw_relay_send(circle, to, call->out + slice.offset, slice.size);
     }
     spread(circle, call->out, slices, call->root);
@@ -129,8 +129,8 @@ void nw_relayed_alltoall(const nw_circle_t *circle, const nw_call_t *call)
     }
     for (int first = 1; first < circle->size; first += SWAPS_AT_ONCE) {
         for (int step = first; step < first + SWAPS_AT_ONCE && step < circle->size; step++) {
-            const int from = nw_circle_neighbour(circle, -step);
-            const int to = nw_circle_neighbour(circle, step);
+            const int from = nw_circle_rank_at(circle, -step);
+            const int to = nw_circle_rank_at(circle, step);
             nw_relay_start_receive(circle, from, call->out + (size_t)from * size, size);
             nw_relay_start_send(circle, to, call->in + (size_t)to * size, size);
         }

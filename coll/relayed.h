@@ -21,7 +21,7 @@ void nw_relayed_spread(const nw_circle_t *circle, char *buffer, nw_slices_t slic
 void nw_relayed_reduce_slices(const nw_circle_t *circle, const nw_call_t *call);
 /* For small ones, in the fewest rounds. */
 void nw_relayed_reduce_pairs(const nw_circle_t *circle, const nw_call_t *call);
-/* For small ones, in the order of nw_shared_reduce. */
+/* For small ones, in the order of nw_on_board_reduce. */
 void nw_relayed_reduce_tree(const nw_circle_t *circle, const nw_tree_t *tree,
                             const nw_call_t *call);
 

@@ -39,14 +39,14 @@ typedef struct scratch {
 static void reduce_own_slice(const nw_circle_t *circle, const nw_call_t *call, nw_slices_t slices,
                              char *result, char *spill)
 {
-    const nw_range_t own = nw_slice_of(slices, circle->rank);
+    const nw_piece_t own = nw_slice_of(slices, circle->rank);
     for (int distance = 1; distance < circle->size; distance++) {
-        const int to = nw_circle_neighbour(circle, distance);
-        const nw_range_t given = nw_slice_of(slices, to);
+        const int to = nw_circle_rank_at(circle, distance);
+        const nw_piece_t given = nw_slice_of(slices, to);
         const char *left = distance == 1 ? call->in + own.offset : result;
         intake_t intake = {call->combine, result, left, spill, 0};
         const nw_layout_t layout = nw_layout_custom(&intake, own.size, NULL, take_in);
-        nw_relay_start_receive_layout(circle, nw_circle_neighbour(circle, -distance), &layout);
+        nw_relay_start_receive_layout(circle, nw_circle_rank_at(circle, -distance), &layout);
         if (!nw_relay_send(circle, to, call->in + given.offset, given.size))
             continue;
         const size_t done = intake.combined;
@@ -57,16 +57,16 @@ static void reduce_own_slice(const nw_circle_t *circle, const nw_call_t *call, n
 static void collect_slices(const nw_circle_t *circle, char *buffer, nw_slices_t slices)
 {
     for (int distance = 1; distance < circle->size; distance++) {
-        const int from = nw_circle_neighbour(circle, distance);
-        const nw_range_t slice = nw_slice_of(slices, from);
+        const int from = nw_circle_rank_at(circle, distance);
+        const nw_piece_t slice = nw_slice_of(slices, from);
         nw_relay_receive(circle, from, buffer + slice.offset, slice.size);
     }
 }
 
 static void reduce_part(const nw_circle_t *circle, const nw_call_t *call, scratch_t scratch)
 {
-    const nw_slices_t slices = nw_slices_for_reducing(call->size, circle->size);
-    const nw_range_t own = nw_slice_of(slices, circle->rank);
+    const nw_slices_t slices = nw_slices_cut(call->size, circle->size);
+    const nw_piece_t own = nw_slice_of(slices, circle->rank);
     char *result = call->out ? call->out + own.offset : scratch.result;
     reduce_own_slice(circle, call, slices, result, scratch.spill);
     if (call->root == NW_ALL_RANKS)
@@ -80,7 +80,7 @@ static void reduce_part(const nw_circle_t *circle, const nw_call_t *call, scratc
 void nw_relayed_reduce_slices(const nw_circle_t *circle, const nw_call_t *call)
 {
     const size_t most = nw_min_size((size_t)circle->size * LARGEST_SLICE, call->size);
-    const size_t slice = nw_slices_for_reducing(most, circle->size).slice;
+    const size_t slice = nw_slices_cut(most, circle->size).slice;
     const scratch_t scratch = {nw_relay_allocate(circle->relay, slice),
                                call->out ? NULL : nw_relay_allocate(circle->relay, slice)};
     for (size_t done = 0; done < call->size; done += most) {

@@ -17,8 +17,8 @@ typedef void leaders_fn(const nw_circle_t *leaders, const nw_call_t *call);
 /* The local rank that speaks for this node. */
 static int speaker(const nw_group_t *group, int root)
 {
-    const bool is_here = root != NW_ALL_RANKS && group->addresses[root].node == group->leaders.rank;
-    return is_here ? group->addresses[root].rank : 0;
+    const bool is_here = root != NW_ALL_RANKS && group->locations[root].node == group->leaders.rank;
+    return is_here ? group->locations[root].rank : 0;
 }
 
 static bool speaks(const nw_group_t *group, int root)
@@ -34,7 +34,7 @@ static void confer(nw_group_t *group, leaders_fn *run, nw_call_t call)
         return;
     }
     const int root = call.root;
-    call.root = group->addresses[root].node;
+    call.root = group->locations[root].node;
     int *place = &group->leaders.members[call.root];
     const int leader = *place;
     *place = root;
@@ -98,9 +98,9 @@ void nw_span_allgather(nw_group_t *group, const nw_call_t *call)
         nw_relayed_spread(&group->leaders, shelves, (nw_slices_t){shelf, total});
     hand_out(group, NW_ALL_RANKS, shelves, total);
     for (int rank = 0; shelves && group->relay.result == NW_OK && rank < group->all.size; rank++) {
-        const nw_address_t address = group->addresses[rank];
+        const nw_location_t location = group->locations[rank];
         nw_copy(call->out + (size_t)rank * size,
-                shelves + (size_t)address.node * shelf + (size_t)address.rank * size, size);
+                shelves + (size_t)location.node * shelf + (size_t)location.rank * size, size);
     }
     free(shelves);
 }

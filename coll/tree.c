@@ -23,45 +23,45 @@ static int count_alike(const nw_tree_member_t *members, int count, int depth)
     return alike;
 }
 
-static void form_team(nw_tree_t *tree, const nw_tree_member_t *team, int size)
+static void form_cohort(nw_tree_t *tree, const nw_tree_member_t *cohort, int size)
 {
     const int own_rank = tree->family[0];
     for (int i = 1; i < size; i++) {
-        if (team[0].rank == own_rank)
-            tree->family[tree->family_size++] = team[i].rank;
-        if (team[i].rank == own_rank)
-            tree->parent = team[0].rank;
+        if (cohort[0].rank == own_rank)
+            tree->family[tree->family_size++] = cohort[i].rank;
+        if (cohort[i].rank == own_rank)
+            tree->parent = cohort[0].rank;
     }
 }
 
-/* Cuts each run of alike members into even teams. Keeps only their leaders, and counts them. */
-static int form_teams(nw_tree_t *tree, nw_tree_member_t *members, int count, int depth)
+/* Cuts each run of alike members into even cohorts. Keeps only their leaders, and counts them. */
+static int form_cohorts(nw_tree_t *tree, nw_tree_member_t *members, int count, int depth)
 {
     int leaders = 0;
     for (int first = 0; first < count;) {
         const int alike = count_alike(members + first, count - first, depth);
-        const int teams = (alike + NW_TEAM_MAX - 1) / NW_TEAM_MAX;
-        const int size = (alike + teams - 1) / teams;
-        form_team(tree, members + first, size);
+        const int cohorts = (alike + NW_COHORT_MAX - 1) / NW_COHORT_MAX;
+        const int size = (alike + cohorts - 1) / cohorts;
+        form_cohort(tree, members + first, size);
         members[leaders++] = members[first];
         first += size;
     }
     return leaders;
 }
 
-static bool is_one_team(const nw_tree_member_t *members, int count, int depth)
+static bool is_one_cohort(const nw_tree_member_t *members, int count, int depth)
 {
-    return count <= NW_TEAM_MAX && count_alike(members, count, depth) == count;
+    return count <= NW_COHORT_MAX && count_alike(members, count, depth) == count;
 }
 
 void nw_tree_build(nw_tree_t *tree, nw_tree_member_t *members, int count, int own_rank)
 {
     *tree = (nw_tree_t){.parent = -1, .family_size = 1, .family = {own_rank}};
-    int depth = count > NW_TEAM_MAX ? NW_DOMAIN_COUNT : 0;
+    int depth = count > NW_COHORT_MAX ? NW_DOMAIN_COUNT : 0;
     if (depth > 0)
         qsort(members, (size_t)count, sizeof *members, compare_members);
-    while (!is_one_team(members, count, depth)) {
-        const int leaders = form_teams(tree, members, count, depth);
+    while (!is_one_cohort(members, count, depth)) {
+        const int leaders = form_cohorts(tree, members, count, depth);
         depth -= leaders == count;
         count = leaders;
     }

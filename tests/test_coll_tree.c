@@ -110,8 +110,8 @@ START_TEST(no_more_edges_leave_a_domain_than_must)
     for (int ranks = 1; ranks <= machines[_i].cores; ranks++) {
         build_trees(ranks, machines[_i].cores);
         expect_one_tree(ranks);
-        ck_assert(ranks > NW_TEAM_MAX || trees[0].top_size == ranks);
-        for (int level = 0; ranks > NW_TEAM_MAX && level < NW_DOMAIN_COUNT; level++)
+        ck_assert(ranks > NW_COHORT_MAX || trees[0].top_size == ranks);
+        for (int level = 0; ranks > NW_COHORT_MAX && level < NW_DOMAIN_COUNT; level++)
             ck_assert_int_eq(count_edges_leaving(ranks, level), count_domains(ranks, level) - 1);
     }
     for (int level = 0; level < NW_DOMAIN_COUNT; level++)

@@ -1,4 +1,4 @@
-#include "coll/shared.h"
+#include "coll/on_board.h"
 
 enum {
     /* Up the tree and down again. */
@@ -91,7 +91,7 @@ static bool keep_in_step(nw_board_t *board, const nw_tree_t *tree)
 {
     const uint64_t steps = is_flat(board, tree) ? 1 : MOST_STEPS_IN_A_PASS;
     if (board->step + 2 * steps >= board->heard_from_all + NW_CELLS)
-        nw_shared_barrier(board, tree);
+        nw_on_board_barrier(board, tree);
     return board->circle->relay->result == NW_OK;
 }
 
@@ -110,7 +110,7 @@ NW_OUT_OF_LINE static void meet_through_tree(nw_board_t *board, const nw_tree_t 
     allreduce_cell(board, tree, &token, &token, sizeof token, &call);
 }
 
-void nw_shared_barrier(nw_board_t *board, const nw_tree_t *tree)
+void nw_on_board_barrier(nw_board_t *board, const nw_tree_t *tree)
 {
     if (!is_flat(board, tree)) {
         meet_through_tree(board, tree);
@@ -124,7 +124,7 @@ void nw_shared_barrier(nw_board_t *board, const nw_tree_t *tree)
             return;
 }
 
-void nw_shared_reduce(nw_board_t *board, const nw_tree_t *tree, const nw_call_t *call)
+void nw_on_board_reduce(nw_board_t *board, const nw_tree_t *tree, const nw_call_t *call)
 {
     bool is_well = true;
     for (size_t done = 0; is_well && done < call->size; done += NW_CELL_SIZE) {
@@ -152,7 +152,7 @@ static bool broadcast_cell(nw_board_t *board, const nw_tree_t *tree, int root, c
     return is_flat(board, tree) || pass_down(board, tree, data, size, is_root || tree->parent < 0);
 }
 
-void nw_shared_bcast(nw_board_t *board, const nw_tree_t *tree, const nw_call_t *call)
+void nw_on_board_bcast(nw_board_t *board, const nw_tree_t *tree, const nw_call_t *call)
 {
     for (size_t done = 0; done < call->size; done += NW_CELL_SIZE)
         if (!keep_in_step(board, tree) ||
@@ -163,13 +163,13 @@ void nw_shared_bcast(nw_board_t *board, const nw_tree_t *tree, const nw_call_t *
 
 /* Ends a step in which all have posted `posted` bytes: the `piece` of each post goes to the
  * poster's block. Members start with different posters, so as not to queue for one cache. */
-static bool read_all(nw_board_t *board, size_t posted, nw_range_t piece, char *blocks,
+static bool read_all(nw_board_t *board, size_t posted, nw_piece_t piece, char *blocks,
                      size_t block_size)
 {
     nudge_all(board);
     board->heard_from_all = board->step;
     for (int distance = 1; distance < board->circle->size; distance++) {
-        const int rank = nw_circle_neighbour(board->circle, distance);
+        const int rank = nw_circle_rank_at(board->circle, distance);
         const char *post = nw_board_read(board, rank, posted);
         if (!post)
             return false;
@@ -178,7 +178,7 @@ static bool read_all(nw_board_t *board, size_t posted, nw_range_t piece, char *b
     return true;
 }
 
-void nw_shared_allgather(nw_board_t *board, const nw_call_t *call)
+void nw_on_board_allgather(nw_board_t *board, const nw_call_t *call)
 {
     char *own = call->out + (size_t)board->circle->rank * call->size;
     for (size_t done = 0; done < call->size; done += NW_CELL_SIZE) {
@@ -187,12 +187,12 @@ void nw_shared_allgather(nw_board_t *board, const nw_call_t *call)
         nw_board_post(board, call->in + done, size);
         if (call->in != own)
             nw_copy(own + done, call->in + done, size);
-        if (!read_all(board, size, (nw_range_t){0, size}, call->out + done, call->size))
+        if (!read_all(board, size, (nw_piece_t){0, size}, call->out + done, call->size))
             return;
     }
 }
 
-void nw_shared_alltoall(nw_board_t *board, const nw_call_t *call)
+void nw_on_board_alltoall(nw_board_t *board, const nw_call_t *call)
 {
     const size_t ranks = (size_t)board->circle->size;
     const size_t own = (size_t)board->circle->rank;
@@ -207,7 +207,7 @@ void nw_shared_alltoall(nw_board_t *board, const nw_call_t *call)
         nw_board_publish(board, ranks * size);
         if (call->in != call->out)
             nw_copy(call->out + own * call->size + done, call->in + own * call->size + done, size);
-        if (!read_all(board, ranks * size, (nw_range_t){own * size, size}, call->out + done,
+        if (!read_all(board, ranks * size, (nw_piece_t){own * size, size}, call->out + done,
                       call->size))
             return;
     }
