@@ -12,7 +12,14 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libs)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/PackageTools.cmake)
+
+# CPack could write these, but would warn of each plug-in that it has no soname.
+set(control ${PROJECT_BINARY_DIR}/debian)
+file(WRITE ${control}/shlibs
+     "lib${NEARWIRE_NAME} ${PROJECT_VERSION_MAJOR} ${NEARWIRE_NAME} (= ${PROJECT_VERSION})\n")
+file(WRITE ${control}/triggers "activate-noawait ldconfig\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${control}/shlibs ${control}/triggers)
 
 # The plug-ins serve one series of Open MPI, which the name of its library does not tell.
 if(TARGET mca_pml_nearwire AND OPENMPI_VERSION MATCHES "^([0-9]+)\\.([0-9]+)")

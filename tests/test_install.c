@@ -130,6 +130,7 @@ START_TEST(the_unpacked_debian_package_runs_the_example_and_hpcc)
                   "apt-get --simulate --no-remove satisfy \"$(cat depends)\" >&2",
                   nw_version());
     expect_success(package);
+    expect_no_text(package.err, "Warning");
     static const char *const needs[] = {"libc6",  "libhwloc",   "libpmix",         "libjson-c",
                                         "libelf", "libopenmpi", "openmpi-bin (<< "};
     for (size_t i = 0; i < sizeof needs / sizeof *needs; i++)
