@@ -20,7 +20,7 @@ static const char help[] =
     "Lists your running jobs on this node. For each rank it shows the backing, the\n"
     "bytes sent, and whom the rank is waiting for. The jobs are not stopped.\n"
     "\n"
-    "  --json       print the same as JSON, with every pending operation\n"
+    "  --json       print the same as JSON, with more detail\n"
     "  -h, --help   print this help\n"
     "  --version    print the version\n";
 

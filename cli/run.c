@@ -8,6 +8,8 @@
 
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #define COMMAND "nearwire run"
 
@@ -67,7 +69,11 @@ static int check_and_launch(launch_plan_t plan)
         return report_usage_error(COMMAND, "no program given");
     char path[PATH_MAX];
     if (!find_program(name, path)) {
-        nw_set_error("program not found: %s", name);
+        if (!strchr(name, '/') && access(name, X_OK) == 0)
+            nw_set_error("program not found: %s; for the one in this folder, give ./%s", name,
+                         name);
+        else
+            nw_set_error("program not found: %s", name);
         return report_last_error(EXIT_NOT_FOUND);
     }
     nw_settings_t settings;

@@ -297,6 +297,7 @@ static const struct {
 } bad_programs[] = {
     {"no-such-program", "program not found: no-such-program", 127},
     {"./absent", "program not found: ./absent", 127},
+    {"garbage", "for the one in this folder, give ./garbage", 127},
     {"./plain", "cannot execute ./plain: Permission denied", 126},
     {"./", "cannot execute ./: Permission denied", 126},
     {"./garbage", "cannot execute ./garbage: Exec format error", 126},
