@@ -90,7 +90,7 @@ END_TEST
 
 START_TEST(mpi_alloc_mem_gives_such_buffers)
 {
-    use_private_ipc("");
+    prefer_private_ipc();
     trap_system_call("process_vm_readv");
     const outcome_t job =
         run_shell("NEARWIRE_STATS=1 nearwire mpirun --oversubscribe -n 2 /usr/bin/python3 -c '\n"
@@ -129,7 +129,7 @@ RANK_BODY(outlast_the_senders_buffer)
 
 START_TEST(a_peer_drops_its_mapping_after_a_free_or_a_death)
 {
-    use_private_ipc("");
+    prefer_private_ipc();
     const outcome_t job =
         run_shell("nearwire run --keep-going -n 2 $SELF --rank outlast_the_senders_buffer %s",
                   _i ? "die" : "");

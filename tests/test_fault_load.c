@@ -122,7 +122,7 @@ END_TEST
 START_TEST(many_ranks_exchange_all_to_all_within_their_memory)
 {
     const size_t ranks = _i == NATIVE ? 300 : 40;
-    use_private_ipc("");
+    prefer_private_ipc();
     const outcome_t job = play_scene((cast_t){.way = _i, .ranks = (int)ranks}, "all_to_all", KIB);
     expect_silent_success(job);
     const size_t shared = strtoul(job.out, NULL, 10);

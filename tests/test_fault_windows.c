@@ -144,7 +144,7 @@ static const char *const transports[] = {"", "NEARWIRE_BTL=tcp"};
 
 START_TEST(a_death_is_an_error_for_all_who_wait)
 {
-    use_private_ipc("");
+    prefer_private_ipc();
     expect_survivors(transports[_i % 2], 4, "outlive_a_member", _i / 2);
     expect_nothing_left();
 }

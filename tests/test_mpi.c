@@ -23,7 +23,7 @@ static const struct {
 
 START_TEST(every_scene_passes_and_nearwire_carries_it)
 {
-    use_private_ipc("");
+    prefer_private_ipc();
     const outcome_t job = run_shell("NEARWIRE_STATS=1 %s " MPIRUN " -n %d $BUILD/tests/mpi/%s",
                                     jobs[_i].settings, jobs[_i].ranks, jobs[_i].program);
     expect_success(job);
@@ -36,7 +36,7 @@ END_TEST
 
 START_TEST(windows_work_with_and_without_cross_memory_attach)
 {
-    use_private_ipc("");
+    prefer_private_ipc();
     if (_i)
         deny_system_call("process_vm_readv", EPERM);
     const outcome_t job = run_shell("NEARWIRE_STATS=1 " MPIRUN " -n 3 $BUILD/tests/mpi/windows");
@@ -71,7 +71,7 @@ END_TEST
 
 START_TEST(a_job_grows_by_spawning)
 {
-    use_private_ipc("");
+    prefer_private_ipc();
     const outcome_t job = run_shell("NEARWIRE_STATS=1 " MPIRUN " -n 2 $BUILD/tests/mpi/spawn");
     expect_success(job);
     ck_assert_int_eq(count_text(job.out, "one of 6\n"), 6);

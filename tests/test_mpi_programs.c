@@ -83,7 +83,7 @@ static void expect_carried_by(outcome_t job, const char *backing)
 
 START_TEST(hpcc_passes_its_own_checks)
 {
-    use_private_ipc("");
+    prefer_private_ipc();
     const outcome_t job = run_hpcc(MPIRUN);
     for (int rank = 0; rank < 4; rank++)
         ck_assert_uint_gt(bytes_sent_by(job, rank), 10 << 20);
@@ -96,7 +96,7 @@ static const char *const netpipe_modes[] = {"", "-a", "-S -z"};
 
 START_TEST(netpipe_finds_every_byte_intact)
 {
-    use_private_ipc("");
+    prefer_private_ipc();
     const outcome_t job =
         run_shell("cd $SCRATCH && NEARWIRE_STATS=1 " MPIRUN " -n 2 NPopenmpi -i -n 5 -u 4200000 %s",
                   netpipe_modes[_i]);

@@ -14,7 +14,7 @@
 
 static outcome_t run_conformance(const char *settings, int ranks, const char *arguments)
 {
-    use_private_ipc("");
+    prefer_private_ipc();
     const outcome_t job = run_shell("NEARWIRE_STATS=1 %s nearwire run -n %d " CONFORMANCE " %s",
                                     settings, ranks, arguments);
     expect_success(job);
@@ -97,7 +97,7 @@ static const struct {
 /* The launcher checks its own settings, so these are set behind its back. */
 START_TEST(one_ranks_bad_setting_is_named_on_all)
 {
-    use_private_ipc("");
+    prefer_private_ipc();
     const outcome_t job = run_shell("nearwire run -n 3 sh -c '[ $PMIX_RANK != 1 ] || export %s; "
                                     "exec $SELF --rank print_why_init_fails'",
                                     bad_settings[_i].setting);

@@ -35,7 +35,7 @@ static const struct {
 
 START_TEST(the_api_keeps_its_promises)
 {
-    use_private_ipc("");
+    prefer_private_ipc();
     if (jobs[_i].denied)
         deny_system_call(jobs[_i].denied, EPERM);
     run_scenes(jobs[_i].settings, jobs[_i].ranks, jobs[_i].arguments);
@@ -44,7 +44,7 @@ END_TEST
 
 START_TEST(a_local_target_is_reached_without_commands)
 {
-    use_private_ipc("");
+    prefer_private_ipc();
     const outcome_t job = run_scenes("", 2, "many_accesses_in_one_epoch");
     /* Two of the three windows are written through the kernel, which counts as sent. */
     const uint64_t written = 2 * 8 * 30000;

@@ -1,4 +1,4 @@
-/* Start-up through real launchers. Every test has a /dev/shm and a SysV namespace of its own. */
+/* Start-up through real launchers. */
 #include "base/error.h"
 #include "rml_bcast/rml.h"
 #include "rml_bcast/share.h"
@@ -14,11 +14,6 @@
 #define RANKS 3
 
 static const char *const launchers[] = {"nearwire run", "mpirun.openmpi --oversubscribe"};
-
-static void isolate(void)
-{
-    use_private_ipc("");
-}
 
 /* Runs a body on each rank; rank `odd` first runs `staging` in its shell. */
 static outcome_t run_staged(const char *launcher, const char *body, int odd, const char *staging)
@@ -223,6 +218,7 @@ END_TEST
 
 START_TEST(a_launcher_that_has_gone_is_an_error)
 {
+    use_private_ipc("");
     /* In a network namespace, so that nothing else can have taken the old server's port. */
     const outcome_t run = run_shell(
         "unshare -n sh -c 'ip link set lo up && %s -n 1 env | grep ^PMIX_ >\"$SCRATCH/old\" && "
@@ -235,6 +231,7 @@ END_TEST
 
 START_TEST(a_launcher_without_pmix_is_an_error)
 {
+    use_private_ipc("");
     expect_failure(run_shell("PMI_SIZE=4 \"$SELF\" --rank exchange"), "offers no PMIx server");
     expect_failure(run_shell("PMIX_NAMESPACE=job PMIX_RANK=1 PMIX_SERVER_URI9=newer "
                              "unshare -n \"$SELF\" --rank exchange"),
@@ -266,6 +263,7 @@ END_TEST
 
 START_TEST(a_kill_at_any_step_ends_every_wait_and_leaves_nothing)
 {
+    use_private_ipc("");
     const int victim = _i % 2;
     const int step = 1 + _i / 2;
     char staging[64];
@@ -289,6 +287,7 @@ END_TEST
 
 START_TEST(three_hundred_ranks_start)
 {
+    use_private_ipc("");
     expect_from_ranks(run_job(300, "share", ""), 300, "shared on mmap");
 }
 END_TEST
@@ -330,7 +329,7 @@ Suite *make_suite(void)
     Suite *suite = suite_create("rml");
     TCase *tests = tcase_create("rml");
     const int each = NW_COUNT_OF(launchers);
-    tcase_add_checked_fixture(tests, isolate, NULL);
+    tcase_add_checked_fixture(tests, prefer_private_ipc, NULL);
     tcase_add_loop_test(tests, ranks_broadcast_and_agree, 0, each);
     tcase_add_test(tests, one_rank_needs_no_launcher);
     tcase_add_test(tests, pmix_takes_no_signal_of_the_program);
@@ -347,7 +346,7 @@ Suite *make_suite(void)
 
     TCase *crowd = tcase_create("crowd");
     tcase_set_tags(crowd, "heavy");
-    tcase_add_checked_fixture(crowd, isolate, NULL);
+    tcase_add_checked_fixture(crowd, prefer_private_ipc, NULL);
     tcase_add_test(crowd, three_hundred_ranks_start);
     suite_add_tcase(suite, crowd);
     return suite;

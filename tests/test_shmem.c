@@ -1,4 +1,4 @@
-/* Segments by themselves. Every test has a /dev/shm and a SysV namespace of its own. */
+/* Segments by themselves. */
 #include "base/compiler.h"
 #include "tests/fuzz/properties.h"
 #include "tests/support/harness.h"
@@ -199,6 +199,7 @@ END_TEST
 
 START_TEST(only_the_owner_has_access_and_programs_inherit_nothing)
 {
+    use_private_ipc("");
     expect_success(run_shell("true"));
     const mode_t mask = umask(_i % 2 ? 0 : 0777);
     nw_segment_t *segment = create(_i);
@@ -216,6 +217,7 @@ END_TEST
 
 START_TEST(a_process_in_another_container_gets_the_remedy)
 {
+    use_private_ipc("");
     nw_segment_t *segment = create(_i);
     expect_failure(increment_elsewhere(segment, "unshare -mipf --mount-proc sh -c "
                                                 "'mount -t tmpfs none /dev/shm && \"$@\"' sh"),
@@ -440,10 +442,10 @@ START_TEST(any_descriptor_survives_packing_and_no_damaged_one_does)
 }
 END_TEST
 
-static TCase *add_isolated_case(Suite *suite, const char *name)
+static TCase *add_case(Suite *suite, const char *name, SFun fixture)
 {
     TCase *tests = tcase_create(name);
-    tcase_add_checked_fixture(tests, isolate, NULL);
+    tcase_add_checked_fixture(tests, fixture, NULL);
     suite_add_tcase(suite, tests);
     return tests;
 }
@@ -451,7 +453,7 @@ static TCase *add_isolated_case(Suite *suite, const char *name)
 Suite *make_suite(void)
 {
     Suite *suite = suite_create("shmem");
-    TCase *tests = add_isolated_case(suite, "conformance");
+    TCase *tests = add_case(suite, "conformance", prefer_private_ipc);
     const int every = NW_BACKING_COUNT;
     tcase_add_loop_test(tests, other_programs_share_every_byte, 0, every);
     tcase_add_loop_test(tests, memory_outlives_its_name_and_its_creator, 0, every);
@@ -460,7 +462,7 @@ Suite *make_suite(void)
     tcase_add_loop_test(tests, only_the_owner_has_access_and_programs_inherit_nothing, 0, every);
     tcase_add_loop_test(tests, a_process_in_another_container_gets_the_remedy, 0, every);
 
-    tests = add_isolated_case(suite, "names");
+    tests = add_case(suite, "names", isolate);
     tcase_add_loop_test(tests, a_creator_that_is_swept_starts_again, 0, NW_BACKING_MEMFD);
     tcase_add_loop_test(tests, a_sweep_takes_the_dead_and_spares_the_living, 0, NW_BACKING_MEMFD);
     tcase_add_test(tests, a_sweep_spares_what_is_not_a_segment);
@@ -468,14 +470,14 @@ Suite *make_suite(void)
     tcase_add_loop_test(tests, a_link_in_place_of_the_name_is_not_followed, 0, NW_BACKING_SYSV);
     tcase_add_test(tests, a_strangers_file_behind_a_memfd_name_is_never_opened);
 
-    tests = add_isolated_case(suite, "limits");
+    tests = add_case(suite, "limits", isolate);
     tcase_add_loop_test(tests, a_small_full_or_read_only_shm_fails_over, 0, 4);
     tcase_add_loop_test(tests, reserved_memory_is_safe_when_shm_fills_up, 0, NW_BACKING_SYSV);
     tcase_add_test(tests, a_file_size_limit_is_an_error_and_not_a_signal);
     tcase_add_test(tests, an_open_file_limit_is_named);
     tcase_add_loop_test(tests, each_sysv_limit_is_named, 0, 3);
 
-    tests = add_isolated_case(suite, "filters");
+    tests = add_case(suite, "filters", isolate);
     tcase_set_tags(tests, "seccomp");
     tcase_add_loop_test(tests, reserving_works_without_madvise_or_without_fallocate, 0, 2 * every);
     tcase_add_test(tests, a_directory_outside_memory_comes_last);

@@ -79,12 +79,17 @@ static int run_rank_body(const char *name, int argc, char **argv)
     return EXIT_FAILURE;
 }
 
+bool is_in_ci(void)
+{
+    const char *ci = getenv("CI");
+    return ci && strcmp(ci, "true") == 0;
+}
+
 void skip_test(const char *reason)
 {
     if (!skipped)
         fail_rank(__FILE__, __LINE__, reason);
-    const char *ci = getenv("CI");
-    ck_assert_msg(!ci || strcmp(ci, "true") != 0, "CI allows no skipped test: %s", reason);
+    ck_assert_msg(!is_in_ci(), "CI allows no skipped test: %s", reason);
     printf("SKIPPED %s: %s\n", tcase_name() ? tcase_name() : "in a fixture", reason);
     fflush(stdout);
     ++*skipped;

@@ -39,13 +39,18 @@ uint64_t number_from(const char *variable, uint64_t otherwise);
 
 /* Ends a test that this machine cannot run. It is counted as skipped, or fails if CI=true. */
 _Noreturn void skip_test(const char *reason);
+bool is_in_ci(void);
 
-/* The next four change the calling process, a test or a rank body, and all that it starts later.
+/* The next five change the calling process, a test or a rank body, and all that it starts later.
  * They must be called before it has threads, and skip the test where the kernel refuses. */
 
 /* An empty /dev/shm and SysV namespace of its own. `shm_options` are those of a tmpfs, such as
  * "size=256k", "ro" or "". Files under /proc/sys/kernel/shm* then concern only this namespace. */
 void use_private_ipc(const char *shm_options);
+
+/* The same for a test that needs them only for expect_nothing_left. Where the kernel refuses, and
+ * outside CI, the test runs on the machine's own, and without that check. */
+void prefer_private_ipc(void);
 
 /* Makes a system call, such as "process_vm_readv", fail with `error`. */
 void deny_system_call(const char *name, int error);

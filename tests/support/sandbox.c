@@ -35,22 +35,39 @@ static bool become_root_of_user_namespace(void)
            map_to_root("/proc/self/uid_map", user) && map_to_root("/proc/self/gid_map", group);
 }
 
-void use_private_ipc(const char *shm_options)
+static bool is_ipc_shared;
+
+static bool isolate_ipc(const char *shm_options)
 {
     const bool isolated = (geteuid() == 0 || become_root_of_user_namespace()) &&
                           unshare(CLONE_NEWNS | CLONE_NEWIPC) == 0 &&
                           mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0;
-    if (!isolated)
-        skip_test("this user may not make mount and IPC namespaces");
-    REQUIRE(mount("tmpfs", "/dev/shm", "tmpfs", 0, shm_options) == 0);
+    REQUIRE(!isolated || mount("tmpfs", "/dev/shm", "tmpfs", 0, shm_options) == 0);
     /* Open MPI names its folder by the user id, and in a user namespace that is the real root's. */
     const char *scratch = getenv("SCRATCH_ROOT");
     if (scratch)
         setenv("OMPI_MCA_orte_tmpdir_base", scratch, 1);
+    return isolated;
+}
+
+void use_private_ipc(const char *shm_options)
+{
+    if (!isolate_ipc(shm_options))
+        skip_test("this user may not make mount and IPC namespaces");
+}
+
+void prefer_private_ipc(void)
+{
+    if (is_in_ci())
+        use_private_ipc("");
+    else
+        is_ipc_shared = !isolate_ipc("");
 }
 
 void expect_nothing_left(void)
 {
+    if (is_ipc_shared)
+        return;
     const outcome_t left = run_shell("ls -A /dev/shm && tail -qn +2 /proc/sysvipc/*");
     expect_success(left);
     ck_assert_msg(left.out[0] == '\0', "left behind:\n%.1500s", left.out);
