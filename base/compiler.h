@@ -1,4 +1,4 @@
-/* The few things that C11 cannot say. */
+/* What C11 lacks: hints to the compiler and the CPU, and a few helpers that every layer needs. */
 #ifndef NW_BASE_COMPILER_H
 #define NW_BASE_COMPILER_H
 

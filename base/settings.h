@@ -82,7 +82,7 @@ typedef enum nw_setting_type {
 /* One row of the table. */
 typedef struct nw_setting {
     const char *name;
-    const char *default_text;
+    const char *default_text; /* a setting takes "auto" only if that is its default */
     const char *help;
     size_t offset; /* of its field in nw_settings_t */
     size_t min;    /* of a number, a size or a time */

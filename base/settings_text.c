@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/subnet.h"
 
-#include <net/if.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -120,8 +120,7 @@ static bool parse_path(span_t text, char path[PATH_MAX])
 static bool is_interface_rule(const char *rule)
 {
     const bool looks_like_address = strchr(rule, '/') || rule[strspn(rule, "0123456789.")] == '\0';
-    return nw_subnet_parse(rule, &(nw_subnet_t){0}) ||
-           (!looks_like_address && strlen(rule) < IF_NAMESIZE && !strchr(rule, '^'));
+    return nw_subnet_parse(rule, &(nw_subnet_t){0}) || (!looks_like_address && !strchr(rule, '^'));
 }
 
 static bool parse_interfaces(span_t text, nw_interface_rules_t *interfaces)
@@ -199,7 +198,7 @@ static bool parse_choice(const nw_setting_t *setting, span_t text, size_t *choic
 
 static bool takes_auto(const nw_setting_t *setting)
 {
-    return setting->default_text && strcmp(setting->default_text, "auto") == 0;
+    return strcmp(setting->default_text, "auto") == 0;
 }
 
 /* `text` is trimmed and not empty. */
@@ -239,10 +238,13 @@ nw_result_t nw_setting_parse(const nw_setting_t *setting, const char *text, nw_s
                    nw_setting_range(setting, range));
 }
 
-static void append(char *text, const char *more)
+NW_PRINTF(2) static void append(char *text, const char *format, ...)
 {
     const size_t used = strlen(text);
-    snprintf(text + used, NW_SETTING_TEXT_MAX - used, "%s", more);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + used, NW_SETTING_TEXT_MAX - used, format, arguments);
+    va_end(arguments);
 }
 
 static void append_size(char *text, size_t size)
@@ -250,26 +252,21 @@ static void append_size(char *text, size_t size)
     size_t power = 0;
     for (; size > 0 && size % 1024 == 0 && power + 1 < NW_COUNT_OF(units); power++)
         size /= 1024;
-    const size_t used = strlen(text);
-    snprintf(text + used, NW_SETTING_TEXT_MAX - used, "%zu %s", size, units[power][0]);
+    append(text, "%zu %s", size, units[power][0]);
 }
 
 static void append_choices(char *text, const nw_setting_t *setting, nw_choices_t choices,
                            const char *separator)
 {
-    for (unsigned i = 0; i < choices.count; i++) {
-        append(text, i > 0 ? separator : "");
-        append(text, setting->choices[choices.order[i]]);
-    }
+    for (unsigned i = 0; i < choices.count; i++)
+        append(text, "%s%s", i > 0 ? separator : "", setting->choices[choices.order[i]]);
 }
 
 static void append_interfaces(char *text, const nw_interface_rules_t *interfaces)
 {
-    append(text, interfaces->is_excluding ? "^" : "");
-    for (size_t i = 0; i < interfaces->count; i++) {
-        append(text, i > 0 ? "," : "");
-        append(text, interfaces->rules[i]);
-    }
+    const char *first = interfaces->is_excluding ? "^" : "";
+    for (size_t i = 0; i < interfaces->count; i++)
+        append(text, "%s%s", i > 0 ? "," : first, interfaces->rules[i]);
 }
 
 const char *nw_setting_value(const nw_setting_t *setting, const nw_settings_t *settings,
@@ -283,22 +280,22 @@ const char *nw_setting_value(const nw_setting_t *setting, const nw_settings_t *s
     }
     switch (setting->type) {
     case NW_SETTING_CHOICE:
-        append(text, setting->choices[*(const size_t *)field]);
+        append(text, "%s", setting->choices[*(const size_t *)field]);
         break;
     case NW_SETTING_NUMBER:
-        snprintf(text, NW_SETTING_TEXT_MAX, "%zu", *(const size_t *)field);
+        append(text, "%zu", *(const size_t *)field);
         break;
     case NW_SETTING_CHOICES:
         append_choices(text, setting, *(const nw_choices_t *)field, ",");
         break;
     case NW_SETTING_PATH:
-        append(text, field);
+        append(text, "%s", (const char *)field);
         break;
     case NW_SETTING_SIZE:
         append_size(text, *(const size_t *)field);
         break;
     case NW_SETTING_SECONDS:
-        snprintf(text, NW_SETTING_TEXT_MAX, "%zu s", *(const size_t *)field);
+        append(text, "%zu s", *(const size_t *)field);
         break;
     case NW_SETTING_INTERFACES:
         append_interfaces(text, field);
@@ -319,7 +316,7 @@ const char *nw_setting_range(const nw_setting_t *setting, char text[NW_SETTING_T
         append_choices(text, setting, all_except(setting, (nw_choices_t){0}), ", ");
         break;
     case NW_SETTING_NUMBER:
-        snprintf(text, NW_SETTING_TEXT_MAX, "%zu to %zu", setting->min, setting->max);
+        append(text, "%zu to %zu", setting->min, setting->max);
         break;
     case NW_SETTING_CHOICES:
         append(text, "one or more of ");
@@ -336,17 +333,19 @@ const char *nw_setting_range(const nw_setting_t *setting, char text[NW_SETTING_T
             append_size(text, setting->max);
         break;
     case NW_SETTING_SECONDS:
-        snprintf(text, NW_SETTING_TEXT_MAX, "%zu s to %zu s", setting->min, setting->max);
+        append(text, "%zu s to %zu s", setting->min, setting->max);
         break;
     case NW_SETTING_INTERFACES:
-        snprintf(text, NW_SETTING_TEXT_MAX,
-                 "up to %d names (eth0, ib*) or subnets (10.1.0.0/16), or ^ and some to leave out",
-                 NW_INTERFACE_RULES_MAX);
+        append(
+            text,
+            "up to %d names (wildcards too) or subnets (10.1.0.0/16), or ^ and some to leave out",
+            NW_INTERFACE_RULES_MAX);
         break;
     case NW_SETTING_FLAG:
         append(text, "yes or no (also on, off, true, false, 1, 0)");
         break;
     }
-    append(text, takes_auto(setting) ? ", or auto" : "");
+    if (takes_auto(setting))
+        append(text, ", or auto");
     return text;
 }

@@ -2,16 +2,14 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/quota.h"
 
 #include <hwloc.h>
 #include <hwloc/glibc-sched.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-
-#define CGROUP_ROOT "/sys/fs/cgroup"
 
 static hwloc_topology_t loaded;
 
@@ -85,67 +83,6 @@ bool nw_topology_place_rank(int rank, int ranks, cpu_set_t *cpus)
     return placed;
 }
 
-static int min_int(int a, int b)
-{
-    return a < b ? a : b;
-}
-
-/* Version 2 has "QUOTA PERIOD" in one file, version 1 a file for each. No limit is "max" or -1. */
-static int quota_of_group(const char *folder)
-{
-    char line[64];
-    char *rest = NULL;
-    long long quota = strtoll(nw_file_read_line(folder, "cpu.max", line, sizeof line), &rest, 10);
-    long long period = strtoll(rest, NULL, 10);
-    if (line[0] == '\0') {
-        quota = strtoll(nw_file_read_line(folder, "cpu.cfs_quota_us", line, sizeof line), NULL, 10);
-        period =
-            strtoll(nw_file_read_line(folder, "cpu.cfs_period_us", line, sizeof line), NULL, 10);
-    }
-    if (quota <= 0 || period <= 0 || quota / period >= INT_MAX)
-        return INT_MAX;
-    return (int)((quota - 1) / period + 1);
-}
-
-/* Every ancestor's limit applies. In a container the mount itself is often the only one visible. */
-static int quota_of_lineage(const char *mount, const char *group)
-{
-    char folder[PATH_MAX];
-    int quota = INT_MAX;
-    snprintf(folder, sizeof folder, "%s%s", mount, group);
-    for (; strlen(folder) >= strlen(mount); *strrchr(folder, '/') = '\0')
-        quota = min_int(quota, quota_of_group(folder));
-    return quota;
-}
-
-/* A line of /proc/self/cgroup is "ID:CONTROLLERS:GROUP"; version 2 lists no controllers. */
-static int quota_of_membership(char *line)
-{
-    strsep(&line, ":");
-    char *controllers = strsep(&line, ":");
-    const char *group = strsep(&line, "\n");
-    if (!group)
-        return INT_MAX;
-    if (controllers[0] == '\0')
-        return quota_of_lineage(CGROUP_ROOT, group);
-    while (controllers)
-        if (strcmp(strsep(&controllers, ","), "cpu") == 0)
-            return quota_of_lineage(CGROUP_ROOT "/cpu", group);
-    return INT_MAX;
-}
-
-int nw_topology_cpu_quota(void)
-{
-    int quota = INT_MAX;
-    FILE *memberships = fopen("/proc/self/cgroup", "re");
-    if (!memberships)
-        return quota;
-    for (char line[PATH_MAX]; fgets(line, sizeof line, memberships);)
-        quota = min_int(quota, quota_of_membership(line));
-    fclose(memberships);
-    return quota;
-}
-
 /* Room for the 8192 CPUs that Linux can be built for; one cpu_set_t holds only 1024. */
 typedef struct affinity {
     cpu_set_t sets[8];
@@ -162,7 +99,10 @@ int nw_topology_available_cpus(void)
 {
     const affinity_t affinity = own_affinity();
     const int allowed = CPU_COUNT_S(sizeof affinity, affinity.sets);
-    return allowed > 0 ? min_int(allowed, nw_topology_cpu_quota()) : 1;
+    const int quota = nw_quota_of_cpus();
+    if (allowed == 0)
+        return 1;
+    return allowed < quota ? allowed : quota;
 }
 
 int nw_topology_allowed_cpus(int *cpus, int capacity)
@@ -202,30 +142,6 @@ nw_place_t nw_topology_own_place(void)
         place.domains[level] = domain_holding(types[level], cpus);
     hwloc_bitmap_free(cpus);
     return place;
-}
-
-/* The object of this type that holds a CPU, or NULL. */
-static hwloc_obj_t holder(hwloc_obj_type_t type, int cpu)
-{
-    hwloc_obj_t object = hwloc_get_pu_obj_by_os_index(topology(), (unsigned)cpu);
-    while (object && object->type != type)
-        object = object->parent;
-    return object;
-}
-
-nw_sharing_t nw_topology_sharing(int cpu, int other_cpu)
-{
-    static const hwloc_obj_type_t types[] = {
-        [NW_SHARING_THREAD] = HWLOC_OBJ_PU,       [NW_SHARING_CORE] = HWLOC_OBJ_CORE,
-        [NW_SHARING_L2] = HWLOC_OBJ_L2CACHE,      [NW_SHARING_L3] = HWLOC_OBJ_L3CACHE,
-        [NW_SHARING_PACKAGE] = HWLOC_OBJ_PACKAGE,
-    };
-    for (size_t level = 0; topology() && level < NW_COUNT_OF(types); level++) {
-        const struct hwloc_obj *object = holder(types[level], cpu);
-        if (object && object == holder(types[level], other_cpu))
-            return (nw_sharing_t)level;
-    }
-    return NW_SHARING_MACHINE;
 }
 
 static size_t cache_size(hwloc_obj_type_t type)

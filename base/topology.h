@@ -20,16 +20,6 @@ typedef struct nw_topology_summary {
     size_t l3_size;
 } nw_topology_summary_t;
 
-/* The closest thing that two CPUs have in common. */
-typedef enum nw_sharing {
-    NW_SHARING_THREAD, /* they are the same CPU */
-    NW_SHARING_CORE,
-    NW_SHARING_L2,
-    NW_SHARING_L3,
-    NW_SHARING_PACKAGE,
-    NW_SHARING_MACHINE,
-} nw_sharing_t;
-
 /* The parts of the machine that hold all of a thread's allowed CPUs, from the largest down. */
 enum {
     NW_DOMAIN_PACKAGE,
@@ -51,16 +41,11 @@ void nw_topology_bind_memory(void *start, size_t size);
  * else a hardware thread. False if there are too few, and the ranks are better left unbound. */
 bool nw_topology_place_rank(int rank, int ranks, cpu_set_t *cpus);
 
-/* How many CPUs' worth of time the cgroups grant, rounded up; INT_MAX if they set no limit. */
-int nw_topology_cpu_quota(void);
-
-/* The number of allowed CPUs, or the quota if that is lower. */
+/* The number of allowed CPUs, or the cgroups' quota if that is lower. */
 int nw_topology_available_cpus(void);
 
 /* Lists allowed CPUs in rising order, at most `capacity`, and returns how many it listed. */
 int nw_topology_allowed_cpus(int *cpus, int capacity);
-
-nw_sharing_t nw_topology_sharing(int cpu, int other_cpu);
 
 /* Whether this many bytes would fill the last level of cache. */
 bool nw_topology_fills_cache(size_t size);

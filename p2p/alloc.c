@@ -3,9 +3,9 @@
 #include "p2p/alloc.h"
 
 #include "base/error.h"
+#include "base/pages.h"
 #include "base/ranges.h"
 #include "job/networks.h"
-#include "shmem/backing.h"
 #include "shmem/order.h"
 
 #include <nearwire/alloc.h>

@@ -18,7 +18,7 @@ static nw_list_t channels = NW_LIST_INIT(channels);
 
 static size_t backlog_size(const nw_channel_t *channel)
 {
-    return channel->end - channel->start;
+    return nw_bytes_size(&channel->backlog);
 }
 
 /* Returns how many bytes the transport has taken. */
@@ -40,11 +40,10 @@ static size_t send_bytes(const nw_channel_t *channel, const char *bytes, size_t 
 static bool send_backlog(nw_task_t *task)
 {
     nw_channel_t *channel = NW_CONTAINER_OF(task, nw_channel_t, task);
+    nw_bytes_t *backlog = &channel->backlog;
     const size_t sent =
-        send_bytes(channel, channel->backlog + channel->start, backlog_size(channel));
-    channel->start += sent;
-    if (backlog_size(channel) == 0)
-        channel->start = channel->end = 0;
+        send_bytes(channel, backlog->memory + backlog->start, nw_bytes_size(backlog));
+    nw_bytes_drop(backlog, sent);
     return sent > 0;
 }
 
@@ -82,30 +81,15 @@ nw_channel_t *nw_channel_to(nw_peer_t *peer)
 
 bool nw_channel_reserve(nw_channel_t *channel, size_t size)
 {
-    size += sizeof(nw_command_t);
-    if (size <= channel->capacity - channel->end)
+    if (nw_bytes_reserve(&channel->backlog, sizeof(nw_command_t) + size))
         return true;
-    const size_t kept = backlog_size(channel);
-    if (2 * kept + size > channel->capacity) {
-        const size_t capacity = 2 * (kept + size);
-        char *backlog = realloc(channel->backlog, capacity);
-        if (!backlog) {
-            nw_set_error("no memory for %zu bytes of one-sided commands", capacity);
-            return false;
-        }
-        channel->backlog = backlog;
-        channel->capacity = capacity;
-    }
-    memmove(channel->backlog, channel->backlog + channel->start, kept);
-    channel->start = 0;
-    channel->end = kept;
-    return true;
+    nw_set_error("no memory for more one-sided commands to rank %d", channel->peer->rank);
+    return false;
 }
 
 static void append(nw_channel_t *channel, const char *bytes, size_t size)
 {
-    memcpy(channel->backlog + channel->end, bytes, size);
-    channel->end += size;
+    memcpy(nw_bytes_extend(&channel->backlog, size), bytes, size);
 }
 
 void nw_channel_write(nw_channel_t *channel, const nw_command_t *command, const void *payload)
@@ -179,7 +163,7 @@ void nw_channel_abandon(nw_peer_t *peer)
     nw_channel_t *channel = peer->channel;
     if (!channel)
         return;
-    channel->start = channel->end = 0;
+    nw_bytes_drop(&channel->backlog, backlog_size(channel));
     nw_job_retire(&channel->task);
     nw_origin_abandon(channel);
 }
@@ -209,7 +193,7 @@ void nw_channels_close(void)
     NW_LIST_FOR_EACH(link, &channels) {
         nw_channel_t *channel = NW_CONTAINER_OF(link, nw_channel_t, link);
         nw_channel_abandon(channel->peer);
-        free(channel->backlog);
+        free(channel->backlog.memory);
         free(channel);
     }
     nw_list_init(&channels);

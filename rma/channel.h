@@ -3,6 +3,7 @@
 #ifndef NW_RMA_CHANNEL_H
 #define NW_RMA_CHANNEL_H
 
+#include "base/bytes.h"
 #include "rma/command.h"
 #include "rma/window.h"
 
@@ -11,12 +12,7 @@ typedef struct nw_channel {
     nw_list_t link;
     nw_peer_t *peer;
 
-    /* What the transport has yet to take. */
-    char *backlog;
-    size_t start;
-    size_t end;
-    size_t capacity;
-
+    nw_bytes_t backlog;  /* what the transport has yet to take */
     nw_list_t questions; /* commands that await their replies, oldest first */
 
     /* The command that is arriving. */
@@ -24,7 +20,7 @@ typedef struct nw_channel {
     size_t arrived; /* its own bytes included */
     char *sink;     /* where its payload goes; NULL drops it */
     nw_win_t *win;  /* NULL if that has been freed */
-    size_t taken;   /* of a frame that was refused halfway */
+    size_t taken;   /* of a frame that was refused halfway, for lack of memory */
     alignas(16) char scratch[NW_UPDATE_PIECE];
 } nw_channel_t;
 

@@ -1,9 +1,9 @@
 #include "rma/heap.h"
 
 #include "base/error.h"
+#include "base/pages.h"
 #include "rma/active.h"
 #include "rma/memory.h"
-#include "shmem/backing.h"
 
 #include <nearwire/coll.h>
 
@@ -63,7 +63,7 @@ static nw_result_t begin(const nw_heap_options_t *options, nw_heap_t **heap)
     *heap = calloc(1, sizeof **heap);
     if (*heap) {
         (*heap)->options = *options;
-        (*heap)->options.capacity = nw_round_up(options->capacity, nw_page_size());
+        (*heap)->options.capacity = nw_whole_pages(options->capacity);
     }
     if (!*heap || !nw_ranges_init(&(*heap)->ranges, (*heap)->options.capacity))
         return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for a heap's records");
@@ -93,6 +93,8 @@ static nw_result_t open_window(nw_heap_t *heap)
 
 nw_result_t nw_heap_create(nw_comm_t *comm, const nw_heap_options_t *options, nw_heap_t **heap)
 {
+    if (heap)
+        *heap = NULL;
     if (!comm)
         return nw_comm_refuse(comm, 0, false);
     nw_heap_t *made = NULL;
@@ -105,12 +107,10 @@ nw_result_t nw_heap_create(nw_comm_t *comm, const nw_heap_options_t *options, nw
     if (result == NW_OK && own == NW_OK) {
         made->win->heap = made;
         made->win->free_heap = free_heap;
+        *heap = made;
     } else if (made) {
         free_heap(made);
-        made = NULL;
     }
-    if (heap)
-        *heap = made;
     return result;
 }
 

@@ -2,10 +2,10 @@
 #include "rma/memory.h"
 
 #include "base/error.h"
+#include "base/pages.h"
 #include "base/topology.h"
 #include "job/networks.h"
 #include "rml_bcast/share.h"
-#include "shmem/backing.h"
 
 #include <errno.h>
 #include <string.h>
@@ -17,11 +17,6 @@ static size_t control_size(const nw_win_t *win)
                        NW_CONTROL_ALIGNMENT);
 }
 
-static size_t whole_pages(size_t size)
-{
-    return nw_round_up(size, nw_page_size());
-}
-
 static bool is_allocated(const nw_win_t *win)
 {
     return win->kind < NW_WIN_OWN;
@@ -30,12 +25,12 @@ static bool is_allocated(const nw_win_t *win)
 static size_t room_for(const nw_win_t *win, int rank)
 {
     const size_t size = is_allocated(win) ? win->members[rank].size : 0;
-    return win->kind == NW_WIN_CONTIGUOUS ? size : whole_pages(size);
+    return win->kind == NW_WIN_CONTIGUOUS ? size : nw_whole_pages(size);
 }
 
 static size_t start_of_parts(const nw_win_t *win, int count)
 {
-    return whole_pages((size_t)count * control_size(win));
+    return nw_whole_pages((size_t)count * control_size(win));
 }
 
 /* Each page is reserved by the member whose part reaches into it first. */
@@ -44,15 +39,15 @@ static nw_share_plan_t plan_for(const nw_win_t *win, const nw_local_team_t *loca
     nw_share_plan_t plan = {.message_id = NW_CONTROL_VERSION,
                             .size = start_of_parts(win, local->team.size)};
     for (int i = 0; i < local->team.size; i++) {
-        const size_t start = whole_pages(plan.size);
+        const size_t start = nw_whole_pages(plan.size);
         if (__builtin_add_overflow(plan.size, room_for(win, local->members[i]), &plan.size))
             plan.size = PTRDIFF_MAX;
         if (i != local->team.index)
             continue;
         plan.own_offset = i == 0 ? 0 : start;
-        plan.own_size = (win->is_heap ? start : whole_pages(plan.size)) - plan.own_offset;
+        plan.own_size = (win->is_heap ? start : nw_whole_pages(plan.size)) - plan.own_offset;
     }
-    plan.size = whole_pages(plan.size);
+    plan.size = nw_whole_pages(plan.size);
     return plan;
 }
 

@@ -162,6 +162,8 @@ static nw_result_t assemble(nw_win_t *win, nw_local_team_t *local, card_t *all)
 static nw_result_t create(nw_comm_t *comm, const nw_win_options_t *options, bool is_heap,
                           nw_win_t **created)
 {
+    if (created)
+        *created = NULL;
     if (!nw_comm_has_rank(comm, nw_rank(comm)))
         return nw_comm_refuse(comm, nw_rank(comm), false);
     nw_local_team_t local;
@@ -180,10 +182,10 @@ static nw_result_t create(nw_comm_t *comm, const nw_win_options_t *options, bool
     }
     free(all);
     nw_local_team_close(&local);
-    if (result != NW_OK && win)
+    if (result == NW_OK && created)
+        *created = win;
+    else if (win)
         destroy(win);
-    if (created)
-        *created = result == NW_OK ? win : NULL;
     return result;
 }
 

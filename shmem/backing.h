@@ -3,7 +3,7 @@
 #ifndef NW_SHMEM_BACKING_H
 #define NW_SHMEM_BACKING_H
 
-#include "base/compiler.h"
+#include "base/pages.h"
 
 #include <nearwire/shmem.h>
 
@@ -41,14 +41,9 @@ extern const nw_backing_ops_t nw_named_ops; /* mmap and posix */
 extern const nw_backing_ops_t nw_sysv_ops;
 extern const nw_backing_ops_t nw_memfd_ops;
 
-static inline size_t nw_page_size(void)
-{
-    return (size_t)sysconf(_SC_PAGESIZE);
-}
-
 static inline size_t nw_token_offset(const nw_segment_t *segment)
 {
-    return nw_round_up(segment->descriptor.size, nw_page_size());
+    return nw_whole_pages(segment->descriptor.size);
 }
 
 static inline size_t nw_object_size(const nw_segment_t *segment)

@@ -21,7 +21,7 @@ static nw_result_t map(nw_segment_t *segment)
     return NW_OK;
 }
 
-nw_result_t nw_file_initialize(nw_segment_t *segment)
+nw_result_t nw_segment_file_initialize(nw_segment_t *segment)
 {
     /* Growing a file past this limit raises SIGXFSZ. */
     struct rlimit limit;
@@ -38,7 +38,7 @@ nw_result_t nw_file_initialize(nw_segment_t *segment)
     return map(segment);
 }
 
-nw_result_t nw_file_join(nw_segment_t *segment)
+nw_result_t nw_segment_file_join(nw_segment_t *segment)
 {
     uint8_t token[NW_TOKEN_SIZE];
     const off_t end = (off_t)nw_token_offset(segment);
@@ -48,7 +48,7 @@ nw_result_t nw_file_join(nw_segment_t *segment)
     return map(segment);
 }
 
-void nw_file_unmap(nw_segment_t *segment)
+void nw_segment_file_unmap(nw_segment_t *segment)
 {
     munmap(segment->base, segment->descriptor.size);
 }

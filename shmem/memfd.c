@@ -22,7 +22,7 @@ static nw_result_t create(nw_segment_t *segment, const char *directory)
     if (segment->fd < 0)
         return nw_fail_call("memfd_create", segment);
     snprintf(segment->descriptor.name, NW_SEGMENT_NAME_MAX, "/proc/%s/fd/%d", pid, segment->fd);
-    return nw_file_initialize(segment);
+    return nw_segment_file_initialize(segment);
 }
 
 static nw_result_t open_if_memfd(nw_segment_t *segment, int handle)
@@ -34,7 +34,7 @@ static nw_result_t open_if_memfd(nw_segment_t *segment, int handle)
         strcmp(target, "/memfd:" LABEL " (deleted)") != 0)
         return nw_fail_stranger(segment);
     segment->fd = open(path, O_RDWR | O_CLOEXEC);
-    return segment->fd < 0 ? nw_fail_reach("open", segment) : nw_file_join(segment);
+    return segment->fd < 0 ? nw_fail_reach("open", segment) : nw_segment_file_join(segment);
 }
 
 /* In another PID namespace the name may lead to a stranger's pipe or device, which merely opening
@@ -49,11 +49,5 @@ static nw_result_t attach(nw_segment_t *segment)
     return result;
 }
 
-static void close_name(nw_segment_t *segment)
-{
-    if (segment->fd >= 0)
-        close(segment->fd);
-    segment->fd = -1;
-}
-
-const nw_backing_ops_t nw_memfd_ops = {create, attach, close_name, nw_file_unmap};
+/* Closing the descriptor removes the name. */
+const nw_backing_ops_t nw_memfd_ops = {create, attach, nw_segment_seal, nw_segment_file_unmap};

@@ -2,8 +2,7 @@
  *
  * The creator holds a lock on its file for as long as it lives, so an unlocked file is a leftover.
  * A sweep can also catch a file between its creation and its locking. It removes the name while it
- * holds the lock, so a creator that has the lock and still has a name is safe; others start again.
- */
+ * holds the lock, so a creator with both the lock and a name is safe; others start again. */
 #include "base/error.h"
 #include "shmem/failure.h"
 #include "shmem/file.h"
@@ -112,10 +111,9 @@ static nw_result_t create(nw_segment_t *segment, const char *directory)
         if (result != NW_OK)
             return result;
         if (lock_before_sweep(segment->fd))
-            return nw_file_initialize(segment);
+            return nw_segment_file_initialize(segment);
         nw_segment_unlink(segment);
-        close(segment->fd);
-        segment->fd = -1;
+        nw_segment_seal(segment);
     }
     return NW_FAIL(NW_ERR_SYSTEM, "another process keeps removing new files from %s", directory);
 }
@@ -123,7 +121,7 @@ static nw_result_t create(nw_segment_t *segment, const char *directory)
 static nw_result_t attach(nw_segment_t *segment)
 {
     segment->fd = open_name(segment, 0);
-    return segment->fd < 0 ? nw_fail_reach("open", segment) : nw_file_join(segment);
+    return segment->fd < 0 ? nw_fail_reach("open", segment) : nw_segment_file_join(segment);
 }
 
-const nw_backing_ops_t nw_named_ops = {create, attach, unlink_name, nw_file_unmap};
+const nw_backing_ops_t nw_named_ops = {create, attach, unlink_name, nw_segment_file_unmap};

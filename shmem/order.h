@@ -1,4 +1,4 @@
-/* The order in which backings are tried, and the error when none works. */
+/* Failover: the order in which backings are tried, and the error when none works. */
 #ifndef NW_SHMEM_ORDER_H
 #define NW_SHMEM_ORDER_H
 

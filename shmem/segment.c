@@ -90,7 +90,7 @@ nw_result_t nw_segment_reserve(nw_segment_t *segment, size_t offset, size_t size
     if (size == 0)
         return NW_OK;
     const size_t start = offset - offset % nw_page_size();
-    const size_t end = nw_round_up(offset + size, nw_page_size());
+    const size_t end = nw_whole_pages(offset + size);
     const bool allocated = segment->fd < 0 || allocate(segment->fd, start, end);
     if (!allocated && errno != EOPNOTSUPP)
         return nw_fail_call("fallocate", segment);

@@ -29,6 +29,8 @@ static const example_t accepted[] = {
     {"NEARWIRE_EAGER_LIMIT", "064 kib ", "64 KiB"},
     {"NEARWIRE_EAGER_LIMIT", "1mb", "1 MiB"},
     {"NEARWIRE_UNEXPECTED_LIMIT", "2048m", "2 GiB"},
+    {"NEARWIRE_TCP_INTERFACES", "^ ib* 10.1.0.0/16", "^ib*,10.1.0.0/16"},
+    {"NEARWIRE_VERBS_DEVICES", "roceP2p129s0f1np1:1", "roceP2p129s0f1np1:1"},
     {"NEARWIRE_VERBS_MTU", " 1024", "1024"},
     {"NEARWIRE_VERBS_MTU", "Auto", "auto"},
     {"NEARWIRE_VERBS_GID", "03", "3"},
@@ -53,6 +55,7 @@ static const example_t refused[] = {
     /* Both wrap round to a size that is in range. */
     {"NEARWIRE_UNEXPECTED_LIMIT", "18446744073710600192", "64 KiB or more"},
     {"NEARWIRE_UNEXPECTED_LIMIT", "16777217T", "64 KiB or more"},
+    {"NEARWIRE_TCP_INTERFACES", "10.1.0.0/33", "or subnets"},
     {"NEARWIRE_VERBS_MTU", "1500", "one of 256, 512, 1024, 2048, 4096, or auto"},
     {"NEARWIRE_VERBS_GID", "256", "0 to 255, or auto"},
     {"NEARWIRE_VERBS_RC_LIMIT", "auto", "0 to"},

@@ -1,3 +1,4 @@
+#include "base/quota.h"
 #include "base/topology.h"
 #include "tests/support/harness.h"
 
@@ -62,15 +63,13 @@ START_TEST(a_machine_is_described)
     ck_assert_int_eq(summary.threads, 32);
     ck_assert_uint_eq(summary.l1_size, 0);
     ck_assert_uint_eq(summary.l3_size, 8 << 20);
-    for (nw_sharing_t level = NW_SHARING_THREAD; level <= NW_SHARING_MACHINE; level++)
-        ck_assert_int_eq(nw_topology_sharing(0, (1 << level) / 2), level);
 }
 END_TEST
 
 static void expect_quota(const char *staging, int quota)
 {
     expect_success(run_shell("cd /sys/fs/cgroup && %s", staging));
-    ck_assert_int_eq(nw_topology_cpu_quota(), quota);
+    ck_assert_int_eq(nw_quota_of_cpus(), quota);
 }
 
 START_TEST(a_cgroup_quota_limits_the_available_cpus)

@@ -7,10 +7,12 @@
  * hold this process at its own rank, so one that joins two groups does not qualify. Buffers must
  * not overlap, except where a call says so, and may be NULL if the size is 0.
  *
- * NW_ERR_ARGUMENT for a bad argument means that this rank has not taken part. NW_ERR_PEER_GONE
- * means that a member has died, or finalized without making the call. It can leave anything in the
- * output, ranks that needed nothing from that member may succeed, and the communicator is of no
- * more use for collectives, nor is its context. */
+ * After NW_ERR_ARGUMENT, or NW_ERR_STATE before nw_init, this rank has not taken part. Any other
+ * failure can leave anything in the output, and the communicator is of no more use for collectives,
+ * nor is its context. NW_ERR_PEER_GONE means that a member has died, finalized without making the
+ * call, or failed in it; ranks that needed nothing from that member may succeed. NW_ERR_TRUNCATED
+ * means that the ranks' sizes differ, which is not always noticed. NW_ERR_NO_MEMORY and
+ * NW_ERR_UNREACHABLE are as for messages. */
 #ifndef NEARWIRE_COLL_H
 #define NEARWIRE_COLL_H
 

@@ -10,7 +10,7 @@
 
 #include <stddef.h>
 
-/* Queues and nodes start on a multiple of this. So does each item. */
+/* Queues, nodes and items start on a multiple of this. */
 #define NW_FIFO_ALIGNMENT 64
 /* The caller's bytes in an item. The rest of its cache line is the queue's. */
 #define NW_FIFO_ITEM_SIZE 60

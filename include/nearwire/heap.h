@@ -4,7 +4,9 @@
  * The calls that create, allocate and free are collectives on that communicator, which must outlive
  * the heap. Ranks that pass different sizes or blocks all get NW_ERR_ARGUMENT; any other failure is
  * also the same on all. A wait on the heap fails with NW_ERR_PEER_GONE once any member has died, or
- * has finalized without destroying it. */
+ * has finalized without destroying it.
+ *
+ * Its collectives must not overlap each other. Threads may access, flush and wait at once. */
 #ifndef NEARWIRE_HEAP_H
 #define NEARWIRE_HEAP_H
 
@@ -23,16 +25,18 @@ typedef struct nw_heap_options {
     void *context;
 } nw_heap_options_t;
 
+/* Sets address space aside. On failure *heap is NULL. */
 NW_API nw_result_t nw_heap_create(nw_comm_t *comm, const nw_heap_options_t *options,
                                   nw_heap_t **heap);
 
-/* Frees the heap and its blocks, even if it fails. NULL is ignored. */
+/* Frees the heap and its blocks, as nw_win_free does. NULL is ignored. */
 NW_API nw_result_t nw_heap_destroy(nw_heap_t *heap);
 
 #define NW_HEAP_ALIGNMENT_MAX ((size_t)2 << 20)
 
 /* Zeroed memory that starts on a cache line, or on a multiple of `alignment`, a power of two. Peers
- * may use it as soon as their own call returns. A size of 0 gives NULL. */
+ * may use it as soon as their own call returns. A size of 0 gives NULL. NW_ERR_NO_MEMORY if the
+ * capacity is used up, or if a rank cannot reserve or prepare the memory. */
 NW_API nw_result_t nw_heap_alloc(nw_heap_t *heap, size_t size, void **block);
 NW_API nw_result_t nw_heap_alloc_aligned(nw_heap_t *heap, size_t size, size_t alignment,
                                          void **block);
@@ -43,8 +47,8 @@ NW_API nw_result_t nw_heap_realloc(nw_heap_t *heap, size_t size, void **block);
 NW_API nw_result_t nw_heap_free(nw_heap_t *heap, void *block);
 NW_API nw_result_t nw_heap_barrier(nw_heap_t *heap);
 
-/* The heap as a window, for accesses and flushes. Its epoch is always open. A put or an update sets
- * off at once, with no flush, and wakes the target. */
+/* The heap as a window, for accesses and flushes. It belongs to the heap, and its epoch is always
+ * open. A put or an update sets off at once, with no flush, and wakes the target. */
 NW_API nw_win_t *nw_heap_window(const nw_heap_t *heap);
 
 /* The offset in that window of a byte of this rank's copy; outside the heap, one that every access
@@ -79,10 +83,11 @@ typedef struct nw_heap_lock {
     int64_t is_held;
 } nw_heap_lock_t;
 
+/* `lock` is this rank's copy. NW_ERR_STATE if this rank holds it already. */
 NW_API nw_result_t nw_heap_lock(nw_heap_t *heap, nw_heap_lock_t *lock);
 NW_API nw_result_t nw_heap_try_lock(nw_heap_t *heap, nw_heap_lock_t *lock, bool *is_taken);
 
-/* First completes this rank's accesses to the heap. */
+/* First completes this rank's accesses to the heap. NW_ERR_STATE unless it holds the lock. */
 NW_API nw_result_t nw_heap_unlock(nw_heap_t *heap, nw_heap_lock_t *lock);
 
 #endif

@@ -16,12 +16,17 @@ typedef struct nw_comm nw_comm_t;
 #define NW_CONTEXT_MAX UINT32_C(0x7fffffff)
 
 /* Joins the job that the launcher started; without a launcher this process is a job of one. Every
- * rank must call it, and all succeed or all fail. Calls nest: only the first joins,
- * and only the last nw_finalize leaves. A process that has left cannot join again. */
+ * rank must call it, and all succeed or all fail. Calls nest: only the first joins, and only the
+ * last nw_finalize leaves.
+ *
+ * Fails with NW_ERR_SETTING, with NW_ERR_LAUNCHER, with NW_ERR_FORMAT if the ranks' releases
+ * differ, with NW_ERR_PEER_GONE if a rank ends meanwhile, with NW_ERR_NO_MEMORY or NW_ERR_SYSTEM if
+ * the host refuses what it needs, and with NW_ERR_STATE in a process that has left. */
 NW_API nw_result_t nw_init(void);
 
 /* Waits until what this rank has sent no longer depends on it, then leaves the job. It is not a
- * barrier. Messages never received are dropped; all requests and communicators become invalid. */
+ * barrier. Messages never received are dropped; all requests, communicators, windows and heaps
+ * become invalid. NW_ERR_STATE if there is no nw_init to match. */
 NW_API nw_result_t nw_finalize(void);
 
 /* All ranks of the job, in context 0. NULL outside nw_init and nw_finalize. */
@@ -37,13 +42,19 @@ NW_API const char *nw_job_name(void);
 /* Makes a rank of another job a peer, and gives the number that stands for it among a
  * communicator's members. That rank must connect to this one in turn, and the first call for it
  * waits until it has begun to, for at most NEARWIRE_LINK_TIMEOUT. In this job, a rank's number is
- * its world rank. */
+ * its world rank.
+ *
+ * Fails with NW_ERR_UNREACHABLE if that rank has not begun in time, with NW_ERR_STATE before
+ * nw_init, or with NW_ERR_ARGUMENT, NW_ERR_LAUNCHER, NW_ERR_FORMAT or NW_ERR_NO_MEMORY. */
 NW_API nw_result_t nw_connect(const char *job, int rank, int *peer);
 
 /* Makes a communicator whose rank i is peer members[i], without talking to anyone. Members
  * agree on a `context` from 1 to NW_CONTEXT_MAX that none of them is using; messages that arrive
  * before this call are kept. Receivers see this process as `rank`, which is normally its index in
- * `members`. To join two groups, each side lists the other's members and its rank in its own. */
+ * `members`. To join two groups, each side lists the other's members and its rank in its own.
+ *
+ * `members` is copied. Fails with NW_ERR_ARGUMENT, NW_ERR_NO_MEMORY, or NW_ERR_STATE before
+ * nw_init. */
 NW_API nw_result_t nw_comm_create(uint32_t context, const int *members, int size, int rank,
                                   nw_comm_t **comm);
 

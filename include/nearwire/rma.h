@@ -11,7 +11,7 @@
  * outside the target's memory, and have then done nothing. Only the owner of a dynamic window knows
  * its ranges, so there NW_ERR_RANGE may come from the call that completes the access. A call that
  * needs a rank which has died or finalized gives NW_ERR_PEER_GONE; one that ends an epoch ends it
- * all the same.
+ * all the same. Any call that needs the target's help can fail with NW_ERR_NO_MEMORY.
  *
  * Threads may access and flush at once, and lock different ranks. The other calls on one window
  * must not overlap each other. */
@@ -48,18 +48,21 @@ typedef struct nw_win_options {
 } nw_win_options_t;
 
 /* A collective on `comm`, which may be freed afterwards. Unless a member dies meanwhile, all ranks
- * succeed or all fail. */
+ * succeed or all fail, and then *win is NULL. A shared or contiguous window fails with
+ * NW_ERR_UNREACHABLE unless all ranks share memory, and with NW_ERR_NO_MEMORY or NW_ERR_SYSTEM if
+ * no backing can hold it. The caller's own memory must stay valid until nw_win_free. */
 NW_API nw_result_t nw_win_create(nw_comm_t *comm, const nw_win_options_t *options, nw_win_t **win);
 
-/* Collective. Ends any epoch that is open, and frees the window even if it fails. NULL is ignored.
- */
+/* Collective. Ends any epoch that is open. The handle is invalid afterwards even if the call fails,
+ * but after a member's death the window's own memory is kept until nw_finalize. NULL is ignored. */
 NW_API nw_result_t nw_win_free(nw_win_t *win);
 
 /* Where a rank's part lies in this process; NULL if it is not mapped here. */
 NW_API void *nw_win_base(const nw_win_t *win, int rank);
 NW_API size_t nw_win_size(const nw_win_t *win, int rank);
 
-/* Add memory to this rank's part of a dynamic window, and take it out. Ranges must not overlap. */
+/* Add memory to this rank's part of a dynamic window, and take it out. Both fail with
+ * NW_ERR_RANGE: the first if ranges would overlap, the second if none starts at `base`. */
 NW_API nw_result_t nw_win_attach(nw_win_t *win, void *base, size_t size);
 NW_API nw_result_t nw_win_detach(nw_win_t *win, const void *base);
 

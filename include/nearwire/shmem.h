@@ -4,8 +4,9 @@
  * unpack it and attach. Once all have, one of them removes the name, and the memory then lasts
  * exactly as long as someone is attached, however they end.
  *
- * Calls on different segments may overlap. On one segment, nw_segment_unlink and nw_segment_detach
- * must not overlap other calls. A child made by fork inherits the mapping but not the handle. */
+ * Calls on different segments may overlap. On one segment, unlinking, sealing and detaching must
+ * not overlap other calls. A child made by fork inherits the mapping but not the handle. A call
+ * that fails to make a handle sets it to NULL. */
 #ifndef NEARWIRE_SHMEM_H
 #define NEARWIRE_SHMEM_H
 

@@ -100,10 +100,11 @@ SCENE(random_blocks_are_symmetric_and_never_overlap, EVERYONE)
 SCENE(a_heap_fails_alike_on_all_ranks_and_goes_on, PAIRS)
 {
     preparation_t preparation = {0};
-    nw_heap_t *heap = NULL;
+    nw_heap_t *heap = (void *)&preparation;
     void *other = NULL;
     FAILS(nw_heap_create(comm, &(nw_heap_options_t){.capacity = me << 20}, &heap), NW_ERR_ARGUMENT,
           "0 bytes");
+    CHECK(heap == NULL);
     FAILS(nw_heap_create(comm, &(nw_heap_options_t){.capacity = 1 << (20 + me)}, &heap),
           NW_ERR_ARGUMENT, "same");
     heap = new_heap(&preparation);
