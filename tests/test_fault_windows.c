@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -272,7 +271,7 @@ static void hold_the_flood_and_end_the_stop(bool is_killed)
 RANK_BODY(go_on_beside_a_stopped_update)
 {
     const bool is_killed = body_number();
-    if (strtol(getenv("PMIX_RANK"), NULL, 10) != VICTIM) {
+    if (number_from("PMIX_RANK", 0) != VICTIM) {
         deny_system_call("process_vm_readv", EPERM);
         deny_system_call("process_vm_writev", EPERM);
     }
