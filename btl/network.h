@@ -37,6 +37,13 @@ typedef struct nw_network {
 
 struct nw_remote;
 
+typedef enum nw_presence {
+    NW_PRESENCE_UNKNOWN,
+    NW_PRESENCE_RUNNING,
+    NW_PRESENCE_STOPPED, /* its kernel has answered, but it has not */
+    NW_PRESENCE_GONE,
+} nw_presence_t;
+
 #define NW_NETWORK_DETAILS_MAX 512
 
 typedef struct nw_network_ops {
@@ -63,6 +70,10 @@ typedef struct nw_network_ops {
 
     /* Optional. Called once, as soon as a peer is lost. */
     void (*on_loss)(struct nw_remote *remote);
+
+    /* For a network that is another's standby. Says what the last knock has found so far, and
+     * knocks again if that one is over. A knock is no connection, and the peer keeps no trace. */
+    nw_presence_t (*knock)(struct nw_remote *remote);
 
     /* Called about ten times a second, to notice what takes too long. */
     void (*tend)(nw_network_t *network, uint64_t now);

@@ -1,13 +1,17 @@
 #include "btl/remote.h"
 
+#include "base/error.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
-void nw_remote_init(nw_remote_t *remote, nw_network_t *network, nw_transport_t transport)
+void nw_remote_init(nw_remote_t *remote, nw_network_t *network, nw_transport_t transport,
+                    int number)
 {
     *remote = (nw_remote_t){
         .base = {.ops = network->base.ops, .transport = transport},
         .network = network,
+        .number = number,
         .attention = NW_LIST_INIT(remote->attention),
     };
 }
@@ -26,6 +30,17 @@ void nw_remote_lose(nw_remote_t *remote, const char *format, ...)
         remote->network->ops->on_loss(remote);
 }
 
+/* An absence must not alarm those who wait for others, so it does not count as a death. */
+void nw_remote_end(nw_remote_t *remote, bool is_absent)
+{
+    /* Small sends have completed by now, so no call may be left to report it. */
+    if (remote->has_frames_waiting && !remote->has_answered && !remote->has_left)
+        nw_warn("messages to rank %d are lost, because it %s", remote->number, remote->trouble);
+    remote->is_lost = true;
+    remote->base.trouble = remote->has_left ? NULL : remote->trouble;
+    remote->fate = remote->has_left || is_absent ? NW_FATE_LEFT : NW_FATE_DIED;
+}
+
 NW_OUT_OF_LINE bool nw_remotes_attend(nw_network_t *network)
 {
     bool has_moved = false;
@@ -41,5 +56,12 @@ NW_OUT_OF_LINE bool nw_remotes_attend(nw_network_t *network)
 
 nw_fate_t nw_remote_fate(const nw_btl_endpoint_t *endpoint)
 {
-    return NW_CONTAINER_OF(nw_without_const(endpoint), nw_remote_t, base)->fate;
+    return nw_remote_of(endpoint)->fate;
+}
+
+/* The fate is set only when all has been delivered and closed. */
+bool nw_remote_disconnect(nw_btl_endpoint_t *endpoint)
+{
+    (void)endpoint;
+    return true;
 }

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "btl/remote.h"
 #include "job/caretaker.h"
 #include "job/progress.h"
 #include "tcp_btl/tcp.h"
@@ -84,17 +85,26 @@ void nw_networks_write_card(nw_result_t start_up, nw_card_t *card)
     card->size = packer.size;
 }
 
-static nw_result_t reach(nw_route_t *route, size_t transport, nw_unpacker_t *card)
+static nw_result_t reach(int peer, size_t transport, nw_unpacker_t *card,
+                         nw_btl_endpoint_t **endpoint)
 {
     const bool works_there = nw_unpack_u32(card);
     nw_unpacker_t part = nw_unpack_part(card, nw_unpack_u32(card));
     nw_network_t *network = transports[transport].network;
     if (network && works_there)
-        return network->ops->reach(network, route->peer, part, &route->endpoint);
+        return network->ops->reach(network, peer, part, endpoint);
     char reason[REASON_MAX];
     nw_unpack_text(&part, reason, sizeof reason);
     return NW_FAIL(NW_ERR_UNREACHABLE, "%s, %s", network ? "there" : "here",
                    network ? reason : transports[transport].reason);
+}
+
+/* A card cannot tell whether a network really joins the two. */
+static void add_standby(nw_remote_t *remote, size_t transport, nw_unpacker_t *card)
+{
+    nw_btl_endpoint_t *standby = NULL;
+    if (transport < NW_TRANSPORT_COUNT && reach(remote->number, transport, card, &standby) == NW_OK)
+        remote->standby = nw_remote_of(standby);
 }
 
 /* Both sides try the transports in the same order, whatever their settings, and so agree. */
@@ -102,7 +112,9 @@ static nw_result_t choose_transport(nw_route_t *route, nw_unpacker_t *card)
 {
     char reasons[NW_ERROR_MAX] = "";
     for (size_t i = FIRST_NETWORK; i < NW_TRANSPORT_COUNT; i++) {
-        const nw_result_t result = reach(route, i, card);
+        const nw_result_t result = reach(route->peer, i, card, &route->endpoint);
+        if (result == NW_OK)
+            add_standby(nw_remote_of(route->endpoint), i + 1, card);
         if (result != NW_ERR_UNREACHABLE)
             return result;
         const size_t used = strlen(reasons);
@@ -188,23 +200,25 @@ void nw_networks_take_back_promise(void *start)
     }
 }
 
-static bool is_settled(void *unused)
+static bool is_settled(void *count)
 {
-    (void)unused;
     bool is_owing = false;
     nw_job_lock();
     nw_networks_must_look();
-    for (size_t i = 0; i < nw_job.network_count; i++)
+    for (size_t i = 0; i < *(const size_t *)count; i++)
         is_owing |= nw_job.networks[i]->ops->is_owing(nw_job.networks[i]);
     nw_job_unlock();
     return !is_owing;
 }
 
+/* One after the other, because a standby that has closed makes this rank look dead. */
 void nw_networks_leave(void)
 {
-    nw_job_lock();
-    for (size_t i = 0; i < nw_job.network_count; i++)
-        nw_job.networks[i]->ops->start_leaving(nw_job.networks[i]);
-    nw_job_unlock();
-    nw_job_wait(is_settled, NULL);
+    for (size_t count = 1; count <= nw_job.network_count; count++) {
+        nw_network_t *network = nw_job.networks[count - 1];
+        nw_job_lock();
+        network->ops->start_leaving(network);
+        nw_job_unlock();
+        nw_job_wait(is_settled, &count);
+    }
 }

@@ -27,7 +27,8 @@ static void note_failure(nw_tcp_peer_t *peer, const nw_tcp_address_t *address, i
              error == 0 ? "another program answers there" : nw_errno_text());
 }
 
-static void dial_address(nw_tcp_peer_t *peer, const nw_tcp_address_t *address)
+nw_tcp_link_t *nw_tcp_call(nw_tcp_peer_t *peer, const nw_tcp_address_t *address,
+                           nw_tcp_link_state_t state)
 {
     const nw_tcp_socket_address_t place = nw_tcp_socket_address(address);
     int caller = socket(place.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -36,14 +37,22 @@ static void dial_address(nw_tcp_peer_t *peer, const nw_tcp_address_t *address)
         caller = -1;
     }
     nw_tcp_link_t *link =
-        caller < 0 ? NULL : nw_tcp_link_open(peer->tcp, caller, NW_TCP_DIALLED, &peer->links);
+        caller < 0 ? NULL : nw_tcp_link_open(peer->tcp, caller, state, &peer->links);
+    if (link) {
+        link->peer = peer;
+        link->address = address;
+    }
+    return link;
+}
+
+static void dial_address(nw_tcp_peer_t *peer, const nw_tcp_address_t *address)
+{
+    nw_tcp_link_t *link = nw_tcp_call(peer, address, NW_TCP_DIALLED);
     if (!link) {
         note_failure(peer, address, errno);
         return;
     }
     const nw_tcp_address_t *own = nw_tcp_card_facing(&peer->tcp->card, address);
-    link->peer = peer;
-    link->address = address;
     link->speed = own && own->speed < address->speed ? own->speed : address->speed;
 }
 
@@ -65,6 +74,8 @@ void nw_tcp_on_failure(nw_tcp_link_t *link, int error)
     nw_tcp_peer_t *peer = link->peer;
     if (link->state == NW_TCP_DIALLED)
         note_failure(peer, link->address, error == ECONNRESET ? ECONNREFUSED : error);
+    if (link->state == NW_TCP_KNOCKING && error == ECONNREFUSED)
+        nw_tcp_on_knock_refused(link);
     /* The peer was there, and has dropped this call among too many others. */
     if (link->state == NW_TCP_ANSWERED || link->state == NW_TCP_CLAIMED)
         peer->must_redial = true;
@@ -79,7 +90,9 @@ void nw_tcp_on_answer(nw_tcp_link_t *link)
     const nw_tcp_greeting_t *answer = &link->greeting;
     const bool is_genuine = nw_tcp_greeting_is_genuine(answer, peer->card.secret, link->nonce);
     nw_remote_call_attention(&peer->remote);
-    if (is_genuine && link->state == NW_TCP_DIALLED && answer->kind == NW_TCP_CHALLENGE) {
+    if (is_genuine && link->state == NW_TCP_KNOCKING) {
+        nw_tcp_on_knock_answered(peer);
+    } else if (is_genuine && link->state == NW_TCP_DIALLED && answer->kind == NW_TCP_CHALLENGE) {
         link->state = NW_TCP_ANSWERED;
     } else if (is_genuine && link->state == NW_TCP_CLAIMED && answer->kind == NW_TCP_WELCOME) {
         nw_tcp_add_rail(link);

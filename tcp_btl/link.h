@@ -17,6 +17,7 @@ typedef struct nw_tcp_bytes {
 
 typedef enum nw_tcp_link_state {
     NW_TCP_LISTENING,
+    NW_TCP_KNOCKING,
     /* The listener's side. */
     NW_TCP_CHALLENGED,
     NW_TCP_PROVEN,

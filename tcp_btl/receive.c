@@ -137,21 +137,13 @@ static void hang_up(nw_tcp_peer_t *peer)
 
 static void end_peer(nw_tcp_peer_t *peer)
 {
-    const bool has_left = peer->stream.state == NW_TCP_STREAM_ENDED;
     if (peer->stream.state == NW_TCP_STREAM_CORRUPT)
         nw_remote_lose(&peer->remote, "has sent bytes that make no sense");
-    /* A refusal cannot tell a death from an orderly end, and must not alarm those who wait for
-     * others. */
-    const bool is_absent = peer->rail_count == 0 && peer->was_refused;
-    /* Small sends have completed by now, so no call may be left to report it. */
-    if (peer->rail_count == 0 && peer->has_frames_waiting)
-        nw_warn("messages to rank %d are lost, because it %s", peer->stream.peer,
-                peer->remote.trouble);
-    peer->remote.is_lost = true;
-    peer->remote.base.trouble = has_left ? NULL : peer->remote.trouble;
+    peer->remote.has_left = peer->stream.state == NW_TCP_STREAM_ENDED;
     peer->rail_count = 0;
     hang_up(peer);
-    peer->remote.fate = has_left || is_absent ? NW_FATE_LEFT : NW_FATE_DIED;
+    /* A refusal cannot tell a death from an orderly end. */
+    nw_remote_end(&peer->remote, peer->was_refused && !peer->remote.has_answered);
 }
 
 bool nw_tcp_attend_to(nw_remote_t *remote)

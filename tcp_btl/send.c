@@ -45,6 +45,7 @@ static void restart_shares(nw_tcp_peer_t *peer)
 void nw_tcp_add_rail(nw_tcp_link_t *link)
 {
     nw_tcp_peer_t *peer = link->peer;
+    peer->remote.has_answered = true;
     link->state = NW_TCP_RAIL;
     link->round_trip = measure_round_trip(link);
     peer->rails[peer->rail_count++] = link;
@@ -73,7 +74,7 @@ static bool begin_lap(nw_tcp_peer_t *peer)
 static bool is_open(nw_tcp_peer_t *peer)
 {
     if (NW_UNLIKELY(peer->rail_count == 0)) {
-        peer->has_frames_waiting = true;
+        peer->remote.has_frames_waiting = true;
         nw_tcp_dial(&peer->remote.base);
     }
     return peer->rail_count > 0 && !peer->remote.is_lost && !peer->has_said_goodbye &&

@@ -17,11 +17,12 @@ typedef struct nw_tcp_peer {
     nw_list_t entry;
     nw_tcp_card_t card;
 
-    nw_list_t links;         /* in any state */
-    bool has_frames_waiting; /* for the first rail */
+    nw_list_t links; /* in any state */
     bool has_dialled;
     bool must_redial;
     bool was_refused;
+    nw_presence_t presence; /* as the last knock has found it */
+    uint32_t closed_ports;  /* that it has found */
 
     nw_tcp_link_t *rails[NW_TCP_RAILS_MAX];
     size_t rail_count;
@@ -86,12 +87,20 @@ void nw_tcp_on_claim(nw_tcp_link_t *link);
 void nw_tcp_gather_claims(nw_tcp_peer_t *peer);
 
 /* connect.c */
+/* NULL leaves the cause in errno. */
+nw_tcp_link_t *nw_tcp_call(nw_tcp_peer_t *peer, const nw_tcp_address_t *address,
+                           nw_tcp_link_state_t state);
 void nw_tcp_dial(nw_btl_endpoint_t *endpoint);
 void nw_tcp_on_answer(nw_tcp_link_t *link);
 /* For a link that is not yet a rail. `error` is an errno, or 0 if the other side has hung up. */
 void nw_tcp_on_failure(nw_tcp_link_t *link, int error);
 /* Takes the next step with each of the peer's links. */
 void nw_tcp_negotiate(nw_tcp_peer_t *peer);
+
+/* knock.c */
+nw_presence_t nw_tcp_knock(nw_remote_t *remote);
+void nw_tcp_on_knock_answered(nw_tcp_peer_t *peer);
+void nw_tcp_on_knock_refused(const nw_tcp_link_t *link);
 
 /* send.c */
 bool nw_tcp_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const void *payload,

@@ -15,13 +15,6 @@ static nw_tcp_peer_t *peer_of(nw_list_t *entry)
     return NW_CONTAINER_OF(entry, nw_tcp_peer_t, entry);
 }
 
-/* The fate is set only when all has been delivered and closed. */
-static bool disconnect(nw_btl_endpoint_t *endpoint)
-{
-    (void)endpoint;
-    return true;
-}
-
 static bool prepare_sleep(nw_btl_t *btl)
 {
     const nw_tcp_t *tcp = nw_tcp_of(btl);
@@ -53,7 +46,7 @@ static const nw_btl_ops_t btl_ops = {
     .expect = nw_tcp_dial,
     .can_access = nw_network_can_access,
     .fate = nw_remote_fate,
-    .disconnect = disconnect,
+    .disconnect = nw_remote_disconnect,
     .poll = nw_tcp_poll,
     .prepare_sleep = prepare_sleep,
     .close = close_tcp,
@@ -94,7 +87,7 @@ static nw_result_t reach(nw_network_t *network, int number, nw_unpacker_t card,
         .next_number = NW_TCP_FIRST_NUMBER,
         .stream = {.upcalls = &tcp->options, .peer = number, .next_number = NW_TCP_FIRST_NUMBER},
     };
-    nw_remote_init(&peer->remote, network, NW_TRANSPORT_TCP);
+    nw_remote_init(&peer->remote, network, NW_TRANSPORT_TCP, number);
     const nw_result_t result = nw_tcp_card_unpack(card, &tcp->card, &peer->card);
     if (result != NW_OK) {
         nw_tcp_card_destroy(&peer->card);
@@ -140,6 +133,7 @@ static const nw_network_ops_t network_ops = {
     .write_card = write_card,
     .reach = reach,
     .attend_to = nw_tcp_attend_to,
+    .knock = nw_tcp_knock,
     .tend = nw_tcp_tend,
     .start_leaving = start_leaving,
     .is_owing = is_owing,

@@ -90,18 +90,19 @@ void nw_verbs_connect(nw_btl_endpoint_t *endpoint)
     nw_verbs_t *verbs = peer->verbs;
     if (peer->stage != NW_VERBS_UNUSED || peer->remote.is_lost || peer->was_told_goodbye)
         return;
+    peer->stage = NW_VERBS_CONNECTING;
+    if (nw_verbs_fall_back_if_due(peer))
+        return;
     nw_verbs_record_t record = {.kind = NW_VERBS_CONNECT};
     const bool may_connect = verbs->peer_count <= verbs->options.settings->verbs_rc_limit;
     for (size_t rail = 0; may_connect && rail < peer->card.rail_count; rail++) {
         struct ibv_qp *qp = peer->connections[rail].qp = create(verbs, rail);
         record.queue_pairs[rail] = qp ? qp->qp_num : 0;
     }
-    if (!peer->connections->qp) {
+    if (peer->connections->qp)
+        nw_verbs_send_datagram(peer, record, NULL, 0);
+    else
         say_ready(peer);
-        return;
-    }
-    peer->stage = NW_VERBS_CONNECTING;
-    nw_verbs_send_datagram(peer, record, NULL, 0);
 }
 
 void nw_verbs_on_connect(nw_verbs_peer_t *peer, const nw_verbs_record_t *record)

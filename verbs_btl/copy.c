@@ -33,7 +33,7 @@ static size_t choose_rail(const nw_verbs_peer_t *peer)
     size_t chosen = NO_RAIL;
     unsigned least = NW_VERBS_COPY_CREDITS - SLOTS_FOR_A_PIECE + 1;
     for (size_t turn = 0; turn < peer->card.rail_count; turn++) {
-        const size_t rail = (turn + (size_t)peer->number) % peer->card.rail_count;
+        const size_t rail = (turn + (size_t)peer->remote.number) % peer->card.rail_count;
         const nw_verbs_connection_t *connection = &peer->connections[rail];
         if ((peer->rails >> rail & 1) && connection->is_proven &&
             connection->posted[NW_SLOT_COPY] < least) {

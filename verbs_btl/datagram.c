@@ -91,7 +91,7 @@ static bool find_path(nw_verbs_peer_t *peer)
     const nw_rail_t *rail = peer->verbs->rails;
     struct ibv_ah_attr path = nw_port_path(&rail->port, peer->card.rails);
     peer->path = nw_ibv.create_ah(rail->domain, &path);
-    if (!peer->path && !peer->remote.is_lost)
+    if (!peer->path && !nw_verbs_try_to_fall_back(peer))
         nw_remote_lose(&peer->remote,
                        "cannot be reached through %s: %s; see NEARWIRE_VERBS_DEVICES",
                        rail->port.context->device->name, nw_errno_text());
@@ -210,14 +210,6 @@ static void forget(nw_verbs_window_t *window, datagram_t *datagram)
         nw_list_remove(&window->waiting);
 }
 
-bool nw_verbs_has_unconfirmed_frames(const nw_verbs_peer_t *peer)
-{
-    NW_LIST_FOR_EACH(link, &peer->window.datagrams)
-        if (datagram_of(link)->record.kind == NW_VERBS_FRAME)
-            return true;
-    return false;
-}
-
 void nw_verbs_drop_datagrams(nw_verbs_peer_t *peer)
 {
     NW_LIST_FOR_EACH(link, &peer->window.datagrams)
@@ -242,6 +234,7 @@ void nw_verbs_on_receipt(nw_verbs_peer_t *peer, const nw_verbs_receipt_t *receip
 {
     nw_verbs_window_t *window = &peer->window;
     bool has_news = false;
+    peer->remote.has_answered |= receipt->echo > 0;
     NW_LIST_FOR_EACH(link, &window->datagrams) {
         datagram_t *datagram = datagram_of(link);
         const int32_t ahead = (int32_t)(datagram->record.number - receipt->expected);

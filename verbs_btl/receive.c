@@ -19,7 +19,7 @@ static nw_slot_t *slot_of(nw_list_t *link)
 
 static void part_from(nw_verbs_peer_t *peer)
 {
-    peer->has_left = true;
+    peer->remote.has_left = true;
     nw_remote_lose(&peer->remote, "has already finalized");
 }
 
@@ -28,7 +28,7 @@ static bool deliver(nw_verbs_peer_t *peer, const nw_slot_t *slot)
 {
     const nw_verbs_record_t *record = slot->record;
     if (record->kind == NW_VERBS_FRAME &&
-        peer->verbs->options.deliver(peer->number, record->header, record + 1,
+        peer->verbs->options.deliver(peer->remote.number, record->header, record + 1,
                                      slot->payload_size) == NW_DELIVERY_REFUSED)
         return false;
     peer->expected++;
@@ -117,7 +117,7 @@ static bool take_datagram(nw_verbs_t *verbs, nw_slot_t *slot, size_t size)
     nw_verbs_peer_t *peer = nw_verbs_is_sealed(verbs, receipt, size)
                                 ? nw_verbs_find_peer(verbs, &record->sender)
                                 : NULL;
-    if (!peer)
+    if (!peer || peer->has_fallen_back)
         return false;
     slot->payload_size = size - sizeof *receipt - sizeof *record;
     hear(peer);
@@ -132,8 +132,9 @@ static bool take_datagram(nw_verbs_t *verbs, nw_slot_t *slot, size_t size)
     peer->echo = nw_max_size(peer->echo, heard.stamp);
     if (heard.wants_answer || is_out_of_turn) {
         peer->owes_receipt = true;
-        peer->farewells_owed += peer->has_left;
-        if (peer->has_left)
+        peer->needs_receipt |= !peer->remote.has_answered;
+        peer->farewells_owed += peer->remote.has_left;
+        if (peer->remote.has_left)
             verbs->linger_until = nw_clock_now() + lingering;
         nw_remote_call_attention(&peer->remote);
     }

@@ -71,14 +71,19 @@ static void send_on_connection(nw_verbs_peer_t *peer, nw_verbs_record_t record,
     peer->verbs->stats.on_connections++;
 }
 
+static bool is_open(nw_verbs_peer_t *peer)
+{
+    if (NW_UNLIKELY(!peer->remote.has_answered || peer->stage == NW_VERBS_UNUSED)) {
+        peer->remote.has_frames_waiting = true;
+        nw_verbs_connect(&peer->remote.base);
+    }
+    return peer->remote.has_answered && !peer->remote.is_lost && !peer->was_told_goodbye;
+}
+
 /* Frames are under way by one means at a time, so a receiver never holds many that are early. */
 static bool send_frame(nw_verbs_peer_t *peer, nw_btl_header_t header,
                        const nw_btl_payload_t *payload, size_t *size)
 {
-    if (NW_UNLIKELY(peer->stage == NW_VERBS_UNUSED))
-        nw_verbs_connect(&peer->remote.base);
-    if (peer->remote.is_lost || peer->was_told_goodbye)
-        return false;
     const nw_verbs_record_t record = {.kind = NW_VERBS_FRAME, .header = header};
     if (peer->stage == NW_VERBS_CONNECTED && has_credit(peer)) {
         if (peer->window.count > 0)
@@ -97,13 +102,21 @@ static bool send_frame(nw_verbs_peer_t *peer, nw_btl_header_t header,
 bool nw_verbs_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const void *payload,
                          size_t size)
 {
+    nw_verbs_peer_t *peer = nw_verbs_peer_of(endpoint);
     const nw_btl_payload_t whole = {.source = nw_without_const(payload), .size = size};
-    return send_frame(nw_verbs_peer_of(endpoint), header, &whole, &size);
+    if (NW_LIKELY(is_open(peer)))
+        return send_frame(peer, header, &whole, &size);
+    nw_btl_endpoint_t *standby = peer->has_fallen_back ? &peer->remote.standby->base : NULL;
+    return standby && standby->ops->send_short(standby, header, payload, size);
 }
 
 size_t nw_verbs_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
                      const nw_btl_payload_t *payload)
 {
+    nw_verbs_peer_t *peer = nw_verbs_peer_of(endpoint);
     size_t size = payload->size - payload->offset;
-    return send_frame(nw_verbs_peer_of(endpoint), header, payload, &size) ? size : 0;
+    if (NW_LIKELY(is_open(peer)))
+        return send_frame(peer, header, payload, &size) ? size : 0;
+    nw_btl_endpoint_t *standby = peer->has_fallen_back ? &peer->remote.standby->base : NULL;
+    return standby ? standby->ops->send(standby, header, payload) : 0;
 }

@@ -45,7 +45,6 @@ typedef struct nw_verbs_window {
 typedef struct nw_verbs_peer {
     nw_remote_t remote;
     struct nw_verbs *verbs;
-    int number;
     nw_verbs_card_t card;
     nw_list_t entry;
 
@@ -67,9 +66,11 @@ typedef struct nw_verbs_peer {
     unsigned farewells_owed;
 
     uint64_t silence;
+    bool is_excused;        /* its silence does not count for now */
+    unsigned times_ignored; /* knocks that it has answered without ever being heard here */
     bool was_heard;
     bool was_told_goodbye;
-    bool has_left; /* or has answered this rank's goodbye */
+    bool has_fallen_back; /* it is lost to this network, and the standby carries its frames */
 } nw_verbs_peer_t;
 
 typedef struct nw_verbs {
@@ -92,6 +93,7 @@ typedef struct nw_verbs {
     int timer;
     bool is_timer_set;
     uint64_t last_tended;
+    uint64_t last_knocked;
     bool is_leaving;
     uint64_t linger_until; /* in case a farewell was lost, and is asked for again */
 
@@ -140,7 +142,6 @@ bool nw_verbs_send_datagram(nw_verbs_peer_t *peer, nw_verbs_record_t record,
                             const nw_btl_payload_t *payload, size_t size);
 /* Sends what is due. Returns false if some of it must wait for a buffer. */
 bool nw_verbs_flush_datagrams(nw_verbs_peer_t *peer);
-bool nw_verbs_has_unconfirmed_frames(const nw_verbs_peer_t *peer);
 void nw_verbs_drop_datagrams(nw_verbs_peer_t *peer);
 bool nw_verbs_is_sealed(const nw_verbs_t *verbs, const nw_verbs_receipt_t *receipt, size_t size);
 void nw_verbs_on_receipt(nw_verbs_peer_t *peer, const nw_verbs_receipt_t *receipt);
@@ -178,6 +179,15 @@ void nw_verbs_free_peers(nw_verbs_t *verbs);
 void nw_verbs_on_loss(nw_remote_t *remote);
 void nw_verbs_end_if_drained(nw_verbs_peer_t *peer);
 void nw_verbs_say_goodbye(nw_verbs_peer_t *peer);
+
+/* fallback.c */
+/* Both say whether the peer has fallen back. */
+bool nw_verbs_try_to_fall_back(nw_verbs_peer_t *peer);
+bool nw_verbs_fall_back_if_due(nw_verbs_peer_t *peer);
+/* The peer has answered on the standby, while it is silent here. */
+void nw_verbs_on_ignored(nw_verbs_peer_t *peer);
+
+/* watch.c */
 void nw_verbs_tend(nw_network_t *network, uint64_t now);
 
 #endif

@@ -13,13 +13,6 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-/* The fate is set only when all has been delivered, and all work has completed. */
-static bool disconnect(nw_btl_endpoint_t *endpoint)
-{
-    nw_verbs_close_connections(nw_verbs_peer_of(endpoint));
-    return true;
-}
-
 /* Setting the timer also takes back its last ring. */
 static void set_timer(nw_verbs_t *verbs)
 {
@@ -65,7 +58,7 @@ static const nw_btl_ops_t btl_ops = {
     .can_access = nw_network_can_access,
     .rdma = &nw_verbs_rdma_ops,
     .fate = nw_remote_fate,
-    .disconnect = disconnect,
+    .disconnect = nw_remote_disconnect,
     .poll = nw_verbs_poll,
     .prepare_sleep = prepare_sleep,
     .close = close_verbs,

@@ -1,7 +1,7 @@
 /* The packets of the verbs transport, in the host's byte order.
  *
  * Records to one peer are numbered, and are delivered in that order whether they come in datagrams
- * or on a connection. So frames flow from the first moment, while the two sides connect:
+ * or on a connection. So frames flow from the first answer on, while the two sides connect:
  *
  *   CONNECT <->   each names its queue pairs, on first use or in answer; no tie needs breaking
  *   READY   <->   each names the rails on which it can now receive; none means datagrams for good

@@ -10,8 +10,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define IMPATIENT "NEARWIRE_LINK_TIMEOUT=5"
-
 enum {
     CALLERS = 4
 };
@@ -97,12 +95,14 @@ RANK_BODY(die_in_mid_transfer)
     puts("survived");
 }
 
+/* With a standby, the timeout plays no part. */
 START_TEST(a_death_in_mid_transfer_is_named_and_the_others_go_on)
 {
-    const outcome_t job =
-        run_shell("%s " IMPATIENT
-                  " timeout 60 nearwire run --keep-going -n 3 $SELF --rank die_in_mid_transfer %s",
-                  in_mode[_i % MODES], _i < MODES ? "sender" : "receiver");
+    const outcome_t job = run_shell(
+        "%s %s timeout 60 nearwire run --keep-going -n 3 $SELF --rank die_in_mid_transfer %s",
+        in_mode[_i % MODES],
+        _i < 2 * MODES ? "NEARWIRE_LINK_TIMEOUT=600" : OVER_VERBS " " IMPATIENT,
+        _i < MODES ? "sender" : "receiver");
     ck_assert_msg(count_text(job.out, "survived") == 2, "%.500s%.1500s", job.out, job.err);
     expect_text(job.out, "rank 1 ");
     expect_text(job.out, " died");
@@ -116,10 +116,11 @@ RANK_BODY(outlast_a_stop)
     enum {
         COUNT = 700
     };
-    join_and_connect();
+    (rank_argument(0)[0] == 'b' ? carrier_join : join_and_connect)();
     const int own = carrier_rank();
     board()->pids[own] = getpid();
-    carrier_barrier();
+    board()->steps[own] = 1;
+    await_step(1, 1);
     if (own == 1) {
         raise(SIGSTOP);
         for (uint64_t i = 0; i < COUNT; i++)
@@ -132,7 +133,7 @@ RANK_BODY(outlast_a_stop)
     if (own != 1)
         exchange_every_size(2 - own, 2 - own, 0);
     if (own == 0) {
-        nap(5500 * NW_MILLISECOND);
+        nap(4500 * NW_MILLISECOND);
         kill(board()->pids[1], SIGCONT);
     }
     carrier_barrier();
@@ -141,7 +142,17 @@ RANK_BODY(outlast_a_stop)
 
 START_TEST(a_stopped_rank_is_not_taken_for_dead_and_holds_up_no_other)
 {
-    expect_over_verbs(run_job(3, "outlast_a_stop", OVER_VERBS " " IMPATIENT), 3, RC);
+    static const struct {
+        int mode;
+        const char *settings;
+        const char *body;
+    } stops[] = {
+        {RC, OVER_VERBS " " IMPATIENT, "outlast_a_stop after-connecting"},
+        {RC, WITH_STANDBY " " IMPATIENT, "outlast_a_stop before-connecting"},
+        {UD, WITH_STANDBY " " IMPATIENT " NEARWIRE_VERBS_RC_LIMIT=0",
+         "outlast_a_stop after-connecting"},
+    };
+    expect_over_verbs(run_job(3, stops[_i].body, stops[_i].settings), 3, stops[_i].mode);
 }
 END_TEST
 
@@ -212,15 +223,22 @@ START_TEST(a_datagram_without_the_secret_is_not_believed)
     const nw_network_options_t options = {.settings = &settings, .deliver = take_word};
     nw_network_t *host = NULL;
     ck_assert_int_eq(nw_verbs_open(&options, &host), NW_OK);
-    for (uint64_t word = 1; word <= 2; word++) {
-        nw_network_t *caller = NULL;
-        ck_assert_int_eq(nw_verbs_open(&options, &caller), NW_OK);
-        reach(host, caller, true);
-        nw_btl_endpoint_t *endpoint = reach(caller, host, word == 2);
-        ck_assert(endpoint->ops->send_short(endpoint, (nw_btl_header_t){{word}}, NULL, 0));
+    nw_network_t *callers[2];
+    nw_btl_endpoint_t *unsent[2];
+    for (size_t i = 0; i < 2; i++) {
+        ck_assert_int_eq(nw_verbs_open(&options, &callers[i]), NW_OK);
+        reach(host, callers[i], true);
+        unsent[i] = reach(callers[i], host, i == 1);
     }
-    while (last_word % 10 != 2)
+    while (last_word % 10 != 2) {
+        for (size_t i = 0; i < 2; i++) {
+            if (unsent[i] &&
+                unsent[i]->ops->send_short(unsent[i], (nw_btl_header_t){{i + 1}}, NULL, 0))
+                unsent[i] = NULL;
+            callers[i]->base.ops->poll(&callers[i]->base);
+        }
         host->base.ops->poll(&host->base);
+    }
     ck_assert_uint_eq(last_word, 2);
 }
 END_TEST
@@ -234,6 +252,6 @@ void add_peer_tests(Suite *suite)
     tcase_add_test(peers, a_datagram_without_the_secret_is_not_believed);
     TCase *deaths = new_case(suite, "deaths", "");
     tcase_add_loop_test(deaths, a_death_in_mid_transfer_is_named_and_the_others_go_on, 0,
-                        2 * MODES);
-    tcase_add_test(peers, a_stopped_rank_is_not_taken_for_dead_and_holds_up_no_other);
+                        3 * MODES);
+    tcase_add_loop_test(peers, a_stopped_rank_is_not_taken_for_dead_and_holds_up_no_other, 0, 3);
 }

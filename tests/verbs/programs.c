@@ -2,7 +2,6 @@
 #include "tests/verbs/suite.h"
 
 #define SLOWLY " --time-limit 200 --scale "
-#define EACH_ON_A_LOSSY_END "sh -c 'NEARWIRE_VERBS_DEVICES=lossy$PMIX_RANK exec \"$0\" \"$@\"'"
 
 static void expect_all_scenes(outcome_t job, int ranks, int mode)
 {

@@ -6,7 +6,7 @@ enum {
     SECONDS_FOR_A_TEST = 300
 };
 
-const char *const in_mode[MODES] = {OVER_VERBS, OVER_VERBS " NEARWIRE_VERBS_RC_LIMIT=0"};
+const char *const in_mode[MODES] = {WITH_STANDBY, WITH_STANDBY " NEARWIRE_VERBS_RC_LIMIT=0"};
 
 void expect_over_verbs(outcome_t job, int ranks, int mode)
 {
@@ -42,6 +42,7 @@ Suite *make_suite(void)
     Suite *suite = suite_create("verbs");
     add_device_tests(suite);
     add_peer_tests(suite);
+    add_fallback_tests(suite);
     add_registration_tests(suite);
     add_program_tests(suite);
     add_machine_tests(suite);

@@ -11,6 +11,9 @@
 #include <nearwire/nearwire.h>
 
 #define OVER_VERBS "NEARWIRE_BTL=verbs NEARWIRE_STATS=1"
+#define WITH_STANDBY "NEARWIRE_BTL=verbs,tcp NEARWIRE_STATS=1"
+#define IMPATIENT "NEARWIRE_LINK_TIMEOUT=3"
+#define EACH_ON_A_LOSSY_END "sh -c 'NEARWIRE_VERBS_DEVICES=lossy$PMIX_RANK exec \"$0\" \"$@\"'"
 
 enum {
     RC,
@@ -30,6 +33,7 @@ void join_and_connect(void);
 TCase *new_case(Suite *suite, const char *name, const char *tags);
 
 void add_device_tests(Suite *suite);
+void add_fallback_tests(Suite *suite);
 void add_machine_tests(Suite *suite);
 void add_peer_tests(Suite *suite);
 void add_program_tests(Suite *suite);
