@@ -1,5 +1,5 @@
 /* Counts the steps of Collatz sequences into a histogram on a symmetric heap, with the ranks taking
- * work from a shared counter: nearwire run -n 4 histogram */
+ * work from a shared counter: nearwire run -n 4 ./histogram */
 #include <nearwire/nearwire.h>
 
 #include <inttypes.h>

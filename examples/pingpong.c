@@ -1,4 +1,4 @@
-/* Times a message there and back: nearwire run -n 2 pingpong */
+/* Times a message there and back: nearwire run -n 2 ./pingpong */
 #include <nearwire/nearwire.h>
 
 #include <stdio.h>

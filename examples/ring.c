@@ -1,4 +1,4 @@
-/* Passes a counter round the ranks: nearwire run -n 4 ring */
+/* Passes a counter round the ranks: nearwire run -n 4 ./ring */
 #include <nearwire/nearwire.h>
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-/* Finds the steady temperature of a square plate with one hot edge: nearwire run -n 4 stencil
+/* Finds the steady temperature of a square plate with one hot edge: nearwire run -n 4 ./stencil
  *
  * Each rank holds a band of rows, and a copy of the row on either side of it: the halo. */
 #include <nearwire/nearwire.h>
