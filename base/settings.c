@@ -2,9 +2,9 @@
 #include "base/settings.h"
 
 #include "base/error.h"
+#include "base/spelling.h"
 #include "base/subnet.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,9 +14,6 @@
 #define PREFIX "NEARWIRE_"
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
-
-/* Longer names are cut to this before they are compared. */
-#define COMPARED_MAX 64
 
 const char *const nw_backing_names[NW_BACKING_COUNT] = {"mmap", "posix", "sysv", "memfd"};
 const char *const nw_transport_names[NW_TRANSPORT_COUNT] = {"sm", "verbs", "tcp"};
@@ -160,30 +157,13 @@ nw_result_t nw_settings_load(nw_settings_t *settings)
     return result;
 }
 
-/* Levenshtein distance to a known name, ignoring case, keeping one row of the matrix. */
-static size_t distance(const char *known, const char *typed, size_t length)
-{
-    size_t row[COMPARED_MAX + 1];
-    length = nw_min_size(length, COMPARED_MAX);
-    for (size_t j = 0; j <= length; j++)
-        row[j] = j;
-    for (; *known; known++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            const size_t replaced = diagonal + (*known != toupper((unsigned char)typed[j - 1]));
-            diagonal = row[j];
-            row[j] = nw_min_size(replaced, nw_min_size(row[j], row[j - 1]) + 1);
-        }
-    }
-    return row[length];
-}
-
 static const char *nearest_name(const char *typed, size_t length)
 {
     const char *nearest = nw_setting_table[0].name;
     for (size_t i = 1; i < nw_setting_count; i++) {
         const char *name = nw_setting_table[i].name;
-        if (distance(name, typed, length) < distance(nearest, typed, length))
+        if (nw_spelling_distance(typed, length, name) <
+            nw_spelling_distance(typed, length, nearest))
             nearest = name;
     }
     return nearest;

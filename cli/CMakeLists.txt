@@ -7,8 +7,9 @@ nearwire_strict_warnings(nearwire_process)
 
 add_executable(nearwire_cli
     command.c main.c program.c
-    info.c json_text.c probe_cma.c report.c
-    census.c ps.c
+    info.c json_text.c probe_cma.c survey.c
+    bench.c
+    census.c census_json.c ps.c
     mpirun.c open_mpi.c
     launch.c pmix_guards.c pmix_host.c relay.c run.c spawn.c supervisor.c)
 set_target_properties(nearwire_cli PROPERTIES OUTPUT_NAME ${NEARWIRE_NAME})

@@ -162,7 +162,6 @@ static void tidy(sighting_t *rank)
 {
     nw_snapshot_t *snapshot = &rank->snapshot;
     rank->identity.job[sizeof rank->identity.job - 1] = '\0';
-    rank->identity.backing %= NW_BACKING_COUNT;
     snapshot->call[sizeof snapshot->call - 1] = '\0';
     snapshot->pending_count %= NW_STATUS_PENDING_MAX + 1;
     for (size_t i = 0; i < NW_STATUS_PENDING_MAX; i++)
@@ -207,4 +206,18 @@ census_t job_at(const census_t *census, size_t first)
            compare_jobs(&job.ranks[0].identity, &job.ranks[job.count].identity) == 0)
         job.count++;
     return job;
+}
+
+const char *state_of(const sighting_t *rank)
+{
+    static const char *const names[RANK_STATES] = {"starting", "stopped", "silent", "running",
+                                                   "waiting"};
+    return names[rank->state];
+}
+
+const char *backing_of(const sighting_t *rank)
+{
+    const uint32_t backing = rank->identity.backing;
+    return rank->identity.segment_id && backing < NW_BACKING_COUNT ? nw_backing_names[backing]
+                                                                   : NULL;
 }

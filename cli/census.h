@@ -38,6 +38,11 @@ nw_result_t take_census(census_t *census);
 /* The ranks from `first` on that belong to its job. */
 census_t job_at(const census_t *census, size_t first);
 
+const char *state_of(const sighting_t *rank);
+
+/* NULL if the rank has no segment, or none yet. */
+const char *backing_of(const sighting_t *rank);
+
 static inline bool has_snapshot(const sighting_t *rank)
 {
     return rank->state >= RANK_RUNNING;

@@ -1,17 +1,13 @@
 #include "cli/command.h"
 
+#include "base/error.h"
+#include "base/spelling.h"
 #include "cli/process.h"
-
-#include <nearwire/result.h>
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    LONGEST_WORD = 32
-};
 
 int print_help(const char *text)
 {
@@ -42,22 +38,10 @@ int report_usage_error(const char *command, const char *format, ...)
     return EXIT_USAGE;
 }
 
-/* Levenshtein's, keeping one row of the matrix. */
-size_t spelling_distance(const char *typed, const char *known)
+bool is_nearer(const char *typed, const char *known, const char *rival)
 {
-    const size_t length = strnlen(typed, LONGEST_WORD);
-    size_t row[LONGEST_WORD + 1];
-    for (size_t i = 0; i <= length; i++)
-        row[i] = i;
-    for (; *known; known++) {
-        size_t diagonal = row[0]++;
-        for (size_t i = 1; i <= length; i++) {
-            const size_t replaced = diagonal + (*known != typed[i - 1]);
-            diagonal = row[i];
-            row[i] = nw_min_size(replaced, nw_min_size(row[i], row[i - 1]) + 1);
-        }
-    }
-    return row[length];
+    const size_t length = strlen(typed);
+    return nw_spelling_distance(typed, length, known) < nw_spelling_distance(typed, length, rival);
 }
 
 static const char *nearest_option(const char *typed, const struct option *options)
@@ -65,19 +49,35 @@ static const char *nearest_option(const char *typed, const struct option *option
     const char *word = typed + strspn(typed, "-");
     const char *nearest = options->name;
     for (; options->name; options++) {
-        if (spelling_distance(word, options->name) < spelling_distance(word, nearest))
+        if (is_nearer(word, options->name, nearest))
             nearest = options->name;
     }
     return nearest;
 }
 
-int report_bad_option(const char *command, int code, char **argv, const struct option *options)
+int answer_other_option(const char *command, const char *help, int code, char **argv,
+                        const struct option *options)
 {
     const char *typed = argv[optind - 1];
+    if (code == 'h')
+        return print_help(help);
+    if (code == 'V')
+        return print_version();
     if (code == ':')
         return report_usage_error(command, "%s needs a value", typed);
     return report_usage_error(command, "unknown option '%s'; did you mean --%s?", typed,
                               nearest_option(typed, options));
+}
+
+nw_result_t parse_number(const char *option, const char *text, int min, int max, int *number)
+{
+    char *end = NULL;
+    const long value = strtol(text, &end, 10);
+    if (*end != '\0' || value < min || value > max)
+        return NW_FAIL(NW_ERR_ARGUMENT, "%s takes a number from %d to %d, not '%s'", option, min,
+                       max, text);
+    *number = (int)value;
+    return NW_OK;
 }
 
 int run_reporting_command(const char *command, const char *help, int argc, char **argv,
@@ -90,22 +90,12 @@ int run_reporting_command(const char *command, const char *help, int argc, char 
         {0},
     };
     bool as_json = false;
-    for (;;) {
-        const int code = getopt_long_only(argc, argv, "+:", options, NULL);
-        switch (code) {
-        case 'j':
-            as_json = true;
-            break;
-        case 'h':
-            return print_help(help);
-        case 'V':
-            return print_version();
-        case -1:
-            if (optind < argc)
-                return report_usage_error(command, "unexpected argument '%s'", argv[optind]);
-            return show(as_json);
-        default:
-            return report_bad_option(command, code, argv, options);
-        }
+    for (int code; (code = getopt_long_only(argc, argv, "+:", options, NULL)) != -1;) {
+        if (code != 'j')
+            return answer_other_option(command, help, code, argv, options);
+        as_json = true;
     }
+    if (optind < argc)
+        return report_usage_error(command, "unexpected argument '%s'", argv[optind]);
+    return show(as_json);
 }

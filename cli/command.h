@@ -4,6 +4,8 @@
 
 #include "base/compiler.h"
 
+#include <nearwire/result.h>
+
 #include <getopt.h>
 #include <stdbool.h>
 
@@ -12,6 +14,7 @@ int run_main(int argc, char **argv);
 int mpirun_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 int ps_main(int argc, char **argv);
+int bench_main(int argc, char **argv);
 
 /* The main of a subcommand whose only option is --json. */
 int run_reporting_command(const char *command, const char *help, int argc, char **argv,
@@ -23,10 +26,14 @@ int print_version(void);
 int report_last_error(int status);
 NW_PRINTF(2) int report_usage_error(const char *command, const char *format, ...);
 
-/* For what getopt_long has just refused, having returned `code`. */
-int report_bad_option(const char *command, int code, char **argv, const struct option *options);
+/* For a `code` from getopt_long that is not the subcommand's own: 'h', 'V' or a refusal. */
+int answer_other_option(const char *command, const char *help, int code, char **argv,
+                        const struct option *options);
 
-/* Edits between a word that the user typed and a known one. */
-size_t spelling_distance(const char *typed, const char *known);
+/* The value of an option. */
+nw_result_t parse_number(const char *option, const char *text, int min, int max, int *number);
+
+/* Whether what the user typed is more like `known` than like `rival`. */
+bool is_nearer(const char *typed, const char *known, const char *rival);
 
 #endif

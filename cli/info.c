@@ -1,8 +1,8 @@
-/* `nearwire info`: prints the report, as JSON or for people. */
+/* `nearwire info`: prints the survey, as JSON or for people. */
 #include "cli/command.h"
 #include "cli/json_text.h"
 #include "cli/process.h"
-#include "cli/report.h"
+#include "cli/survey.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,9 +53,9 @@ static void print_setting(json_object *setting)
     printf("      %s\n", text_of(setting, "help"));
 }
 
-static void print_rows(json_object *report, const char *key, void (*print_row)(json_object *row))
+static void print_rows(json_object *survey, const char *key, void (*print_row)(json_object *row))
 {
-    json_object *rows = json_object_object_get(report, key);
+    json_object *rows = json_object_object_get(survey, key);
     for (size_t i = 0; i < json_object_array_length(rows); i++)
         print_row(json_object_array_get_idx(rows, i));
 }
@@ -81,35 +81,35 @@ static void print_topology(json_object *topology)
            number_of(topology, "l2_bytes") / KIB, number_of(topology, "l3_bytes") / KIB);
 }
 
-static void print_for_people(json_object *report)
+static void print_for_people(json_object *survey)
 {
     print_version();
-    printf("\nBackings (each tried with %d MiB)\n", number_of(report, "trial_bytes") / MIB);
-    print_rows(report, "backings", print_trial);
+    printf("\nBackings (each tried with %d MiB)\n", number_of(survey, "trial_bytes") / MIB);
+    print_rows(survey, "backings", print_trial);
     puts("\nTransports");
-    print_rows(report, "transports", print_trial);
-    print_single_copy(json_object_object_get(report, "single_copy"));
-    print_topology(json_object_object_get(report, "topology"));
+    print_rows(survey, "transports", print_trial);
+    print_single_copy(json_object_object_get(survey, "single_copy"));
+    print_topology(json_object_object_get(survey, "topology"));
     puts("\nOpen MPI");
-    print_rows(report, "open_mpi", print_trial);
+    print_rows(survey, "open_mpi", print_trial);
     puts("\nSettings");
-    print_rows(report, "settings", print_setting);
+    print_rows(survey, "settings", print_setting);
 }
 
-/* A bad setting does not withhold the report, which is where its valid values are shown. */
-static int show_report(bool as_json)
+/* A bad setting does not withhold the survey, which is where its valid values are shown. */
+static int show_survey(bool as_json)
 {
     nw_settings_t settings;
     nw_settings_warn_unknown();
     const int status =
         nw_settings_load(&settings) == NW_OK ? EXIT_SUCCESS : report_last_error(EXIT_USAGE);
-    json_object *report = make_report(&settings);
-    (as_json ? print_json_object : print_for_people)(report);
-    json_object_put(report);
+    json_object *survey = survey_host(&settings);
+    (as_json ? print_json_object : print_for_people)(survey);
+    json_object_put(survey);
     return status;
 }
 
 int info_main(int argc, char **argv)
 {
-    return run_reporting_command(COMMAND, help, argc, argv, show_report);
+    return run_reporting_command(COMMAND, help, argc, argv, show_survey);
 }

@@ -1,5 +1,4 @@
 /* The `nearwire` command: finds the subcommand and hands over. */
-#include "bench/bench.h"
 #include "cli/command.h"
 
 #include <errno.h>
@@ -20,7 +19,7 @@ static const subcommand_t subcommands[] = {
     {"run", run_main, "run a program that links libnearwire, on this node"},
     {"info", info_main, "show what works on this host, and every setting"},
     {"ps", ps_main, "list your running jobs, and whom each rank is waiting for"},
-    {"bench", nw_bench_main, "measure the latency, message rate and bandwidth of this node"},
+    {"bench", bench_main, "measure the latency, message rate and bandwidth of this node"},
 };
 
 static int print_overview(void)
@@ -38,7 +37,7 @@ static int run_subcommand(int argc, char **argv)
     const char *typed = argv[0];
     const subcommand_t *nearest = &subcommands[0];
     for (size_t i = 1; i < NW_COUNT_OF(subcommands); i++) {
-        if (spelling_distance(typed, subcommands[i].name) < spelling_distance(typed, nearest->name))
+        if (is_nearer(typed, subcommands[i].name, nearest->name))
             nearest = &subcommands[i];
     }
     if (strcmp(typed, nearest->name) != 0)
@@ -58,10 +57,8 @@ static int dispatch(int argc, char **argv)
     const int code = getopt_long_only(argc, argv, "+:", options, NULL);
     if (code == 'h')
         return print_overview();
-    if (code == 'V')
-        return print_version();
     if (code != -1)
-        return report_bad_option("nearwire", code, argv, options);
+        return answer_other_option("nearwire", "", code, argv, options);
     if (optind == argc)
         return report_usage_error("nearwire", "no command given");
     if (strcmp(argv[optind], "help") == 0)

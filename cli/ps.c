@@ -1,8 +1,7 @@
-/* `nearwire ps`: prints the census, as JSON or for people. */
+/* `nearwire ps`: takes the census, and prints it for people. */
 #include "base/clock.h"
-#include "cli/census.h"
+#include "cli/census_json.h"
 #include "cli/command.h"
-#include "cli/json_text.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -24,31 +23,8 @@ static const char help[] =
     "  -h, --help   print this help\n"
     "  --version    print the version\n";
 
-static const char *const state_names[RANK_STATES] = {"starting", "stopped", "silent", "running",
-                                                     "waiting"};
-
-static const struct {
-    const char *name;
-    const char *phrase;
-} kinds[NW_PENDING_KINDS] = {
-    {"receive", "receive from"},
-    {"send", "send to"},
-    {"unreceived", "unreceived message from"},
-};
-
-static const char *backing_of(const sighting_t *rank)
-{
-    const uint32_t backing = rank->identity.backing;
-    return rank->identity.segment_id && backing < NW_BACKING_COUNT ? nw_backing_names[backing]
-                                                                   : NULL;
-}
-
-static double seconds_waited(const nw_snapshot_t *snapshot)
-{
-    return (double)snapshot->waited / (double)NW_SECOND;
-}
-
-/* For people */
+static const char *const kind_phrases[NW_PENDING_KINDS] = {"receive from", "send to",
+                                                           "unreceived message from"};
 
 static void print_size(uint64_t bytes)
 {
@@ -62,7 +38,7 @@ static void print_size(uint64_t bytes)
 
 static void print_pending(const nw_pending_t *pending)
 {
-    printf("%s ", kinds[pending->kind].phrase);
+    printf("%s ", kind_phrases[pending->kind]);
     if (pending->peer < 0)
         printf("any rank");
     else
@@ -105,10 +81,10 @@ static void print_rank(const sighting_t *rank)
 {
     const nw_snapshot_t *snapshot = &rank->snapshot;
     char state[32];
-    snprintf(state, sizeof state, "waiting %.1f s", seconds_waited(snapshot));
+    snprintf(state, sizeof state, "waiting %.1f s", (double)snapshot->waited / (double)NW_SECOND);
     printf("%6d %8d  %-7s  %-*s", rank->identity.rank, rank->pid,
            backing_of(rank) ? backing_of(rank) : "-", has_snapshot(rank) ? 16 : 0,
-           rank->state == RANK_WAITING ? state : state_names[rank->state]);
+           rank->state == RANK_WAITING ? state : state_of(rank));
     if (has_snapshot(rank)) {
         uint64_t sent = 0;
         for (size_t i = 0; i < NW_TRANSPORT_COUNT; i++)
@@ -170,97 +146,12 @@ static void print_for_people(const census_t *census)
     }
 }
 
-/* As JSON */
-
-/* -1 stands for any or none, and becomes null. */
-static void add_unless_open(json_object *object, const char *key, int number)
-{
-    json_object_object_add(object, key, number == -1 ? NULL : json_object_new_int(number));
-}
-
-static json_object *describe_traffic(const nw_snapshot_t *snapshot)
-{
-    json_object *traffic = json_object_new_object();
-    for (size_t i = 0; i < NW_TRANSPORT_COUNT; i++)
-        add_number(traffic, nw_transport_names[i], (int64_t)snapshot->bytes_sent[i]);
-    add_number(traffic, "coll", (int64_t)snapshot->collectives);
-    add_number(traffic, "rma", (int64_t)snapshot->one_sided);
-    return traffic;
-}
-
-static json_object *describe_wait(const nw_snapshot_t *snapshot)
-{
-    json_object *wait = json_object_new_object();
-    add_number(wait, "milliseconds", (int64_t)(snapshot->waited / NW_MILLISECOND));
-    add_text(wait, "call", snapshot->call[0] ? snapshot->call : NULL);
-    add_unless_open(wait, "rank", snapshot->awaited_peer);
-    return wait;
-}
-
-static json_object *describe_pending(const nw_snapshot_t *snapshot)
-{
-    json_object *list = json_object_new_array();
-    for (size_t i = 0; i < snapshot->pending_count; i++) {
-        const nw_pending_t *pending = &snapshot->pending[i];
-        json_object *entry = json_object_new_object();
-        add_text(entry, "kind", kinds[pending->kind].name);
-        add_unless_open(entry, "rank", pending->peer);
-        add_unless_open(entry, "tag", pending->tag);
-        add_number(entry, "count", pending->count);
-        json_object_array_add(list, entry);
-    }
-    return list;
-}
-
-static json_object *describe_rank(const sighting_t *rank)
-{
-    const nw_snapshot_t *snapshot = &rank->snapshot;
-    json_object *row = json_object_new_object();
-    add_number(row, "rank", rank->identity.rank);
-    add_number(row, "pid", rank->pid);
-    add_text(row, "program", rank->program);
-    add_text(row, "state", state_names[rank->state]);
-    add_text(row, "backing", backing_of(rank));
-    json_object_object_add(row, "traffic", has_snapshot(rank) ? describe_traffic(snapshot) : NULL);
-    json_object_object_add(row, "wait",
-                           rank->state == RANK_WAITING ? describe_wait(snapshot) : NULL);
-    json_object_object_add(row, "pending", has_snapshot(rank) ? describe_pending(snapshot) : NULL);
-    add_number(row, "unlisted", has_snapshot(rank) ? snapshot->unlisted : 0);
-    return row;
-}
-
-static json_object *describe_job(const census_t *job)
-{
-    json_object *entry = json_object_new_object();
-    json_object *ranks = json_object_new_array();
-    add_text(entry, "name", job->ranks->identity.job);
-    add_number(entry, "size", job->ranks->identity.size);
-    for (size_t i = 0; i < job->count; i++)
-        json_object_array_add(ranks, describe_rank(&job->ranks[i]));
-    json_object_object_add(entry, "ranks", ranks);
-    return entry;
-}
-
-static void print_as_json(const census_t *census)
-{
-    json_object *report = json_object_new_object();
-    json_object *jobs = json_object_new_array();
-    for (size_t first = 0; first < census->count;) {
-        const census_t job = job_at(census, first);
-        json_object_array_add(jobs, describe_job(&job));
-        first += job.count;
-    }
-    json_object_object_add(report, "jobs", jobs);
-    print_json_object(report);
-    json_object_put(report);
-}
-
 static int show_census(bool as_json)
 {
     census_t census;
     const nw_result_t result = take_census(&census);
     if (result == NW_OK)
-        (as_json ? print_as_json : print_for_people)(&census);
+        (as_json ? print_census_as_json : print_for_people)(&census);
     free(census.ranks);
     return result == NW_OK ? EXIT_SUCCESS : report_last_error(EXIT_FAILURE);
 }

@@ -38,16 +38,6 @@ static const struct option options[] = {
     {"version", no_argument, NULL, 'V'},  {0},
 };
 
-static bool parse_ranks(const char *text, int *ranks)
-{
-    char *end = NULL;
-    const long value = strtol(text, &end, 10);
-    if (*end != '\0' || value < 1 || value > RANKS_MAX)
-        return false;
-    *ranks = (int)value;
-    return true;
-}
-
 /* Open MPI ignores this launcher, so each rank would quietly run as a job of one. */
 static nw_result_t refuse_open_mpi(const char *path, int ranks)
 {
@@ -86,29 +76,16 @@ static int check_and_launch(launch_plan_t plan)
 int run_main(int argc, char **argv)
 {
     launch_plan_t plan = {.bind = true};
-    for (;;) {
-        const int code = getopt_long_only(argc, argv, "+:n:", options, NULL);
-        switch (code) {
-        case 'n':
-            if (!parse_ranks(optarg, &plan.ranks))
-                return report_usage_error(COMMAND, "-n takes a number from 1 to %d, not '%s'",
-                                          RANKS_MAX, optarg);
-            break;
-        case 'k':
+    for (int code; (code = getopt_long_only(argc, argv, "+:n:", options, NULL)) != -1;) {
+        if (code == 'k')
             plan.keep_going = true;
-            break;
-        case 'b':
+        else if (code == 'b')
             plan.bind = false;
-            break;
-        case 'h':
-            return print_help(help);
-        case 'V':
-            return print_version();
-        case -1:
-            plan.arguments = argv + optind;
-            return check_and_launch(plan);
-        default:
-            return report_bad_option(COMMAND, code, argv, options);
-        }
+        else if (code != 'n')
+            return answer_other_option(COMMAND, help, code, argv, options);
+        else if (parse_number("-n", optarg, 1, RANKS_MAX, &plan.ranks) != NW_OK)
+            return report_usage_error(COMMAND, "%s", nw_last_error());
     }
+    plan.arguments = argv + optind;
+    return check_and_launch(plan);
 }

@@ -29,9 +29,7 @@ static bool leads(const search_t *search)
 
 static nw_backing_order_t order_of(const nw_settings_t *settings)
 {
-    nw_backing_order_t order = {.count = settings->shmem.count};
-    for (size_t i = 0; i < order.count; i++)
-        order.backings[i] = (nw_backing_t)settings->shmem.order[i];
+    nw_backing_order_t order = nw_backing_order_of(settings);
     nw_backing_order_prefer_memory(&order, settings->shmem_dir);
     return order;
 }

@@ -15,6 +15,14 @@ bool nw_directory_is_memory(const char *directory)
     return system.f_type == TMPFS_MAGIC || (uint32_t)system.f_type == RAMFS_MAGIC;
 }
 
+nw_backing_order_t nw_backing_order_of(const nw_settings_t *settings)
+{
+    nw_backing_order_t order = {.count = settings->shmem.count};
+    for (size_t i = 0; i < order.count; i++)
+        order.backings[i] = (nw_backing_t)settings->shmem.order[i];
+    return order;
+}
+
 void nw_backing_order_prefer_memory(nw_backing_order_t *order, const char *directory)
 {
     for (size_t i = 0; i + 1 < order->count; i++) {

@@ -3,6 +3,7 @@
 #define NW_SHMEM_ORDER_H
 
 #include "base/error.h"
+#include "base/settings.h"
 
 #include <nearwire/shmem.h>
 
@@ -16,6 +17,9 @@ typedef struct nw_backing_order {
 /* False for a disk or a network file system. A directory that cannot be examined counts as memory,
  * so that trying it gives the real reason. NULL means /dev/shm. */
 bool nw_directory_is_memory(const char *directory);
+
+/* As NEARWIRE_SHMEM lists them. */
+nw_backing_order_t nw_backing_order_of(const nw_settings_t *settings);
 
 /* Moves mmap to the end if `directory` is not in memory. */
 void nw_backing_order_prefer_memory(nw_backing_order_t *order, const char *directory);

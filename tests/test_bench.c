@@ -130,7 +130,7 @@ static const struct {
     const char *message;
 } mistakes[] = {
     {BENCH "latncy", 2, "unknown test 'latncy'"},
-    {BENCH "--jsno", 2, "unknown option '--jsno'"},
+    {BENCH "--jsno", 2, "did you mean --json?"},
     {BENCH "--sizes", 2, "--sizes needs a value"},
     {BENCH "--sizes ''", 2, "'' is not a size"},
     {BENCH "--sizes 8,-1", 2, "'-1' is not a size"},
@@ -142,7 +142,7 @@ static const struct {
     {BENCH "--json --csv", 2, "only one of"},
     {BENCH "--svg $SCRATCH/missing/chart.svg", 1, "cannot write"},
     {BENCH "cores --svg /dev/full", 1, "No space left on device"},
-    {"NEARWIRE_SHMEM=tape " BENCH, 1, "mmap, posix, sysv, memfd"},
+    {"NEARWIRE_SHMEM=tape " BENCH, 2, "mmap, posix, sysv, memfd"},
     {"nearwire run -n 1 " BENCH, 1, "one rank has nobody to talk to"},
     {"nearwire run -n 2 " BENCH "cores", 2, "without a launcher"},
     {ROWS "latency-9B", 2, "there is no row 'latency-9B'"},

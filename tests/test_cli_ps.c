@@ -163,6 +163,15 @@ START_TEST(ranks_that_start_up_show_who_is_missing)
 }
 END_TEST
 
+START_TEST(a_job_without_shared_memory_has_no_backing)
+{
+    const outcome_t look = look_at("NEARWIRE_BTL=tcp nearwire run -n 6 " STUCK,
+                                   "length == 6 and all(.state != \"starting\")",
+                                   "jq -c '[.jobs[].ranks[].backing] | unique' json");
+    ck_assert_str_eq(look.out, "[null]\n");
+}
+END_TEST
+
 START_TEST(jobs_of_one_name_stay_apart)
 {
     const outcome_t look =
@@ -257,6 +266,7 @@ Suite *make_suite(void)
     tcase_add_loop_test(tests, a_deadlock_shows_who_waits_for_whom, 0, WAYS);
     tcase_add_test(tests, each_state_is_told_apart);
     tcase_add_test(tests, ranks_that_start_up_show_who_is_missing);
+    tcase_add_test(tests, a_job_without_shared_memory_has_no_backing);
     tcase_add_test(tests, jobs_of_one_name_stay_apart);
     tcase_add_test(tests, a_busy_job_is_counted_and_not_disturbed);
     tcase_add_test(tests, another_release_is_named_and_another_users_job_is_not_shown);

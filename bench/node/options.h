@@ -1,4 +1,4 @@
-/* The command line. */
+/* What the user has asked for. */
 #ifndef NW_BENCH_OPTIONS_H
 #define NW_BENCH_OPTIONS_H
 
@@ -23,8 +23,6 @@ typedef enum output {
     OUTPUT_JSON,
     OUTPUT_CSV,
     OUTPUT_RAW, /* from the ranks to the command that started them */
-    OUTPUT_HELP,
-    OUTPUT_VERSION,
 } output_t;
 
 /* What a pair of ranks is to measure. */
@@ -44,9 +42,5 @@ typedef struct options {
     const char *svg_path;
     const char *label;
 } options_t;
-
-extern const char options_help[];
-
-nw_result_t options_parse(int argc, char **argv, options_t *options);
 
 #endif

@@ -5,6 +5,7 @@
 #include "bench/common/payload.h"
 #include "bench/common/quantile.h"
 #include "bench/node/try.h"
+#include "shmem/order.h"
 
 #include <nearwire/nearwire.h>
 
@@ -43,10 +44,8 @@ static nw_result_t create_ring(pair_t *pair)
 {
     nw_settings_t settings;
     TRY(nw_settings_load(&settings));
-    nw_backing_t order[NW_CHOICES_MAX];
-    for (size_t i = 0; i < settings.shmem.count; i++)
-        order[i] = settings.shmem.order[i];
-    TRY(nw_segment_create_first(order, settings.shmem.count, settings.shmem_dir,
+    const nw_backing_order_t order = nw_backing_order_of(&settings);
+    TRY(nw_segment_create_first(order.backings, order.count, settings.shmem_dir,
                                 sizeof(floor_ring_t), &pair->segment));
     uint8_t packed[NW_DESCRIPTOR_MAX];
     return share(pair, packed, nw_descriptor_pack(nw_segment_descriptor(pair->segment), packed));

@@ -1,4 +1,4 @@
-#include "cli/report.h"
+#include "cli/survey.h"
 
 #include "base/settings.h"
 #include "base/topology.h"
@@ -6,8 +6,7 @@
 #include "cli/open_mpi.h"
 #include "cli/probe_cma.h"
 #include "job/networks.h"
-
-#include <nearwire/shmem.h>
+#include "shmem/order.h"
 
 #include <stdlib.h>
 
@@ -42,11 +41,9 @@ static const char *status_of(const nw_choices_t *allowed, unsigned index, unsign
 /* What a job would get; NW_BACKING_COUNT if nothing. */
 static nw_backing_t choose_backing(const nw_settings_t *settings)
 {
-    nw_backing_t order[NW_CHOICES_MAX];
-    for (size_t i = 0; i < settings->shmem.count; i++)
-        order[i] = settings->shmem.order[i];
+    const nw_backing_order_t order = nw_backing_order_of(settings);
     nw_segment_t *segment = NULL;
-    if (nw_segment_create_first(order, settings->shmem.count, settings->shmem_dir, TRIAL_SIZE,
+    if (nw_segment_create_first(order.backings, order.count, settings->shmem_dir, TRIAL_SIZE,
                                 &segment) != NW_OK)
         return NW_BACKING_COUNT;
     const nw_backing_t chosen = nw_segment_backing(segment);
@@ -164,18 +161,18 @@ static json_object *describe_settings(const nw_settings_t *settings)
     return rows;
 }
 
-json_object *make_report(const nw_settings_t *settings)
+json_object *survey_host(const nw_settings_t *settings)
 {
     const nw_backing_t chosen = choose_backing(settings);
-    json_object *report = json_object_new_object();
-    add_text(report, "version", nw_version());
-    add_number(report, "trial_bytes", TRIAL_SIZE);
-    json_object_object_add(report, "backings", describe_backings(settings, chosen));
-    json_object_object_add(report, "transports",
+    json_object *survey = json_object_new_object();
+    add_text(survey, "version", nw_version());
+    add_number(survey, "trial_bytes", TRIAL_SIZE);
+    json_object_object_add(survey, "backings", describe_backings(settings, chosen));
+    json_object_object_add(survey, "transports",
                            describe_transports(settings, chosen != NW_BACKING_COUNT));
-    json_object_object_add(report, "single_copy", describe_single_copy());
-    json_object_object_add(report, "topology", describe_topology());
-    json_object_object_add(report, "open_mpi", describe_open_mpi());
-    json_object_object_add(report, "settings", describe_settings(settings));
-    return report;
+    json_object_object_add(survey, "single_copy", describe_single_copy());
+    json_object_object_add(survey, "topology", describe_topology());
+    json_object_object_add(survey, "open_mpi", describe_open_mpi());
+    json_object_object_add(survey, "settings", describe_settings(settings));
+    return survey;
 }

@@ -1,21 +1,25 @@
-#include "bench/node/options.h"
-
+/* `nearwire bench`: reads the command line, and hands over to the benchmarks. */
+#include "base/settings.h"
+#include "bench/node/run.h"
 #include "bench/node/sizes.h"
 #include "bench/node/try.h"
+#include "cli/command.h"
+#include "cli/process.h"
 
-#include <getopt.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+
+#define COMMAND "nearwire bench"
 
 #define DEFAULT_SIZES "1:4M"
 #define DEFAULT_POINT_MS 30
 #define DEFAULT_CPUS 32
 #define POINT_MS_MAX 60000
 
-const char options_help[] =
-    "Usage: nearwire bench [TEST...] [OPTION...]\n"
+static const char help[] =
+    "Usage: " COMMAND " [TEST...] [OPTION...]\n"
     "\n"
     "Measures this node, and checks every payload. It starts two ranks by itself;\n"
     "under a PMIx launcher it measures between ranks 0 and 1.\n"
@@ -57,17 +61,6 @@ static const struct {
     {"cores", TEST_CORES},     {"backings", TEST_BACKINGS},
 };
 
-static nw_result_t parse_number(const char *option, const char *text, int min, int max, int *number)
-{
-    char *end = NULL;
-    const long value = strtol(text, &end, 10);
-    if (*end != '\0' || value < min || value > max)
-        return NW_FAIL(NW_ERR_ARGUMENT, "%s takes a number from %d to %d, not '%s'", option, min,
-                       max, text);
-    *number = (int)value;
-    return NW_OK;
-}
-
 static nw_result_t add_test(const char *name, plan_t *plan)
 {
     for (size_t i = 0; i < NW_COUNT_OF(known_tests); i++) {
@@ -89,7 +82,7 @@ static nw_result_t set_format(options_t *options, output_t format)
     return NW_OK;
 }
 
-static nw_result_t apply(int code, const char *typed, options_t *options)
+static nw_result_t apply(int code, options_t *options)
 {
     switch (code) {
     case 1: /* not an option */
@@ -110,43 +103,47 @@ static nw_result_t apply(int code, const char *typed, options_t *options)
     case 's':
         options->svg_path = optarg;
         return NW_OK;
-    case 'l':
+    default:
         options->label = optarg;
         return NW_OK;
-    case ':':
-        return NW_FAIL(NW_ERR_ARGUMENT, "%s needs a value", typed);
-    default:
-        return NW_FAIL(NW_ERR_ARGUMENT, "unknown option '%s'", typed);
     }
 }
 
 /* A launcher has already bound the ranks and chosen their backing. */
-static nw_result_t settle_tests(options_t *options)
+static nw_result_t settle_tests(char **more_names, options_t *options)
 {
+    for (; *more_names; more_names++)
+        TRY(add_test(*more_names, &options->plan));
     const unsigned possible = options->launched ? TEST_SWEEPS : TEST_ALL;
     if (options->plan.tests & ~possible)
         return NW_FAIL(NW_ERR_ARGUMENT, "run the cores and backings tests without a launcher");
     if (options->plan.tests == 0)
         options->plan.tests = possible;
-    return NW_OK;
+    return options->sizes_given ? NW_OK : sizes_parse(DEFAULT_SIZES, &options->plan);
 }
 
-nw_result_t options_parse(int argc, char **argv, options_t *options)
+/* Under a launcher nw_init judges the settings, so that every rank hears of a bad one. */
+static int check_and_run(const options_t *options)
 {
-    *options = (options_t){.plan.point_ms = DEFAULT_POINT_MS,
-                           .launched = getenv("PMIX_RANK") != NULL,
-                           .most_cpus = DEFAULT_CPUS,
-                           .label = ""};
-    TRY(sizes_parse(DEFAULT_SIZES, &options->plan));
-    optind = 0; /* makes getopt start afresh */
+    nw_settings_t settings;
+    if (!options->launched && nw_settings_load(&settings) != NW_OK)
+        return report_last_error(EXIT_USAGE);
+    return bench_run(options) == NW_OK ? EXIT_SUCCESS : report_last_error(EXIT_FAILURE);
+}
+
+int bench_main(int argc, char **argv)
+{
+    options_t options = {.plan.point_ms = DEFAULT_POINT_MS,
+                         .launched = getenv("PMIX_RANK") != NULL,
+                         .most_cpus = DEFAULT_CPUS,
+                         .label = ""};
     for (int code; (code = getopt_long_only(argc, argv, "-:m:t:h", known_options, NULL)) != -1;) {
-        if (code == 'h' || code == 'V') {
-            options->output = code == 'h' ? OUTPUT_HELP : OUTPUT_VERSION;
-            return NW_OK;
-        }
-        TRY(apply(code, argv[optind - 1], options));
+        if (strchr("hV:?", code))
+            return answer_other_option(COMMAND, help, code, argv, known_options);
+        if (apply(code, &options) != NW_OK)
+            return report_usage_error(COMMAND, "%s", nw_last_error());
     }
-    for (int i = optind; i < argc; i++)
-        TRY(add_test(argv[i], &options->plan));
-    return settle_tests(options);
+    if (settle_tests(argv + optind, &options) != NW_OK)
+        return report_usage_error(COMMAND, "%s", nw_last_error());
+    return check_and_run(&options);
 }

@@ -1,5 +1,4 @@
-/* From the command line to the measurements, and from those to the output. */
-#include "bench/bench.h"
+#include "bench/node/run.h"
 
 #include "bench/node/backings.h"
 #include "bench/node/cores.h"
@@ -10,10 +9,7 @@
 #include <nearwire/nearwire.h>
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
-
-#define EXIT_USAGE 2
 
 static nw_result_t cannot_write(const char *path)
 {
@@ -80,32 +76,14 @@ static nw_result_t run_launched(const options_t *options, report_t *report)
     return nw_finalize();
 }
 
-static int run(const options_t *options)
+nw_result_t bench_run(const options_t *options)
 {
     report_t report;
     nw_result_t result = report_open(&report, options->label);
     if (result == NW_OK)
         result = options->launched ? run_launched(options, &report) : run_bare(options, &report);
     report_close(&report);
-    if (result == NW_OK)
-        return EXIT_SUCCESS;
-    progress_clear();
-    fprintf(stderr, "nearwire bench: %s\n", nw_last_error());
-    return EXIT_FAILURE;
-}
-
-int nw_bench_main(int argc, char **argv)
-{
-    options_t options;
-    if (options_parse(argc, argv, &options) != NW_OK) {
-        fprintf(stderr, "nearwire bench: %s\nSee 'nearwire bench --help'.\n", nw_last_error());
-        return EXIT_USAGE;
-    }
-    if (options.output == OUTPUT_HELP)
-        fputs(options_help, stdout);
-    else if (options.output == OUTPUT_VERSION)
-        printf("nearwire %s\n", nw_version());
-    else
-        return run(&options);
-    return EXIT_SUCCESS;
+    if (result != NW_OK)
+        progress_clear();
+    return result;
 }
