@@ -13,6 +13,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 /* A payload up to this size is never split, and costs no more than none. */
 #define NW_BTL_SHORT_MAX 40
@@ -30,6 +31,15 @@ typedef struct nw_btl_payload {
     bool is_streaming; /* a hint: write past the cache */
     bool is_followed;  /* a hint: other messages are waiting, so throughput beats latency */
 } nw_btl_payload_t;
+
+/* Copies the next `size` bytes. If there are none, the payload may be NULL. */
+static inline void nw_btl_payload_copy(const nw_btl_payload_t *payload, void *to, size_t size)
+{
+    if (size > 0 && payload->pack)
+        payload->pack(payload->source, payload->offset, to, size);
+    else if (size > 0)
+        memcpy(to, (const char *)payload->source + payload->offset, size);
+}
 
 /* A way to one peer. Transports embed it. */
 typedef struct nw_btl_endpoint {

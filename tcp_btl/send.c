@@ -157,10 +157,7 @@ static size_t send_copy(nw_tcp_link_t *rail, nw_btl_header_t header,
     char *place = add_record(rail, header, size);
     if (!place)
         return 0;
-    if (payload->pack)
-        payload->pack(payload->source, payload->offset, place, size);
-    else
-        memcpy(place, (const char *)payload->source + payload->offset, size);
+    nw_btl_payload_copy(payload, place, size);
     flush_soon(rail);
     return size;
 }

@@ -25,11 +25,11 @@ static struct ibv_qp *create(nw_verbs_t *verbs, size_t rail)
 {
     struct ibv_qp *qp = nw_rail_create_qp(
         &verbs->rails[rail], IBV_QPT_RC, rail == 0 ? verbs->pool.receives : NULL, NW_VERBS_CREDITS);
-    struct ibv_qp_attr first = {.qp_state = IBV_QPS_INIT,
-                                .qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE,
-                                .port_num = verbs->rails[rail].port.number};
-    const int fields = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS;
-    if (!qp || nw_ibv.modify_qp(qp, &first, fields) == 0)
+    const struct ibv_qp_attr place = {.qp_access_flags =
+                                          IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE,
+                                      .port_num = verbs->rails[rail].port.number};
+    if (!qp ||
+        nw_qp_move(qp, IBV_QPS_INIT, &place, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS))
         return qp;
     nw_ibv.destroy_qp(qp);
     return NULL;
@@ -41,8 +41,7 @@ static bool join(const nw_verbs_peer_t *peer, size_t rail, uint32_t their_qp)
     const nw_port_t *port = &verbs->rails[rail].port;
     const nw_port_address_t *there = &peer->card.rails[rail];
     const size_t reads = nw_min_size(there->reads_served, UINT8_MAX);
-    struct ibv_qp_attr receiving = {
-        .qp_state = IBV_QPS_RTR,
+    const struct ibv_qp_attr receiving = {
         .path_mtu = there->mtu,
         .rq_psn = verbs->card.qkey & SEQUENCE_MASK,
         .dest_qp_num = their_qp,
@@ -50,8 +49,7 @@ static bool join(const nw_verbs_peer_t *peer, size_t rail, uint32_t their_qp)
         .max_dest_rd_atomic = (uint8_t)reads,
         .min_rnr_timer = PAUSE_WITHOUT_BUFFER,
     };
-    struct ibv_qp_attr sending = {
-        .qp_state = IBV_QPS_RTS,
+    const struct ibv_qp_attr sending = {
         .sq_psn = peer->card.qkey & SEQUENCE_MASK,
         .max_rd_atomic = (uint8_t)nw_min_size(reads, (size_t)port->limits.max_qp_init_rd_atom),
         .timeout = timeout_exponent(verbs->options.settings),
@@ -60,13 +58,12 @@ static bool join(const nw_verbs_peer_t *peer, size_t rail, uint32_t their_qp)
     };
     struct ibv_qp *qp = peer->connections[rail].qp;
     return qp && their_qp != 0 &&
-           nw_ibv.modify_qp(qp, &receiving,
-                            IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
-                                IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER) ==
-               0 &&
-           nw_ibv.modify_qp(qp, &sending,
-                            IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC |
-                                IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY) == 0;
+           nw_qp_move(qp, IBV_QPS_RTR, &receiving,
+                      IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+                          IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER) &&
+           nw_qp_move(qp, IBV_QPS_RTS, &sending,
+                      IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
+                          IBV_QP_RNR_RETRY);
 }
 
 static void stay_with_datagrams(nw_verbs_peer_t *peer)
@@ -147,8 +144,7 @@ void nw_verbs_break_connection(nw_verbs_peer_t *peer, size_t rail)
 {
     peer->rails &= ~(1U << rail);
     if (peer->connections[rail].qp)
-        nw_ibv.modify_qp(peer->connections[rail].qp, &(struct ibv_qp_attr){.qp_state = IBV_QPS_ERR},
-                         IBV_QP_STATE);
+        nw_qp_move(peer->connections[rail].qp, IBV_QPS_ERR, NULL, 0);
 }
 
 void nw_verbs_close_connections(nw_verbs_peer_t *peer)

@@ -72,7 +72,8 @@ static bool post(nw_verbs_peer_t *peer, nw_rdma_copy_t *copy, size_t rail, struc
  * behind it cannot. */
 static void start_piece(nw_verbs_peer_t *peer, nw_rdma_copy_t *copy, size_t rail)
 {
-    const nw_verbs_pin_t *local = (const void *)copy->pin;
+    const nw_verbs_pin_t *local =
+        NW_CONTAINER_OF(nw_without_const(copy->pin), nw_verbs_pin_t, base);
     const nw_rail_t *own = &peer->verbs->rails[rail];
     const size_t size = size_of_piece(peer, copy, rail);
     const struct ibv_sge piece = {(uintptr_t)copy->local + copy->started, (uint32_t)size,

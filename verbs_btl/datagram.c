@@ -35,30 +35,19 @@ static datagram_t *datagram_of(nw_list_t *link)
 
 /* The queue pair */
 
-static bool move_to(struct ibv_qp *qp, struct ibv_qp_attr wanted, int fields)
-{
-    return nw_ibv.modify_qp(qp, &wanted, IBV_QP_STATE | fields) == 0;
-}
-
 nw_result_t nw_verbs_datagrams_open(nw_verbs_t *verbs)
 {
-    const struct ibv_qp_attr first = {
-        .qp_state = IBV_QPS_INIT, .qkey = verbs->card.qkey, .port_num = verbs->rails->port.number};
+    const struct ibv_qp_attr place = {.qkey = verbs->card.qkey,
+                                      .port_num = verbs->rails->port.number};
     struct ibv_qp *qp = verbs->datagram_qp = nw_rail_create_qp(
         verbs->rails, IBV_QPT_UD, verbs->pool.receives, verbs->pool.buffered.count);
-    if (!qp || !move_to(qp, first, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY) ||
-        !move_to(qp, (struct ibv_qp_attr){.qp_state = IBV_QPS_RTR}, 0) ||
-        !move_to(qp, (struct ibv_qp_attr){.qp_state = IBV_QPS_RTS}, IBV_QP_SQ_PSN))
+    if (!qp ||
+        !nw_qp_move(qp, IBV_QPS_INIT, &place, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY) ||
+        !nw_qp_move(qp, IBV_QPS_RTR, NULL, 0) || !nw_qp_move(qp, IBV_QPS_RTS, NULL, IBV_QP_SQ_PSN))
         return NW_FAIL(NW_ERR_SYSTEM, "cannot make a queue pair: %s", nw_errno_text());
     verbs->card.datagram_qp = qp->qp_num;
     verbs->card.window = (uint32_t)nw_min_size(NW_VERBS_WINDOW_MAX, verbs->pool.receive_count / 2);
     return NW_OK;
-}
-
-/* A send that fails halts the queue. What it carried counts as lost. */
-void nw_verbs_datagrams_revive(nw_verbs_t *verbs)
-{
-    move_to(verbs->datagram_qp, (struct ibv_qp_attr){.qp_state = IBV_QPS_RTS}, 0);
 }
 
 /* Transmitting */
@@ -184,7 +173,7 @@ bool nw_verbs_send_datagram(nw_verbs_peer_t *peer, nw_verbs_record_t record,
     record.sender = peer->verbs->card.id;
     record.number = peer->next_number++;
     *datagram = (datagram_t){.size = size, .record = record};
-    nw_verbs_copy_payload(payload, datagram->payload, size);
+    nw_btl_payload_copy(payload, datagram->payload, size);
     nw_list_append(&window->datagrams, &datagram->link);
     if (window->count++ == 0) {
         nw_list_append(&peer->verbs->waiting, &window->waiting);

@@ -92,11 +92,3 @@ void nw_verbs_end_if_drained(nw_verbs_peer_t *peer)
         nw_remote_end(remote, !remote->has_answered);
     }
 }
-
-void nw_verbs_say_goodbye(nw_verbs_peer_t *peer)
-{
-    if (peer->remote.is_lost || peer->was_told_goodbye)
-        return;
-    peer->was_told_goodbye = true;
-    nw_verbs_send_datagram(peer, (nw_verbs_record_t){.kind = NW_VERBS_GOODBYE}, NULL, 0);
-}

@@ -86,7 +86,10 @@ nw_result_t nw_pool_open(nw_pool_t *pool, nw_rail_t *rail, size_t capacity)
         return NW_FAIL(NW_ERR_SYSTEM, "cannot make a receive queue: %s", nw_errno_text());
     for (size_t i = 0; i < buffers + pool->bare.count; i++) {
         pool->slots[i].bytes = i < buffers ? pool->memory + i * BUFFER_SIZE : NULL;
-        (i < pool->receive_count ? nw_pool_post_receive : nw_pool_give_back)(pool, &pool->slots[i]);
+        if (i < pool->receive_count)
+            nw_pool_post_receive(pool, &pool->slots[i]);
+        else
+            nw_pool_give_back(pool, &pool->slots[i]);
     }
     return NW_OK;
 }

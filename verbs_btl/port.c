@@ -153,8 +153,8 @@ nw_result_t nw_ports_open(const nw_settings_t *settings, nw_port_t ports[NW_VERB
         return NW_FAIL(NW_ERR_UNREACHABLE, "cannot list the RDMA devices: %s", nw_errno_text());
     qsort(devices, (size_t)device_count, sizeof(struct ibv_device *), compare_names);
     for (int i = 0; i < device_count; i++)
-        for (unsigned number = 1; number < try_port(&search, devices[i], number);)
-            number++;
+        for (unsigned number = 1, port_count = 1; number <= port_count; number++)
+            port_count = try_port(&search, devices[i], number);
     nw_ibv.free_device_list(devices);
     *count = search.count;
     if (device_count == 0)

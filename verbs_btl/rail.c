@@ -70,6 +70,14 @@ struct ibv_qp *nw_rail_create_qp(nw_rail_t *rail, enum ibv_qp_type type, struct 
     }
 }
 
+bool nw_qp_move(struct ibv_qp *qp, enum ibv_qp_state state, const struct ibv_qp_attr *attributes,
+                int fields)
+{
+    struct ibv_qp_attr wanted = attributes ? *attributes : (struct ibv_qp_attr){0};
+    wanted.qp_state = state;
+    return nw_ibv.modify_qp(qp, &wanted, IBV_QP_STATE | fields) == 0;
+}
+
 bool nw_rail_prepare_sleep(nw_rail_t *rail)
 {
     struct ibv_cq *queue = NULL;

@@ -29,6 +29,10 @@ void nw_rail_close(nw_rail_t *rail);
 struct ibv_qp *nw_rail_create_qp(nw_rail_t *rail, enum ibv_qp_type type, struct ibv_srq *receives,
                                  size_t depth);
 
+/* `fields` names the attributes that count. NULL stands for zeros. */
+bool nw_qp_move(struct ibv_qp *qp, enum ibv_qp_state state, const struct ibv_qp_attr *attributes,
+                int fields);
+
 /* Makes the next completion wake the epoll set. Returns false if one is there already. */
 bool nw_rail_prepare_sleep(nw_rail_t *rail);
 

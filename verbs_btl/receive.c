@@ -1,14 +1,9 @@
 /* The poll: handles completions, and delivers records in order. */
-#include "base/clock.h"
 #include "verbs_btl/state.h"
 
 enum {
-    /* Nothing confirms a farewell, and its sender may be gone before it is missed. */
-    FAREWELLS = 2,
-    ROUTING_HEADER_SIZE = 40,
+    ROUTING_HEADER_SIZE = 40
 };
-
-static const uint64_t lingering = 250 * NW_MILLISECOND;
 
 static nw_slot_t *slot_of(nw_list_t *link)
 {
@@ -16,12 +11,6 @@ static nw_slot_t *slot_of(nw_list_t *link)
 }
 
 /* Records */
-
-static void part_from(nw_verbs_peer_t *peer)
-{
-    peer->remote.has_left = true;
-    nw_remote_lose(&peer->remote, "has already finalized");
-}
 
 /* Returns false if the record is refused. */
 static bool deliver(nw_verbs_peer_t *peer, const nw_slot_t *slot)
@@ -32,14 +21,12 @@ static bool deliver(nw_verbs_peer_t *peer, const nw_slot_t *slot)
                                      slot->payload_size) == NW_DELIVERY_REFUSED)
         return false;
     peer->expected++;
-    if (record->kind == NW_VERBS_CONNECT) {
+    if (record->kind == NW_VERBS_CONNECT)
         nw_verbs_on_connect(peer, record);
-    } else if (record->kind == NW_VERBS_READY) {
+    else if (record->kind == NW_VERBS_READY)
         nw_verbs_on_ready(peer, record);
-    } else if (record->kind == NW_VERBS_GOODBYE) {
-        peer->farewells_owed = peer->stage == NW_VERBS_UNUSED ? 0 : FAREWELLS;
-        part_from(peer);
-    }
+    else if (record->kind == NW_VERBS_GOODBYE)
+        nw_verbs_on_goodbye(peer);
     return true;
 }
 
@@ -110,6 +97,15 @@ static void hear(nw_verbs_peer_t *peer)
     peer->was_heard = true;
 }
 
+static void answer(nw_verbs_peer_t *peer)
+{
+    peer->owes_receipt = true;
+    peer->needs_receipt |= !peer->remote.has_answered;
+    if (peer->remote.has_left)
+        nw_verbs_repeat_farewell(peer);
+    nw_remote_call_attention(&peer->remote);
+}
+
 static bool take_datagram(nw_verbs_t *verbs, nw_slot_t *slot, size_t size)
 {
     const nw_verbs_receipt_t *receipt = (const void *)(slot->bytes + ROUTING_HEADER_SIZE);
@@ -125,19 +121,13 @@ static bool take_datagram(nw_verbs_t *verbs, nw_slot_t *slot, size_t size)
     const bool is_numbered = record->kind < NW_VERBS_RECEIPT && peer->remote.fate == NW_FATE_ALIVE;
     const bool is_out_of_turn = is_numbered && record->number != peer->expected;
     const nw_verbs_receipt_t heard = *receipt;
-    if (record->kind == NW_VERBS_FAREWELL && verbs->is_leaving)
-        part_from(peer);
+    if (record->kind == NW_VERBS_FAREWELL)
+        nw_verbs_on_farewell(peer);
     const bool is_kept = is_numbered && take_record(peer, slot, true);
     /* Not before: a reply from inside the delivery would report this very datagram as lost. */
     peer->echo = nw_max_size(peer->echo, heard.stamp);
-    if (heard.wants_answer || is_out_of_turn) {
-        peer->owes_receipt = true;
-        peer->needs_receipt |= !peer->remote.has_answered;
-        peer->farewells_owed += peer->remote.has_left;
-        if (peer->remote.has_left)
-            verbs->linger_until = nw_clock_now() + lingering;
-        nw_remote_call_attention(&peer->remote);
-    }
+    if (heard.wants_answer || is_out_of_turn)
+        answer(peer);
     if (verbs->is_leaving)
         nw_verbs_say_goodbye(peer);
     return is_kept;
@@ -183,8 +173,9 @@ static void on_sent(nw_verbs_t *verbs, size_t rail, nw_slot_t *slot, enum ibv_wc
     connection->posted[sent.use]--;
     nw_pool_give_back(&verbs->pool, slot);
     if (sent.use == NW_SLOT_DATAGRAM) {
+        /* A send that fails halts the queue. What it carried counts as lost. */
         if (!has_worked)
-            nw_verbs_datagrams_revive(verbs);
+            nw_qp_move(verbs->datagram_qp, IBV_QPS_RTS, NULL, 0);
         return;
     }
     if (NW_LIKELY(has_worked)) {

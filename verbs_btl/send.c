@@ -8,14 +8,6 @@ enum {
     SHARE_KEPT_FOR_DATAGRAMS = 4
 };
 
-void nw_verbs_copy_payload(const nw_btl_payload_t *payload, void *to, size_t size)
-{
-    if (size > 0 && payload->pack)
-        payload->pack(payload->source, payload->offset, to, size);
-    else if (size > 0)
-        memcpy(to, (const char *)payload->source + payload->offset, size);
-}
-
 bool nw_verbs_post(nw_slot_t *slot, size_t rail, struct ibv_send_wr *work)
 {
     nw_verbs_peer_t *peer = slot->peer;
@@ -66,7 +58,7 @@ static void send_on_connection(nw_verbs_peer_t *peer, nw_verbs_record_t record,
     nw_slot_t *slot = nw_slots_take(&peer->verbs->pool.buffered, NW_SLOT_FRAME, peer);
     record.sender = peer->verbs->card.id;
     record.number = peer->next_number++;
-    nw_verbs_copy_payload(payload, mempcpy(slot->bytes, &record, sizeof record), size);
+    nw_btl_payload_copy(payload, mempcpy(slot->bytes, &record, sizeof record), size);
     nw_verbs_post_packet(slot, sizeof record + size);
     peer->verbs->stats.on_connections++;
 }

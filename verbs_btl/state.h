@@ -10,6 +10,10 @@
 #include "verbs_btl/pins.h"
 #include "verbs_btl/pool.h"
 
+static_assert(NW_COUNT_OF((nw_rdma_key_t){0}.words) == NW_VERBS_RAILS_MAX &&
+                  NW_COUNT_OF((nw_verbs_record_t){0}.queue_pairs) == NW_VERBS_RAILS_MAX,
+              "one for each rail");
+
 /* The credits of one connection. */
 enum {
     NW_VERBS_FRAME_CREDITS = 32,
@@ -68,7 +72,7 @@ typedef struct nw_verbs_peer {
     uint64_t silence;
     bool is_excused;        /* its silence does not count for now */
     unsigned times_ignored; /* knocks that it has answered without ever being heard here */
-    bool was_heard;
+    bool was_heard;         /* though it may not have heard this rank */
     bool was_told_goodbye;
     bool has_fallen_back; /* it is lost to this network, and the standby carries its frames */
 } nw_verbs_peer_t;
@@ -112,7 +116,7 @@ static inline nw_verbs_t *nw_verbs_of(const nw_btl_t *btl)
 
 static inline nw_verbs_peer_t *nw_verbs_peer_of(const nw_btl_endpoint_t *endpoint)
 {
-    return NW_CONTAINER_OF(nw_without_const(endpoint), nw_verbs_peer_t, remote.base);
+    return NW_CONTAINER_OF(nw_remote_of(endpoint), nw_verbs_peer_t, remote);
 }
 
 #define NW_VERBS_FOR_EACH_PEER(peer, verbs)                                                       \
@@ -120,8 +124,10 @@ static inline nw_verbs_peer_t *nw_verbs_peer_of(const nw_btl_endpoint_t *endpoin
          &(peer)->entry != &(verbs)->peers;                                                       \
          (peer) = NW_CONTAINER_OF((peer)->entry.next, nw_verbs_peer_t, entry))
 
-/* Copies the next `size` bytes of a payload, which may be NULL if there are none. */
-void nw_verbs_copy_payload(const nw_btl_payload_t *payload, void *to, size_t size);
+static inline bool nw_verbs_is_in_use(const nw_verbs_peer_t *peer)
+{
+    return peer->stage != NW_VERBS_UNUSED && !peer->remote.is_lost;
+}
 
 /* send.c */
 bool nw_verbs_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const void *payload,
@@ -135,7 +141,6 @@ void nw_verbs_post_packet(nw_slot_t *slot, size_t size);
 
 /* datagram.c */
 nw_result_t nw_verbs_datagrams_open(nw_verbs_t *verbs);
-void nw_verbs_datagrams_revive(nw_verbs_t *verbs);
 size_t nw_verbs_datagram_room(const nw_verbs_peer_t *peer);
 /* Numbers the record, and sees that it arrives. Control records need no room. */
 bool nw_verbs_send_datagram(nw_verbs_peer_t *peer, nw_verbs_record_t record,
@@ -178,7 +183,14 @@ void nw_verbs_free_peers(nw_verbs_t *verbs);
 /* Its fate follows once the devices have let go of its work. */
 void nw_verbs_on_loss(nw_remote_t *remote);
 void nw_verbs_end_if_drained(nw_verbs_peer_t *peer);
+
+/* leave.c */
 void nw_verbs_say_goodbye(nw_verbs_peer_t *peer);
+void nw_verbs_on_goodbye(nw_verbs_peer_t *peer);
+void nw_verbs_repeat_farewell(nw_verbs_peer_t *peer);
+void nw_verbs_on_farewell(nw_verbs_peer_t *peer);
+void nw_verbs_start_leaving(nw_network_t *network);
+bool nw_verbs_is_owing(const nw_network_t *network);
 
 /* fallback.c */
 /* Both say whether the peer has fallen back. */

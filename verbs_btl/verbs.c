@@ -123,31 +123,6 @@ static void take_back_promise(nw_network_t *network, void *start)
     nw_pins_take_back_promise(&nw_verbs_of(&network->base)->pins, start);
 }
 
-/* Nothing refuses a call to a rank that has gone, so in a job that is small enough even those who
- * have never called are told. Their answers are not waited for. */
-static void start_leaving(nw_network_t *network)
-{
-    enum {
-        MOST_STRANGERS_TOLD = 256
-    };
-    nw_verbs_t *verbs = nw_verbs_of(&network->base);
-    verbs->is_leaving = true;
-    NW_VERBS_FOR_EACH_PEER(peer, verbs)
-        if (peer->stage != NW_VERBS_UNUSED || verbs->peer_count <= MOST_STRANGERS_TOLD)
-            nw_verbs_say_goodbye(peer);
-}
-
-static bool is_owing(const nw_network_t *network)
-{
-    const nw_verbs_t *verbs = nw_verbs_of(&network->base);
-    NW_VERBS_FOR_EACH_PEER(peer, verbs)
-        if ((peer->stage != NW_VERBS_UNUSED && !peer->remote.is_lost) ||
-            !nw_list_is_empty(&peer->remote.attention) ||
-            peer->connections->posted[NW_SLOT_DATAGRAM] > 0)
-            return true;
-    return nw_clock_now() < verbs->linger_until;
-}
-
 static const nw_network_ops_t network_ops = {
     .describe = describe,
     .write_stats = write_stats,
@@ -158,8 +133,8 @@ static const nw_network_ops_t network_ops = {
     .attend_to = nw_verbs_attend_to,
     .on_loss = nw_verbs_on_loss,
     .tend = nw_verbs_tend,
-    .start_leaving = start_leaving,
-    .is_owing = is_owing,
+    .start_leaving = nw_verbs_start_leaving,
+    .is_owing = nw_verbs_is_owing,
 };
 
 static nw_result_t open_rails(nw_verbs_t *verbs)

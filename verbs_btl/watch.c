@@ -27,11 +27,6 @@ static uint64_t silence_before_asking(const nw_verbs_peer_t *peer)
     return peer->remote.has_answered ? nw_min_size(usual, timeout_of(peer->verbs) / 4) : 0;
 }
 
-static bool is_in_use(const nw_verbs_peer_t *peer)
-{
-    return peer->stage != NW_VERBS_UNUSED && !peer->remote.is_lost;
-}
-
 static bool is_overdue(const nw_verbs_peer_t *peer)
 {
     return peer->silence > silence_before_asking(peer) + time_for_an_answer;
@@ -54,7 +49,7 @@ static void knock_on_overdue_peers(nw_verbs_t *verbs)
 {
     size_t knocks = 0;
     NW_VERBS_FOR_EACH_PEER(peer, verbs) {
-        const bool is_due = peer->remote.standby && is_in_use(peer) && is_overdue(peer);
+        const bool is_due = peer->remote.standby && nw_verbs_is_in_use(peer) && is_overdue(peer);
         peer->is_excused = is_due;
         if (is_due && knocks++ < MOST_KNOCKS)
             knock(peer);
@@ -100,7 +95,7 @@ void nw_verbs_tend(nw_network_t *network, uint64_t now)
     NW_VERBS_FOR_EACH_PEER(peer, verbs) {
         if (nw_verbs_fall_back_if_due(peer) && peer->remote.fate != peer->remote.standby->fate)
             nw_remote_call_attention(&peer->remote);
-        if (!is_in_use(peer))
+        if (!nw_verbs_is_in_use(peer))
             continue;
         peer->silence += peer->is_excused ? 0 : elapsed;
         check_on(peer);

@@ -92,10 +92,7 @@ END_TEST
 
 static uint64_t packets_sent_by(const char *device)
 {
-    const outcome_t count =
-        run_shell("cd /sys/class/infiniband/%s/ports/1/hw_counters && echo 0 >lifespan && "
-                  "cat sent_pkts",
-                  device);
+    const outcome_t count = run_shell(COUNT_PACKETS("%s"), device);
     expect_success(count);
     return strtoull(count.out, NULL, 10);
 }

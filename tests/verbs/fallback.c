@@ -23,8 +23,16 @@ static void expect_over_tcp(outcome_t job, int ranks)
     ck_assert_int_eq(count_text(job.err, " tcp=0 "), 0);
 }
 
-/* A large message, which is offered for an RDMA read, waits among small ones with the same tag.
- * Rank 1 does not call before it has them all. */
+/* Unlike a receive that names its source, this calls nobody. */
+static void receive_from_any(size_t size, uint64_t seed)
+{
+    void *buffer = malloc(size);
+    REQUIRE_OK(nw_recv(nw_world(), NW_ANY_SOURCE, 0, buffer, size, NULL));
+    REQUIRE(payload_matches(buffer, size, seed));
+    free(buffer);
+}
+
+/* A large message, which is offered for an RDMA read, waits among small ones with the same tag. */
 RANK_BODY(send_before_the_way_is_known)
 {
     enum {
@@ -33,14 +41,10 @@ RANK_BODY(send_before_the_way_is_known)
     carrier_join();
     for (uint64_t i = 0; i < COUNT; i++) {
         const size_t size = i == COUNT / 2 ? MIB : 100;
-        if (carrier_rank() == 0) {
+        if (carrier_rank() == 0)
             send_payload(1, 0, size, i);
-        } else {
-            void *buffer = malloc(size);
-            REQUIRE_OK(nw_recv(nw_world(), NW_ANY_SOURCE, 0, buffer, size, NULL));
-            REQUIRE(payload_matches(buffer, size, i));
-            free(buffer);
-        }
+        else
+            receive_from_any(size, i);
     }
     exchange_round_the_ring(1);
     carrier_leave();
@@ -67,10 +71,23 @@ START_TEST(windows_work_between_separate_fabrics)
 }
 END_TEST
 
+/* Once rank 0 has given up on rank 1, it sends no packet to rank 2, which is on the same port. */
+static void call_one_after_the_other(void)
+{
+    send_payload(1, 0, MIB, 1);
+    run_command(COUNT_PACKETS("rxe1") " >$SCRATCH/packets");
+    send_payload(2, 0, MIB, 2);
+    run_command(COUNT_PACKETS("rxe1") " | cmp - $SCRATCH/packets");
+}
+
 /* Rank 0 ends without a goodbye. */
 RANK_BODY(pass_round_and_lose_one)
 {
     carrier_join();
+    if (carrier_rank() == 0)
+        call_one_after_the_other();
+    else
+        receive_from_any(MIB, (uint64_t)carrier_rank());
     exchange_round_the_ring(1);
     carrier_barrier();
     if (carrier_rank() == 0) {
@@ -119,8 +136,7 @@ RANK_BODY(cut_the_link)
     const int other = 1 - carrier_rank();
     board()->steps[carrier_rank()] = 1;
     await_step(other, 1);
-    // NOLINTNEXTLINE(cert-env33-c): nothing in it comes from outside
-    REQUIRE(system(other ? LOSE("v0", "100%") : LOSE("v1", "100%")) == 0);
+    run_command(other ? LOSE("v0", "100%") : LOSE("v1", "100%"));
     REQUIRE(nw_recv(nw_world(), other, 0, NULL, 0, NULL) == NW_ERR_PEER_GONE);
     puts(nw_last_error());
     board()->steps[carrier_rank()] = 2;

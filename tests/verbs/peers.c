@@ -22,7 +22,7 @@ static void print_own_queue_pairs(void)
              "threads=$(ls /proc/%d/task | paste -sd '|'); PATH=$PATH:/usr/sbin; "
              "echo $(rdma resource show qp | grep -cE \" pid ($threads) \") queue pairs",
              getpid());
-    REQUIRE(system(command) == 0); // NOLINT(cert-env33-c): nothing in it comes from outside
+    run_command(command);
 }
 
 /* Every rank calls every other before any has polled. */

@@ -26,6 +26,11 @@ void join_and_connect(void)
         carrier_barrier();
 }
 
+void run_command(const char *command)
+{
+    REQUIRE(system(command) == 0); // NOLINT(cert-env33-c): nothing in it comes from outside
+}
+
 TCase *new_case(Suite *suite, const char *name, const char *tags)
 {
     TCase *tests = tcase_create(name);

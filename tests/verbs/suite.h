@@ -14,6 +14,8 @@
 #define WITH_STANDBY "NEARWIRE_BTL=verbs,tcp NEARWIRE_STATS=1"
 #define IMPATIENT "NEARWIRE_LINK_TIMEOUT=3"
 #define EACH_ON_A_LOSSY_END "sh -c 'NEARWIRE_VERBS_DEVICES=lossy$PMIX_RANK exec \"$0\" \"$@\"'"
+#define COUNT_PACKETS(device) \
+    "cd /sys/class/infiniband/" device "/ports/1/hw_counters && echo 0 >lifespan && cat sent_pkts"
 
 enum {
     RC,
@@ -29,6 +31,9 @@ void expect_over_verbs(outcome_t job, int ranks, int mode);
 
 /* In a rank body: after this, frames between ranks 0 and 1 take their connection, if any. */
 void join_and_connect(void);
+
+/* In a rank body: a shell command that must succeed. */
+void run_command(const char *command);
 
 TCase *new_case(Suite *suite, const char *name, const char *tags);
 
