@@ -94,7 +94,7 @@ static nw_result_t exchange_cards(nw_result_t own)
         nw_networks_open();
     nw_card_t card;
     nw_networks_write_card(own, &card);
-    const nw_result_t result = nw_cards_exchange(&card);
+    const nw_result_t result = nw_cards_exchange(nw_job.rml, &card);
     return result == NW_OK ? own : result;
 }
 

@@ -2,59 +2,35 @@
 
 #include "base/error.h"
 #include "rml_bcast/fence.h"
+#include "rml_bcast/store.h"
 
 #include <pmix.h>
 #include <stdio.h>
 #include <string.h>
 
-#define KEY "nearwire.card"
+#define NAME "card"
 
-static pmix_byte_object_t bytes_of(const nw_card_t *card)
+nw_result_t nw_cards_exchange(const nw_rml_t *rml, const nw_card_t *own)
 {
-    return (pmix_byte_object_t){nw_without_const(card->bytes), card->size};
-}
-
-static nw_result_t copy_out(const pmix_value_t *value, nw_card_t *card)
-{
-    if (value->type != PMIX_BYTE_OBJECT || value->data.bo.size > sizeof card->bytes)
-        return NW_FAIL(NW_ERR_FORMAT, "a peer runs another release of nearwire");
-    card->size = value->data.bo.size;
-    memcpy(card->bytes, value->data.bo.bytes, card->size);
-    return NW_OK;
-}
-
-nw_result_t nw_cards_exchange(const nw_card_t *own)
-{
-    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = bytes_of(own)};
-    pmix_status_t status = PMIx_Put(PMIX_GLOBAL, KEY, &value);
-    if (status == PMIX_SUCCESS)
-        status = PMIx_Commit();
-    return status == PMIX_SUCCESS ? nw_fence_job() : nw_fence_blame("PMIx_Commit", status);
+    const nw_result_t result = nw_store_put(rml, PMIX_GLOBAL, NAME, own->bytes, own->size);
+    return result == NW_OK ? nw_rml_fence_job() : result;
 }
 
 nw_result_t nw_cards_get(const nw_rml_t *rml, int rank, nw_card_t *card)
 {
-    pmix_proc_t owner;
-    PMIX_LOAD_PROCID(&owner, rml->job, (pmix_rank_t)rank);
-    pmix_value_t *value = NULL;
-    const pmix_status_t status = PMIx_Get(&owner, KEY, NULL, 0, &value);
-    if (status != PMIX_SUCCESS)
-        return nw_fence_blame("PMIx_Get", status);
-    const nw_result_t result = copy_out(value, card);
-    PMIX_VALUE_RELEASE(value);
-    return result;
+    return nw_store_get(rml, PMIX_GLOBAL, rank, NAME, card->bytes, &card->size);
 }
 
 static void make_key(pmix_key_t key, const char *job, int rank)
 {
-    snprintf(key, sizeof(pmix_key_t), KEY ".%s.%d", job, rank);
+    snprintf(key, sizeof(pmix_key_t), "nearwire." NAME ".%s.%d", job, rank);
 }
 
 nw_result_t nw_cards_publish(const nw_rml_t *rml, const nw_card_t *own)
 {
     pmix_key_t key;
     make_key(key, rml->job, rml->rank);
-    const pmix_byte_object_t bytes = bytes_of(own);
+    const pmix_byte_object_t bytes = {nw_without_const(own->bytes), own->size};
     pmix_info_t entry = {0};
     PMIx_Info_load(&entry, key, &bytes, PMIX_BYTE_OBJECT);
     const pmix_status_t status = PMIx_Publish(&entry, 1);
@@ -63,6 +39,22 @@ nw_result_t nw_cards_publish(const nw_rml_t *rml, const nw_card_t *own)
         return NW_FAIL(NW_ERR_LAUNCHER,
                        "the launcher cannot join jobs (PMIx_Publish: %s); use mpirun",
                        PMIx_Error_string(status));
+    return NW_OK;
+}
+
+void nw_cards_withdraw(const nw_rml_t *rml)
+{
+    pmix_key_t key;
+    make_key(key, rml->job, rml->rank);
+    PMIx_Unpublish((char *[]){key, NULL}, NULL, 0);
+}
+
+static nw_result_t copy_out(const pmix_value_t *value, nw_card_t *card)
+{
+    if (value->type != PMIX_BYTE_OBJECT || value->data.bo.size > sizeof card->bytes)
+        return NW_FAIL(NW_ERR_FORMAT, "a peer runs another release of nearwire");
+    card->size = value->data.bo.size;
+    memcpy(card->bytes, value->data.bo.bytes, card->size);
     return NW_OK;
 }
 

@@ -1,4 +1,4 @@
-/* The team's two exchanges through PMIx, for the ranks of this node. nw_fence_open comes first,
+/* The team's two exchanges through PMIx, for the ranks of this node. nw_rml_fence_open comes first,
  * unless the team has one member; they then call nothing. */
 #ifndef NW_RML_BCAST_EXCHANGE_H
 #define NW_RML_BCAST_EXCHANGE_H

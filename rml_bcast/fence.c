@@ -12,10 +12,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #define NOBODY (-1)
 #define FIRST_INQUIRY_SECONDS 1
 #define LAST_INQUIRY_SECONDS 8
+#define FIRST_PAUSE_MICROSECONDS 250
+#define LAST_PAUSE_MICROSECONDS 100000
 
 static const nw_rml_t *job;
 static pmix_proc_t *members;
@@ -147,17 +150,17 @@ static bool wait_for(bool (*condition)(void), int seconds)
     return holds;
 }
 
-/* Says whether the fence was answered with success, and readies the next. */
-static bool take_answer(pmix_status_t *status)
+/* Also readies the next fence. */
+static pmix_status_t take_answer(void)
 {
     pthread_mutex_lock(&news.lock);
-    *status = news.answered ? news.answer : PMIX_ERR_UNREACH;
+    const pmix_status_t status = news.answered ? news.answer : PMIX_ERR_UNREACH;
     news.answered = false;
     pthread_mutex_unlock(&news.lock);
-    return *status == PMIX_SUCCESS;
+    return status;
 }
 
-nw_result_t nw_fence_blame(const char *call, int status)
+nw_result_t nw_rml_fence_blame(const char *call, int status)
 {
     /* The server may fail the call just before the launcher says who is to blame. */
     wait_for(someone_is_gone, 1);
@@ -175,38 +178,52 @@ nw_result_t nw_fence_blame(const char *call, int status)
                    PMIx_Error_string(status));
 }
 
-static nw_result_t fail_fence(pmix_status_t status)
-{
-    return nw_fence_blame("PMIx_Fence", status);
-}
-
-static nw_result_t pass(const pmix_proc_t *processes, size_t count, const pmix_info_t *option)
+static pmix_status_t pass(const pmix_proc_t *processes, size_t count, const pmix_info_t *option)
 {
     /* The server would count out a member that it has lost, and let the rest through. */
     if (wait_for(someone_is_gone, 0))
-        return fail_fence(PMIX_ERR_UNREACH);
-    pmix_status_t status = PMIx_Fence_nb(processes, count, option, option ? 1 : 0, on_answer, NULL);
+        return PMIX_ERR_UNREACH;
+    const pmix_status_t status =
+        PMIx_Fence_nb(processes, count, option, option ? 1 : 0, on_answer, NULL);
     if (status != PMIX_SUCCESS)
-        return status == PMIX_OPERATION_SUCCEEDED ? NW_OK : fail_fence(status);
+        return status == PMIX_OPERATION_SUCCEEDED ? PMIX_SUCCESS : status;
     for (int seconds = FIRST_INQUIRY_SECONDS; !wait_for(fence_has_ended, seconds);) {
         inquire_after_members();
         seconds = seconds < LAST_INQUIRY_SECONDS ? 2 * seconds : seconds;
     }
-    return take_answer(&status) ? NW_OK : fail_fence(status);
+    return take_answer();
 }
 
-nw_result_t nw_fence(void)
+static nw_result_t result_of_fence(pmix_status_t status)
 {
-    return pass(members, member_count, NULL);
+    return status == PMIX_SUCCESS ? NW_OK : nw_rml_fence_blame("PMIx_Fence", status);
 }
 
-nw_result_t nw_fence_job(void)
+nw_result_t nw_rml_fence_node(void)
+{
+    return result_of_fence(pass(members, member_count, NULL));
+}
+
+nw_result_t nw_rml_fence_job(void)
 {
     pmix_proc_t all;
     PMIX_LOAD_PROCID(&all, job->job, PMIX_RANK_WILDCARD);
     pmix_info_t collect = {0};
     PMIx_Info_load(&collect, PMIX_COLLECT_DATA, &(bool){true}, PMIX_BOOL);
-    return pass(&all, 1, &collect);
+    return result_of_fence(pass(&all, 1, &collect));
+}
+
+nw_result_t nw_rml_fence_await(bool (*has_arrived)(const nw_rml_t *rml, int rank), int rank)
+{
+    for (useconds_t pause = FIRST_PAUSE_MICROSECONDS; !has_arrived(job, rank); usleep(pause)) {
+        if (pause < LAST_PAUSE_MICROSECONDS)
+            pause *= 2;
+        else
+            inquire_after_members();
+        if (wait_for(someone_is_gone, 0))
+            return result_of_fence(PMIX_ERR_UNREACH);
+    }
+    return NW_OK;
 }
 
 static bool list_members(const nw_rml_t *rml)
@@ -231,7 +248,7 @@ static void watch(const nw_rml_t *rml)
     pthread_mutex_unlock(&news.lock);
 }
 
-nw_result_t nw_fence_open(const nw_rml_t *rml)
+nw_result_t nw_rml_fence_open(const nw_rml_t *rml)
 {
     pmix_status_t events[] = {PMIX_EVENT_PROC_TERMINATED, PMIX_ERR_PROC_TERM_WO_SYNC,
                               PMIX_ERR_PROC_ABORTED, PMIX_ERR_LOST_CONNECTION};
@@ -249,7 +266,7 @@ nw_result_t nw_fence_open(const nw_rml_t *rml)
     return NW_OK;
 }
 
-void nw_fence_close(void)
+void nw_rml_fence_close(void)
 {
     if (!job)
         return;

@@ -1,8 +1,10 @@
 #include "rml_bcast/rml.h"
 
 #include "base/error.h"
+#include "rml_bcast/cards.h"
 #include "rml_bcast/exchange.h"
 #include "rml_bcast/fence.h"
+#include "rml_bcast/store.h"
 
 #include <pmix.h>
 #include <pthread.h>
@@ -127,7 +129,13 @@ static nw_result_t join_job(client_t *client)
     result = read_size(client);
     if (result == NW_OK)
         result = read_local_ranks(client);
-    return result == NW_OK && client->rml.size > 1 ? nw_fence_open(&client->rml) : result;
+    if (result == NW_OK && client->rml.size > 1)
+        result = nw_rml_fence_open(&client->rml);
+    if (result == NW_OK)
+        result = nw_store_open(&client->rml);
+    if (result == NW_OK && client->rml.earlier_joins > 0)
+        nw_cards_withdraw(&client->rml);
+    return result;
 }
 
 nw_result_t nw_rml_open(nw_rml_t **rml)
@@ -158,7 +166,7 @@ void nw_rml_close(nw_rml_t *rml)
     if (!rml)
         return;
     client_t *client = NW_CONTAINER_OF(rml, client_t, rml);
-    nw_fence_close();
+    nw_rml_fence_close();
     if (client->connected)
         PMIx_Finalize(NULL, 0);
     free(client->local_ranks);

@@ -10,7 +10,9 @@ typedef struct nw_rml {
     const char *job; /* the launcher's name for it */
     int rank;
     int size;
-    nw_team_t node; /* the ranks on this node, talking through PMIx */
+    unsigned earlier_joins; /* by this rank, in this process or in others */
+    unsigned steps;         /* of the exchanges on this node */
+    nw_team_t node;         /* the ranks on this node, talking through PMIx */
 } nw_rml_t;
 
 /* Without a launcher this is a job of one. A launcher that cannot be reached is an error. */

@@ -194,12 +194,46 @@ RANK_BODY(take_signal)
     nw_rml_close(rml);
 }
 
+/* Rank 1 leaves late, when the others already wait for it in their next program. */
+RANK_BODY(exchange_and_linger)
+{
+    nw_rml_t *rml = open_rml();
+    const size_t size = (size_t)staged("SIZE");
+    exchange_bytes(&rml->node, size);
+    exchange_bytes(&rml->node, size + 1);
+    printf("%u earlier joins\n", rml->earlier_joins);
+    if (rml->rank == 1)
+        usleep(100000);
+    nw_rml_close(rml);
+}
+
 START_TEST(ranks_broadcast_and_agree)
 {
     const outcome_t run = run_staged(launchers[_i], "exchange", 0, ":");
     expect_success(run);
     expect_from_ranks(run, RANKS, " of 3\n");
     expect_text(run.out, "rank 2 of");
+}
+END_TEST
+
+static outcome_t run_script(const char *sizes)
+{
+    return run_shell("nearwire run -n %d sh -ec 'for size in %s; do "
+                     "SIZE=$size \"$SELF\" --rank exchange_and_linger; done'",
+                     RANKS, sizes);
+}
+
+START_TEST(each_program_of_a_script_gets_its_own_values)
+{
+    const outcome_t run = run_script("1 2 3");
+    expect_success(run);
+    expect_from_ranks(run, RANKS, "2 earlier joins\n");
+}
+END_TEST
+
+START_TEST(a_rank_that_does_not_join_again_ends_the_wait)
+{
+    expect_failure(run_script("1 $([ $PMIX_RANK = 1 ] || echo 2)"), "rank 1 ended during start-up");
 }
 END_TEST
 
@@ -331,6 +365,8 @@ Suite *make_suite(void)
     const int each = NW_COUNT_OF(launchers);
     tcase_add_checked_fixture(tests, prefer_private_ipc, NULL);
     tcase_add_loop_test(tests, ranks_broadcast_and_agree, 0, each);
+    tcase_add_test(tests, each_program_of_a_script_gets_its_own_values);
+    tcase_add_test(tests, a_rank_that_does_not_join_again_ends_the_wait);
     tcase_add_test(tests, one_rank_needs_no_launcher);
     tcase_add_test(tests, pmix_takes_no_signal_of_the_program);
     tcase_add_loop_test(tests, a_launcher_that_has_gone_is_an_error, 0, each);

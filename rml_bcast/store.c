@@ -1,0 +1,100 @@
+/* A rank joins more than once if it is a script that runs several programs, or starts a new MPI
+ * session after its last one. To get one value of a peer is to cache all that it has ever put, in
+ * place of what it will put next. So each key carries the number of its join, which a rank finds
+ * from the marks of its earlier ones. */
+#include "rml_bcast/store.h"
+
+#include "base/error.h"
+#include "rml_bcast/fence.h"
+
+#include <pmix.h>
+#include <stdio.h>
+#include <string.h>
+
+#define MARK "joined"
+
+static void make_key(pmix_key_t key, const nw_rml_t *rml, const char *name)
+{
+    snprintf(key, sizeof(pmix_key_t), "nearwire.%u.%s", rml->earlier_joins, name);
+}
+
+/* `option` is a flag for PMIx_Get, or NULL. */
+static pmix_status_t fetch(const nw_rml_t *rml, int rank, const char *name, const char *option,
+                           pmix_value_t **value)
+{
+    pmix_key_t key;
+    make_key(key, rml, name);
+    pmix_proc_t owner;
+    PMIX_LOAD_PROCID(&owner, rml->job, (pmix_rank_t)rank);
+    pmix_info_t flag = {0};
+    if (option)
+        PMIx_Info_load(&flag, option, &(bool){true}, PMIX_BOOL);
+    return PMIx_Get(&owner, key, option ? &flag : NULL, option ? 1 : 0, value);
+}
+
+static bool has_joined(const nw_rml_t *rml, int rank)
+{
+    pmix_value_t *mark = NULL;
+    if (fetch(rml, rank, MARK, PMIX_IMMEDIATE, &mark) != PMIX_SUCCESS)
+        return false;
+    PMIX_VALUE_RELEASE(mark);
+    return true;
+}
+
+/* The server would count a member out of a fence when that member's earlier join ends. */
+static nw_result_t await_members(const nw_rml_t *rml)
+{
+    nw_result_t result = NW_OK;
+    for (int member = 0; member < rml->node.size && result == NW_OK; member++)
+        if (member != rml->node.index)
+            result = nw_rml_fence_await(has_joined, rml->node.ranks[member]);
+    return result;
+}
+
+nw_result_t nw_store_open(nw_rml_t *rml)
+{
+    while (has_joined(rml, rml->rank))
+        rml->earlier_joins++;
+    const nw_result_t result = nw_store_put(rml, PMIX_GLOBAL, MARK, "", 0);
+    return result == NW_OK && rml->earlier_joins > 0 ? await_members(rml) : result;
+}
+
+nw_result_t nw_store_put(const nw_rml_t *rml, pmix_scope_t scope, const char *name,
+                         const void *bytes, size_t size)
+{
+    /* PMIx does not carry an empty value, so each ends in a spare byte. */
+    char padded[NW_TEAM_MESSAGE_MAX + 1] = "";
+    if (size > NW_TEAM_MESSAGE_MAX)
+        return NW_FAIL(NW_ERR_ARGUMENT, "%zu bytes are too many for the launcher to pass", size);
+    memcpy(padded, bytes, size);
+    pmix_key_t key;
+    make_key(key, rml, name);
+    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {padded, size + 1}};
+    pmix_status_t status = PMIx_Put(scope, key, &value);
+    if (status == PMIX_SUCCESS)
+        status = PMIx_Commit();
+    return status == PMIX_SUCCESS ? NW_OK : nw_rml_fence_blame("PMIx_Commit", status);
+}
+
+static nw_result_t copy_out(const pmix_value_t *value, int rank, void *bytes, size_t *size)
+{
+    if (value->type != PMIX_BYTE_OBJECT || value->data.bo.size - 1 > NW_TEAM_MESSAGE_MAX)
+        return NW_FAIL(NW_ERR_FORMAT, "rank %d runs another release of nearwire", rank);
+    *size = value->data.bo.size - 1;
+    memcpy(bytes, value->data.bo.bytes, *size);
+    return NW_OK;
+}
+
+nw_result_t nw_store_get(const nw_rml_t *rml, pmix_scope_t scope, int rank, const char *name,
+                         void *bytes, size_t *size)
+{
+    /* After the fence, a value from this node is either there or never coming. */
+    const char *option = scope == PMIX_LOCAL ? PMIX_IMMEDIATE : NULL;
+    pmix_value_t *value = NULL;
+    const pmix_status_t status = fetch(rml, rank, name, option, &value);
+    if (status != PMIX_SUCCESS)
+        return nw_rml_fence_blame("PMIx_Get", status);
+    const nw_result_t result = copy_out(value, rank, bytes, size);
+    PMIX_VALUE_RELEASE(value);
+    return result;
+}
