@@ -103,6 +103,18 @@ static void disable_stock_transports(char **arguments)
         setenv(MCA_PREFIX "btl", "self", 0);
 }
 
+/* If mpirun learns of a rank's exit before its PMIx server has read the end of that rank's socket,
+ * the server closes the socket without telling libevent. On epoll, the next rank to get the same
+ * descriptor is then never heard, and MPI_Comm_spawn hangs. poll reports the closed one. */
+static void keep_launcher_off_epoll(char **arguments)
+{
+    static const char methods[] = MCA_PREFIX "opal_event_include";
+    /* Open MPI's default, because a parameter file that allowed only epoll would leave it none. */
+    setenv(methods, "poll", 0);
+    if (strcmp(get_parameter(arguments, methods), "poll") == 0)
+        setenv("EVENT_NOEPOLL", "1", 0);
+}
+
 /* Open MPI has two ways to send a variable to other nodes, and refuses a mix of them. So this
  * extends the user's list if there is one, and otherwise appends -x options at `next`. */
 static const char **export_settings(char **arguments, const char **next)
@@ -159,6 +171,7 @@ int mpirun_main(int argc, char **argv)
 
     enable_plugins(argv + 1, plugins);
     disable_stock_transports(argv + 1);
+    keep_launcher_off_epoll(argv + 1);
     void *line = build_command_line(argc - 1, argv + 1);
     execv(mpirun, line);
     nw_set_error("cannot execute %s: %s", mpirun, strerror(errno));

@@ -52,6 +52,15 @@ START_TEST(the_users_component_path_is_kept)
 }
 END_TEST
 
+#define COUNT_EPOLLS " -n 1 sh -c 'ls -l /proc/$PPID/fd | grep -c eventpoll'"
+
+START_TEST(the_launcher_uses_epoll_only_if_asked_to)
+{
+    ck_assert_str_eq(run_shell("nearwire mpirun" COUNT_EPOLLS).out, "0\n");
+    expect_success(run_shell("nearwire mpirun --mca opal_event_include epoll" COUNT_EPOLLS));
+}
+END_TEST
+
 static const char *const own_exports[] = {
     "nearwire mpirun -x OWN",
     "OMPI_MCA_mca_base_env_list=OWN nearwire mpirun",
@@ -176,6 +185,7 @@ Suite *make_suite(void)
     tcase_add_test(tests, naming_another_pml_is_obeyed_with_a_warning);
     tcase_add_loop_test(tests, the_users_component_path_is_kept, 0,
                         NW_COUNT_OF(own_component_paths));
+    tcase_add_test(tests, the_launcher_uses_epoll_only_if_asked_to);
     tcase_add_loop_test(tests, settings_reach_another_node, 0, NW_COUNT_OF(own_exports));
     tcase_add_test(tests, another_mpis_mpirun_is_passed_over);
     tcase_add_test(tests, a_missing_plugin_is_an_error);
