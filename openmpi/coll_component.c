@@ -3,13 +3,12 @@
  * Beside nearwire's point-to-point plug-in it uses that one's communicators. Beside another it
  * joins the job by itself, and leaves the network to that other one. */
 #include "openmpi/coll.h"
-#include "openmpi/pml.h"
-#include "openmpi/release.h"
+#include "openmpi/comm.h"
+#include "openmpi/result.h"
 
 #include "ompi/proc/proc.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -45,20 +44,6 @@ static bool is_within_job_and_node(ompi_communicator_t *comm)
     return !ompi_group_have_remote_peers(comm->c_local_group);
 }
 
-static nw_result_t create_comm(ompi_communicator_t *comm, nw_comm_t **created)
-{
-    const int size = ompi_comm_size(comm);
-    int *members = malloc((size_t)size * sizeof *members);
-    if (!members)
-        return NW_ERR_NO_MEMORY;
-    for (int rank = 0; rank < size; rank++)
-        members[rank] = (int)ompi_group_get_proc_name(comm->c_local_group, rank).vpid;
-    const nw_result_t result = nw_comm_create(NW_PML_FIRST_CONTEXT + nw_mpi_context(comm), members,
-                                              size, ompi_comm_rank(comm), created);
-    free(members);
-    return result;
-}
-
 /* Components are enabled from the lowest priority up, so the table holds the next one's calls. */
 static int enable(mca_coll_base_module_t *base, ompi_communicator_t *comm)
 {
@@ -75,7 +60,7 @@ static int enable(mca_coll_base_module_t *base, ompi_communicator_t *comm)
     module->owns_comm = has_joined;
     /* A rank that backed out here would leave the others waiting. This one's calls fail instead. */
     if (module->owns_comm)
-        nw_mpi_result(create_comm(comm, &module->comm));
+        nw_mpi_result(nw_mpi_comm_create(comm, &module->comm));
     else
         module->comm = nw_pml_comm(comm);
     return OMPI_SUCCESS;

@@ -1,7 +1,9 @@
 /* The one-sided plug-in as Open MPI loads it: making and freeing windows. It uses the
  * point-to-point plug-in's communicators, and stands aside without it. */
+#include "openmpi/comm.h"
 #include "openmpi/osc.h"
-#include "openmpi/pml.h"
+
+#include <nearwire/coll.h>
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,22 +2,16 @@
 #ifndef NW_OPENMPI_PML_H
 #define NW_OPENMPI_PML_H
 
+#include "openmpi/comm.h"
 #include "openmpi/datatype.h"
-#include "openmpi/release.h"
 #include "openmpi/result.h"
 
-#include "ompi/communicator/communicator.h"
-#include "ompi/mca/pml/base/base.h"
 #include "ompi/mca/pml/pml.h"
 #include "ompi/message/message.h"
 
 #include <nearwire/nearwire.h>
 
 #include <assert.h>
-#include <string.h>
-
-/* The lower contexts stay free for a program that also calls nearwire itself. */
-#define NW_PML_FIRST_CONTEXT (NW_CONTEXT_MAX / 2 + 1)
 
 // NOLINTNEXTLINE(misc-redundant-expression): that the two sides are the same is the point
 static_assert(NW_ANY_SOURCE == MPI_ANY_SOURCE && NW_ANY_TAG == MPI_ANY_TAG,
@@ -46,16 +40,6 @@ struct nw_pml_request {
     nw_pml_start_fn *start;
     nw_mpi_walker_t walker;
 };
-
-static inline bool nw_pml_is_selected(void)
-{
-    return strcmp(mca_pml_base_selected_component.pmlm_version.mca_component_name, "nearwire") == 0;
-}
-
-static inline nw_comm_t *nw_pml_comm(const ompi_communicator_t *comm)
-{
-    return (nw_comm_t *)comm->c_pml_comm;
-}
 
 static inline void nw_pml_set_status(ompi_status_public_t *status, const nw_status_t *outcome)
 {

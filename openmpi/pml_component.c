@@ -6,27 +6,18 @@
 
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
     PRIORITY = 100
 };
 
-static nw_result_t find_peer(opal_process_name_t name, int *peer)
-{
-    pmix_nspace_t space;
-    const bool is_own_job = name.jobid == OMPI_PROC_MY_NAME->jobid;
-    return nw_connect(is_own_job ? nw_job_name() : nw_mpi_job_name(name.jobid, space),
-                      (int)name.vpid, peer);
-}
-
 /* Ranks of other jobs call this for each other at the same point of a spawn or a connect. */
 static int add_procs(ompi_proc_t **procs, size_t count)
 {
     nw_result_t result = NW_OK;
     for (size_t i = 0; i < count && result == NW_OK; i++)
-        result = find_peer(procs[i]->super.proc_name, &(int){0});
+        result = nw_mpi_find_peer(procs[i]->super.proc_name, &(int){0});
     if (result != NW_OK)
         fprintf(stderr, "nearwire: %s\n", nw_last_error());
     return result == NW_OK ? OMPI_SUCCESS : OMPI_ERR_UNREACH;
@@ -48,18 +39,8 @@ static int enable(bool unused)
 
 static int add_comm(ompi_communicator_t *comm)
 {
-    const int size = ompi_group_size(comm->c_remote_group);
-    int *members = malloc((size_t)size * sizeof *members);
-    if (!members)
-        return OMPI_ERR_OUT_OF_RESOURCE;
-    nw_result_t result = NW_OK;
-    for (int rank = 0; rank < size && result == NW_OK; rank++)
-        result = find_peer(ompi_group_get_proc_name(comm->c_remote_group, rank), &members[rank]);
     nw_comm_t *created = NULL;
-    if (result == NW_OK)
-        result = nw_comm_create(NW_PML_FIRST_CONTEXT + nw_mpi_context(comm), members, size,
-                                ompi_comm_rank(comm), &created);
-    free(members);
+    const nw_result_t result = nw_mpi_comm_create(comm, &created);
     comm->c_pml_comm = (struct mca_pml_comm_t *)created;
     return nw_mpi_result(result);
 }
@@ -98,9 +79,9 @@ static mca_pml_base_module_t module = {
     .pml_imrecv = nw_pml_imrecv,
     .pml_mrecv = nw_pml_mrecv,
     .pml_dump = dump,
-    .pml_max_contextid = NW_CONTEXT_MAX - NW_PML_FIRST_CONTEXT,
+    .pml_max_contextid = NW_MPI_CONTEXTS_PER_KIND - 1,
     .pml_max_tag = INT_MAX,
-    .pml_flags = MCA_PML_BASE_FLAG_REQUIRE_WORLD,
+    .pml_flags = NW_PML_FLAGS,
 };
 
 /* Open MPI considers only the point-to-point components on this list. */

@@ -8,6 +8,12 @@
 
 #include <pmix_common.h>
 
+/* What all members know a communicator by: its index, unless it was made from a session. */
+typedef struct nw_mpi_comm_id {
+    uint64_t number;
+    bool is_extended;
+} nw_mpi_comm_id_t;
+
 #if OMPI_MAJOR_VERSION == 4 && OMPI_MINOR_VERSION == 1
 
 #include "opal/mca/pmix/pmix.h"
@@ -15,6 +21,7 @@
 #define NW_PML_INTERFACE MCA_PML_BASE_VERSION_2_0_0
 #define NW_COLL_INTERFACE MCA_COLL_BASE_VERSION_2_0_0
 #define NW_MPOOL_INTERFACE MCA_MPOOL_BASE_VERSION_3_0_0
+#define NW_PML_FLAGS MCA_PML_BASE_FLAG_REQUIRE_WORLD
 
 /* What only one release has is weak, so that the other loads a plug-in far enough to be refused. */
 #pragma weak opal_pmix
@@ -23,9 +30,9 @@
 
 typedef volatile int32_t nw_mpi_counter_t;
 
-static inline uint32_t nw_mpi_context(ompi_communicator_t *comm)
+static inline nw_mpi_comm_id_t nw_mpi_comm_id(ompi_communicator_t *comm)
 {
-    return ompi_comm_get_cid(comm);
+    return (nw_mpi_comm_id_t){.number = ompi_comm_get_cid(comm)};
 }
 
 /* The launcher's name for a job, which may be put in `space`. */
@@ -48,15 +55,20 @@ static inline int nw_mpi_prepare_stock_windows(void)
 #define NW_PML_INTERFACE MCA_PML_BASE_VERSION_2_1_0
 #define NW_COLL_INTERFACE MCA_COLL_BASE_VERSION_2_4_0
 #define NW_MPOOL_INTERFACE MCA_MPOOL_BASE_VERSION_3_1_0
+#define NW_PML_FLAGS (MCA_PML_BASE_FLAG_REQUIRE_WORLD | MCA_PML_BASE_FLAG_SUPPORTS_EXT_CID)
 
 #pragma weak opal_pmix_convert_jobid
 
 typedef opal_atomic_int32_t nw_mpi_counter_t;
 
-/* All members agree on this index, as long as the plug-in claims no extended ids. */
-static inline uint32_t nw_mpi_context(ompi_communicator_t *comm)
+/* Before 5.0.7, an intercommunicator has the base of one other communicator, and a sub-id. */
+static inline nw_mpi_comm_id_t nw_mpi_comm_id(ompi_communicator_t *comm)
 {
-    return ompi_comm_get_local_cid(comm);
+    if (OMPI_COMM_IS_GLOBAL_INDEX(comm))
+        return (nw_mpi_comm_id_t){.number = ompi_comm_get_local_cid(comm)};
+    const ompi_comm_extended_cid_t id = comm->c_contextid;
+    return (nw_mpi_comm_id_t){.number = 2 * id.cid_base + (id.cid_sub.u64 != 0),
+                              .is_extended = true};
 }
 
 static inline const char *nw_mpi_job_name(opal_jobid_t job, pmix_nspace_t space)

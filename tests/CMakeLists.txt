@@ -50,6 +50,8 @@ foreach(source ${suites})
     add_test(NAME ${name} COMMAND ${program})
     set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endforeach()
+target_compile_definitions(test_mpi PRIVATE
+    HAS_MPI_SESSIONS=$<VERSION_GREATER_EQUAL:${TEST_MPI_VERSION},5>)
 
 # Each mpi/NAME.c is a plain Open MPI program that knows nothing of nearwire.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mpi)

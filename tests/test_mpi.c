@@ -82,6 +82,44 @@ START_TEST(a_job_grows_by_spawning)
 }
 END_TEST
 
+/* Under plain mpirun, Open MPI 4.1 with libpmix 4.2 mostly hangs within this many. */
+START_TEST(a_job_spawns_again_and_again)
+{
+    const outcome_t job = run_shell(MPIRUN " -n 1 $BUILD/tests/mpi/respawn 15");
+    expect_success(job);
+    ck_assert_str_eq(job.out, "60 children answered\n");
+}
+END_TEST
+
+#if HAS_MPI_SESSIONS
+static const struct {
+    const char *options;
+    const char *steps;
+    int step_count;
+} sessions[] = {
+    {"", "world", 1},
+    {"--mca pml ob1", "session", 1},
+#ifndef __SANITIZE_ADDRESS__ /* whose ranks never unload the library, and so cannot join again */
+    {"", "session world session", 3},
+    {"-x NEARWIRE_BTL=tcp -x NEARWIRE_TCP_INTERFACES=lo", "session session", 2},
+#endif
+};
+
+START_TEST(communicators_made_from_sessions_work)
+{
+    use_private_ipc("");
+    const outcome_t job =
+        run_shell("NEARWIRE_STATS=1 " MPIRUN " %s -n 4 $BUILD/tests/mpi/sessions %s",
+                  sessions[_i].options, sessions[_i].steps);
+    expect_success(job);
+    ck_assert_int_eq(count_text(job.out, " passed\n"), 4 * sessions[_i].step_count);
+    ck_assert_int_eq(count_text(job.err, "nearwire: rank"), 4 * sessions[_i].step_count);
+    expect_no_text(job.err, " coll=0 ");
+    expect_nothing_left();
+}
+END_TEST
+#endif
+
 START_TEST(a_missing_program_is_named)
 {
     expect_failure(run_shell(MPIRUN " -n 2 $SCRATCH/absent"), "/absent");
@@ -95,7 +133,15 @@ Suite *make_suite(void)
     tcase_add_loop_test(scenes, every_scene_passes_and_nearwire_carries_it, 0, NW_COUNT_OF(jobs));
     tcase_add_loop_test(scenes, windows_work_with_and_without_cross_memory_attach, 0, 2);
     tcase_add_test(scenes, a_job_grows_by_spawning);
+#if HAS_MPI_SESSIONS
+    tcase_add_loop_test(scenes, communicators_made_from_sessions_work, 0, NW_COUNT_OF(sessions));
+#endif
     suite_add_tcase(suite, scenes);
+
+    TCase *spawns = tcase_create("spawns");
+    tcase_set_tags(spawns, "heavy");
+    tcase_add_test(spawns, a_job_spawns_again_and_again);
+    suite_add_tcase(suite, spawns);
 
     TCase *errors = tcase_create("errors");
     tcase_add_loop_test(errors, a_fatal_error_ends_the_job_and_leaves_nothing, 0,
