@@ -28,16 +28,6 @@ NW_INLINE void nw_cpu_pause(void)
 #endif
 }
 
-/* For baseline x86-64 the builtin asks only to read, although every such CPU takes this hint. */
-NW_INLINE void nw_prefetch_for_writing(const void *address)
-{
-#ifdef __x86_64__
-    __asm__ volatile("prefetchw (%0)" : : "r"(address));
-#else
-    __builtin_prefetch(address, 1);
-#endif
-}
-
 /* For a type or a call that takes a plain pointer, but will not write through this one. */
 static inline void *nw_without_const(const void *pointer)
 {

@@ -85,7 +85,7 @@ NW_INLINE void nw_board_publish(const nw_board_t *board, size_t size)
     atomic_store_explicit(&nw_board_cell(board, board->own)->stamp, nw_board_stamp(board, size),
                           memory_order_release);
     /* Takes the next cell back from its last readers while this member waits anyway. */
-    nw_prefetch_for_writing(&board->own->cells[(board->step + 1) % NW_CELLS]);
+    __builtin_prefetch(&board->own->cells[(board->step + 1) % NW_CELLS], 1);
 }
 
 /* The line that the readers are polling is written last, so that it changes hands only once. */
