@@ -16,7 +16,6 @@ static json_object *describe_traffic(const nw_snapshot_t *snapshot)
     json_object *traffic = json_object_new_object();
     for (size_t i = 0; i < NW_TRANSPORT_COUNT; i++)
         add_number(traffic, nw_transport_names[i], (int64_t)snapshot->bytes_sent[i]);
-    add_number(traffic, "coll", (int64_t)snapshot->collectives);
     add_number(traffic, "rma", (int64_t)snapshot->one_sided);
     return traffic;
 }

@@ -80,7 +80,6 @@ void nw_status_answer(void)
         return;
     nw_snapshot_t snapshot = {0};
     nw_lock_borrow(&nw_job.lock);
-    snapshot.collectives = nw_job.stats.collectives;
     snapshot.one_sided = nw_job.stats.one_sided;
     nw_waiters_describe(&snapshot);
     nw_job.client->describe(&snapshot);

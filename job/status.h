@@ -14,7 +14,7 @@
 #define NW_STATUS_NAME "nearwire-status"
 
 enum {
-    NW_STATUS_VERSION = 1,
+    NW_STATUS_VERSION = 2,
     NW_STATUS_PENDING_MAX = 64,
 };
 
@@ -35,7 +35,6 @@ typedef struct nw_pending {
 
 typedef struct nw_snapshot {
     uint64_t bytes_sent[NW_TRANSPORT_COUNT];
-    uint64_t collectives;
     uint64_t one_sided;
     uint64_t waited;      /* nanoseconds; 0 unless a thread is waiting */
     char call[24];        /* that wait's label, or empty */
