@@ -20,6 +20,6 @@ typedef struct nw_coll_module {
     mca_coll_base_module_t *next_allreduce_module;
 } nw_coll_module_t;
 
-void nw_coll_offer_calls(mca_coll_base_module_t *module);
+void nw_coll_add_calls(mca_coll_base_module_t *module);
 
 #endif

@@ -37,22 +37,16 @@ static inline bool lacks_memory(const flat_t *flat)
 
 static inline void load(const flat_t *flat, size_t offset, size_t size)
 {
-    if (!flat->is_copy || !flat->bytes)
-        return;
-    nw_mpi_walker_t walker;
-    const nw_layout_t layout = nw_mpi_layout(flat->buffer, &walker);
-    nw_layout_pack(&layout, offset, flat->bytes + offset, size);
+    if (flat->is_copy && flat->bytes)
+        nw_mpi_pack(flat->buffer, offset, flat->bytes + offset, size);
 }
 
 static inline void close_flat(const flat_t *flat, bool is_to_be_stored)
 {
     if (!flat->is_copy)
         return;
-    if (is_to_be_stored) {
-        nw_mpi_walker_t walker;
-        const nw_layout_t layout = nw_mpi_layout(flat->buffer, &walker);
-        nw_layout_unpack(&layout, 0, flat->bytes, layout.size);
-    }
+    if (is_to_be_stored)
+        nw_mpi_unpack(flat->buffer, 0, flat->bytes, nw_mpi_size(flat->buffer));
     free(flat->bytes);
 }
 
@@ -148,7 +142,7 @@ static int alltoall(const void *in, int in_count, ompi_datatype_t *in_type, void
                     nw_mpi_buffer(out, (size_t)out_count, out_type));
 }
 
-void nw_coll_offer_calls(mca_coll_base_module_t *module)
+void nw_coll_add_calls(mca_coll_base_module_t *module)
 {
     module->coll_barrier = barrier;
     module->coll_bcast = bcast;

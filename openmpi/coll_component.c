@@ -8,7 +8,6 @@
 
 #include "ompi/proc/proc.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -20,7 +19,7 @@ static bool has_joined;
 static void construct(nw_coll_module_t *module)
 {
     memset((char *)module + sizeof module->base, 0, sizeof *module - sizeof module->base);
-    nw_coll_offer_calls(&module->base);
+    nw_coll_add_calls(&module->base);
 }
 
 static void destruct(nw_coll_module_t *module)
@@ -89,12 +88,11 @@ static bool drive_other_pml(void *unused)
 
 static int init(bool has_progress_thread, bool has_threads)
 {
-    (void)has_progress_thread;
-    (void)has_threads;
+    (void)has_progress_thread, (void)has_threads;
     if (nw_pml_is_selected())
         return OMPI_SUCCESS;
     if (nw_init() != NW_OK) {
-        fprintf(stderr, "nearwire: %s\n", nw_last_error());
+        nw_mpi_print_error();
         return OMPI_ERR_NOT_AVAILABLE;
     }
     has_joined = true;

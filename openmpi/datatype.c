@@ -165,6 +165,20 @@ nw_layout_t nw_mpi_layout(nw_mpi_buffer_t buffer, nw_mpi_walker_t *walker)
     return nw_layout_custom(walker, size, pack, unpack);
 }
 
+void nw_mpi_pack(nw_mpi_buffer_t buffer, size_t offset, void *packed, size_t size)
+{
+    nw_mpi_walker_t walker;
+    const nw_layout_t layout = nw_mpi_layout(buffer, &walker);
+    nw_layout_pack(&layout, offset, packed, size);
+}
+
+void nw_mpi_unpack(nw_mpi_buffer_t buffer, size_t offset, const void *packed, size_t size)
+{
+    nw_mpi_walker_t walker;
+    const nw_layout_t layout = nw_mpi_layout(buffer, &walker);
+    nw_layout_unpack(&layout, offset, packed, size);
+}
+
 void nw_mpi_visit(nw_mpi_buffer_t buffer, size_t size, nw_mpi_visit_fn *visit, void *context)
 {
     nw_mpi_walker_t walker = {.buffer = buffer};

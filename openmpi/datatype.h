@@ -66,10 +66,13 @@ static inline void *nw_mpi_first_byte(nw_mpi_buffer_t buffer)
 /* The walker and the datatype must last as long as the layout is in use. */
 nw_layout_t nw_mpi_layout(nw_mpi_buffer_t buffer, nw_mpi_walker_t *walker);
 
+/* As nw_layout_pack and nw_layout_unpack. */
+void nw_mpi_pack(nw_mpi_buffer_t buffer, size_t offset, void *packed, size_t size);
+void nw_mpi_unpack(nw_mpi_buffer_t buffer, size_t offset, const void *packed, size_t size);
+
 typedef void nw_mpi_visit_fn(void *context, uintptr_t address, size_t size);
 
-/* Calls `visit` for each piece of the first `size` bytes of data, in order. It touches no memory.
- */
+/* Calls `visit` for each piece of the first `size` bytes of data, in order, and reads none. */
 void nw_mpi_visit(nw_mpi_buffer_t buffer, size_t size, nw_mpi_visit_fn *visit, void *context);
 
 #endif

@@ -62,7 +62,7 @@ bool nw_mpi_type(const ompi_datatype_t *datatype, nw_type_t *type)
     }
 }
 
-bool nw_mpi_op(const ompi_op_t *mpi_op, nw_op_t *op)
+static bool find_op(const ompi_op_t *mpi_op, nw_op_t *op)
 {
     static const nw_op_t ops[] = {
         [OMPI_OP_MAX] = NW_MAX,          [OMPI_OP_MIN] = NW_MIN,
@@ -81,6 +81,6 @@ bool nw_mpi_op(const ompi_op_t *mpi_op, nw_op_t *op)
 bool nw_mpi_reduction(const ompi_datatype_t *datatype, const ompi_op_t *mpi_op, nw_type_t *type,
                       nw_op_t *op)
 {
-    return nw_mpi_type(datatype, type) && nw_mpi_op(mpi_op, op) &&
+    return nw_mpi_type(datatype, type) && find_op(mpi_op, op) &&
            (*type < NW_FLOAT || *op < NW_LOGICAL_AND);
 }

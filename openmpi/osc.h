@@ -81,7 +81,4 @@ int nw_osc_transfer(nw_osc_transfer_t *transfer, const nw_mpi_buffer_t *in,
 /* Checks all that the target's datatype spans. *place is where its address is mapped, or NULL. */
 nw_result_t nw_osc_reach(const nw_osc_target_t *target, void **place);
 
-void nw_osc_pack(nw_mpi_buffer_t buffer, void *packed, size_t size);
-void nw_osc_unpack(nw_mpi_buffer_t buffer, const void *packed, size_t size);
-
 #endif

@@ -16,9 +16,9 @@ static bool copy_in_one_pass(nw_mpi_buffer_t to, nw_mpi_buffer_t from)
     if (size > nw_mpi_size(to))
         return false;
     if (nw_mpi_is_contiguous(to))
-        nw_osc_pack(from, nw_mpi_first_byte(to), size);
+        nw_mpi_pack(from, 0, nw_mpi_first_byte(to), size);
     else if (nw_mpi_is_contiguous(from))
-        nw_osc_unpack(to, nw_mpi_first_byte(from), size);
+        nw_mpi_unpack(to, 0, nw_mpi_first_byte(from), size);
     else
         return false;
     return true;

@@ -9,20 +9,6 @@ typedef struct tour {
     nw_result_t result;
 } tour_t;
 
-void nw_osc_pack(nw_mpi_buffer_t buffer, void *packed, size_t size)
-{
-    nw_mpi_walker_t walker;
-    const nw_layout_t layout = nw_mpi_layout(buffer, &walker);
-    nw_layout_pack(&layout, 0, packed, size);
-}
-
-void nw_osc_unpack(nw_mpi_buffer_t buffer, const void *packed, size_t size)
-{
-    nw_mpi_walker_t walker;
-    const nw_layout_t layout = nw_mpi_layout(buffer, &walker);
-    nw_layout_unpack(&layout, 0, packed, size);
-}
-
 /* The gaps of a datatype need not be attached to a dynamic window. */
 nw_result_t nw_osc_reach(const nw_osc_target_t *target, void **place)
 {
@@ -55,7 +41,7 @@ static nw_result_t run(nw_osc_transfer_t *transfer, const nw_mpi_buffer_t *in,
     const bool packs = in && !nw_mpi_is_contiguous(*in);
     const bool unpacks = out && !nw_mpi_is_contiguous(*out);
     if (packs)
-        nw_osc_pack(*in, copy, size);
+        nw_mpi_pack(*in, 0, copy, size);
     if (in)
         transfer->in = packs ? copy : nw_mpi_first_byte(*in);
     if (out)
@@ -67,7 +53,7 @@ static nw_result_t run(nw_osc_transfer_t *transfer, const nw_mpi_buffer_t *in,
     const nw_result_t result =
         nw_win_flush_local(nw_osc_win(transfer->target.window), transfer->target.rank);
     if (result == NW_OK && tour.result == NW_OK)
-        nw_osc_unpack(*out, transfer->out, size);
+        nw_mpi_unpack(*out, 0, transfer->out, size);
     return tour.result != NW_OK ? tour.result : result;
 }
 

@@ -85,14 +85,14 @@ static nw_result_t update_pairs(const nw_osc_transfer_t *transfer, size_t offset
          at += unit) {
         char operand[LARGEST_ELEMENT] = {0};
         char earlier[LARGEST_ELEMENT];
-        nw_osc_unpack(nw_mpi_buffer(operand, 1, operation->element), transfer->in + at, unit);
+        nw_mpi_unpack(nw_mpi_buffer(operand, 1, operation->element), 0, transfer->in + at, unit);
         result = nw_accumulate_custom(win, rank, offset + at - done, operand,
                                       transfer->out ? earlier : NULL, 1, operation->custom.unit,
                                       operation->custom.code);
         if (result == NW_OK && transfer->out)
             result = nw_win_flush_local(win, rank);
         if (result == NW_OK && transfer->out)
-            nw_osc_pack(nw_mpi_buffer(earlier, 1, operation->element), transfer->out + at, unit);
+            nw_mpi_pack(nw_mpi_buffer(earlier, 1, operation->element), 0, transfer->out + at, unit);
     }
     return result;
 }

@@ -1,11 +1,9 @@
 /* The point-to-point plug-in as Open MPI loads it: start, end, processes and communicators. */
 #include "openmpi/pml.h"
 
-#include "ompi/mca/pml/base/base.h"
 #include "ompi/proc/proc.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -19,14 +17,13 @@ static int add_procs(ompi_proc_t **procs, size_t count)
     for (size_t i = 0; i < count && result == NW_OK; i++)
         result = nw_mpi_find_peer(procs[i]->super.proc_name, &(int){0});
     if (result != NW_OK)
-        fprintf(stderr, "nearwire: %s\n", nw_last_error());
+        nw_mpi_print_error();
     return result == NW_OK ? OMPI_SUCCESS : OMPI_ERR_UNREACH;
 }
 
 static int del_procs(ompi_proc_t **procs, size_t count)
 {
-    (void)procs;
-    (void)count;
+    (void)procs, (void)count;
     return OMPI_SUCCESS;
 }
 
@@ -54,8 +51,7 @@ static int del_comm(ompi_communicator_t *comm)
 
 static int dump(ompi_communicator_t *comm, int verbosity)
 {
-    (void)comm;
-    (void)verbosity;
+    (void)comm, (void)verbosity;
     return OMPI_ERR_NOT_SUPPORTED;
 }
 
@@ -95,10 +91,9 @@ static int open_component(void)
 
 static mca_pml_base_module_t *init(int *priority, bool has_progress_thread, bool has_threads)
 {
-    (void)has_progress_thread;
-    (void)has_threads;
+    (void)has_progress_thread, (void)has_threads;
     if (nw_init() != NW_OK) {
-        fprintf(stderr, "nearwire: %s\n", nw_last_error());
+        nw_mpi_print_error();
         return NULL;
     }
     if (nw_mpi_prepare_stock_windows() != OMPI_SUCCESS || nw_pml_requests_open() != OPAL_SUCCESS) {

@@ -15,18 +15,23 @@ static void free_buffered(void *copy, const nw_status_t *outcome)
         mca_pml_base_bsend_request_free(copy);
 }
 
+/* Earlier messages may have been received without this rank having looked since. */
+static void *take_from_attached_buffer(size_t size)
+{
+    void *room = mca_pml_base_bsend_request_alloc_buf(size);
+    if (room)
+        return room;
+    nw_progress();
+    return mca_pml_base_bsend_request_alloc_buf(size);
+}
+
 static int send_buffered(nw_comm_t *comm, const nw_pml_call_t *call, const nw_layout_t *layout)
 {
-    void *copy = layout->size > 0 ? mca_pml_base_bsend_request_alloc_buf(layout->size) : NULL;
-    /* Earlier messages may have been received without this rank having looked since. */
-    if (!copy && layout->size > 0) {
-        nw_progress();
-        copy = mca_pml_base_bsend_request_alloc_buf(layout->size);
-    }
-    if (!copy && layout->size > ALWAYS_BUFFERED)
-        return MPI_ERR_BUFFER;
+    void *copy = layout->size > 0 ? take_from_attached_buffer(layout->size) : NULL;
     nw_request_t *request = NULL;
     if (!copy && layout->size > 0) {
+        if (layout->size > ALWAYS_BUFFERED)
+            return MPI_ERR_BUFFER;
         const nw_result_t result =
             nw_isend_layout(comm, call->peer, call->tag, layout, 0, &request);
         return nw_mpi_result(result == NW_OK ? nw_wait(&request, NULL) : result);

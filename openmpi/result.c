@@ -2,6 +2,11 @@
 
 #include <stdio.h>
 
+void nw_mpi_print_error(void)
+{
+    fprintf(stderr, "nearwire: %s\n", nw_last_error());
+}
+
 int nw_mpi_error_of(nw_result_t result)
 {
     switch (result) {
@@ -15,7 +20,7 @@ int nw_mpi_error_of(nw_result_t result)
     case NW_ERR_RANGE:
         return MPI_ERR_RMA_RANGE;
     default:
-        fprintf(stderr, "nearwire: %s\n", nw_last_error());
+        nw_mpi_print_error();
         return result == NW_ERR_ARGUMENT ? MPI_ERR_ARG : MPI_ERR_OTHER;
     }
 }

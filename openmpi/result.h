@@ -6,6 +6,9 @@
 
 #include <nearwire/result.h>
 
+/* Tells the user of nw_last_error(). */
+void nw_mpi_print_error(void);
+
 /* Prints the cause if the class does not tell it. */
 __attribute__((cold)) int nw_mpi_error_of(nw_result_t result);
 

@@ -6,7 +6,7 @@
 
 #define VERSION UINT32_C(1)
 
-nw_packer_t nw_bcast_begin(nw_bcast_t *message, uint32_t tag)
+nw_packer_t nw_bcast_begin(nw_team_message_t *message, uint32_t tag)
 {
     nw_packer_t packer = {.bytes = message->bytes, .capacity = sizeof message->bytes};
     nw_pack_u32(&packer, VERSION);
@@ -14,14 +14,15 @@ nw_packer_t nw_bcast_begin(nw_bcast_t *message, uint32_t tag)
     return packer;
 }
 
-nw_result_t nw_bcast_exchange(nw_team_t *team, nw_bcast_t *message, const nw_packer_t *packer)
+nw_result_t nw_bcast_exchange(nw_team_t *team, nw_team_message_t *message,
+                              const nw_packer_t *packer)
 {
     /* One that overflowed goes out empty, so that all refuse it and nobody is left waiting. */
     message->size = packer && !packer->failed ? packer->size : 0;
     return team->bcast(team, message->bytes, &message->size);
 }
 
-nw_result_t nw_bcast_open(const nw_bcast_t *message, uint32_t tag, nw_unpacker_t *fields)
+nw_result_t nw_bcast_open(const nw_team_message_t *message, uint32_t tag, nw_unpacker_t *fields)
 {
     *fields = (nw_unpacker_t){.next = message->bytes, .left = message->size};
     const uint32_t version = nw_unpack_u32(fields);

@@ -6,7 +6,6 @@
 
 #include <pmix.h>
 #include <stdio.h>
-#include <string.h>
 
 #define NAME "card"
 
@@ -49,15 +48,6 @@ void nw_cards_withdraw(const nw_rml_t *rml)
     PMIx_Unpublish((char *[]){key, NULL}, NULL, 0);
 }
 
-static nw_result_t copy_out(const pmix_value_t *value, nw_card_t *card)
-{
-    if (value->type != PMIX_BYTE_OBJECT || value->data.bo.size > sizeof card->bytes)
-        return NW_FAIL(NW_ERR_FORMAT, "a peer runs another release of nearwire");
-    card->size = value->data.bo.size;
-    memcpy(card->bytes, value->data.bo.bytes, card->size);
-    return NW_OK;
-}
-
 nw_result_t nw_cards_look_up(const char *job, int rank, int seconds, nw_card_t *card)
 {
     pmix_pdata_t entry = {0};
@@ -71,7 +61,7 @@ nw_result_t nw_cards_look_up(const char *job, int rank, int seconds, nw_card_t *
                        "rank %d of job %s has not connected to any other job (PMIx_Lookup: %s); "
                        "both jobs must run on nearwire, under launchers that know each other",
                        rank, job, PMIx_Error_string(status));
-    const nw_result_t result = copy_out(&entry.value, card);
+    const nw_result_t result = nw_store_copy_out(&entry.value, rank, card->bytes, &card->size);
     PMIX_PDATA_DESTRUCT(&entry);
     return result;
 }

@@ -4,12 +4,7 @@
 
 #include "rml_bcast/rml.h"
 
-#include <stdint.h>
-
-typedef struct nw_card {
-    size_t size;
-    uint8_t bytes[NW_TEAM_MESSAGE_MAX];
-} nw_card_t;
+typedef nw_team_message_t nw_card_t;
 
 /* Collective over the whole job, once. Afterwards any rank's card can be had without waiting. */
 nw_result_t nw_cards_exchange(const nw_rml_t *rml, const nw_card_t *own);

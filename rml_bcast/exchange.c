@@ -10,12 +10,6 @@
 
 #include <stdio.h>
 
-/* A packed result, and its cause if it is a failure. */
-typedef struct report {
-    size_t size;
-    uint8_t bytes[NW_TEAM_MESSAGE_MAX];
-} report_t;
-
 typedef struct step {
     const nw_rml_t *rml;
     char name[16];
@@ -51,7 +45,8 @@ nw_result_t nw_exchange_bcast(nw_team_t *team, void *bytes, size_t *size)
     return result == NW_OK && team->index != 0 ? get(&step, 0, bytes, size) : result;
 }
 
-static void write_report(report_t *report, nw_result_t result)
+/* A report is a packed result, and its cause if it is a failure. */
+static void write_report(nw_team_message_t *report, nw_result_t result)
 {
     nw_packer_t packer = {.bytes = report->bytes, .capacity = sizeof report->bytes};
     nw_pack_u32(&packer, result);
@@ -59,7 +54,7 @@ static void write_report(report_t *report, nw_result_t result)
     report->size = packer.size;
 }
 
-static nw_result_t read_report(const report_t *report)
+static nw_result_t read_report(const nw_team_message_t *report)
 {
     nw_unpacker_t unpacker = {.next = report->bytes, .left = report->size};
     char cause[NW_ERROR_MAX];
@@ -72,7 +67,7 @@ static nw_result_t read_report(const report_t *report)
 }
 
 /* Leaves the first failure, if any, in the leader's report. */
-static nw_result_t gather(nw_team_t *team, report_t *report)
+static nw_result_t gather(nw_team_t *team, nw_team_message_t *report)
 {
     const step_t step = next_step(team);
     nw_result_t exchange = team->index == 0 ? NW_OK : put(&step, report->bytes, report->size);
@@ -92,7 +87,7 @@ nw_result_t nw_exchange_agree(nw_team_t *team, nw_result_t own, nw_result_t *ver
 {
     if (own != NW_OK)
         nw_set_error("rank %d: %s", team->ranks[team->index], nw_last_error());
-    report_t report;
+    nw_team_message_t report;
     write_report(&report, own);
     nw_result_t exchange = team->size == 1 ? NW_OK : gather(team, &report);
     if (exchange == NW_OK)

@@ -45,7 +45,7 @@ static void create_next(search_t *search)
     }
 }
 
-static nw_result_t exchange_offer(search_t *search, nw_bcast_t *offer)
+static nw_result_t exchange_offer(search_t *search, nw_team_message_t *offer)
 {
     if (leads(search))
         create_next(search);
@@ -58,7 +58,7 @@ static nw_result_t exchange_offer(search_t *search, nw_bcast_t *offer)
     return nw_bcast_exchange(search->team, offer, &packer);
 }
 
-static nw_result_t attach_offered(search_t *search, const nw_bcast_t *offer)
+static nw_result_t attach_offered(search_t *search, const nw_team_message_t *offer)
 {
     nw_unpacker_t packed;
     nw_descriptor_t descriptor;
@@ -88,7 +88,7 @@ static nw_result_t set_up_own_part(const search_t *search)
     return result == NW_OK && plan->prepare ? plan->prepare(plan->context, base) : result;
 }
 
-static nw_result_t join(search_t *search, const nw_bcast_t *offer)
+static nw_result_t join(search_t *search, const nw_team_message_t *offer)
 {
     if (leads(search) && search->exhausted)
         return nw_refusals_report(&search->refusals, search->plan->size);
@@ -99,7 +99,7 @@ static nw_result_t join(search_t *search, const nw_bcast_t *offer)
 /* Returns whether the exchanges worked; *verdict is the team's outcome. */
 static nw_result_t play_round(search_t *search, nw_result_t *verdict)
 {
-    nw_bcast_t offer;
+    nw_team_message_t offer;
     nw_result_t exchange = exchange_offer(search, &offer);
     if (exchange != NW_OK)
         return exchange;

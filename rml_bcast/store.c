@@ -12,6 +12,7 @@
 #include <string.h>
 
 #define MARK "joined"
+#define EMPTY PMIX_BOOL /* the type that stands for no bytes, which PMIx does not carry */
 
 static void make_key(pmix_key_t key, const nw_rml_t *rml, const char *name)
 {
@@ -55,32 +56,34 @@ nw_result_t nw_store_open(nw_rml_t *rml)
 {
     while (has_joined(rml, rml->rank))
         rml->earlier_joins++;
-    const nw_result_t result = nw_store_put(rml, PMIX_GLOBAL, MARK, "", 0);
+    const nw_result_t result = nw_store_put(rml, PMIX_LOCAL, MARK, "", 0);
     return result == NW_OK && rml->earlier_joins > 0 ? await_members(rml) : result;
 }
 
 nw_result_t nw_store_put(const nw_rml_t *rml, pmix_scope_t scope, const char *name,
                          const void *bytes, size_t size)
 {
-    /* PMIx does not carry an empty value, so each ends in a spare byte. */
-    char padded[NW_TEAM_MESSAGE_MAX + 1] = "";
     if (size > NW_TEAM_MESSAGE_MAX)
         return NW_FAIL(NW_ERR_ARGUMENT, "%zu bytes are too many for the launcher to pass", size);
-    memcpy(padded, bytes, size);
     pmix_key_t key;
     make_key(key, rml, name);
-    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {padded, size + 1}};
+    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {nw_without_const(bytes), size}};
+    if (size == 0)
+        value = (pmix_value_t){.type = EMPTY};
     pmix_status_t status = PMIx_Put(scope, key, &value);
     if (status == PMIX_SUCCESS)
         status = PMIx_Commit();
     return status == PMIX_SUCCESS ? NW_OK : nw_rml_fence_blame("PMIx_Commit", status);
 }
 
-static nw_result_t copy_out(const pmix_value_t *value, int rank, void *bytes, size_t *size)
+nw_result_t nw_store_copy_out(const pmix_value_t *value, int rank, void *bytes, size_t *size)
 {
-    if (value->type != PMIX_BYTE_OBJECT || value->data.bo.size - 1 > NW_TEAM_MESSAGE_MAX)
+    *size = 0;
+    if (value->type == EMPTY)
+        return NW_OK;
+    if (value->type != PMIX_BYTE_OBJECT || value->data.bo.size > NW_TEAM_MESSAGE_MAX)
         return NW_FAIL(NW_ERR_FORMAT, "rank %d runs another release of nearwire", rank);
-    *size = value->data.bo.size - 1;
+    *size = value->data.bo.size;
     memcpy(bytes, value->data.bo.bytes, *size);
     return NW_OK;
 }
@@ -94,7 +97,7 @@ nw_result_t nw_store_get(const nw_rml_t *rml, pmix_scope_t scope, int rank, cons
     const pmix_status_t status = fetch(rml, rank, name, option, &value);
     if (status != PMIX_SUCCESS)
         return nw_rml_fence_blame("PMIx_Get", status);
-    const nw_result_t result = copy_out(value, rank, bytes, size);
+    const nw_result_t result = nw_store_copy_out(value, rank, bytes, size);
     PMIX_VALUE_RELEASE(value);
     return result;
 }

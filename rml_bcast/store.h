@@ -18,4 +18,7 @@ nw_result_t nw_store_put(const nw_rml_t *rml, pmix_scope_t scope, const char *na
 nw_result_t nw_store_get(const nw_rml_t *rml, pmix_scope_t scope, int rank, const char *name,
                          void *bytes, size_t *size);
 
+/* The same, for a value of that rank's that came some other way. */
+nw_result_t nw_store_copy_out(const pmix_value_t *value, int rank, void *bytes, size_t *size);
+
 #endif

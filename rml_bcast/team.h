@@ -6,8 +6,14 @@
 #include <nearwire/result.h>
 
 #include <stddef.h>
+#include <stdint.h>
 
 #define NW_TEAM_MESSAGE_MAX 8192
+
+typedef struct nw_team_message {
+    size_t size;
+    uint8_t bytes[NW_TEAM_MESSAGE_MAX];
+} nw_team_message_t;
 
 typedef struct nw_team nw_team_t;
 

@@ -123,6 +123,7 @@ int main(int argc, char **argv)
 
 int main(void)
 {
+    fputs("this Open MPI has no sessions\n", stderr);
     return EXIT_FAILURE;
 }
 
