@@ -32,6 +32,8 @@ typedef struct nw_network {
     int descriptor;
     /* Polls may save system calls by looking only now and then. This makes the next one look. */
     bool must_look;
+    /* The caller has had nothing to do for a while, so a system call delays nothing. */
+    bool is_idle;
     nw_list_t attention; /* the peers that the end of a poll must look at */
 } nw_network_t;
 

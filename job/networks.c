@@ -148,13 +148,14 @@ nw_result_t nw_networks_add_route(const char *job, int rank, const nw_card_t *ca
     return NW_OK;
 }
 
-NW_OUT_OF_LINE bool nw_networks_poll(void)
+NW_OUT_OF_LINE bool nw_networks_poll(bool is_idle)
 {
     const bool must_look = nw_networks_look_is_due() && atomic_exchange(&nw_job.must_look, false);
     bool has_moved = false;
     for (size_t i = 0; i < nw_job.network_count; i++) {
         nw_network_t *network = nw_job.networks[i];
         network->must_look |= must_look;
+        network->is_idle = is_idle;
         has_moved |= network->base.ops->poll(&network->base);
     }
     return has_moved;

@@ -34,7 +34,7 @@ void nw_networks_write_card(nw_result_t start_up, nw_card_t *card);
 nw_result_t nw_networks_add_route(const char *job, int rank, const nw_card_t *card,
                                   const nw_route_t **added);
 
-bool nw_networks_poll(void);
+bool nw_networks_poll(bool is_idle);
 bool nw_networks_prepare_sleep(void);
 void nw_networks_tend(void);
 

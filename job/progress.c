@@ -7,6 +7,8 @@ enum {
     MOST_POLLS_IN_A_DRAIN = 512,
     /* A few steps are nothing beside a network's latency, and much beside a neighbour's. */
     STEPS_BETWEEN_NETWORK_POLLS = 4,
+    /* By then a neighbour that was about to answer has done so. */
+    SPINS_UNTIL_IDLE = 128,
 };
 
 static const uint64_t longest_sleep_with_hook = 10 * NW_MILLISECOND;
@@ -38,11 +40,11 @@ NW_INLINE bool are_networks_due(void)
            (nw_job_count_steps() % STEPS_BETWEEN_NETWORK_POLLS == 0 || nw_networks_look_is_due());
 }
 
-NW_INLINE bool poll_once(bool with_networks)
+NW_INLINE bool poll_once(bool with_networks, uint32_t spins)
 {
     bool has_moved = nw_job.sm->ops->poll(nw_job.sm);
     if (with_networks)
-        has_moved |= nw_networks_poll();
+        has_moved |= nw_networks_poll(spins >= SPINS_UNTIL_IDLE);
     if (NW_UNLIKELY(!nw_list_is_empty(&nw_job.tasks)))
         has_moved |= run_tasks();
     return has_moved;
@@ -53,7 +55,7 @@ NW_INLINE bool drain(bool gives_way)
     const uint32_t steps = nw_job_count_steps();
     unsigned polls = 0;
     nw_networks_must_look();
-    while (polls < MOST_POLLS_IN_A_DRAIN && poll_once(nw_job.network_count > 0)) {
+    while (polls < MOST_POLLS_IN_A_DRAIN && poll_once(nw_job.network_count > 0, 0)) {
         polls++;
         if (gives_way && (nw_job_count_steps() != steps || nw_lock_is_wanted(&nw_job.lock)))
             break;
@@ -110,9 +112,9 @@ NW_INLINE bool finish_step(bool has_moved)
     return has_moved;
 }
 
-bool nw_job_step(void)
+bool nw_job_step(uint32_t spins)
 {
-    return try_to_begin_step() && finish_step(poll_once(are_networks_due()));
+    return try_to_begin_step() && finish_step(poll_once(are_networks_due(), spins));
 }
 
 bool nw_progress(void)

@@ -56,8 +56,8 @@ NW_INLINE uint32_t nw_job_count_steps(void)
 /* For the caretaker: drains until the program comes back. */
 bool nw_job_stand_in(bool is_long_away);
 
-/* Polls once, unless another thread is inside. */
-bool nw_job_step(void);
+/* Polls once, unless another thread is inside. The last `spins` steps have found nothing. */
+bool nw_job_step(uint32_t spins);
 
 void nw_job_call_idle_hook(void);
 void nw_job_rest(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_fn *condition,
@@ -75,7 +75,7 @@ NW_INLINE void nw_job_loop(nw_condition_fn *condition, void *context, bool watch
     nw_waiter_t waiter;
     waiter.is_listed = false;
     for (unsigned steps = 0; !condition(context); steps++) {
-        if (nw_job_step()) {
+        if (nw_job_step(backoff.spins)) {
             backoff = (nw_backoff_t){0};
         } else {
             steps += WEIGHT_OF_IDLE_STEP;

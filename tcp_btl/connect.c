@@ -7,12 +7,12 @@
  * unanswered for as long as its own call may succeed. Only it ever waits, and for a rank that does
  * not, so there is no cycle. No frame is sent before a welcome, so none is lost. */
 #include "base/error.h"
+#include "tcp_btl/descriptors.h"
 #include "tcp_btl/state.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 static void note_failure(nw_tcp_peer_t *peer, const nw_tcp_address_t *address, int error)
 {
@@ -31,9 +31,9 @@ nw_tcp_link_t *nw_tcp_call(nw_tcp_peer_t *peer, const nw_tcp_address_t *address,
                            nw_tcp_link_state_t state)
 {
     const nw_tcp_socket_address_t place = nw_tcp_socket_address(address);
-    int caller = socket(place.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int caller = nw_tcp_socket_create(place.any.sa_family);
     if (caller >= 0 && connect(caller, &place.any, sizeof place) != 0 && errno != EINPROGRESS) {
-        close(caller);
+        nw_tcp_socket_close(caller);
         caller = -1;
     }
     nw_tcp_link_t *link =

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "tcp_btl/descriptors.h"
 #include "tcp_btl/state.h"
 
 #include <errno.h>
@@ -8,7 +9,6 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
-#include <unistd.h>
 
 enum {
     MOST_PIECES = 3,
@@ -78,7 +78,7 @@ nw_tcp_link_t *nw_tcp_link_open(nw_tcp_t *tcp, int socket, nw_tcp_link_state_t s
                                 .socket = socket,
                                 .opened = nw_clock_now()};
     if (!link || !watch(link, EPOLL_CTL_ADD)) {
-        close(socket);
+        nw_tcp_socket_close(socket);
         free(link);
         return NULL;
     }
@@ -87,13 +87,13 @@ nw_tcp_link_t *nw_tcp_link_open(nw_tcp_t *tcp, int socket, nw_tcp_link_state_t s
     return link;
 }
 
-/* io_uring or a forked child may hold the socket too, so closing alone would not end it. */
+/* io_uring may hold the socket too, so closing alone would not end it. */
 void nw_tcp_link_close(nw_tcp_link_t *link)
 {
     nw_tcp_t *tcp = link->tcp;
     watch(link, EPOLL_CTL_DEL);
     shutdown(link->socket, SHUT_RDWR);
-    close(link->socket);
+    nw_tcp_socket_close(link->socket);
     tcp->caller_count -= !link->peer && link->state != NW_TCP_LISTENING;
     if (tcp->last_heard == link)
         tcp->last_heard = NULL;
@@ -170,7 +170,7 @@ static void note_blockage(nw_tcp_link_t *link)
     watch(link, EPOLL_CTL_MOD);
 }
 
-bool nw_tcp_link_write(nw_tcp_link_t *link, const struct iovec *pieces, size_t count)
+void nw_tcp_link_write(nw_tcp_link_t *link, const struct iovec *pieces, size_t count)
 {
     const size_t waiting = nw_tcp_bytes_size(&link->out);
     struct iovec all[MOST_PIECES];
@@ -190,8 +190,8 @@ bool nw_tcp_link_write(nw_tcp_link_t *link, const struct iovec *pieces, size_t c
     }
     nw_list_remove(&link->unflushed);
     note_blockage(link);
+    link->is_in_bulk = link->is_blocked || sent > NW_TCP_SMALL_FRAME_MAX;
     nw_tcp_stay_eager(link->tcp);
-    return sent > 0;
 }
 
 size_t nw_tcp_link_debt(const nw_tcp_link_t *link)

@@ -47,6 +47,7 @@ typedef struct nw_tcp_link {
     nw_tcp_bytes_t in;
     nw_tcp_reader_t reader;
     bool is_in_uring;
+    bool is_in_bulk; /* much has passed, either way, since the last small write */
 
     nw_tcp_bytes_t out;
     bool is_blocked; /* the socket has refused some of `out` */
@@ -80,9 +81,8 @@ void nw_tcp_links_free(struct nw_tcp *tcp, bool has_uring_ended);
 /* Seals and sends a greeting that answers the last one received. */
 void nw_tcp_link_greet(nw_tcp_link_t *link, nw_tcp_greeting_kind_t kind, const uint64_t secret[2]);
 
-/* Sends `out` and then the pieces, and keeps in `out` what the socket does not take. Returns
- * whether it took anything. */
-bool nw_tcp_link_write(nw_tcp_link_t *link, const struct iovec *pieces, size_t count);
+/* Sends `out` and then the pieces, and keeps in `out` what the socket does not take. */
+void nw_tcp_link_write(nw_tcp_link_t *link, const struct iovec *pieces, size_t count);
 
 /* The bytes that the other host has yet to acknowledge. */
 size_t nw_tcp_link_debt(const nw_tcp_link_t *link);

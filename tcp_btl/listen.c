@@ -1,5 +1,6 @@
 /* Takes calls, and believes nothing from a caller until it has proved itself. */
 #include "base/error.h"
+#include "tcp_btl/descriptors.h"
 #include "tcp_btl/state.h"
 
 #include <errno.h>
@@ -15,12 +16,12 @@ static bool listen_on(nw_tcp_t *tcp, nw_tcp_address_t *address)
 {
     nw_tcp_socket_address_t place = nw_tcp_socket_address(address);
     socklen_t size = sizeof place;
-    const int listener = socket(place.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    const int listener = nw_tcp_socket_create(place.any.sa_family);
     if (listener < 0)
         return false;
     if (bind(listener, &place.any, size) != 0 || listen(listener, SOMAXCONN) != 0 ||
         getsockname(listener, &place.any, &size) != 0) {
-        close(listener);
+        nw_tcp_socket_close(listener);
         return false;
     }
     address->port =
@@ -70,11 +71,10 @@ static void free_a_descriptor(nw_tcp_t *tcp)
 void nw_tcp_accept(nw_tcp_link_t *listener)
 {
     nw_tcp_t *tcp = listener->tcp;
-    const int flags = SOCK_NONBLOCK | SOCK_CLOEXEC;
-    int socket = accept4(listener->socket, NULL, NULL, flags);
+    int socket = nw_tcp_socket_accept(listener->socket);
     if (socket < 0 && (errno == EMFILE || errno == ENFILE)) {
         free_a_descriptor(tcp);
-        socket = accept4(listener->socket, NULL, NULL, flags);
+        socket = nw_tcp_socket_accept(listener->socket);
     }
     nw_tcp_link_t *link =
         socket < 0 ? NULL : nw_tcp_link_open(tcp, socket, NW_TCP_CHALLENGED, &tcp->callers);

@@ -6,6 +6,7 @@
 #include "tcp_btl/state.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/epoll.h>
 
@@ -40,6 +41,7 @@ static void parse_backlogs(nw_tcp_peer_t *peer)
 static void take_bytes(nw_tcp_link_t *rail, const char *bytes, size_t size)
 {
     rail->frames_in_burst = 0;
+    rail->is_in_bulk |= size > NW_TCP_SMALL_FRAME_MAX;
     rail->tcp->last_heard = rail;
     nw_tcp_stay_eager(rail->tcp);
     const size_t used = nw_tcp_bytes_size(&rail->in) == 0 ? parse(rail, bytes, size) : 0;
@@ -183,6 +185,21 @@ static bool is_time_to_look(nw_tcp_t *tcp, bool has_uring)
     return tcp->network.must_look || ++tcp->polls % interval == 0;
 }
 
+/* Asking the socket that a short answer is due on is a tenth quicker than being told of it. In a
+ * bulk transfer, reading each packet as it comes is slower. */
+static bool is_time_to_guess(const nw_tcp_t *tcp, bool has_uring)
+{
+    if (tcp->eager_polls == 0 || !tcp->last_heard)
+        return false;
+    return !has_uring || (tcp->network.is_idle && !tcp->last_heard->is_in_bulk);
+}
+
+/* Unlike recv, this leaves the socket's lock to the packet that is arriving. */
+static bool is_readable(const nw_tcp_link_t *link)
+{
+    return poll(&(struct pollfd){.fd = link->socket, .events = POLLIN}, 1, 0) > 0;
+}
+
 static bool poll_uring(nw_tcp_t *tcp)
 {
     NW_LIST_FOR_EACH(entry, &tcp->unarmed) {
@@ -199,10 +216,9 @@ bool nw_tcp_poll(nw_btl_t *btl)
     nw_tcp_t *tcp = nw_tcp_of(btl);
     bool has_moved = flush(tcp);
     const bool has_uring = nw_uring_is_mine(tcp->uring);
-    if (has_uring)
-        has_moved |= poll_uring(tcp);
-    else if (tcp->eager_polls > 0 && tcp->last_heard)
-        has_moved |= read_link(tcp->last_heard);
+    const bool has_read = is_time_to_guess(tcp, has_uring) && is_readable(tcp->last_heard) &&
+                          read_link(tcp->last_heard);
+    has_moved |= has_read || (has_uring && poll_uring(tcp));
     if (NW_UNLIKELY(is_time_to_look(tcp, has_uring)))
         has_moved |= look(tcp);
     if (NW_UNLIKELY(!nw_list_is_empty(&tcp->network.attention)))

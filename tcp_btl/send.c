@@ -9,7 +9,6 @@
 enum {
     /* A system call costs as much as thousands of bytes, so a burst of small frames is sent in one.
      * Its first few are not kept waiting for the rest. */
-    LARGEST_SMALL_FRAME = 4 << 10,
     FRAMES_SENT_AT_ONCE = 3,
     LARGEST_BATCH = 32 << 10,
 
@@ -178,7 +177,7 @@ size_t nw_tcp_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
     nw_tcp_peer_t *peer = nw_tcp_peer_of(endpoint);
     if (!is_open(peer))
         return 0;
-    const bool is_small = payload->size <= LARGEST_SMALL_FRAME;
+    const bool is_small = payload->size <= NW_TCP_SMALL_FRAME_MAX;
     nw_tcp_link_t *rail = is_small ? peer->quickest : choose_rail(peer);
     if (!rail)
         return 0;

@@ -8,6 +8,7 @@
 
 enum {
     NW_TCP_RAILS_MAX = 8,
+    NW_TCP_SMALL_FRAME_MAX = 4 << 10,
     NW_TCP_SCRATCH_SIZE = 256 << 10,
 };
 

@@ -1,5 +1,7 @@
 #include "tcp_btl/uring.h"
 
+#include "tcp_btl/descriptors.h"
+
 #include <errno.h>
 #include <liburing.h>
 #include <pthread.h>
@@ -50,6 +52,12 @@ static bool register_pool(nw_uring_t *uring)
     return io_uring_register_buf_ring(&uring->ring, &list, 0) == 0;
 }
 
+/* Its requests hold the sockets, and outlive this process if a child holds the ring. */
+static bool keep_from_children(struct io_uring *ring)
+{
+    return io_uring_ring_dontfork(ring) == 0 && nw_tcp_descriptor_list(ring->ring_fd);
+}
+
 nw_uring_t *nw_uring_open(nw_uring_take_fn *take)
 {
     const unsigned flags =
@@ -61,7 +69,8 @@ nw_uring_t *nw_uring_open(nw_uring_take_fn *take)
     }
     uring->owner = pthread_self();
     uring->take = take;
-    if (!register_pool(uring) || io_uring_get_events(&uring->ring) < 0) {
+    if (!keep_from_children(&uring->ring) || !register_pool(uring) ||
+        io_uring_get_events(&uring->ring) < 0) {
         nw_uring_close(uring);
         return NULL;
     }
@@ -74,6 +83,7 @@ void nw_uring_close(nw_uring_t *uring)
 {
     if (!uring)
         return;
+    nw_tcp_descriptor_unlist(uring->ring.ring_fd);
     io_uring_queue_exit(&uring->ring);
     if (uring->pool)
         munmap(uring->pool, sizeof(pool_t));

@@ -267,6 +267,37 @@ START_TEST(a_death_is_named_with_or_without_a_connection)
 }
 END_TEST
 
+/* Rank 1 leaves a child behind, which lives until rank 0 has heard of the death. */
+RANK_BODY(die_before_a_child)
+{
+    REQUIRE_OK(nw_init());
+    exchange_round_the_ring(1);
+    if (rank() == 1) {
+        REQUIRE(board());
+        if (fork() == 0) {
+            setsid();
+            board()->steps[1] = 1;
+            await_step(0, 1);
+            _exit(0);
+        }
+        await_step(1, 1);
+        raise(SIGKILL);
+    }
+    REQUIRE(nw_recv(nw_world(), 1, 0, NULL, 0, NULL) == NW_ERR_PEER_GONE);
+    puts(nw_last_error());
+    board()->steps[0] = 1;
+    REQUIRE_OK(nw_finalize());
+}
+
+START_TEST(a_forked_child_does_not_hide_a_death)
+{
+    choose_engine(_i);
+    expect_text(
+        run_shell(OVER_TCP " nearwire run --keep-going -n 2 $SELF --rank die_before_a_child").out,
+        "rank 1 died");
+}
+END_TEST
+
 /* Rank 0 fills the connection while rank 1 is stopped for longer than a link may be silent. */
 RANK_BODY(outlast_a_stop)
 {
@@ -392,6 +423,7 @@ Suite *make_suite(void)
     tcase_add_loop_test(faults, a_low_file_limit_is_named, 0, 2);
     tcase_add_test(faults, no_memory_need_be_locked);
     tcase_add_loop_test(faults, a_death_is_named_with_or_without_a_connection, 0, 3);
+    tcase_add_loop_test(faults, a_forked_child_does_not_hide_a_death, 0, 2);
     tcase_add_test(faults, a_stopped_rank_is_not_taken_for_dead);
     tcase_add_test(faults, an_interface_that_is_not_there_is_named);
     suite_add_tcase(suite, faults);

@@ -62,7 +62,7 @@ static void kill_after_the_first_bytes(void *buffer, size_t size, int sender,
     nw_caretaker_stop();
     REQUIRE_OK(nw_irecv(nw_world(), sender, 0, buffer, size, request));
     while (*(volatile char *)buffer == 0)
-        nw_job_step();
+        nw_job_step(0);
     for (kill(board()->pids[1], SIGKILL); kill(board()->pids[1], 0) == 0;)
         nap(NW_MILLISECOND);
     REQUIRE_OK(nw_caretaker_start());
