@@ -16,32 +16,6 @@ enum {
     LONGEST_KEEPALIVE = 3600,
 };
 
-char *nw_tcp_bytes_extend(nw_tcp_bytes_t *bytes, size_t size)
-{
-    const size_t held = nw_tcp_bytes_size(bytes);
-    if (bytes->end + size > bytes->capacity && bytes->start >= held && bytes->start > 0) {
-        memcpy(bytes->memory, bytes->memory + bytes->start, held);
-        *bytes = (nw_tcp_bytes_t){bytes->memory, 0, held, bytes->capacity};
-    }
-    if (bytes->end + size > bytes->capacity) {
-        const size_t capacity = nw_max_size(bytes->end + size, 2 * bytes->capacity);
-        char *memory = realloc(bytes->memory, capacity);
-        if (!memory)
-            return NULL;
-        bytes->memory = memory;
-        bytes->capacity = capacity;
-    }
-    bytes->end += size;
-    return bytes->memory + bytes->end - size;
-}
-
-void nw_tcp_bytes_drop(nw_tcp_bytes_t *bytes, size_t size)
-{
-    bytes->start += size;
-    if (bytes->start == bytes->end)
-        bytes->start = bytes->end = 0;
-}
-
 static void set_option(int socket, int level, int name, int value)
 {
     setsockopt(socket, level, name, &value, sizeof value);
@@ -152,7 +126,7 @@ static size_t send_pieces(nw_tcp_link_t *link, struct iovec *pieces, size_t coun
 
 static void keep(nw_tcp_link_t *link, const char *bytes, size_t size)
 {
-    char *place = size > 0 ? nw_tcp_bytes_extend(&link->out, size) : NULL;
+    char *place = size > 0 ? nw_bytes_extend(&link->out, size) : NULL;
     if (place) {
         memcpy(place, bytes, size);
     } else if (size > 0) {
@@ -163,7 +137,7 @@ static void keep(nw_tcp_link_t *link, const char *bytes, size_t size)
 
 static void note_blockage(nw_tcp_link_t *link)
 {
-    const bool is_blocked = nw_tcp_bytes_size(&link->out) > 0;
+    const bool is_blocked = nw_bytes_size(&link->out) > 0;
     if (is_blocked == link->is_blocked)
         return;
     link->is_blocked = is_blocked;
@@ -172,7 +146,7 @@ static void note_blockage(nw_tcp_link_t *link)
 
 void nw_tcp_link_write(nw_tcp_link_t *link, const struct iovec *pieces, size_t count)
 {
-    const size_t waiting = nw_tcp_bytes_size(&link->out);
+    const size_t waiting = nw_bytes_size(&link->out);
     struct iovec all[MOST_PIECES];
     size_t all_count = 0;
     if (waiting > 0)
@@ -182,7 +156,7 @@ void nw_tcp_link_write(nw_tcp_link_t *link, const struct iovec *pieces, size_t c
     const size_t sent = all_count > 0 ? send_pieces(link, all, all_count) : 0;
 
     size_t left = sent - nw_min_size(sent, waiting);
-    nw_tcp_bytes_drop(&link->out, sent - left);
+    nw_bytes_drop(&link->out, sent - left);
     for (size_t i = 0; i < count; i++) {
         const size_t taken = nw_min_size(left, pieces[i].iov_len);
         keep(link, (const char *)pieces[i].iov_base + taken, pieces[i].iov_len - taken);
@@ -198,5 +172,5 @@ size_t nw_tcp_link_debt(const nw_tcp_link_t *link)
 {
     int in_socket = 0;
     ioctl(link->socket, SIOCOUTQ, &in_socket);
-    return nw_tcp_bytes_size(&link->out) + (size_t)in_socket;
+    return nw_bytes_size(&link->out) + (size_t)in_socket;
 }

@@ -2,18 +2,12 @@
 #ifndef NW_TCP_BTL_LINK_H
 #define NW_TCP_BTL_LINK_H
 
+#include "base/bytes.h"
 #include "base/compiler.h"
 #include "base/list.h"
 #include "tcp_btl/card.h"
 #include "tcp_btl/greeting.h"
 #include "tcp_btl/stream.h"
-
-typedef struct nw_tcp_bytes {
-    char *memory;
-    size_t start;
-    size_t end;
-    size_t capacity;
-} nw_tcp_bytes_t;
 
 typedef enum nw_tcp_link_state {
     NW_TCP_LISTENING,
@@ -44,12 +38,12 @@ typedef struct nw_tcp_link {
     nw_tcp_greeting_t greeting; /* the last from the other side */
     size_t greeting_bytes;
 
-    nw_tcp_bytes_t in;
+    nw_bytes_t in;
     nw_tcp_reader_t reader;
     bool is_in_uring;
     bool is_in_bulk; /* much has passed, either way, since the last small write */
 
-    nw_tcp_bytes_t out;
+    nw_bytes_t out;
     bool is_blocked; /* the socket has refused some of `out` */
     bool is_mute;    /* it has failed, and drops what is written */
     size_t bytes_in_lap;
@@ -59,15 +53,6 @@ typedef struct nw_tcp_link {
     uint32_t round_trip;
     double load; /* the time that its bytes would have taken at its speed */
 } nw_tcp_link_t;
-
-static inline size_t nw_tcp_bytes_size(const nw_tcp_bytes_t *bytes)
-{
-    return bytes->end - bytes->start;
-}
-
-/* Returns where the caller is to put the new bytes, or NULL if there is no memory. */
-char *nw_tcp_bytes_extend(nw_tcp_bytes_t *bytes, size_t size);
-void nw_tcp_bytes_drop(nw_tcp_bytes_t *bytes, size_t size);
 
 /* Takes over the socket, and adds the link to `list`. NULL leaves the cause in errno. */
 nw_tcp_link_t *nw_tcp_link_open(struct nw_tcp *tcp, int socket, nw_tcp_link_state_t state,

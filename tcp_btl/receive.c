@@ -30,10 +30,10 @@ static size_t parse(nw_tcp_link_t *rail, const char *bytes, size_t size)
 static void parse_backlogs(nw_tcp_peer_t *peer)
 {
     for (size_t i = 0, idle = 0; idle < peer->rail_count; i = (i + 1) % peer->rail_count) {
-        nw_tcp_bytes_t *in = &peer->rails[i]->in;
-        const size_t size = nw_tcp_bytes_size(in);
+        nw_bytes_t *in = &peer->rails[i]->in;
+        const size_t size = nw_bytes_size(in);
         const size_t used = size > 0 ? parse(peer->rails[i], in->memory + in->start, size) : 0;
-        nw_tcp_bytes_drop(in, used);
+        nw_bytes_drop(in, used);
         idle = used > 0 ? 1 : idle + 1;
     }
 }
@@ -44,9 +44,9 @@ static void take_bytes(nw_tcp_link_t *rail, const char *bytes, size_t size)
     rail->is_in_bulk |= size > NW_TCP_SMALL_FRAME_MAX;
     rail->tcp->last_heard = rail;
     nw_tcp_stay_eager(rail->tcp);
-    const size_t used = nw_tcp_bytes_size(&rail->in) == 0 ? parse(rail, bytes, size) : 0;
+    const size_t used = nw_bytes_size(&rail->in) == 0 ? parse(rail, bytes, size) : 0;
     if (used < size) {
-        char *place = nw_tcp_bytes_extend(&rail->in, size - used);
+        char *place = nw_bytes_extend(&rail->in, size - used);
         if (!place) {
             nw_tcp_lose_to_error(rail->peer, ENOMEM);
             rail->peer->stream.state = NW_TCP_STREAM_CORRUPT;

@@ -96,7 +96,7 @@ static void flush_soon(nw_tcp_link_t *rail)
         rail->frames_in_burst = 0;
     rail->last_frame = now;
     if (++rail->frames_in_burst <= FRAMES_SENT_AT_ONCE ||
-        nw_tcp_bytes_size(&rail->out) >= LARGEST_BATCH)
+        nw_bytes_size(&rail->out) >= LARGEST_BATCH)
         nw_tcp_link_write(rail, NULL, 0);
     else if (nw_list_is_empty(&rail->unflushed))
         nw_list_append(&rail->tcp->unflushed, &rail->unflushed);
@@ -105,16 +105,16 @@ static void flush_soon(nw_tcp_link_t *rail)
 /* A send that has completed gives the program no reason to call again. */
 static void see_it_leaves(const nw_tcp_link_t *rail)
 {
-    if (nw_tcp_bytes_size(&rail->out) > 0)
+    if (nw_bytes_size(&rail->out) > 0)
         rail->tcp->options.hurry();
 }
 
 /* Returns where the payload goes, or NULL if there is no room. */
 static char *add_record(nw_tcp_link_t *rail, nw_btl_header_t header, size_t size)
 {
-    if (nw_tcp_bytes_size(&rail->out) > LARGEST_FRAME + LARGEST_BATCH)
+    if (nw_bytes_size(&rail->out) > LARGEST_FRAME + LARGEST_BATCH)
         return NULL;
-    char *place = nw_tcp_bytes_extend(&rail->out, sizeof(nw_tcp_record_t) + size);
+    char *place = nw_bytes_extend(&rail->out, sizeof(nw_tcp_record_t) + size);
     if (!place) {
         nw_tcp_lose_to_error(rail->peer, ENOMEM);
         return NULL;
