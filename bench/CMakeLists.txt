@@ -18,11 +18,10 @@ if(BENCH_MPI_FOUND)
 endif()
 
 # `nearwire bench`. The command links it as objects, so that a name that both define is an error.
-pkg_check_modules(BENCH_JSON REQUIRED IMPORTED_TARGET json-c)
 add_library(nearwire_bench OBJECT
     node/run.c node/sizes.c node/progress.c
     node/backings.c node/cores.c node/own_job.c node/pair.c node/sweep.c
     node/report.c node/print_csv.c node/print_json.c node/print_svg.c node/print_text.c
     node/heat_map.c node/plot.c node/svg.c)
-target_link_libraries(nearwire_bench PRIVATE PkgConfig::BENCH_JSON Threads::Threads m)
+target_link_libraries(nearwire_bench PRIVATE PkgConfig::JSON Threads::Threads m)
 nearwire_strict_warnings(nearwire_bench)

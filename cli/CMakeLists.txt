@@ -1,6 +1,3 @@
-pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
-pkg_check_modules(JSON REQUIRED IMPORTED_TARGET json-c)
-
 # The test harness ends its commands the way the launcher ends a job.
 add_library(nearwire_process STATIC process.c)
 nearwire_strict_warnings(nearwire_process)

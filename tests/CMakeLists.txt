@@ -1,6 +1,6 @@
-pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
-pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
-pkg_check_modules(TEST_MPI REQUIRED IMPORTED_TARGET ompi-c)
+nearwire_require(CHECK check check)
+nearwire_require(SECCOMP libseccomp libseccomp-dev)
+nearwire_require(TEST_MPI ompi-c libopenmpi-dev)
 
 add_compile_options(-Wall -Wextra)
 

@@ -156,6 +156,14 @@ static outcome_t build_user_with(const char *modules, const char *options)
     return outcome;
 }
 
+START_TEST(a_missing_library_is_named_with_its_package)
+{
+    const outcome_t outcome = run_shell(
+        "cd $SCRATCH && PKG_CONFIG_PATH= PKG_CONFIG_LIBDIR=$PWD cmake -S $SOURCE -B . -G Ninja");
+    expect_failure(outcome, "finds no hwloc>=2: install it (libhwloc-dev");
+}
+END_TEST
+
 /* One test, so that the library is compiled once. */
 START_TEST(a_fetched_checkout_needs_little_and_can_be_renamed)
 {
@@ -212,6 +220,7 @@ Suite *make_suite(void)
     tcase_set_timeout(packages, 280);
     tcase_add_test(packages, the_unpacked_debian_package_runs_the_example_and_hpcc);
     tcase_add_test(packages, a_fetched_checkout_needs_little_and_can_be_renamed);
+    tcase_add_test(packages, a_missing_library_is_named_with_its_package);
     suite_add_tcase(suite, packages);
     return suite;
 }

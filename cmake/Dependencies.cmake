@@ -1,4 +1,14 @@
-# What configuring ends with: each optional part, and why it is left out if it is.
+# Finding outside libraries, and what configuring ends with: each optional part, and why it is left
+# out if it is.
+
+# nearwire_require(PREFIX MODULE DEBIAN-PACKAGE) is pkg_check_modules, with a remedy in its error.
+macro(nearwire_require prefix module package)
+    pkg_check_modules(${prefix} IMPORTED_TARGET ${module})
+    if(NOT ${prefix}_FOUND)
+        message(FATAL_ERROR "pkg-config finds no ${module}: install it (${package} on Debian), or "
+                            "add its folder to PKG_CONFIG_PATH")
+    endif()
+endmacro()
 
 # nearwire_report(PART BUILT-WITH OBSTACLE): an empty OBSTACLE means that the part is built.
 function(nearwire_report part built_with obstacle)
