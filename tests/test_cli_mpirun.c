@@ -71,8 +71,7 @@ static const char *const own_exports[] = {
 
 static const char *run_on_another_node(const char *launcher, const char *programs)
 {
-    if (run_shell("$SOURCE/scripts/nodes true").status != 0)
-        skip_test("this machine does not let its user make network namespaces");
+    require_nodes();
     const outcome_t job = run_shell("OWN=own NEARWIRE_EAGER_LIMIT='8 KiB' $SOURCE/scripts/nodes "
                                     "--nodes 1 env %s --oversubscribe %s",
                                     launcher, programs);

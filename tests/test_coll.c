@@ -43,8 +43,7 @@ static const struct {
 
 START_TEST(results_match_across_nodes)
 {
-    if (run_shell("$SOURCE/scripts/nodes true").status != 0)
-        skip_test("this machine does not let its user make network namespaces");
+    require_nodes();
     const outcome_t job =
         run_shell("env -u NEARWIRE_TCP_INTERFACES $SOURCE/scripts/nodes --nodes %d env " MPIRUN
                   " --bind-to none %s %s",

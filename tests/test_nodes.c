@@ -15,16 +15,10 @@
 #define MPIRUN "nearwire mpirun -x SCRATCH"
 #define PAIR MPIRUN " --host node1,node2 -n 2 "
 
-static void require_namespaces(void)
-{
-    if (run_shell(NODES " true").status != 0)
-        skip_test("this machine does not let its user make network namespaces");
-}
-
 /* `script` is for sh on the head of the cluster, and must hold no single quote. */
 static outcome_t run_on(const char *cluster, const char *script)
 {
-    require_namespaces();
+    require_nodes();
     return run_shell(NODES " %s sh -ec '%s'", cluster, script);
 }
 
@@ -49,7 +43,7 @@ static const struct {
 
 START_TEST(memory_carries_bytes_within_a_node_and_tcp_between)
 {
-    require_namespaces();
+    require_nodes();
     if (jobs[_i].denies_uring)
         deny_system_call("io_uring_setup", EPERM);
     const outcome_t job =
@@ -67,7 +61,7 @@ END_TEST
 
 START_TEST(hpcc_passes_its_own_checks)
 {
-    require_namespaces();
+    require_nodes();
     const outcome_t job = run_hpcc(NODES " " MPIRUN " --host node1:2,node2:2");
     for (int i = 0; i < 4; i++) {
         ck_assert_uint_gt(stat_of(job, i, "sm"), MIB);

@@ -41,6 +41,9 @@ uint64_t number_from(const char *variable, uint64_t otherwise);
 _Noreturn void skip_test(const char *reason);
 bool is_in_ci(void);
 
+/* Skips the test unless scripts/nodes works here. */
+void require_nodes(void);
+
 /* The next five change the calling process, a test or a rank body, and all that it starts later.
  * They must be called before it has threads, and skip the test where the kernel refuses. */
 

@@ -73,6 +73,12 @@ void expect_nothing_left(void)
     ck_assert_msg(left.out[0] == '\0', "left behind:\n%.1500s", left.out);
 }
 
+void require_nodes(void)
+{
+    if (run_shell("$SOURCE/scripts/nodes true").status != 0)
+        skip_test("this machine does not let its user make network namespaces");
+}
+
 static void filter_system_call(const char *name, uint32_t action)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
