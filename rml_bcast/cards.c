@@ -41,13 +41,6 @@ nw_result_t nw_cards_publish(const nw_rml_t *rml, const nw_card_t *own)
     return NW_OK;
 }
 
-void nw_cards_withdraw(const nw_rml_t *rml)
-{
-    pmix_key_t key;
-    make_key(key, rml->job, rml->rank);
-    PMIx_Unpublish((char *[]){key, NULL}, NULL, 0);
-}
-
 nw_result_t nw_cards_look_up(const char *job, int rank, int seconds, nw_card_t *card)
 {
     pmix_pdata_t entry = {0};

@@ -14,7 +14,4 @@ nw_result_t nw_cards_get(const nw_rml_t *rml, int rank, nw_card_t *card);
 nw_result_t nw_cards_publish(const nw_rml_t *rml, const nw_card_t *own);
 nw_result_t nw_cards_look_up(const char *job, int rank, int seconds, nw_card_t *card);
 
-/* Takes back what an earlier join has published, if anything. */
-void nw_cards_withdraw(const nw_rml_t *rml);
-
 #endif

@@ -1,7 +1,6 @@
 #include "rml_bcast/rml.h"
 
 #include "base/error.h"
-#include "rml_bcast/cards.h"
 #include "rml_bcast/exchange.h"
 #include "rml_bcast/fence.h"
 #include "rml_bcast/store.h"
@@ -131,11 +130,7 @@ static nw_result_t join_job(client_t *client)
         result = read_local_ranks(client);
     if (result == NW_OK && client->rml.size > 1)
         result = nw_rml_fence_open(&client->rml);
-    if (result == NW_OK)
-        result = nw_store_open(&client->rml);
-    if (result == NW_OK && client->rml.earlier_joins > 0)
-        nw_cards_withdraw(&client->rml);
-    return result;
+    return result == NW_OK ? nw_store_open(&client->rml) : result;
 }
 
 nw_result_t nw_rml_open(nw_rml_t **rml)
