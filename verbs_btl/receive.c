@@ -178,12 +178,10 @@ static void on_sent(nw_verbs_t *verbs, size_t rail, nw_slot_t *slot, enum ibv_wc
             nw_qp_move(verbs->datagram_qp, IBV_QPS_RTS, NULL, 0);
         return;
     }
-    if (NW_LIKELY(has_worked)) {
+    if (NW_LIKELY(has_worked))
         connection->is_proven = true;
-        hear(peer);
-    } else {
+    else
         on_failure(peer, rail, status);
-    }
     if (sent.use == NW_SLOT_COPY)
         nw_verbs_on_piece(sent.copy, has_worked);
     if (peer->remote.is_lost || !nw_list_is_empty(&peer->copies))

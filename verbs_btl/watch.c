@@ -1,8 +1,8 @@
 /* Notices peers that have gone silent, and finds out why.
  *
- * A quiet peer is asked for a sign of life: on a connection its adapter gives one, and otherwise
- * the rank itself must. If none comes, a knock on the standby tells whether the rank has gone, is
- * stopped, or runs and so is cut off from RDMA alone. Without that there is only the timeout. */
+ * A quiet peer is asked for a receipt. If none comes, a knock on the standby tells whether the rank
+ * has gone, is stopped, or runs and so is cut off from RDMA alone. Without that there is only the
+ * timeout. An adapter's answers are no sign of life: a forked child keeps them coming. */
 #include "base/clock.h"
 #include "verbs_btl/state.h"
 
@@ -67,12 +67,12 @@ static void time_out(nw_verbs_peer_t *peer)
                    peer->was_heard ? "" : "; see NEARWIRE_VERBS_DEVICES");
 }
 
-/* On a connection it is the adapter that times out. */
+/* On a connection it is the adapter that times out, which it does not for a stopped rank. */
 static void check_on(nw_verbs_peer_t *peer)
 {
     const bool is_quiet = peer->silence > silence_before_asking(peer);
     const bool is_connected = peer->stage == NW_VERBS_CONNECTED;
-    if (peer->was_told_goodbye || !peer->remote.has_answered || (is_quiet && !is_connected))
+    if (peer->was_told_goodbye || !peer->remote.has_answered || is_quiet)
         nw_verbs_ask_for_receipt(peer);
     for (size_t rail = 0; is_connected && rail < peer->card.rail_count; rail++)
         if (rail == 0 ? is_quiet : !peer->connections[rail].is_proven)

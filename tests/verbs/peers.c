@@ -109,6 +109,30 @@ START_TEST(a_death_in_mid_transfer_is_named_and_the_others_go_on)
 }
 END_TEST
 
+/* The child inherits the device, which keeps the queue pairs answering. The launcher ends it. */
+RANK_BODY(die_and_leave_a_child)
+{
+    join_and_connect();
+    if (carrier_rank() == 1) {
+        await_step(0, 1);
+        _exit(fork() == 0 ? pause() : 0);
+    }
+    board()->steps[0] = 1;
+    REQUIRE(nw_recv(nw_world(), 1, 0, NULL, 0, NULL) == NW_ERR_PEER_GONE);
+    puts(nw_last_error());
+    carrier_leave();
+}
+
+START_TEST(a_forked_child_does_not_hide_a_death)
+{
+    const outcome_t job =
+        run_shell(WITH_STANDBY
+                  " timeout 30 nearwire run --keep-going -n 2 $SELF --rank die_and_leave_a_child");
+    expect_text(job.out, "rank 1 died");
+    ck_assert_uint_gt(stat_of(job, 0, "rc"), 0);
+}
+END_TEST
+
 /* Rank 1 is stopped for longer than a link may be silent, with more sent to it than it has buffers
  * for. Meanwhile the sender must still reach rank 2. */
 RANK_BODY(outlast_a_stop)
@@ -253,5 +277,6 @@ void add_peer_tests(Suite *suite)
     TCase *deaths = new_case(suite, "deaths", "");
     tcase_add_loop_test(deaths, a_death_in_mid_transfer_is_named_and_the_others_go_on, 0,
                         3 * MODES);
+    tcase_add_test(deaths, a_forked_child_does_not_hide_a_death);
     tcase_add_loop_test(peers, a_stopped_rank_is_not_taken_for_dead_and_holds_up_no_other, 0, 3);
 }
