@@ -210,7 +210,9 @@ START_TEST(only_the_owner_has_access_and_programs_inherit_nothing)
             ? run_shell("awk 'NR == 2 { print substr($3, length($3) - 2) }' /proc/sysvipc/shm")
             : run_shell("stat -Lc %%a %s%s", _i == NW_BACKING_POSIX ? "/dev/shm" : "", name);
     ck_assert_str_eq(mode.out, "600\n");
-    expect_no_text(run_shell("ls -l /proc/self/fd").out, "nearwire");
+    const char *inherited = run_shell("ls -l /proc/self/fd").out;
+    expect_no_text(inherited, "/dev/shm/");
+    expect_no_text(inherited, "memfd:nearwire");
     nw_segment_detach(segment);
 }
 END_TEST
