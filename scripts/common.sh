@@ -11,9 +11,9 @@ builds=${BUILD_ROOT:-$root/build}
         libibverbs-dev libjson-c-dev libopenmpi-dev libpmix-dev liburing-dev openmpi-bin)
     test_packages=(check libsubunit-dev libseccomp-dev hpcc iproute2 jq mount netpipe-openmpi
         python3-mpi4py util-linux)
+    install_test_packages=(dpkg-dev file g++ git groff-base)
     # The status of scripts/debian13 on a machine where it cannot work.
     NO_DEBIAN_13=77
-    install_test_packages=(dpkg-dev file g++ git groff-base)
 }
 
 die() {
