@@ -21,7 +21,7 @@ elseif(NEARWIRE_TESTS AND (NEARWIRE_SUFFIX OR NOT NEARWIRE_COMMAND))
 endif()
 set(NEARWIRE_NAME nearwire${NEARWIRE_SUFFIX})
 
-include(GNUInstallDirs)
+include(cmake/Folders.cmake)
 include(cmake/Compiler.cmake)
 include(cmake/Layers.cmake)
 include(cmake/Dependencies.cmake)

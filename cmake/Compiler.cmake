@@ -11,16 +11,6 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-# The build tree is laid out like an installation, so the command finds its parts in both.
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
-set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
-set(NEARWIRE_PLUGIN_DIR ${CMAKE_INSTALL_LIBDIR}/${NEARWIRE_NAME}/openmpi)
-set(NEARWIRE_INCLUDE_DIR ${CMAKE_INSTALL_INCLUDEDIR})
-if(NEARWIRE_SUFFIX)
-    string(APPEND NEARWIRE_INCLUDE_DIR /${NEARWIRE_NAME})
-endif()
-
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-g -fno-plt -fno-semantic-interposition)
 # A vector load of fields that were stored one by one has to wait for every earlier store.

@@ -3,10 +3,9 @@
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME ${NEARWIRE_NAME})
 set(CPACK_PACKAGE_CONTACT "The nearwire authors" CACHE STRING "The package's maintainer")
-set(CPACK_PACKAGE_DESCRIPTION
+string(CONCAT CPACK_PACKAGE_DESCRIPTION
     "A C library, a command and Open MPI plug-ins that move the messages of a\n"
     "parallel job through shared memory, TCP or RDMA.")
-string(JOIN "" CPACK_PACKAGE_DESCRIPTION ${CPACK_PACKAGE_DESCRIPTION})
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
