@@ -22,6 +22,6 @@ add_library(nearwire_bench OBJECT
     node/run.c node/sizes.c node/progress.c
     node/backings.c node/cores.c node/own_job.c node/pair.c node/sweep.c
     node/report.c node/print_csv.c node/print_json.c node/print_svg.c node/print_text.c
-    node/heat_map.c node/plot.c node/svg.c)
+    node/heat_map.c node/heat_scale.c node/plot.c node/svg.c)
 target_link_libraries(nearwire_bench PRIVATE PkgConfig::JSON Threads::Threads m)
 nearwire_strict_warnings(nearwire_bench)

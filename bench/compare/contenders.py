@@ -9,7 +9,7 @@ from .process import Problem, run_tool
 from .rows import Launch
 
 NEARWIRE = "nearwire"
-NODES = Path(__file__).resolve().parents[2] / "scripts/nodes"
+NODES = install.ROOT / "scripts/nodes"
 
 OPEN_MPI_ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",

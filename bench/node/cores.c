@@ -10,9 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The shades span at least this ratio, so that noise on a uniform node does not look like news. */
-#define NARROWEST_SCALE 3
-
 static void *follow(void *ring)
 {
     floor_measure(&(floor_end_t){.ring = ring});
@@ -92,21 +89,4 @@ nw_result_t cores_measure(int most_cpus, matrix_t *matrix)
     const nw_result_t result = fill(matrix);
     sched_setaffinity(0, sizeof allowed, &allowed);
     return result;
-}
-
-heat_scale_t cores_scale(const matrix_t *matrix)
-{
-    heat_scale_t scale = {INFINITY, 0};
-    for (size_t i = 0; i < matrix->count * matrix->count; i++) {
-        scale.fastest = fmin(scale.fastest, matrix->ns[i]);
-        scale.slowest = fmax(scale.slowest, matrix->ns[i]);
-    }
-    scale.slowest = fmax(scale.slowest, scale.fastest * NARROWEST_SCALE);
-    return scale;
-}
-
-size_t cores_shade(heat_scale_t scale, double ns, size_t shades)
-{
-    const double heat = log(ns / scale.fastest) / log(scale.slowest / scale.fastest);
-    return nw_min_size((size_t)(heat * (double)shades), shades - 1);
 }

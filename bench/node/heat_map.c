@@ -1,7 +1,7 @@
 #include "bench/node/heat_map.h"
 
 #include "base/compiler.h"
-#include "bench/node/cores.h"
+#include "bench/node/heat_scale.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,7 +36,7 @@ static style_t choose_style(const matrix_t *matrix)
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &window);
     const bool colour = colour_wanted();
     const bool narrow = colour && window.ws_col > 0 && (matrix->count + 1) * CELL > window.ws_col;
-    return (style_t){colour, narrow ? NARROW_CELL : CELL, cores_scale(matrix)};
+    return (style_t){colour, narrow ? NARROW_CELL : CELL, heat_scale_of(matrix)};
 }
 
 static void print_column_heads(const matrix_t *matrix, const style_t *style)
@@ -51,7 +51,7 @@ static void print_column_heads(const matrix_t *matrix, const style_t *style)
 static void print_cell(double ns, const style_t *style)
 {
     if (style->colour)
-        printf(BLACK_ON, shades[cores_shade(style->scale, ns, NW_COUNT_OF(shades))]);
+        printf(BLACK_ON, shades[heat_scale_shade(style->scale, ns, NW_COUNT_OF(shades))]);
     if (style->cell == CELL)
         printf(" %*.0f", CELL - 1, ns);
     else

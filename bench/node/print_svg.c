@@ -1,5 +1,5 @@
 /* The chart: a panel for each thing measured, two to a row. */
-#include "bench/node/cores.h"
+#include "bench/node/heat_scale.h"
 #include "bench/node/plot.h"
 #include "bench/node/sizes.h"
 #include "bench/node/svg.h"
@@ -73,7 +73,7 @@ static void draw_rate(FILE *file, const report_t *report)
 static void draw_cell(FILE *file, double x, double y, double side, double ns, heat_scale_t scale)
 {
     svg_box(file, x, y, side, side,
-            isnan(ns) ? "#f4f4f4" : shades[cores_shade(scale, ns, NW_COUNT_OF(shades))]);
+            isnan(ns) ? "#f4f4f4" : shades[heat_scale_shade(scale, ns, NW_COUNT_OF(shades))]);
     if (side >= 26 && !isnan(ns))
         svg_text(file, x + side / 2, y + side / 2 + 4, SVG_CENTRE, "%.0f", ns);
 }
@@ -92,7 +92,7 @@ static void draw_shade_legend(FILE *file, heat_scale_t scale)
 static void draw_cores(FILE *file, const report_t *report)
 {
     const matrix_t *const matrix = &report->matrix;
-    const heat_scale_t scale = cores_scale(matrix);
+    const heat_scale_t scale = heat_scale_of(matrix);
     const double side = PANEL_HEIGHT / (double)matrix->count;
     for (size_t row = 0; row < matrix->count; row++)
         for (size_t column = 0; column < matrix->count; column++)
