@@ -57,7 +57,8 @@ static json_object *describe_rank(const sighting_t *rank)
     json_object_object_add(row, "wait",
                            rank->state == RANK_WAITING ? describe_wait(snapshot) : NULL);
     json_object_object_add(row, "pending", has_snapshot(rank) ? describe_pending(snapshot) : NULL);
-    add_number(row, "unlisted", has_snapshot(rank) ? snapshot->unlisted : 0);
+    json_object_object_add(row, "unlisted",
+                           has_snapshot(rank) ? json_object_new_int64(snapshot->unlisted) : NULL);
     return row;
 }
 
