@@ -1,12 +1,11 @@
 #include "cli/probe_cma.h"
 
 #include "base/error.h"
+#include "base/file.h"
 #include "cli/process.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -23,13 +22,9 @@ static pid_t token;
 
 int yama_scope(void)
 {
-    const int fd = open("/proc/sys/kernel/yama/ptrace_scope", O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return NO_YAMA;
-    char digit = 0;
-    const ssize_t size = read(fd, &digit, 1);
-    close(fd);
-    return size == 1 ? digit - '0' : NO_YAMA;
+    char line[8];
+    nw_file_read_line("/proc/sys/kernel/yama", "ptrace_scope", line, sizeof line);
+    return line[0] ? line[0] - '0' : NO_YAMA;
 }
 
 /* Says when it is ready, then lives until the other end of `line` is closed. */
