@@ -191,6 +191,9 @@ nw_result_t take_census(census_t *census)
     while (!take_answers(census) && nw_clock_now() < deadline)
         nanosleep(&pause, NULL);
     for (size_t i = 0; i < census->count; i++) {
+        /* A stop signal may have been on its way. */
+        if (census->ranks[i].state == RANK_SILENT)
+            read_process(&census->ranks[i]);
         munmap(census->ranks[i].page, sizeof(nw_status_page_t));
         tidy(&census->ranks[i]);
     }
