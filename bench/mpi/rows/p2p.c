@@ -77,10 +77,7 @@ static void step_stream(const work_t *work)
             MPI_Irecv(work->in, work->size, MPI_BYTE, 0, 0, MPI_COMM_WORLD, &work->requests[i]);
     }
     MPI_Waitall(work->depth, work->requests, MPI_STATUSES_IGNORE);
-    if (work->rank == 0)
-        MPI_Recv(NULL, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    else
-        MPI_Send(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+    work_signal_rank_0(work);
 }
 
 void row_stream(session_t *session, const row_t *row)

@@ -7,25 +7,17 @@ static void *part(unsigned char *buffer, const work_t *work, int tag)
     return buffer + (size_t)tag * (size_t)work->size;
 }
 
-static void signal_rank_0(const work_t *work)
-{
-    if (work->rank == 0)
-        MPI_Recv(NULL, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    else
-        MPI_Send(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
-}
-
 static void step_match(const work_t *work)
 {
     if (work->rank == 0) {
-        signal_rank_0(work);
+        work_signal_rank_0(work);
         for (int tag = work->depth - 1; tag >= 0; tag--)
             MPI_Send(part(work->out, work, tag), work->size, MPI_BYTE, 1, tag, MPI_COMM_WORLD);
     } else {
         for (int tag = 0; tag < work->depth; tag++)
             MPI_Irecv(part(work->in, work, tag), work->size, MPI_BYTE, 0, tag, MPI_COMM_WORLD,
                       &work->requests[tag]);
-        signal_rank_0(work);
+        work_signal_rank_0(work);
         MPI_Waitall(work->depth, work->requests, MPI_STATUSES_IGNORE);
     }
 }
@@ -42,7 +34,7 @@ static void step_pending(const work_t *work)
             MPI_Recv(part(work->in, work, tag), work->size, MPI_BYTE, 0, tag, MPI_COMM_WORLD,
                      MPI_STATUS_IGNORE);
     }
-    signal_rank_0(work);
+    work_signal_rank_0(work);
 }
 
 static work_t queue_work(const row_t *row, void (*step)(const work_t *))

@@ -17,6 +17,14 @@ void print_sample(const session_t *session, const row_t *row, double value, cons
     fflush(stdout);
 }
 
+void work_signal_rank_0(const work_t *work)
+{
+    if (work->rank == 0)
+        MPI_Recv(NULL, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    else
+        MPI_Send(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+}
+
 bool work_reached_rank_1(const work_t *work)
 {
     return work->rank != 1 || payload_matches(work->in, work->bytes, work_seed(work, 0));

@@ -37,6 +37,9 @@ static inline uint64_t work_seed(const work_t *work, int sender)
 /* An `intact` for work in which rank 1 receives all of rank 0's `out`. */
 bool work_reached_rank_1(const work_t *work);
 
+/* Both of a pair call this. Rank 0 waits in it for rank 1. */
+void work_signal_rank_0(const work_t *work);
+
 /* All ranks call these. In the first only ranks 0 and 1 work, while the others sleep. */
 void sample_pair(session_t *session, const row_t *row, work_t work);
 void sample_all(session_t *session, const row_t *row, work_t work);
