@@ -57,6 +57,8 @@ static void check_links(nw_list_t *links, uint64_t now)
 void nw_tcp_tend(nw_network_t *network, uint64_t now)
 {
     nw_tcp_t *tcp = nw_tcp_of(&network->base);
+    /* Polls count their way to a look, which takes long in a program that makes few. */
+    network->must_look = true;
     nw_tcp_links_free(tcp, false);
     if (now - tcp->last_checkup < time_between_checkups)
         return;

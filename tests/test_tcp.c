@@ -386,6 +386,39 @@ START_TEST(a_burst_arrives_while_its_sender_computes)
 }
 END_TEST
 
+static bool holds_the_second_time(void *count)
+{
+    return ++*(int *)count > 1;
+}
+
+/* Rank 1 calls too often for the caretaker to stand in. Each wait ends after one poll, as when a
+ * neighbour's message is there already. */
+RANK_BODY(call_a_rank_that_seldom_polls)
+{
+    REQUIRE_OK(nw_init());
+    nw_request_t *receive = NULL;
+    if (rank() == 0) {
+        await_step(1, 30);
+        REQUIRE_OK(nw_ssend(nw_world(), 1, 0, NULL, 0));
+        board()->is_over = true;
+    } else {
+        REQUIRE_OK(nw_irecv(nw_world(), NW_ANY_SOURCE, 0, NULL, 0, &receive));
+        for (; !board()->is_over; nap(10 * NW_MILLISECOND)) {
+            REQUIRE(board()->steps[1]++ < 2000);
+            nw_wait_until(holds_the_second_time, &(int){0});
+        }
+        REQUIRE_OK(nw_waitall(1, &receive, NULL));
+    }
+    REQUIRE_OK(nw_finalize());
+}
+
+START_TEST(a_rank_that_makes_only_short_calls_still_answers)
+{
+    choose_engine(_i);
+    expect_success(run_job(2, "call_a_rank_that_seldom_polls", OVER_TCP));
+}
+END_TEST
+
 START_TEST(an_interface_that_is_not_there_is_named)
 {
     expect_failure(run_job(2, "pass_round", OVER_TCP " NEARWIRE_TCP_INTERFACES=nosuch0"),
@@ -415,6 +448,7 @@ Suite *make_suite(void)
     TCase *connections = tcase_create("connections");
     tcase_add_test(connections, a_port_is_open_only_where_it_is_needed);
     tcase_add_loop_test(connections, simultaneous_calls_leave_one_connection_for_each_pair, 0, 4);
+    tcase_add_loop_test(connections, a_rank_that_makes_only_short_calls_still_answers, 0, 2);
     tcase_add_test(connections, strangers_are_dropped_and_disturb_nothing);
     tcase_add_test(connections, the_seal_is_siphash);
     suite_add_tcase(suite, connections);
