@@ -29,7 +29,9 @@ bool nw_verbs_fall_back_if_due(nw_verbs_peer_t *peer)
     const nw_remote_t *standby = peer->remote.standby;
     const bool is_hopeless =
         peer->stage != NW_VERBS_UNUSED && peer->times_ignored >= MOST_TIMES_IGNORED;
-    return standby && (standby->has_answered || is_hopeless) && nw_verbs_try_to_fall_back(peer);
+    if (standby && (standby->has_answered || is_hopeless))
+        return nw_verbs_try_to_fall_back(peer);
+    return peer->has_fallen_back;
 }
 
 static bool share_a_port(const nw_verbs_peer_t *one, const nw_verbs_peer_t *other)

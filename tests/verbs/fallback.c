@@ -1,8 +1,10 @@
 /* Pairs that both have a device, but that RDMA does not join. */
 #include "tests/verbs/suite.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define RANK_0_APART \
     "sh -c '[ $PMIX_RANK != 0 ] || export NEARWIRE_VERBS_DEVICES=rxe1; exec \"$0\" \"$@\"'"
@@ -111,6 +113,32 @@ START_TEST(other_pairs_keep_rdma_and_a_death_is_noticed_over_tcp)
 }
 END_TEST
 
+RANK_BODY(call_the_dead)
+{
+    carrier_join();
+    board()->pids[carrier_rank()] = getpid();
+    board()->steps[carrier_rank()] = 1;
+    await_step(1 - carrier_rank(), 1);
+    if (carrier_rank() == 1)
+        _Exit(0);
+    while (kill(board()->pids[1], 0) == 0)
+        nap(NW_MILLISECOND);
+    REQUIRE(nw_recv(nw_world(), 1, 0, NULL, 0, NULL) == NW_ERR_PEER_GONE);
+    puts(nw_last_error());
+    carrier_leave();
+}
+
+/* With no address handle rank 0 falls back at once, and TCP never connects. */
+START_TEST(a_failure_of_tcp_after_falling_back_is_reported)
+{
+    expect_text(run_shell("%s " WITH_STANDBY " nearwire run --keep-going -n 2 " EACH_ON_A_LOSSY_END
+                          " $SELF --rank call_the_dead",
+                          LOSE("v0", "100%") NEIGHBOUR("delete"))
+                    .out,
+                "rank 1 has ended");
+}
+END_TEST
+
 RANK_BODY(send_in_vain)
 {
     carrier_join();
@@ -161,6 +189,7 @@ void add_fallback_tests(Suite *suite)
     tcase_add_loop_test(tests, a_pair_agrees_on_tcp_whichever_way_is_blocked, 0, 3);
     tcase_add_test(tests, windows_work_between_separate_fabrics);
     tcase_add_test(tests, other_pairs_keep_rdma_and_a_death_is_noticed_over_tcp);
+    tcase_add_test(tests, a_failure_of_tcp_after_falling_back_is_reported);
     tcase_add_test(tests, without_tcp_the_job_says_what_is_lost);
     tcase_add_test(tests, a_link_that_breaks_later_is_an_error_though_tcp_works);
 }
