@@ -58,7 +58,7 @@ static bool serve_update(nw_win_t *win, const nw_command_t *command, char *place
 {
     static char earlier[NW_UPDATE_PIECE];
     nw_member_t *origin = &win->members[command->origin];
-    if (!nw_guard_try(win, win->control)) {
+    if (!nw_guard_insist(win)) {
         if (!nw_guard_is_lost(win, win->control))
             return false;
         conclude(origin, command, NW_ERR_PEER_GONE, NULL);

@@ -1,5 +1,6 @@
 #include "rma/update.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/reduce.h"
 #include "rma/departure.h"
@@ -10,6 +11,9 @@ enum {
     SPINS_BETWEEN_POLLS = 64,
 };
 
+/* Longer than the guard is held, unless the holder loses its CPU. */
+static const uint64_t longest_pause = 50 * NW_MICROSECOND;
+
 /* An update, or what is left of it. */
 typedef struct work {
     nw_update_t update;
@@ -19,17 +23,47 @@ typedef struct work {
     size_t size;
 } work_t;
 
+NW_INLINE bool try_guard(const nw_win_t *win, nw_control_t *control)
+{
+    uint32_t nobody = 0;
+    /* Pairs with the release in nw_guard_leave: the last update is visible. */
+    return atomic_compare_exchange_strong_explicit(&control->guard, &nobody,
+                                                   (uint32_t)win->rank + 1, memory_order_acquire,
+                                                   memory_order_relaxed);
+}
+
 bool nw_guard_is_lost(const nw_win_t *win, const nw_control_t *control)
 {
     const uint32_t holder = control->guard;
     return holder != 0 && nw_member_is_gone(&win->members[holder - 1]) && control->guard == holder;
 }
 
+bool nw_guard_insist(const nw_win_t *win)
+{
+    nw_control_t *control = win->control;
+    bool is_taken = try_guard(win, control);
+    if (!is_taken) {
+        atomic_store_explicit(&control->is_guard_wanted, true, memory_order_relaxed);
+        for (const uint64_t end = nw_clock_now() + longest_pause;
+             !is_taken && nw_clock_now() < end;)
+            is_taken = control->guard == 0 && try_guard(win, control);
+    }
+    atomic_store_explicit(&control->is_guard_wanted, !is_taken, memory_order_relaxed);
+    return is_taken;
+}
+
+NW_COLD static void give_way(const nw_control_t *control)
+{
+    const uint64_t end = nw_clock_now() + longest_pause;
+    while (control->is_guard_wanted && nw_clock_now() < end)
+        continue;
+}
+
 /* It is held so briefly that nobody sleeps for it. Its holder may be stopped all the same, so all
  * other work goes on meanwhile. */
 static nw_result_t enter_guard(nw_win_t *win, nw_control_t *control)
 {
-    while (NW_UNLIKELY(!nw_guard_try(win, control))) {
+    while (NW_UNLIKELY(!try_guard(win, control))) {
         for (unsigned spins = 1; atomic_load_explicit(&control->guard, memory_order_relaxed) != 0;
              spins++) {
             if (spins % SPINS_BETWEEN_POLLS != 0)
@@ -109,6 +143,8 @@ static nw_result_t update_directly(nw_win_t *win, const nw_path_t *path, work_t 
                             work->result, size);
         const bool is_done = is_mapped || update_a_copy(win, path, work, size);
         nw_guard_leave(control);
+        if (NW_UNLIKELY(atomic_load_explicit(&control->is_guard_wanted, memory_order_relaxed)))
+            give_way(control);
         if (!is_done)
             break;
         advance(work, size);

@@ -14,7 +14,7 @@
 
 enum {
     /* Names the layout below, which is a wire format. */
-    NW_CONTROL_VERSION = 0x524d0003,
+    NW_CONTROL_VERSION = 0x524d0004,
     NW_FENCE_ROUNDS = 31,
     NW_PUBLISHED_REGIONS = 64,
     NW_CONTROL_ALIGNMENT = 2 * NW_CACHE_LINE, /* CPUs fetch lines in pairs */
@@ -40,6 +40,7 @@ typedef struct nw_pair_signals {
 typedef struct nw_control {
     /* The member that is updating the owner's memory, plus 1. */
     alignas(NW_CONTROL_ALIGNMENT) _Atomic(uint32_t) guard;
+    atomic_bool is_guard_wanted; /* by the owner, for a command; only a hint */
     struct {
         alignas(NW_CONTROL_ALIGNMENT) _Atomic(uint64_t) requests;
         _Atomic(uint64_t) releases;

@@ -309,6 +309,38 @@ START_TEST(a_rank_that_stops_in_an_update_holds_up_only_updates_of_that_part)
 }
 END_TEST
 
+/* Rank 1 holds the owner's guard nearly all the time, while the owner makes no call. */
+RANK_BODY(update_beside_a_busy_neighbour)
+{
+    enum {
+        ROUNDS = 500
+    };
+    static const int64_t zeros[FLOOD_WORDS];
+    if (number_from("PMIX_RANK", 0) == ORIGIN)
+        deny_system_call("process_vm_readv", EPERM);
+    REQUIRE_OK(nw_init());
+    const int rank = carrier_rank();
+    REQUIRE_OK(
+        nw_win_create(nw_world(), &(nw_win_options_t){NW_WIN_OWN, sizeof sums, sums, NULL}, &win));
+    REQUIRE_OK(nw_win_fence(win, false));
+    while (rank == 1 && board()->steps[ORIGIN] < ROUNDS)
+        REQUIRE_OK(nw_accumulate(win, OWNER, 0, zeros, NULL, FLOOD_WORDS, NW_INT64, NW_SUM));
+    for (; rank == ORIGIN && board()->steps[ORIGIN] < ROUNDS; board()->steps[ORIGIN]++) {
+        REQUIRE_OK(nw_fetch_and_op(win, OWNER, 0, &(int64_t){1}, NULL, NW_INT64, NW_SUM));
+        REQUIRE_OK(nw_win_flush(win, OWNER));
+    }
+    await_step(ORIGIN, ROUNDS);
+    REQUIRE_OK(nw_win_free(win));
+    REQUIRE(rank != OWNER || sums[0] == ROUNDS);
+    REQUIRE_OK(nw_finalize());
+}
+
+START_TEST(a_busy_neighbour_does_not_starve_updates_by_command)
+{
+    expect_success(run_job(3, "update_beside_a_busy_neighbour", ""));
+}
+END_TEST
+
 /* /dev/shm has room for the job and for a part of the heap. */
 RANK_BODY(run_out_of_shared_memory)
 {
@@ -358,6 +390,10 @@ Suite *make_suite(void)
     tcase_add_loop_test(stops, a_rank_that_stops_in_an_update_holds_up_only_updates_of_that_part, 0,
                         2);
     suite_add_tcase(suite, stops);
+
+    TCase *contention = tcase_create("contention");
+    tcase_add_test(contention, a_busy_neighbour_does_not_starve_updates_by_command);
+    suite_add_tcase(suite, contention);
 
     TCase *room = tcase_create("room");
     tcase_add_test(room, a_full_backing_means_private_memory_or_an_error);
