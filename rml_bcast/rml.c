@@ -78,43 +78,94 @@ static nw_result_t read_size(client_t *client)
         return result;
     client->rml.size = (int)value->data.uint32;
     PMIX_VALUE_RELEASE(value);
-    return NW_OK;
-}
-
-static int compare_ranks(const void *a, const void *b)
-{
-    return *(const int *)a - *(const int *)b;
-}
-
-/* The list is ranks and commas. The lowest rank leads. */
-static nw_result_t form_team(client_t *client, char *list)
-{
-    int *ranks = client->local_ranks = calloc(strlen(list) + 1, sizeof *ranks);
-    if (!ranks)
-        return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for the list of local ranks");
-    size_t count = 0;
-    while (list)
-        ranks[count++] = (int)strtol(strsep(&list, ","), NULL, 10);
-    qsort(ranks, count, sizeof *ranks, compare_ranks);
-    const int *own = bsearch(&client->rml.rank, ranks, count, sizeof *ranks, compare_ranks);
-    if (!own || ranks[0] < 0 || ranks[count - 1] >= client->rml.size)
-        return NW_FAIL(NW_ERR_LAUNCHER,
-                       "the launcher's list of local ranks does not fit rank %d of %d",
+    if (client->rml.rank < 0 || client->rml.rank >= client->rml.size)
+        return NW_FAIL(NW_ERR_LAUNCHER, "the launcher has made this rank %d in a job of %d",
                        client->rml.rank, client->rml.size);
-    client->rml.node.size = (int)count;
-    client->rml.node.index = (int)(own - ranks);
-    client->rml.node.ranks = ranks;
     return NW_OK;
 }
 
-static nw_result_t read_local_ranks(client_t *client)
+/* The list is ranks and commas. */
+static nw_result_t mark_listed_ranks(const client_t *client, bool *is_local)
 {
     pmix_value_t *value = NULL;
     nw_result_t result = get_job_value(client, PMIX_LOCAL_PEERS, PMIX_STRING, &value);
     if (result != NW_OK)
         return result;
-    result = form_team(client, value->data.string);
+    for (char *list = value->data.string; list && result == NW_OK;) {
+        const long rank = strtol(strsep(&list, ","), NULL, 10);
+        if (rank >= 0 && rank < client->rml.size)
+            is_local[rank] = true;
+        else
+            result = NW_FAIL(NW_ERR_LAUNCHER, "the launcher lists rank %ld in a job of %d", rank,
+                             client->rml.size);
+    }
     PMIX_VALUE_RELEASE(value);
+    return result;
+}
+
+/* For the caller to free. NULL if the launcher has not told. */
+static char *host_of(const client_t *client, int rank)
+{
+    pmix_proc_t process = client->self;
+    process.rank = (pmix_rank_t)rank;
+    pmix_info_t is_optional = {0};
+    PMIx_Info_load(&is_optional, PMIX_OPTIONAL, &(bool){true}, PMIX_BOOL);
+    pmix_value_t *value = NULL;
+    if (PMIx_Get(&process, PMIX_HOSTNAME, &is_optional, 1, &value) != PMIX_SUCCESS)
+        return NULL;
+    char *host = value->type == PMIX_STRING ? strdup(value->data.string) : NULL;
+    PMIX_VALUE_RELEASE(value);
+    return host;
+}
+
+static void mark_ranks_of_own_host(const client_t *client, bool *is_local)
+{
+    char *own = host_of(client, client->rml.rank);
+    for (int rank = 0; own && rank < client->rml.size; rank++) {
+        char *host = host_of(client, rank);
+        is_local[rank] = host && strcmp(host, own) == 0;
+        free(host);
+    }
+    free(own);
+}
+
+/* The lowest rank leads. */
+static nw_result_t form_team(client_t *client, const bool *is_local)
+{
+    const nw_rml_t *rml = &client->rml;
+    if (!is_local[rml->rank])
+        return NW_FAIL(NW_ERR_LAUNCHER,
+                       "the launcher's list of local ranks lacks rank %d; across nodes, Open MPI "
+                       "4's mpirun can run only one parallel program in each rank",
+                       rml->rank);
+    nw_team_t *node = &client->rml.node;
+    node->size = 0;
+    for (int rank = 0; rank < rml->size; rank++) {
+        if (rank == rml->rank)
+            node->index = node->size;
+        if (is_local[rank])
+            client->local_ranks[node->size++] = rank;
+    }
+    node->ranks = client->local_ranks;
+    return NW_OK;
+}
+
+static nw_result_t read_local_ranks(client_t *client)
+{
+    const size_t size = (size_t)client->rml.size;
+    bool *is_local = calloc(size, sizeof *is_local);
+    client->local_ranks = calloc(size, sizeof *client->local_ranks);
+    if (!is_local || !client->local_ranks) {
+        free(is_local);
+        return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for the list of local ranks");
+    }
+    nw_result_t result = mark_listed_ranks(client, is_local);
+    /* With PMIX_MCA_gds=hash, Open MPI 4 gives every node the list of the last one. */
+    if (result == NW_OK && !is_local[client->rml.rank])
+        mark_ranks_of_own_host(client, is_local);
+    if (result == NW_OK)
+        result = form_team(client, is_local);
+    free(is_local);
     return result;
 }
 

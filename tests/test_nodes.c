@@ -59,6 +59,18 @@ START_TEST(memory_carries_bytes_within_a_node_and_tcp_between)
 }
 END_TEST
 
+/* Containers and batch systems often choose this store. */
+START_TEST(ranks_find_their_neighbours_in_the_hash_store_of_pmix)
+{
+    const outcome_t job = run_on("--nodes 3", "PMIX_MCA_gds=hash " MPIRUN
+                                              " --host node1:2,node2:2,node3 --map-by node -n 5 "
+                                              "$BUILD/tests/mpi/collectives --scale 20");
+    expect_success(job);
+    for (int i = 0; i < 5; i++)
+        ck_assert_int_eq(stat_of(job, i, "sm") == 0, i == 2);
+}
+END_TEST
+
 START_TEST(hpcc_passes_its_own_checks)
 {
     require_nodes();
@@ -246,6 +258,7 @@ Suite *make_suite(void)
     tcase_set_timeout(programs, 120);
     tcase_add_loop_test(programs, memory_carries_bytes_within_a_node_and_tcp_between, 0,
                         NW_COUNT_OF(jobs));
+    tcase_add_test(programs, ranks_find_their_neighbours_in_the_hash_store_of_pmix);
     tcase_add_test(programs, hpcc_passes_its_own_checks);
     tcase_add_test(programs, a_job_grows_onto_other_nodes);
     suite_add_tcase(suite, programs);
