@@ -17,10 +17,16 @@ if(NEARWIRE_OPENMPI_SOURCE)
         message(FATAL_ERROR "NEARWIRE_OPENMPI_SOURCE also needs the installed Open MPI: add the "
                             "folder of its ompi-c.pc to PKG_CONFIG_PATH")
     endif()
-    # Version 4 keeps the hwloc and libevent that it may have been configured with in its tree.
-    file(GLOB folders ${tree}/opal/mca/hwloc/*/hwloc/include ${tree}/opal/mca/event/*/libevent
-                      ${tree}/opal/mca/event/*/libevent/include)
-    list(PREPEND folders ${tree} ${tree}/opal/include ${tree}/orte/include ${tree}/ompi/include)
+    set(folders ${tree} ${tree}/opal/include ${tree}/orte/include ${tree}/ompi/include)
+    # Version 4 has an hwloc and a libevent of its own, which must not hide those that it was
+    # configured with instead.
+    file(READ ${tree}/opal/include/opal_config.h configuration)
+    if(configuration MATCHES "opal/mca/hwloc/hwloc[0-9]+")
+        list(APPEND folders ${tree}/${CMAKE_MATCH_0}/hwloc/include)
+    endif()
+    if(configuration MATCHES "opal/mca/event/libevent[0-9]+")
+        list(APPEND folders ${tree}/${CMAKE_MATCH_0}/libevent ${tree}/${CMAKE_MATCH_0}/libevent/include)
+    endif()
 else()
     find_path(openmpi_headers ompi/mca/pml/pml.h NO_DEFAULT_PATH NO_CACHE
               PATHS ${OPENMPI_INCLUDE_DIRS} ${OPENMPI_INCLUDEDIR} PATH_SUFFIXES openmpi)

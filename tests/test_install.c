@@ -164,6 +164,21 @@ START_TEST(a_missing_library_is_named_with_its_package)
 }
 END_TEST
 
+/* The installed headers, laid out as a tree that was configured with the system's libraries. */
+START_TEST(an_open_mpi_tree_gives_its_headers_but_not_its_unused_libraries)
+{
+    expect_success(run_shell(
+        "cd $SCRATCH && cp -rL $(pkg-config --variable=includedir ompi-c)/openmpi tree && "
+        "mkdir tree/opal/include && ln -s $PWD/tree/opal_config.h tree/opal/include && "
+        "for header in event/libevent2022/libevent/event.h hwloc/hwloc201/hwloc/include/hwloc.h; "
+        "do echo '#error unused' | install -D /dev/stdin tree/opal/mca/$header; done && "
+        "cmake -S $SOURCE -B . -G Ninja -DNEARWIRE_TESTS=OFF -DNEARWIRE_OPENMPI_SOURCE=$PWD/tree "
+        "&& "
+        "ninja openmpi/CMakeFiles/mca_pml_nearwire.dir/release.c.o >&2 && "
+        "ninja -t deps | grep -q $PWD/tree/ompi/communicator/communicator.h"));
+}
+END_TEST
+
 /* One test, so that the library is compiled once. */
 START_TEST(a_fetched_checkout_needs_little_and_can_be_renamed)
 {
@@ -221,6 +236,7 @@ Suite *make_suite(void)
     tcase_add_test(packages, the_unpacked_debian_package_runs_the_example_and_hpcc);
     tcase_add_test(packages, a_fetched_checkout_needs_little_and_can_be_renamed);
     tcase_add_test(packages, a_missing_library_is_named_with_its_package);
+    tcase_add_test(packages, an_open_mpi_tree_gives_its_headers_but_not_its_unused_libraries);
     suite_add_tcase(suite, packages);
     return suite;
 }
