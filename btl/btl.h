@@ -82,7 +82,8 @@ typedef struct nw_btl_ops {
     /* Optional. Whether the two CPUs have lately shared no cache. Each call costs a cache miss. */
     bool (*is_far)(nw_btl_endpoint_t *endpoint);
 
-    /* Copy straight from or to the peer's memory. They may fail at any time, even halfway. */
+    /* Copy straight from or to the peer's memory. They may fail at any time, even halfway. A
+     * transport that can never access it needs neither `read` and `write` nor `claim`. */
     bool (*can_access)(nw_btl_endpoint_t *endpoint);
     bool (*read)(nw_btl_endpoint_t *endpoint, void *to, uint64_t from, size_t size);
     bool (*write)(nw_btl_endpoint_t *endpoint, uint64_t to, void *from, size_t size);
@@ -115,5 +116,10 @@ typedef struct nw_btl_ops {
     /* Frames already sent still arrive. */
     void (*close)(nw_btl_t *btl);
 } nw_btl_ops_t;
+
+static inline void *nw_btl_map(nw_btl_endpoint_t *endpoint, uint64_t address, size_t size)
+{
+    return endpoint->ops->map ? endpoint->ops->map(endpoint, address, size) : NULL;
+}
 
 #endif

@@ -20,7 +20,7 @@ static const uint64_t time_between_looks = 10 * NW_MILLISECOND;
 
 static bool is_named_as_page(int folder, const char *name)
 {
-    static const char expected[] = "/memfd:" NW_STATUS_NAME " (deleted)";
+    static const char expected[] = "/memfd:" NW_PS_PAGE_NAME " (deleted)";
     char target[sizeof expected];
     return readlinkat(folder, name, target, sizeof target) == sizeof expected - 1 &&
            memcmp(target, expected, sizeof expected - 1) == 0;
@@ -33,18 +33,18 @@ static bool is_locked_by(int fd, pid_t pid)
     return fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK && lock.l_pid == pid;
 }
 
-static nw_status_page_t *map_page(int fd, pid_t pid)
+static nw_ps_page_t *map_page(int fd, pid_t pid)
 {
     struct stat file;
     uint32_t version = 0;
     if (fstat(fd, &file) != 0 || file.st_uid != geteuid() || !is_locked_by(fd, pid))
         return NULL;
-    if (file.st_size != sizeof(nw_status_page_t) || pread(fd, &version, sizeof version, 0) < 0 ||
-        version != NW_STATUS_VERSION) {
+    if (file.st_size != sizeof(nw_ps_page_t) || pread(fd, &version, sizeof version, 0) < 0 ||
+        version != NW_PS_PAGE_VERSION) {
         nw_warn("process %d runs another release of nearwire; use that release's nearwire ps", pid);
         return NULL;
     }
-    void *page = mmap(NULL, sizeof(nw_status_page_t), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *page = mmap(NULL, sizeof(nw_ps_page_t), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     return page == MAP_FAILED ? NULL : page;
 }
 
@@ -56,12 +56,12 @@ static DIR *open_own_descriptors(pid_t pid)
     return stat(path, &folder) == 0 && folder.st_uid == geteuid() ? opendir(path) : NULL;
 }
 
-static nw_status_page_t *find_page(pid_t pid)
+static nw_ps_page_t *find_page(pid_t pid)
 {
     DIR *descriptors = open_own_descriptors(pid);
     if (!descriptors)
         return NULL;
-    nw_status_page_t *page = NULL;
+    nw_ps_page_t *page = NULL;
     for (const struct dirent *entry = readdir(descriptors); entry && !page;
          entry = readdir(descriptors)) {
         const int fd = is_named_as_page(dirfd(descriptors), entry->d_name)
@@ -96,7 +96,7 @@ static void read_process(sighting_t *rank)
         rank->state = RANK_STOPPED;
 }
 
-static nw_result_t ask(census_t *census, pid_t pid, nw_status_page_t *page)
+static nw_result_t ask(census_t *census, pid_t pid, nw_ps_page_t *page)
 {
     sighting_t *ranks = reallocarray(census->ranks, census->count + 1, sizeof *ranks);
     if (!ranks)
@@ -124,7 +124,7 @@ static nw_result_t ask_every_rank(census_t *census)
     for (const struct dirent *entry = readdir(processes); entry && result == NW_OK;
          entry = readdir(processes)) {
         const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        nw_status_page_t *page = pid > 0 ? find_page(pid) : NULL;
+        nw_ps_page_t *page = pid > 0 ? find_page(pid) : NULL;
         if (page)
             result = ask(census, pid, page);
     }
@@ -163,12 +163,12 @@ static void tidy(sighting_t *rank)
     nw_snapshot_t *snapshot = &rank->snapshot;
     rank->identity.job[sizeof rank->identity.job - 1] = '\0';
     snapshot->call[sizeof snapshot->call - 1] = '\0';
-    snapshot->pending_count %= NW_STATUS_PENDING_MAX + 1;
-    for (size_t i = 0; i < NW_STATUS_PENDING_MAX; i++)
+    snapshot->pending_count %= NW_PENDING_MAX + 1;
+    for (size_t i = 0; i < NW_PENDING_MAX; i++)
         snapshot->pending[i].kind %= NW_PENDING_KINDS;
 }
 
-static int compare_jobs(const nw_status_identity_t *a, const nw_status_identity_t *b)
+static int compare_jobs(const nw_ps_identity_t *a, const nw_ps_identity_t *b)
 {
     const int by_name = strcmp(a->job, b->job);
     return by_name ? by_name : (a->segment_id > b->segment_id) - (a->segment_id < b->segment_id);
@@ -176,8 +176,8 @@ static int compare_jobs(const nw_status_identity_t *a, const nw_status_identity_
 
 static int compare_ranks(const void *first, const void *second)
 {
-    const nw_status_identity_t *a = &((const sighting_t *)first)->identity;
-    const nw_status_identity_t *b = &((const sighting_t *)second)->identity;
+    const nw_ps_identity_t *a = &((const sighting_t *)first)->identity;
+    const nw_ps_identity_t *b = &((const sighting_t *)second)->identity;
     const int by_job = compare_jobs(a, b);
     return by_job ? by_job : (a->rank > b->rank) - (a->rank < b->rank);
 }
@@ -194,7 +194,7 @@ nw_result_t take_census(census_t *census)
         /* A stop signal may have been on its way. */
         if (census->ranks[i].state == RANK_SILENT)
             read_process(&census->ranks[i]);
-        munmap(census->ranks[i].page, sizeof(nw_status_page_t));
+        munmap(census->ranks[i].page, sizeof(nw_ps_page_t));
         tidy(&census->ranks[i]);
     }
     if (census->count > 0)

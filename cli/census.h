@@ -2,7 +2,7 @@
 #ifndef NW_CLI_CENSUS_H
 #define NW_CLI_CENSUS_H
 
-#include "job/status.h"
+#include "job/ps_page.h"
 
 #include <sys/types.h>
 
@@ -20,10 +20,10 @@ typedef struct sighting {
     pid_t pid;
     char program[32];
     rank_state_t state;
-    nw_status_identity_t identity;
+    nw_ps_identity_t identity;
     nw_snapshot_t snapshot;
 
-    nw_status_page_t *page;
+    nw_ps_page_t *page;
     uint32_t edition; /* when it was asked */
 } sighting_t;
 

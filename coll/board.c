@@ -70,7 +70,7 @@ NW_OUT_OF_LINE const char *nw_board_await(const nw_board_t *board, int rank, siz
     const nw_peer_t *peer = relay->comm->peers[member];
     nw_slot_t *slot = board->seats[rank].slot;
     watch_t watch = {nw_board_cell(board, slot), board->step, slot, peer->route};
-    nw_job_watch(relay->call_name, peer->rank, is_decided, &watch);
+    nw_job_watch(relay->call_name, peer->number, is_decided, &watch);
 
     /* A post made before the poster failed or ended still counts. */
     const uint64_t stamp = atomic_load_explicit(&watch.cell->stamp, memory_order_acquire);

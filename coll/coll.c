@@ -18,7 +18,7 @@ NW_INLINE nw_result_t check(const nw_comm_t *comm, int root, const void *in, con
 {
     ptrdiff_t size = 0;
     if (!nw_comm_has_rank(comm, root))
-        return nw_comm_refuse(comm, root, false);
+        return nw_comm_refuse(comm, root);
     if (count > 0 && (!in || !out))
         return NW_FAIL(NW_ERR_ARGUMENT, "a buffer of the collective is NULL");
     if (__builtin_mul_overflow(count, unit, &size))
@@ -100,8 +100,7 @@ NW_INLINE nw_result_t reduce(nw_comm_t *comm, int root, const void *in, void *ou
 nw_result_t nw_reduce(nw_comm_t *comm, int root, const void *in, void *out, size_t count,
                       nw_type_t type, nw_op_t op)
 {
-    return root < 0 ? nw_comm_refuse(comm, root, false)
-                    : reduce(comm, root, in, out, count, type, op);
+    return root < 0 ? nw_comm_refuse(comm, root) : reduce(comm, root, in, out, count, type, op);
 }
 
 nw_result_t nw_allreduce(nw_comm_t *comm, const void *in, void *out, size_t count, nw_type_t type,

@@ -114,7 +114,7 @@ bool nw_relay_finish(nw_relay_t *relay)
     nw_label_push(&label, relay->call_name, -1);
     for (int i = 0; i < relay->pending_count; i++) {
         const int from = relay->pending[i].from;
-        nw_label_set_peer(&label, from < 0 ? -1 : relay->comm->peers[from]->rank);
+        nw_label_set_peer(&label, from < 0 ? -1 : relay->comm->peers[from]->number);
         finish_message(relay, &relay->pending[i]);
     }
     nw_label_pop(&label);

@@ -1,1 +1,3 @@
-nearwire_add_layer(job SOURCES caretaker.c connect.c job.c networks.c route.c progress.c status.c waiters.c)
+nearwire_add_layer(job
+    SOURCES card.c caretaker.c connect.c fates.c job.c networks.c progress.c ps_page.c route.c
+            stats.c waiters.c)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/thread.h"
+#include "job/fates.h"
 #include "job/networks.h"
 #include "job/progress.h"
 
@@ -13,8 +14,6 @@
 static const uint64_t slow_round = 100 * NW_MILLISECOND;
 static const uint64_t fast_round = 500 * NW_MICROSECOND;
 
-static bool disconnect_ended_peers(nw_task_t *task);
-
 static struct {
     pthread_t thread;
     int bell; /* an eventfd */
@@ -22,47 +21,7 @@ static struct {
     atomic_bool is_hurried; /* since it last woke */
     atomic_bool is_dozing;  /* for longer than a fast round */
     atomic_bool is_watching;
-    nw_task_t departures;
-} caretaker = {
-    .departures = {.link = NW_LIST_INIT(caretaker.departures.link), .run = disconnect_ended_peers},
-};
-
-static bool disconnect_ended_peers(nw_task_t *task)
-{
-    NW_FOR_EACH_ROUTE(route) {
-        const nw_fate_t fate = route->fate;
-        if (fate == NW_FATE_ALIVE || route->is_disconnected)
-            continue;
-        if (!route->endpoint->ops->disconnect(route->endpoint))
-            return false;
-        route->is_disconnected = true;
-        nw_job.client->peer_gone(route->peer, fate);
-    }
-    nw_job_retire(task);
-    return true;
-}
-
-/* A death is announced one round after it is seen. The kernel reports it from one thread of the
- * dying process, while another may still be finishing a copy into this rank's buffer. */
-static void look_for_ended_peers(void)
-{
-    bool has_news = false;
-    NW_FOR_EACH_ROUTE(route) {
-        if (!route->endpoint || route->fate != NW_FATE_ALIVE)
-            continue;
-        const nw_fate_t fate = route->endpoint->ops->fate(route->endpoint);
-        if (fate == NW_FATE_LEFT || route->is_dying) {
-            route->fate = fate;
-            has_news = true;
-        }
-        route->is_dying = fate == NW_FATE_DIED;
-    }
-    if (!has_news)
-        return;
-    nw_lock_borrow(&nw_job.lock);
-    nw_job_schedule(&caretaker.departures);
-    nw_job_unlock();
-}
+} caretaker;
 
 static void do_slow_round(void)
 {
@@ -76,8 +35,8 @@ static void do_slow_round(void)
         nw_sm_drop_stale_mappings(nw_job.sm);
         nw_job_unlock();
     }
-    look_for_ended_peers();
-    nw_status_answer();
+    nw_fates_update();
+    nw_ps_page_answer();
 }
 
 /* A sleeper has armed its doorbell before it asks for the watch, so it cannot miss the ring. */

@@ -1,6 +1,7 @@
 #include "job/connect.h"
 
 #include "base/error.h"
+#include "job/card.h"
 #include "job/networks.h"
 
 #include <stdlib.h>
@@ -51,7 +52,7 @@ static nw_result_t publish_own_card(void)
     nw_card_t card;
     nw_job_lock();
     nw_networks_open();
-    nw_networks_write_card(NW_OK, &card);
+    nw_card_write(NW_OK, &card);
     nw_job_unlock();
     const nw_result_t result = nw_cards_publish(nw_job.rml, &card);
     has_published = result == NW_OK;
@@ -69,7 +70,7 @@ static nw_result_t add(other_job_t *job, int rank)
     if (!make_room(job, (size_t)rank))
         return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for the ranks of job %s", job->name);
     nw_job_lock();
-    result = nw_networks_add_route(job->name, rank, &card, &job->routes[rank]);
+    result = nw_card_add_route(job->name, rank, &card, &job->routes[rank]);
     nw_job_unlock();
     return result;
 }
@@ -82,14 +83,14 @@ static nw_result_t connect_to(const char *name, int rank, int *peer)
     const bool is_known = (size_t)rank < job->capacity && job->routes[rank];
     const nw_result_t result = is_known ? NW_OK : add(job, rank);
     if (result == NW_OK)
-        *peer = job->routes[rank]->peer;
+        *peer = job->routes[rank]->number;
     return result;
 }
 
 nw_result_t nw_connect(const char *job, int rank, int *peer)
 {
     if (!nw_job.sm)
-        return NW_FAIL(NW_ERR_STATE, "this process is in no job: call nw_init first");
+        return nw_job_refuse_outside();
     if (!job || rank < 0 || !peer)
         return NW_FAIL(NW_ERR_ARGUMENT,
                        "nw_connect needs a job's name, a rank and a place for the peer");

@@ -2,11 +2,11 @@
 #include "job/job.h"
 
 #include "base/error.h"
+#include "job/card.h"
 #include "job/caretaker.h"
 #include "job/connect.h"
 #include "job/networks.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -74,7 +74,7 @@ static nw_result_t add_remote_route(int rank)
     nw_card_t card;
     const nw_route_t *route = NULL;
     const nw_result_t result = nw_cards_get(nw_job.rml, rank, &card);
-    return result == NW_OK ? nw_networks_add_route(NULL, rank, &card, &route) : result;
+    return result == NW_OK ? nw_card_add_route(NULL, rank, &card, &route) : result;
 }
 
 static nw_result_t add_routes(const int *local_ranks, int local_count)
@@ -93,7 +93,7 @@ static nw_result_t exchange_cards(nw_result_t own)
     if (own == NW_OK)
         nw_networks_open();
     nw_card_t card;
-    nw_networks_write_card(own, &card);
+    nw_card_write(own, &card);
     const nw_result_t result = nw_cards_exchange(nw_job.rml, &card);
     return result == NW_OK ? own : result;
 }
@@ -121,7 +121,7 @@ static nw_result_t open_transports(bool has_asymmetric_fence)
         return result;
     nw_job.doorbell = nw_sm_doorbell(nw_job.sm);
     nw_job.backing = nw_sm_backing(nw_job.sm);
-    nw_status_end_start_up(nw_sm_id(nw_job.sm));
+    nw_ps_page_end_start_up(nw_sm_id(nw_job.sm));
     return NW_OK;
 }
 
@@ -131,7 +131,7 @@ static void release(void)
     if (nw_job.sm)
         nw_job.sm->ops->close(nw_job.sm);
     nw_job.sm = NULL;
-    nw_status_close();
+    nw_ps_page_close();
     nw_routes_close();
     nw_other_jobs_close();
     nw_rml_close(nw_job.rml);
@@ -151,11 +151,16 @@ nw_result_t nw_job_join(const nw_job_client_t *client)
         return result;
     nw_job.rank = nw_job.rml->rank;
     nw_job.size = nw_job.rml->size;
-    nw_status_open(nw_job.rml->job);
+    nw_ps_page_open(nw_job.rml->job);
     result = open_transports(has_asymmetric_fence);
     if (result != NW_OK)
         release();
     return result;
+}
+
+nw_result_t nw_job_refuse_outside(void)
+{
+    return NW_FAIL(NW_ERR_STATE, "this process is in no job: call nw_init first");
 }
 
 nw_result_t nw_job_serve(void)
@@ -169,28 +174,9 @@ void nw_job_stop_serving(void)
     nw_caretaker_stop();
 }
 
-/* One call, so that the ranks' lines do not mix. */
-static void print_stats(const nw_job_stats_t *stats)
-{
-    char more[NW_NETWORK_DETAILS_MAX] = "";
-    for (size_t i = 0; i < nw_job.network_count; i++)
-        if (nw_job.networks[i]->ops->write_stats)
-            nw_job.networks[i]->ops->write_stats(nw_job.networks[i], more);
-    fprintf(stderr,
-            "nearwire: rank %d shmem=%s sm=%" PRIu64 " tcp=%" PRIu64 " verbs=%" PRIu64
-            " coll=%" PRIu64 " rma=%" PRIu64 " cached=%" PRIu64 " streaming=%" PRIu64
-            " pull=%" PRIu64 " split=%" PRIu64 "%s\n",
-            nw_job.rank,
-            nw_job.backing == NW_BACKING_COUNT ? "none" : nw_backing_name(nw_job.backing),
-            stats->bytes[NW_TRANSPORT_SM], stats->bytes[NW_TRANSPORT_TCP],
-            stats->bytes[NW_TRANSPORT_VERBS], stats->collectives, stats->one_sided,
-            stats->transfers[NW_STRATEGY_CACHED], stats->transfers[NW_STRATEGY_STREAMING],
-            stats->transfers[NW_STRATEGY_PULL], stats->transfers[NW_STRATEGY_SPLIT], more);
-}
-
 void nw_job_leave(void)
 {
     if (nw_job.settings.stats)
-        print_stats(&nw_job.stats);
+        nw_stats_print(&nw_job.stats);
     release();
 }

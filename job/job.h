@@ -7,8 +7,9 @@
 #include "base/lock.h"
 #include "base/settings.h"
 #include "btl/network.h"
+#include "job/ps_page.h"
 #include "job/route.h"
-#include "job/status.h"
+#include "job/stats.h"
 
 #include <nearwire/job.h>
 #include <nearwire/shmem.h>
@@ -25,13 +26,6 @@ typedef struct nw_job_client {
     /* Adds the bytes sent and the pending operations. */
     void (*describe)(nw_snapshot_t *snapshot);
 } nw_job_client_t;
-
-typedef struct nw_job_stats {
-    uint64_t bytes[NW_TRANSPORT_COUNT];    /* of payload, sent to other ranks */
-    uint64_t transfers[NW_STRATEGY_COUNT]; /* large messages received */
-    uint64_t collectives;
-    uint64_t one_sided;
-} nw_job_stats_t;
 
 typedef struct nw_job {
     nw_lock_t lock;
@@ -53,7 +47,7 @@ typedef struct nw_job {
     int rank;
     int size;
     nw_backing_t backing;
-    nw_job_stats_t stats;
+    nw_stats_t stats;
     nw_settings_t settings;
 } nw_job_t;
 
@@ -62,6 +56,9 @@ extern nw_job_t nw_job;
 /* Collective over the node. Nothing is delivered before nw_job_serve. */
 nw_result_t nw_job_join(const nw_job_client_t *client);
 nw_result_t nw_job_serve(void);
+
+/* The error of a call that needs a job, in a process that is in none. */
+NW_COLD nw_result_t nw_job_refuse_outside(void);
 
 /* Says goodbye to the peers on other nodes. After this, only the caller makes progress. */
 void nw_job_stop_serving(void);

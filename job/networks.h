@@ -3,10 +3,20 @@
 #define NW_JOB_NETWORKS_H
 
 #include "job/job.h"
-#include "rml_bcast/cards.h"
+
+enum {
+    NW_FIRST_NETWORK = NW_TRANSPORT_SM + 1,
+    NW_REASON_MAX = 256,
+};
+
+typedef struct nw_network_slot {
+    nw_network_t *network;
+    char reason[NW_REASON_MAX]; /* if there is none */
+} nw_network_slot_t;
 
 /* By transport. `nearwire info` tries each by itself. */
 extern nw_network_open_fn *const nw_network_openers[NW_TRANSPORT_COUNT];
+extern nw_network_slot_t nw_network_slots[NW_TRANSPORT_COUNT];
 
 /* Has the next step poll them, and spare no system call in doing so. */
 NW_INLINE void nw_networks_must_look(void)
@@ -22,17 +32,9 @@ NW_INLINE bool nw_networks_look_is_due(void)
 /* These need the lock. */
 
 /* Opens those that the settings allow, unless that has been done. One that does not work here says
- * why on the card. */
+ * why in its slot. */
 void nw_networks_open(void);
 void nw_networks_close(void);
-
-/* A rank whose start-up has failed writes that on its card, with nw_last_error(). */
-void nw_networks_write_card(nw_result_t start_up, nw_card_t *card);
-
-/* Adds a route by the first transport that joins the two, or one that says why none does. Fails if
- * the card tells of a failure. */
-nw_result_t nw_networks_add_route(const char *job, int rank, const nw_card_t *card,
-                                  const nw_route_t **added);
 
 bool nw_networks_poll(bool is_idle);
 bool nw_networks_prepare_sleep(void);

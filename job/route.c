@@ -17,7 +17,7 @@ nw_route_t *nw_route_create(const char *job, int rank)
         nw_set_error("no memory for another peer");
         return NULL;
     }
-    route->peer = last ? last->peer + 1 : 0;
+    route->number = last ? last->number + 1 : 0;
     route->job = job;
     route->rank = rank;
     return route;

@@ -10,7 +10,7 @@
 
 typedef struct nw_route {
     _Atomic(struct nw_route *) next;
-    int peer;
+    int number;                  /* of the peer */
     const char *job;             /* NULL for this job */
     int rank;                    /* in that job */
     nw_btl_endpoint_t *endpoint; /* NULL if no transport reaches the peer */

@@ -13,7 +13,7 @@
 
 #include "base/compiler.h"
 #include "base/list.h"
-#include "job/status.h"
+#include "job/ps_page.h"
 
 typedef struct nw_label {
     const char *call;

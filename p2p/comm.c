@@ -49,16 +49,11 @@ void nw_comms_close(void)
     world = NULL;
 }
 
-static nw_result_t refuse_outside_job(void)
-{
-    return NW_FAIL(NW_ERR_STATE, "this process is in no job: call nw_init first");
-}
-
 nw_result_t nw_comm_create(uint32_t context, const int *members, int size, int rank,
                            nw_comm_t **comm)
 {
     if (!world)
-        return refuse_outside_job();
+        return nw_job_refuse_outside();
     if (context == 0 || context > NW_CONTEXT_MAX)
         return NW_FAIL(NW_ERR_ARGUMENT, "context %u is out of range: use 1 to %u", context,
                        NW_CONTEXT_MAX);
@@ -85,21 +80,26 @@ void nw_comm_free(nw_comm_t *comm)
     nw_job_unlock();
 }
 
-nw_result_t nw_comm_refuse(const nw_comm_t *comm, int rank, bool is_for_sending)
+nw_result_t nw_comm_refuse(const nw_comm_t *comm, int rank)
 {
     if (!world)
-        return refuse_outside_job();
+        return nw_job_refuse_outside();
     if (!comm)
         return NW_FAIL(NW_ERR_ARGUMENT, "the communicator is NULL");
     if (!nw_comm_has_rank(comm, rank))
         return NW_FAIL(NW_ERR_ARGUMENT, "rank %d is out of range: the communicator has 0 to %d",
                        rank, comm->size - 1);
-    if (is_for_sending && comm->peers[rank]->endpoint)
-        return NW_FAIL(NW_ERR_ARGUMENT, "a send needs a tag, and -1 is NW_ANY_TAG");
     const nw_route_t *route = comm->peers[rank]->route;
     char name[NW_ROUTE_NAME_MAX];
     return NW_FAIL(NW_ERR_UNREACHABLE, "no transport reaches %s%s", nw_route_name(route, name),
                    route->obstacle ? route->obstacle : "");
+}
+
+nw_result_t nw_comm_refuse_send(const nw_comm_t *comm, int dest)
+{
+    if (world && nw_comm_has_rank(comm, dest) && comm->peers[dest]->endpoint)
+        return NW_FAIL(NW_ERR_ARGUMENT, "a send needs a tag, and -1 is NW_ANY_TAG");
+    return nw_comm_refuse(comm, dest);
 }
 
 nw_comm_t *nw_world(void)

@@ -25,8 +25,9 @@ extern nw_list_t nw_comms;
 nw_result_t nw_comms_open(void);
 void nw_comms_close(void);
 
-/* Words the error for a call whose communicator, rank or tag failed the checks below. */
-NW_COLD nw_result_t nw_comm_refuse(const nw_comm_t *comm, int rank, bool is_for_sending);
+/* These word the error for a call that has failed the checks below. */
+NW_COLD nw_result_t nw_comm_refuse(const nw_comm_t *comm, int rank);
+NW_COLD nw_result_t nw_comm_refuse_send(const nw_comm_t *comm, int dest);
 
 NW_INLINE bool nw_comm_has_rank(const nw_comm_t *comm, int rank)
 {
@@ -37,7 +38,7 @@ NW_INLINE nw_result_t nw_comm_check_dest(const nw_comm_t *comm, int dest, int ta
 {
     if (NW_LIKELY(nw_comm_has_rank(comm, dest) && tag != NW_ANY_TAG && comm->peers[dest]->endpoint))
         return NW_OK;
-    return nw_comm_refuse(comm, dest, true);
+    return nw_comm_refuse_send(comm, dest);
 }
 
 NW_INLINE nw_result_t nw_comm_check_source(const nw_comm_t *comm, int source)
@@ -45,7 +46,7 @@ NW_INLINE nw_result_t nw_comm_check_source(const nw_comm_t *comm, int source)
     if (NW_LIKELY(nw_comm_has_rank(comm, source) ? comm->peers[source]->endpoint != NULL
                                                  : comm && source == NW_ANY_SOURCE))
         return NW_OK;
-    return nw_comm_refuse(comm, source, false);
+    return nw_comm_refuse(comm, source);
 }
 
 #endif

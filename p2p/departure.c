@@ -26,11 +26,11 @@ void nw_departure_explain(const nw_peer_t *peer)
     nw_departure_explain_fate(peer, peer->fate);
 }
 
-NW_OUT_OF_LINE bool nw_departure_is_known(nw_peer_t *peer)
+NW_OUT_OF_LINE bool nw_departure_watch_for(nw_peer_t *peer)
 {
-    if (peer->obstacles & NW_PEER_IS_UNEXPECTED)
+    if (peer->obstacles & NW_PEER_IS_UNWATCHED)
         peer->endpoint->ops->expect(peer->endpoint);
-    peer->obstacles &= ~(unsigned)NW_PEER_IS_UNEXPECTED;
+    peer->obstacles &= ~(unsigned)NW_PEER_IS_UNWATCHED;
     return peer->obstacles & NW_PEER_IS_GONE;
 }
 
@@ -41,7 +41,7 @@ int nw_departure_for_wildcard(nw_comm_t *comm)
     bool is_any_alive = false;
     for (int rank = 0; rank < comm->size; rank++) {
         const nw_peer_t *peer = comm->peers[rank];
-        is_any_alive |= peer->fate == NW_FATE_ALIVE && peer->rank != nw_job.rank;
+        is_any_alive |= peer->fate == NW_FATE_ALIVE && peer->number != nw_job.rank;
         if (is_any_alive && comm->deaths_reported == nw_death_count)
             return -1;
         if (peer->fate == NW_FATE_DIED)
@@ -126,9 +126,9 @@ static void fail_incoming(nw_incoming_t *incoming)
     *incoming = (nw_incoming_t){0};
 }
 
-void nw_departure_of(int rank, nw_fate_t fate)
+void nw_departure_of(int number, nw_fate_t fate)
 {
-    nw_peer_t *peer = nw_peers[rank];
+    nw_peer_t *peer = nw_peers[number];
     peer->obstacles |= NW_PEER_IS_GONE;
     peer->fate = fate;
     if (fate == NW_FATE_DIED)

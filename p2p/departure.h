@@ -7,7 +7,7 @@
 
 extern int nw_death_count;
 
-void nw_departure_of(int rank, nw_fate_t fate);
+void nw_departure_of(int number, nw_fate_t fate);
 
 /* Sets the error's text. Needs no lock. */
 NW_COLD void nw_departure_explain(const nw_peer_t *peer);
@@ -16,8 +16,8 @@ NW_COLD void nw_departure_explain_fate(const nw_peer_t *peer, nw_fate_t fate);
 /* The rank whose death ends a wait for any source, or -1. A death is reported only once. */
 int nw_departure_for_wildcard(nw_comm_t *comm);
 
-/* Whether the peer is gone. If it is not, its end will be noticed from now on. */
-bool nw_departure_is_known(nw_peer_t *peer);
+/* Makes sure that the peer's end is noticed, and says whether it has come. */
+bool nw_departure_watch_for(nw_peer_t *peer);
 
 /* The rank whose end means that it is no use waiting for `source`, or -1. */
 NW_INLINE int nw_departure_blocking(nw_comm_t *comm, int source)
@@ -25,8 +25,8 @@ NW_INLINE int nw_departure_blocking(nw_comm_t *comm, int source)
     if (source == NW_ANY_SOURCE)
         return NW_UNLIKELY(nw_death_count > 0) ? nw_departure_for_wildcard(comm) : -1;
     nw_peer_t *peer = comm->peers[source];
-    const bool is_in_doubt = peer->obstacles & (NW_PEER_IS_GONE | NW_PEER_IS_UNEXPECTED);
-    return NW_UNLIKELY(is_in_doubt) && nw_departure_is_known(peer) ? source : -1;
+    const bool is_in_doubt = peer->obstacles & (NW_PEER_IS_GONE | NW_PEER_IS_UNWATCHED);
+    return NW_UNLIKELY(is_in_doubt) && nw_departure_watch_for(peer) ? source : -1;
 }
 
 /* Completes a receive that is in no list. */

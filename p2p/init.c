@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "p2p/alloc.h"
 #include "p2p/comm.h"
+#include "p2p/deliver.h"
 #include "p2p/departure.h"
 #include "p2p/guest.h"
 #include "p2p/match.h"

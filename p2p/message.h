@@ -46,9 +46,10 @@ struct nw_message {
     char payload[];
 };
 
-/* The upcalls of the transports. */
-nw_btl_deliver_fn nw_deliver;
-nw_network_deliver_rest_fn nw_deliver_rest;
+/* Gives an offer to the receive that it matches, or keeps it. `key` may be NULL. Returns false if
+ * there is no memory for it now. */
+bool nw_message_take_offer(nw_peer_t *peer, nw_envelope_t envelope, const nw_offer_t *offer,
+                           const nw_rdma_key_t *key);
 
 /* Gives a message that is in no list to a receive that is in none. */
 void nw_message_accept(nw_message_t *message, nw_request_t *request);

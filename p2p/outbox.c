@@ -241,7 +241,7 @@ void nw_outbox_on_split(nw_btl_header_t header, const void *payload)
     nw_peer_t *peer = request->peer;
     nw_btl_endpoint_t *endpoint = peer->endpoint;
     /* A receiver that has kept no share is waiting, and is better told of a failure. */
-    const bool tries = split.is_whole || endpoint->ops->map(endpoint, split.address, split.size) ||
+    const bool tries = split.is_whole || nw_btl_map(endpoint, split.address, split.size) ||
                        endpoint->ops->can_access(endpoint);
     if (!tries || !endpoint->ops->claim(endpoint, false, split.ticket))
         return;

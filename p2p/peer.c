@@ -30,13 +30,13 @@ void nw_peers_add(const nw_route_t *route)
     nw_peer_t *peer = nw_peers[nw_peer_count++] = reserved;
     reserved = NULL;
     *peer = (nw_peer_t){.endpoint = route->endpoint,
-                        .rank = route->peer,
+                        .number = route->number,
                         .route = route,
                         .throttled = NW_LIST_INIT(peer->throttled)};
     if (!peer->endpoint)
         peer->obstacles = NW_PEER_IS_UNREACHABLE;
     else if (peer->endpoint->ops->expect)
-        peer->obstacles = NW_PEER_IS_UNEXPECTED;
+        peer->obstacles = NW_PEER_IS_UNWATCHED;
     nw_outbox_init(&peer->outbox);
     nw_transfers_init(&peer->transfers);
 }

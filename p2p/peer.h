@@ -15,7 +15,7 @@ enum {
     NW_PEER_IS_GONE = 1 << 2,
     NW_PEER_IS_UNREACHABLE = 1 << 3,
     /* No obstacle to a send. Its transport wants to be told of the first receive that waits. */
-    NW_PEER_IS_UNEXPECTED = 1 << 4,
+    NW_PEER_IS_UNWATCHED = 1 << 4,
 };
 
 /* What is waiting for room in the transport, and the sends that are waiting for an answer. */
@@ -59,7 +59,7 @@ typedef struct nw_transfers {
 typedef struct nw_peer {
     nw_btl_endpoint_t *endpoint; /* NULL if it is unreachable */
     unsigned obstacles;
-    int rank; /* in the job; ranks of other jobs are numbered on from there */
+    int number; /* as in job/route.h */
     const nw_route_t *route;
     uint64_t bytes_sent;
     nw_incoming_t incoming;

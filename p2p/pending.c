@@ -5,7 +5,7 @@
 static void add_request(nw_snapshot_t *snapshot, nw_pending_kind_t kind,
                         const nw_request_t *request)
 {
-    nw_snapshot_add(snapshot, kind, request->peer ? request->peer->rank : NW_ANY_SOURCE,
+    nw_snapshot_add(snapshot, kind, request->peer ? request->peer->number : NW_ANY_SOURCE,
                     request->status.tag);
 }
 
@@ -19,13 +19,13 @@ static void add_messages(nw_snapshot_t *snapshot, nw_pending_kind_t kind, nw_lis
 {
     NW_LIST_FOR_EACH(link, messages) {
         const nw_message_t *message = NW_CONTAINER_OF(link, nw_message_t, link);
-        nw_snapshot_add(snapshot, kind, message->peer->rank, message->envelope.tag);
+        nw_snapshot_add(snapshot, kind, message->peer->number, message->envelope.tag);
     }
 }
 
 static void add_peer(nw_snapshot_t *snapshot, nw_peer_t *peer)
 {
-    if (peer->endpoint && peer->rank != nw_job.rank)
+    if (peer->endpoint && peer->number != nw_job.rank)
         snapshot->bytes_sent[peer->endpoint->transport] += peer->bytes_sent;
     if (peer->incoming.request)
         add_request(snapshot, NW_PENDING_RECEIVE, peer->incoming.request);

@@ -2,7 +2,7 @@
 #ifndef NW_P2P_PENDING_H
 #define NW_P2P_PENDING_H
 
-#include "job/status.h"
+#include "job/ps_page.h"
 
 void nw_pending_describe(nw_snapshot_t *snapshot);
 

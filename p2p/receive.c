@@ -131,7 +131,7 @@ static void await_message(probe_t *probe)
     nw_label_t label;
     nw_label_push(&label, "probe", -1);
     if (probe->source != NW_ANY_SOURCE)
-        nw_label_set_peer(&label, probe->comm->peers[probe->source]->rank);
+        nw_label_set_peer(&label, probe->comm->peers[probe->source]->number);
     nw_job_wait(look, probe);
     nw_label_pop(&label);
 }

@@ -4,6 +4,7 @@
 
 #include "p2p/layout.h"
 #include "p2p/peer.h"
+#include "p2p/table.h"
 
 typedef enum nw_request_state {
     NW_REQUEST_POSTED,  /* a receive that nothing has matched */
@@ -84,6 +85,19 @@ NW_INLINE nw_request_state_t nw_request_state(const nw_request_t *request)
 NW_INLINE void nw_request_set_state(nw_request_t *request, nw_request_state_t state)
 {
     atomic_store_explicit(&request->state, state, memory_order_relaxed);
+}
+
+NW_INLINE void nw_request_note_match(nw_request_t *request, nw_peer_t *peer, nw_envelope_t envelope,
+                                     size_t size)
+{
+    request->peer = peer;
+    request->status = (nw_status_t){
+        .result = size > request->data.layout.size ? NW_ERR_TRUNCATED : NW_OK,
+        .source = envelope.source,
+        .tag = envelope.tag,
+        .size = size,
+    };
+    nw_request_set_state(request, NW_REQUEST_MOVING);
 }
 
 /* Its owner may free the request at once, so the caller must not touch it again. */

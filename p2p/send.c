@@ -19,7 +19,7 @@ NW_INLINE bool try_short(const nw_comm_t *comm, int dest, int tag, const void *d
     const nw_btl_header_t header =
         nw_header_of_message(NW_FRAME_EAGER, envelope_of(comm, tag), size);
     nw_job_lock();
-    const bool is_sent = (peer->obstacles & ~(unsigned)NW_PEER_IS_UNEXPECTED) == 0 &&
+    const bool is_sent = (peer->obstacles & ~(unsigned)NW_PEER_IS_UNWATCHED) == 0 &&
                          nw_peer_send_short(peer, header, data, size);
     if (NW_LIKELY(is_sent)) {
         peer->bytes_sent += size;

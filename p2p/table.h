@@ -5,14 +5,7 @@
 
 #include "base/compiler.h"
 #include "base/list.h"
-
-#include <stdint.h>
-
-typedef struct nw_envelope {
-    int32_t source;
-    int32_t tag;
-    uint64_t context; /* wider than it need be: compilers pass 12 bytes through the stack */
-} nw_envelope_t;
+#include "p2p/envelope.h"
 
 /* Only the oldest entry of each key is in a bucket's chain. */
 typedef struct nw_table_entry {

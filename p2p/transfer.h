@@ -1,15 +1,20 @@
-/* The receiver's side of a message that was only offered. Needs the job's lock. */
+/* The receiver's side of a message that was only offered: it chooses a way, which is direct, staged
+ * or fetched. Whatever fails falls back to staging. Needs the job's lock. */
 #ifndef NW_P2P_TRANSFER_H
 #define NW_P2P_TRANSFER_H
 
+#include "base/clock.h"
 #include "p2p/message.h"
+
+/* How long the receiver waits for the sender's part of the work before doing it itself. */
+#define NW_TRANSFER_PATIENCE (50 * NW_MICROSECOND)
 
 void nw_transfers_init(nw_transfers_t *transfers);
 
 void nw_transfer_start(nw_message_t *message, nw_request_t *request);
 
-void nw_transfer_on_data(nw_peer_t *peer, nw_btl_header_t header, const void *bytes, size_t size);
-void nw_transfer_on_wrote(nw_peer_t *peer, bool has_written);
+/* For the ways to call when they are through. */
+void nw_transfer_succeed(nw_message_t *message);
 void nw_transfer_on_fetched(nw_message_t *message, bool has_worked);
 
 static inline bool nw_transfers_are_done(const nw_transfers_t *transfers)

@@ -16,7 +16,7 @@
 
 #include "base/compiler.h"
 #include "btl/rdma.h"
-#include "p2p/table.h"
+#include "p2p/envelope.h"
 
 typedef enum nw_frame_kind {
     NW_FRAME_EAGER,       /* envelope and size; the first bytes */

@@ -68,7 +68,7 @@ nw_channel_t *nw_channel_to(nw_peer_t *peer)
         return peer->channel;
     nw_channel_t *channel = calloc(1, sizeof *channel);
     if (!channel) {
-        nw_set_error("no memory for one-sided commands to rank %d", peer->rank);
+        nw_set_error("no memory for one-sided commands to rank %d", peer->number);
         return NULL;
     }
     channel->task = (nw_task_t){NW_LIST_INIT(channel->task.link), run, prepare_sleep};
@@ -83,7 +83,7 @@ bool nw_channel_reserve(nw_channel_t *channel, size_t size)
 {
     if (nw_bytes_reserve(&channel->backlog, sizeof(nw_command_t) + size))
         return true;
-    nw_set_error("no memory for more one-sided commands to rank %d", channel->peer->rank);
+    nw_set_error("no memory for more one-sided commands to rank %d", channel->peer->number);
     return false;
 }
 

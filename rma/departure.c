@@ -26,7 +26,7 @@ nw_result_t nw_member_blame(const nw_member_t *member)
 void nw_member_expect(nw_member_t *member)
 {
     nw_job_lock();
-    nw_departure_is_known(member->peer);
+    nw_departure_watch_for(member->peer);
     member->is_expected = true;
     nw_job_unlock();
 }

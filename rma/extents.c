@@ -128,7 +128,7 @@ static bool run_copy(nw_peer_t *peer, nw_rdma_copy_t copy)
     nw_job_unlock();
     if (!pin)
         return false;
-    nw_job_watch("one-sided access", peer->rank, is_over, &running);
+    nw_job_watch("one-sided access", peer->number, is_over, &running);
     nw_job_lock();
     rdma->unpin(pin);
     if (running.has_worked && copy.is_write)

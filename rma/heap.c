@@ -96,7 +96,7 @@ nw_result_t nw_heap_create(nw_comm_t *comm, const nw_heap_options_t *options, nw
     if (heap)
         *heap = NULL;
     if (!comm)
-        return nw_comm_refuse(comm, 0, false);
+        return nw_comm_refuse(comm, 0);
     nw_heap_t *made = NULL;
     const nw_result_t own = options && heap ? begin(options, &made) : nw_heap_refuse_null();
     nw_result_t result = nw_agree(comm, own);

@@ -120,7 +120,7 @@ nw_result_t nw_origin_send(nw_win_t *win, nw_member_t *target, nw_command_t *com
     const bool must_wait = result == NW_OK && is_congested(target);
     nw_job_unlock();
     if (must_wait)
-        nw_job_watch("one-sided access", target->peer->rank, has_room, target);
+        nw_job_watch("one-sided access", target->peer->number, has_room, target);
     return result;
 }
 

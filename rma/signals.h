@@ -58,7 +58,7 @@ NW_INLINE bool nw_signal_await(nw_awaited_signal_t awaited, const char *call)
 {
     if (NW_UNLIKELY(!atomic_load_explicit(&awaited.writer->is_expected, memory_order_relaxed)))
         nw_member_expect(awaited.writer);
-    nw_job_watch(call, awaited.writer->peer->rank, nw_signal_is_decided, &awaited);
+    nw_job_watch(call, awaited.writer->peer->number, nw_signal_is_decided, &awaited);
     return nw_signal_is_raised(&awaited);
 }
 

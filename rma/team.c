@@ -120,7 +120,7 @@ nw_result_t nw_local_team_open(nw_local_team_t *local, nw_comm_t *comm)
         else if (!nw_neighbour_of(comm->peers[rank]))
             continue;
         members[local->team.size] = rank;
-        ranks[local->team.size++] = comm->peers[rank]->rank;
+        ranks[local->team.size++] = comm->peers[rank]->number;
     }
     return NW_OK;
 }

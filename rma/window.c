@@ -86,7 +86,7 @@ static nw_result_t check(const nw_comm_t *comm, const nw_win_options_t *options,
 {
     for (int rank = 0; rank < comm->size; rank++)
         if (!comm->peers[rank]->endpoint)
-            return nw_comm_refuse(comm, rank, false);
+            return nw_comm_refuse(comm, rank);
     if (!options || !win)
         return NW_FAIL(NW_ERR_ARGUMENT, "a window needs options and a handle");
     if ((unsigned)options->kind > NW_WIN_DYNAMIC)
@@ -165,7 +165,7 @@ static nw_result_t create(nw_comm_t *comm, const nw_win_options_t *options, bool
     if (created)
         *created = NULL;
     if (!nw_comm_has_rank(comm, nw_rank(comm)))
-        return nw_comm_refuse(comm, nw_rank(comm), false);
+        return nw_comm_refuse(comm, nw_rank(comm));
     nw_local_team_t local;
     nw_result_t own = nw_local_team_open(&local, comm);
     if (own == NW_OK)

@@ -2,6 +2,7 @@
 #include "sm_btl/sm.h"
 
 #include "base/error.h"
+#include "base/pages.h"
 #include "rml_bcast/share.h"
 #include "sm_btl/state.h"
 
@@ -66,8 +67,8 @@ static nw_sm_t *create(const nw_team_t *node, const nw_sm_options_t *options)
     sm->deliver = options->deliver;
     sm->size = (size_t)node->size;
     sm->index = (size_t)node->index;
-    sm->part_size = nw_round_up(sizeof(nw_sm_part_t) + sm->size * sizeof(nw_sm_pair_t),
-                                (size_t)sysconf(_SC_PAGESIZE));
+    sm->part_size =
+        nw_round_up(sizeof(nw_sm_part_t) + sm->size * sizeof(nw_sm_pair_t), nw_page_size());
     sm->identity = (nw_sm_identity_t){
         .token_address = (uintptr_t)&sm->identity.token,
         .pid = getpid(),

@@ -1,6 +1,6 @@
 /* `nearwire ps`, on real jobs that are stuck in known ways. Each look is taken in a PID namespace
  * of its own, so that no other job shows. */
-#include "job/status.h"
+#include "job/ps_page.h"
 #include "tests/fault/carrier.h"
 #include "tests/fault/launch.h"
 #include "tests/fault/traffic.h"
@@ -195,7 +195,7 @@ RANK_BODY(await_everyone)
 
 START_TEST(long_lists_are_cut_and_odd_names_stay_text)
 {
-    ck_assert_int_eq(NW_STATUS_PENDING_MAX, 64);
+    ck_assert_int_eq(NW_PENDING_MAX, 64);
     const outcome_t look = look_at(
         "nearwire run -n 66 \"$SELF\" --rank await_everyone", ".[0].state == " WAITING,
         "jq -c '.jobs[0].ranks[0] | [.program, (.pending | length), .unlisted]' json; nearwire ps");
@@ -236,10 +236,11 @@ START_TEST(another_release_is_named_and_another_users_job_is_not_shown)
 {
     if (run_shell("chown 65534 \"$SCRATCH\"").status != 0)
         skip_test("only root can make another user's files");
-    const outcome_t look = look_at(
-        "nearwire run -n 2 " SCENES " deadlock", ALL_WAIT(2),
-        "page() { find /proc/$(jq .jobs[0].ranks[$1].pid json)/fd -lname '*" NW_STATUS_NAME "*'; };"
-        "printf '\\377' 1<>$(page 0); chown 65534 $(page 1); nearwire ps");
+    const outcome_t look =
+        look_at("nearwire run -n 2 " SCENES " deadlock", ALL_WAIT(2),
+                "page() { find /proc/$(jq .jobs[0].ranks[$1].pid json)/fd -lname '*" NW_PS_PAGE_NAME
+                "*'; };"
+                "printf '\\377' 1<>$(page 0); chown 65534 $(page 1); nearwire ps");
     ck_assert_int_eq(count_text(look.err, "runs another release of nearwire"), 1);
     expect_text(look.out, "no job");
 }

@@ -1,12 +1,11 @@
 #include "verbs_btl/pins.h"
 
-#include "base/compiler.h"
+#include "base/pages.h"
 
 #include <errno.h>
 #include <search.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 enum {
     /* They are searched one by one, for messages that take microseconds. */
@@ -35,7 +34,7 @@ static size_t cost_of(const nw_verbs_pin_t *pin)
 
 static nw_pages_t whole_pages(nw_pages_t bytes)
 {
-    const size_t page = (size_t)getpagesize();
+    const size_t page = nw_page_size();
     return (nw_pages_t){bytes.start / page * page, nw_round_up(bytes.end, page)};
 }
 

@@ -1,4 +1,4 @@
-#include "job/status.h"
+#include "job/ps_page.h"
 
 #include "job/job.h"
 #include "job/waiters.h"
@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 static int file = -1;
-static nw_status_page_t *page;
+static nw_ps_page_t *page;
 
 /* Growing a file past this limit raises SIGXFSZ. */
 static bool is_within_file_limit(void)
@@ -22,7 +22,7 @@ static bool is_within_file_limit(void)
 
 static bool create_page(void)
 {
-    file = is_within_file_limit() ? memfd_create(NW_STATUS_NAME, MFD_CLOEXEC) : -1;
+    file = is_within_file_limit() ? memfd_create(NW_PS_PAGE_NAME, MFD_CLOEXEC) : -1;
     if (file < 0 || fchmod(file, S_IRUSR | S_IWUSR) != 0 || ftruncate(file, sizeof *page) != 0)
         return false;
     void *mapped = mmap(NULL, sizeof *page, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
@@ -30,20 +30,20 @@ static bool create_page(void)
     return page != NULL;
 }
 
-void nw_status_open(const char *job)
+void nw_ps_page_open(const char *job)
 {
     if (!create_page()) {
-        nw_status_close();
+        nw_ps_page_close();
         return;
     }
-    page->version = NW_STATUS_VERSION;
-    page->identity = (nw_status_identity_t){.rank = nw_job.rank, .size = nw_job.size};
+    page->version = NW_PS_PAGE_VERSION;
+    page->identity = (nw_ps_identity_t){.rank = nw_job.rank, .size = nw_job.size};
     snprintf(page->identity.job, sizeof page->identity.job, "%s", job);
     /* Last, because readers pass over a page without it. */
     fcntl(file, F_SETLK, &(struct flock){.l_type = F_WRLCK});
 }
 
-void nw_status_close(void)
+void nw_ps_page_close(void)
 {
     if (page)
         munmap(page, sizeof *page);
@@ -64,7 +64,7 @@ static void end_edition(void)
     atomic_fetch_add_explicit(&page->edition, 1, memory_order_release);
 }
 
-void nw_status_end_start_up(uint64_t segment_id)
+void nw_ps_page_end_start_up(uint64_t segment_id)
 {
     if (!page)
         return;
@@ -74,7 +74,7 @@ void nw_status_end_start_up(uint64_t segment_id)
     end_edition();
 }
 
-void nw_status_answer(void)
+void nw_ps_page_answer(void)
 {
     if (!page || !atomic_exchange(&page->is_asked, false))
         return;
@@ -99,7 +99,7 @@ void nw_snapshot_add(nw_snapshot_t *snapshot, nw_pending_kind_t kind, int peer, 
             return;
         }
     }
-    if (snapshot->pending_count == NW_STATUS_PENDING_MAX)
+    if (snapshot->pending_count == NW_PENDING_MAX)
         snapshot->unlisted++;
     else
         snapshot->pending[snapshot->pending_count++] = (nw_pending_t){kind, peer, tag, 1};

@@ -1,0 +1,13 @@
+/* What a receive and a message are matched by. */
+#ifndef NW_P2P_ENVELOPE_H
+#define NW_P2P_ENVELOPE_H
+
+#include <stdint.h>
+
+typedef struct nw_envelope {
+    int32_t source;
+    int32_t tag;
+    uint64_t context; /* wider than it need be: compilers pass 12 bytes through the stack */
+} nw_envelope_t;
+
+#endif
