@@ -51,18 +51,18 @@ void nw_direct_share_out(nw_message_t *message, nw_reach_t reach)
 {
     nw_transfer_t *transfer = &message->transfer;
     const size_t middle = transfer->size / 2 / SHARE_ALIGNMENT * SHARE_ALIGNMENT;
-    transfer->lent_to = transfer->size;
+    transfer->sender_to = transfer->size;
     if (reach == NW_REACH_MAPPED_TARGET)
         return;
     if (message->peer->number < nw_job.rank && middle > 0)
-        transfer->lent_to = middle;
+        transfer->sender_to = middle;
     else
-        transfer->lent_from = middle;
+        transfer->sender_from = middle;
 }
 
-static bool is_all_lent(const nw_transfer_t *transfer)
+static bool is_left_to_sender(const nw_transfer_t *transfer)
 {
-    return transfer->lent_to - transfer->lent_from == transfer->size;
+    return transfer->sender_to - transfer->sender_from == transfer->size;
 }
 
 static bool offer_share(const nw_message_t *message)
@@ -71,10 +71,10 @@ static bool offer_share(const nw_message_t *message)
     nw_peer_t *peer = message->peer;
     const nw_split_t split = {
         .ticket = peer->transfers.ticket + 1,
-        .address = (uintptr_t)transfer->request->data.layout.base + transfer->lent_from,
-        .offset = transfer->lent_from,
-        .size = transfer->lent_to - transfer->lent_from,
-        .is_whole = is_all_lent(transfer),
+        .address = (uintptr_t)transfer->request->data.layout.base + transfer->sender_from,
+        .offset = transfer->sender_from,
+        .size = transfer->sender_to - transfer->sender_from,
+        .is_whole = is_left_to_sender(transfer),
     };
     if (!nw_peer_send_short(peer, nw_header_of_value(NW_FRAME_SPLIT, 0, message->offer.token),
                             &split, sizeof split))
@@ -94,7 +94,7 @@ static void end_split(nw_peer_t *peer, bool has_written)
     else if (has_written)
         nw_transfer_succeed(message);
     else
-        pull_rest(message, transfer->lent_from, transfer->lent_to);
+        pull_rest(message, transfer->sender_from, transfer->sender_to);
 }
 
 /* Once the sender has claimed its share, the buffer is in use until its WROTE comes. */
@@ -110,20 +110,20 @@ static void run_split(nw_message_t *message)
     nw_transfer_t *transfer = &message->transfer;
     nw_peer_t *peer = message->peer;
     peer->transfers.awaits_wrote = true;
-    if (is_all_lent(transfer)) {
+    if (is_left_to_sender(transfer)) {
         transfer->has_own_share = true;
         peer->transfers.unclaimed_since = nw_clock_now();
         return;
     }
-    transfer->has_own_share = transfer->lent_from > 0
-                                  ? nw_direct_pull(message, 0, transfer->lent_from)
-                                  : nw_direct_pull(message, transfer->lent_to, transfer->size);
+    transfer->has_own_share = transfer->sender_from > 0
+                                  ? nw_direct_pull(message, 0, transfer->sender_from)
+                                  : nw_direct_pull(message, transfer->sender_to, transfer->size);
     take_back_share(peer);
 }
 
 void nw_direct_on_wrote(nw_peer_t *peer, bool has_written)
 {
-    if (!has_written && is_all_lent(&first_of(&peer->transfers)->transfer))
+    if (!has_written && is_left_to_sender(&first_of(&peer->transfers)->transfer))
         peer->transfers.cannot_map = true;
     end_split(peer, has_written);
 }

@@ -19,8 +19,8 @@ typedef struct nw_transfer {
     size_t size;
     size_t staged;
     size_t pulled_from;
-    size_t lent_from; /* the sender's share of a split */
-    size_t lent_to;
+    size_t sender_from; /* the sender's share of a split */
+    size_t sender_to;
     bool has_own_share;
     uint32_t serial;
     bool owes_done;

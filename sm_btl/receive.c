@@ -76,12 +76,12 @@ static void drain_ring(nw_sm_polled_t *polled)
         continue;
 }
 
-static void answer_knock(const nw_sm_endpoint_t *from)
+static void answer_wake_request(const nw_sm_endpoint_t *from)
 {
     nw_sm_polled_t *polled = find_polled(from);
     if (polled)
         drain_ring(polled);
-    atomic_store_explicit(&from->inbound->is_knocking, false, memory_order_release);
+    atomic_store_explicit(&from->inbound->awaits_wake, false, memory_order_release);
     nw_doorbell_ring(&from->part->doorbell);
 }
 
@@ -91,14 +91,14 @@ NW_OUT_OF_LINE static bool take_from_inbox(nw_sm_t *sm, const nw_sm_frame_t *nod
     nw_sm_endpoint_t *from =
         &sm->endpoints[(size_t)((const char *)node - sm->first_part) / sm->part_size];
     const uint32_t size = node->size;
-    if (size < NW_SM_KNOCK && deliver(from, node, size) == NW_DELIVERY_REFUSED)
+    if (size < NW_SM_WAKE_REQUEST && deliver(from, node, size) == NW_DELIVERY_REFUSED)
         return false;
     nw_mpsc_release(&sm->part->inbox);
     if (size == NW_SM_RING_NOTICE)
         sm->polled[sm->polled_count++] =
             (nw_sm_polled_t){&from->part->rings[node->ring], from, true};
-    else if (size == NW_SM_KNOCK)
-        answer_knock(from);
+    else if (size == NW_SM_WAKE_REQUEST)
+        answer_wake_request(from);
     else
         return_loan(from);
     return true;

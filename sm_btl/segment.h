@@ -33,7 +33,7 @@ enum {
 
 /* Values of a frame's `size` that make it a word between the two transports. */
 #define NW_SM_RING_NOTICE UINT32_MAX
-#define NW_SM_KNOCK (UINT32_MAX - 1)
+#define NW_SM_WAKE_REQUEST (UINT32_MAX - 1)
 
 /* The item of a ring's slot or of an inbox node. It is packed only to fit them. */
 typedef struct __attribute__((packed, aligned(4))) nw_sm_frame {
@@ -56,9 +56,9 @@ typedef struct nw_sm_ring {
 /* In the sender's part, for one receiver. */
 typedef struct nw_sm_pair {
     nw_mpsc_node_t spare; /* carries a frame when other receivers hold all of the staging area */
-    nw_mpsc_node_t knock; /* asks the receiver to ring the sender's doorbell */
+    nw_mpsc_node_t wake_request; /* asks the receiver to ring the sender's doorbell */
     alignas(NW_CACHE_LINE) _Atomic(uint32_t) returned; /* loans that the receiver is done with */
-    atomic_bool is_knocking;
+    atomic_bool awaits_wake;
     alignas(NW_CACHE_LINE) _Atomic(uint64_t) claimed; /* the owner's last ticket to be claimed */
 } nw_sm_pair_t;
 

@@ -216,15 +216,15 @@ size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
     return size;
 }
 
-/* The knock is behind all that was sent, so the receiver has made room when it answers. If one is
+/* The request is behind all that was sent, so the receiver has made room when it answers. If one is
  * on its way already, the doorbell's fences make sure that its answer ends this sleep. */
 void nw_sm_await_room(nw_btl_endpoint_t *endpoint)
 {
     const nw_sm_endpoint_t *to = nw_sm_endpoint_of(endpoint);
     /* Pairs with the release in the answer: the node has left the inbox. */
-    if (atomic_exchange_explicit(&to->outbound->is_knocking, true, memory_order_acquire))
+    if (atomic_exchange_explicit(&to->outbound->awaits_wake, true, memory_order_acquire))
         return;
-    nw_sm_frame_t *knock = (void *)to->outbound->knock.item;
-    knock->size = NW_SM_KNOCK;
-    push_to_inbox(to, knock);
+    nw_sm_frame_t *request = (void *)to->outbound->wake_request.item;
+    request->size = NW_SM_WAKE_REQUEST;
+    push_to_inbox(to, request);
 }

@@ -216,7 +216,8 @@ SCENARIO(inbox_gives_way_to_a_ring, 2, start_with_new_ring, receive_all, send_tw
 SCENARIO(ring_is_parked_and_announced, 2, start_with_ring, receive_all, send_three);
 SCENARIO(ring_is_parked_with_full_fences, 2, start_with_ring_and_full_fences, receive_all,
          send_three);
-SCENARIO(full_ring_makes_the_sender_knock, 1, start_with_ring_of_one, receive_all, send_three);
+SCENARIO(full_ring_makes_the_sender_ask_to_be_woken, 1, start_with_ring_of_one, receive_all,
+         send_three);
 SCENARIO(staged_bytes_are_used_again, 1, start_with_ring_and_little_staging, receive_all,
          send_three_staged);
 SCENARIO(spare_node_is_used_again, 1, start_without_staging, receive_all, send_three);
