@@ -67,7 +67,12 @@ static nw_result_t start_server(void)
     /* The library has hwloc name every PCI device, which is slow, and no rank needs that. */
     const bool is_ours = !getenv("HWLOC_COMPONENTS");
     setenv("HWLOC_COMPONENTS", "-pci", 0);
+    /* The guards need the server on epoll. */
+    const bool forbids_epoll = getenv("EVENT_NOEPOLL") != NULL;
+    unsetenv("EVENT_NOEPOLL");
     const pmix_status_t status = PMIx_server_init(&callbacks, infos, NW_COUNT_OF(infos));
+    if (forbids_epoll)
+        setenv("EVENT_NOEPOLL", "1", 0);
     if (is_ours)
         unsetenv("HWLOC_COMPONENTS");
     destroy_infos(infos, NW_COUNT_OF(infos));

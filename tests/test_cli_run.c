@@ -211,12 +211,14 @@ START_TEST(start_up_does_not_wait_for_a_rank_that_left)
 }
 END_TEST
 
-/* While it is stopped, the server misses one death that ends the fence, and then another. */
+/* While it is stopped, the server misses one death that ends the fence, and then another. The
+ * variable, which ranks of `nearwire mpirun` inherit, would take it off epoll. */
 START_TEST(the_launcher_survives_two_deaths_at_once_in_a_fence)
 {
     const outcome_t job = run_shell(
-        "cd $SCRATCH; MALLOC_PERTURB_=85 nearwire run --keep-going -n 3 sh -c 'echo $PPID "
-        ">supervisor; echo $$ >pid$PMIX_RANK; exec $SELF --rank hold_up_a_fence' & %s sleep 0.2; "
+        "cd $SCRATCH; EVENT_NOEPOLL=1 MALLOC_PERTURB_=85 nearwire run --keep-going -n 3 sh -c "
+        "'echo $PPID >supervisor; echo $$ >pid$PMIX_RANK; exec $SELF --rank hold_up_a_fence' & %s "
+        "sleep 0.2; "
         "kill -STOP $(cat supervisor); for pid in $(cat pid2 pid0); do sleep 0.1; kill -9 $pid; "
         "done; sleep 0.1; kill -CONT $(cat supervisor); wait $!",
         AWAIT_FILES("connected0 connected1 connected2"));
