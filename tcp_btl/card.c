@@ -132,6 +132,33 @@ static bool can_lead_away(const nw_tcp_card_t *own, const nw_tcp_address_t *addr
     return !is_loopback(address);
 }
 
+static bool has_way_to(const nw_tcp_card_t *to, const nw_tcp_card_t *from)
+{
+    for (uint32_t i = 0; i < to->address_count; i++)
+        if (can_lead_away(from, &to->addresses[i]))
+            return true;
+    return false;
+}
+
+/* Both directions count, so that the two ranks decide alike. */
+static nw_result_t keep_ways_to(nw_tcp_card_t *card, const nw_tcp_card_t *own)
+{
+    if (card->stack == own->stack && card->address_count > 0) {
+        card->address_count = 1; /* within one stack every address is as good as the first */
+        return NW_OK;
+    }
+    const bool has_way_there = has_way_to(card, own);
+    if (!has_way_there || !has_way_to(own, card))
+        return NW_FAIL(NW_ERR_UNREACHABLE, "no address leads %s; see NEARWIRE_TCP_INTERFACES",
+                       has_way_there ? "from it to here" : "to it from here");
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < card->address_count; i++)
+        if (can_lead_away(own, &card->addresses[i]))
+            card->addresses[kept++] = card->addresses[i];
+    card->address_count = kept;
+    return NW_OK;
+}
+
 static nw_tcp_address_t unpack_address(nw_unpacker_t *packed)
 {
     nw_tcp_address_t address = {0};
@@ -154,19 +181,12 @@ nw_result_t nw_tcp_card_unpack(nw_unpacker_t packed, const nw_tcp_card_t *own, n
     card->addresses = calloc(nw_max_size(count, 1), sizeof *card->addresses);
     if (!card->addresses)
         return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for a peer's addresses");
-    for (size_t i = 0; i < count; i++) {
-        const nw_tcp_address_t address = unpack_address(&packed);
-        /* Within one stack every address is as good as the first. */
-        if (card->stack == own->stack ? i == 0 : can_lead_away(own, &address))
-            card->addresses[card->address_count++] = address;
-    }
+    while (card->address_count < count)
+        card->addresses[card->address_count++] = unpack_address(&packed);
     if (version != NW_TCP_VERSION || !nw_unpacked_all(&packed))
         return NW_FAIL(NW_ERR_FORMAT,
                        "it runs another release of nearwire, or has another byte order");
-    if (card->address_count == 0)
-        return NW_FAIL(NW_ERR_UNREACHABLE,
-                       "it has no address that leads to it from here; see NEARWIRE_TCP_INTERFACES");
-    return NW_OK;
+    return keep_ways_to(card, own);
 }
 
 const nw_tcp_address_t *nw_tcp_card_facing(const nw_tcp_card_t *card,

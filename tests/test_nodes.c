@@ -233,6 +233,8 @@ static const struct {
 } mistakes[] = {
     {"NEARWIRE_BTL=sm",
      {"tcp: there, NEARWIRE_BTL leaves it out", "tcp: here, NEARWIRE_BTL leaves it out"}},
+    {"NEARWIRE_TCP_INTERFACES=lo",
+     {"tcp: no address leads to it from here", "tcp: no address leads from it to here"}},
     {"NEARWIRE_LINK_TIMEOUT=soon", {"NEARWIRE_LINK_TIMEOUT=soon is not valid", "2 s to 86400 s"}},
 };
 
