@@ -12,6 +12,7 @@ enum {
     LINE = NW_CACHE_LINE,
     /* A processor fetches ahead by itself, but only to the end of the page. */
     FETCH_AHEAD = 4 << 10,
+    STRANDS = 4,
 };
 
 typedef void move_line_fn(char *to, const char *from);
@@ -36,6 +37,17 @@ NW_INLINE void copy_lines(char *to, const char *from, size_t size, move_line_fn 
         move_aligned(to + done, from + done);
     if (done != size)
         move(to + size - LINE, from + size - LINE);
+}
+
+/* Memory serves several runs of addresses at once faster than one, and prefetches only get in their
+ * way. */
+NW_INLINE void copy_strands(char *to, const char *from, size_t size, move_line_fn *move)
+{
+    const size_t strand = size / STRANDS / LINE * LINE;
+    for (size_t done = 0; done < strand; done += LINE)
+        for (size_t i = 0; i < STRANDS; i++)
+            move(to + i * strand + done, from + i * strand + done);
+    memcpy(to + STRANDS * strand, from + STRANDS * strand, size - STRANDS * strand);
 }
 
 NW_INLINE void copy_block(char *to, const char *from, size_t size, move_line_fn *move)
@@ -97,6 +109,11 @@ AVX512 static void avx512_cached(void *to, const void *from, size_t size)
     copy_lines(to, from, size, avx512_move, avx512_move);
 }
 
+AVX512 static void avx512_from_memory(void *to, const void *from, size_t size)
+{
+    copy_strands(to, from, size, avx512_move);
+}
+
 AVX512 static void avx512_streaming(void *to, const void *from, size_t size)
 {
     copy_lines(to, from, size, avx512_move, avx512_stream);
@@ -130,6 +147,11 @@ AVX2 static inline void avx2_stream(char *to, const char *from)
 AVX2 static void avx2_cached(void *to, const void *from, size_t size)
 {
     copy_lines(to, from, size, avx2_move, avx2_move);
+}
+
+AVX2 static void avx2_from_memory(void *to, const void *from, size_t size)
+{
+    copy_strands(to, from, size, avx2_move);
 }
 
 AVX2 static void avx2_streaming(void *to, const void *from, size_t size)
@@ -167,10 +189,12 @@ static void portable_blocks(void *to, const void *from, const nw_blocks_t *block
 
 const nw_copy_kernel_t nw_copy_kernels[] = {
 #ifdef __x86_64__
-    {"avx512", avx512_is_supported, avx512_cached, avx512_streaming, avx512_blocks},
-    {"avx2", avx2_is_supported, avx2_cached, avx2_streaming, avx2_blocks},
+    {"avx512", avx512_is_supported, avx512_cached, avx512_from_memory, avx512_streaming,
+     avx512_blocks},
+    {"avx2", avx2_is_supported, avx2_cached, avx2_from_memory, avx2_streaming, avx2_blocks},
 #endif
-    {"portable", portable_is_supported, portable_cached, portable_cached, portable_blocks},
+    {"portable", portable_is_supported, portable_cached, portable_cached, portable_cached,
+     portable_blocks},
     {0},
 };
 

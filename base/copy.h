@@ -20,6 +20,8 @@ typedef struct nw_copy_kernel {
     const char *name;
     bool (*is_supported)(void);
     void (*cached)(void *to, const void *from, size_t size);
+    /* The same for a source that is in no cache. */
+    void (*from_memory)(void *to, const void *from, size_t size);
     /* Writes past the cache, where the CPU can. The bytes are ordered before any later store. */
     void (*streaming)(void *to, const void *from, size_t size);
     void (*blocks)(void *to, const void *from, const nw_blocks_t *blocks);

@@ -25,6 +25,7 @@ typedef struct nw_transfer {
     uint32_t serial;
     bool owes_done;
     bool fills_cache; /* so that it is no use fetching the lines about to be written */
+    bool is_in_exchange;
     nw_choice_t choice;
     uint64_t start;
 } nw_transfer_t;

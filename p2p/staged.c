@@ -39,6 +39,18 @@ static nw_message_t *find_staged(const nw_transfers_t *transfers, uint32_t seria
     return NULL;
 }
 
+static void store(const nw_transfer_t *transfer, size_t offset, const void *bytes, size_t size)
+{
+    nw_cursor_t *data = &transfer->request->data;
+    const bool is_contiguous = nw_cursor_is_contiguous(data);
+    if (is_contiguous && transfer->fills_cache)
+        nw_copy_kernel->streaming((char *)data->layout.base + offset, bytes, size);
+    else if (is_contiguous && transfer->choice.strategy == NW_STRATEGY_STREAMING)
+        nw_copy_kernel->from_memory((char *)data->layout.base + offset, bytes, size);
+    else
+        nw_cursor_store(data, offset, bytes, size);
+}
+
 void nw_staged_on_data(nw_peer_t *peer, nw_btl_header_t header, const void *bytes, size_t size)
 {
     peer->transfers.silent_since = 0;
@@ -47,11 +59,7 @@ void nw_staged_on_data(nw_peer_t *peer, nw_btl_header_t header, const void *byte
     if (!message)
         return;
     nw_transfer_t *transfer = &message->transfer;
-    nw_cursor_t *data = &transfer->request->data;
-    if (transfer->fills_cache && nw_cursor_is_contiguous(data))
-        nw_copy_kernel->streaming((char *)data->layout.base + nw_header_value(header), bytes, size);
-    else
-        nw_cursor_store(data, nw_header_value(header), bytes, size);
+    store(transfer, nw_header_value(header), bytes, size);
     nw_tuner_follow(&peer->tuner, peer->endpoint, transfer->size, transfer->staged,
                     transfer->staged + size);
     transfer->staged += size;

@@ -14,7 +14,13 @@ static void end(nw_message_t *message)
     nw_message_finish(message);
 }
 
-/* Transfers overlap, so each is charged only from the end of the one before. */
+static bool is_sending_to(const nw_peer_t *peer)
+{
+    return !nw_list_is_empty(&peer->outbox.offered) || !nw_list_is_empty(&peer->outbox.asked);
+}
+
+/* Transfers overlap, so each is charged only from the end of the one before. One in an exchange
+ * proves nothing: a strategy would look fast for having starved the other direction. */
 void nw_transfer_succeed(nw_message_t *message)
 {
     const nw_transfer_t *transfer = &message->transfer;
@@ -23,9 +29,11 @@ void nw_transfer_succeed(nw_message_t *message)
     const uint64_t now = nw_clock_now();
     const nw_choice_t choice = transfer->choice;
     const size_t size = transfer->size;
+    const bool was_alone = !transfer->is_in_exchange && !is_sending_to(peer);
     end(message);
     peer->transfers.last_end = now;
-    nw_tuner_record(choice, size, now - start);
+    if (was_alone)
+        nw_tuner_record(choice, size, now - start);
     nw_job.stats.transfers[choice.strategy]++;
 }
 
@@ -110,6 +118,7 @@ void nw_transfer_start(nw_message_t *message, nw_request_t *request)
         .pulled_from = size,
         .owes_done = true,
         .fills_cache = nw_topology_fills_cache(size),
+        .is_in_exchange = is_sending_to(peer),
         .start = nw_clock_now(),
     };
     if (size == 0) {

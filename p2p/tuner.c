@@ -25,9 +25,9 @@ enum {
     TRIALS_TAKE_ONE_PART_IN = 64,
 };
 
-/* In nanoseconds. The first transfers are slowed by page faults, and prove nothing; and a short run
- * would never earn its trials back. */
-static const float first_credit = -2e5F;
+/* In nanoseconds for each byte of a trial. The first transfers are slowed by page faults, and prove
+ * nothing; and a short run would never earn its trials back. */
+static const float first_debt = 0.05F;
 static const float most_credit = 2e5F;
 static const float winning_ratio = 0.98F;
 static const float comeback_ratio = 0.75F;
@@ -119,14 +119,14 @@ static unsigned allowed_for(nw_reach_t reach)
     return allowed != 0 ? allowed : 1U << NW_STRATEGY_CACHED;
 }
 
-static void open_contest(nw_contest_t *contest, nw_reach_t reach, bool is_distant)
+static void open_contest(nw_contest_t *contest, size_t size, nw_reach_t reach, bool is_distant)
 {
     *contest = (nw_contest_t){.allowed = allowed_for(reach)};
     contest->champion = favourite_of(reach, is_distant);
     if (!(contest->allowed >> contest->champion & 1))
         contest->champion = (nw_strategy_t)__builtin_ctz(contest->allowed);
     contest->favourite = contest->running = contest->champion;
-    contest->credit = first_credit;
+    contest->credit = -first_debt * (float)nw_max_size(size, TRIAL_BYTES);
 }
 
 static size_t size_class(size_t size)
@@ -187,7 +187,7 @@ nw_choice_t nw_tuner_choose(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size
     nw_contest_t *contest =
         &tuner->contests[(size_class(size) * NW_REACH_COUNT + reach) * 2 + is_distant];
     if (contest->allowed != allowed_for(reach))
-        open_contest(contest, reach, is_distant);
+        open_contest(contest, size, reach, is_distant);
     return (nw_choice_t){next_to_run(contest, size, is_in_burst), contest};
 }
 

@@ -4,6 +4,7 @@
  * there, and a ring is taken away only when it is parked, and so empty. */
 #include "base/copy.h"
 #include "base/fence.h"
+#include "base/topology.h"
 #include "sm_btl/state.h"
 
 enum {
@@ -14,7 +15,10 @@ enum {
     CHUNKS_PER_MESSAGE = 4,
     SMALLEST_CHUNK = 4 << 10,
     SMALLEST_STREAMING_CHUNK = 8 << 10, /* each ends with a wait for memory */
-    LARGEST_CHUNK = 32 << 10,
+    USUAL_CHUNK = 32 << 10,
+    /* A long message fills the pipeline anyway, and gains from fewer frames. */
+    CHUNKS_PER_LONG_MESSAGE = 16,
+    LARGEST_CHUNK = 128 << 10,
     LARGEST_PREPARED = 4 << 10,
     BOUNCE_SIZE = 8 << 10,
 };
@@ -146,6 +150,8 @@ static void copy_in(void *to, const nw_btl_payload_t *payload, size_t size, bool
         payload->pack(payload->source, payload->offset, to, size);
     else if (is_streaming)
         nw_copy_kernel->streaming(to, (const char *)payload->source + payload->offset, size);
+    else if (NW_UNLIKELY(nw_topology_fills_cache(payload->size)))
+        nw_copy_kernel->from_memory(to, (const char *)payload->source + payload->offset, size);
     else
         nw_copy(to, (const char *)payload->source + payload->offset, size);
 }
@@ -161,11 +167,14 @@ static size_t send_short_piece(nw_sm_endpoint_t *to, nw_btl_header_t header,
 
 static size_t chunk_size(const nw_btl_payload_t *payload)
 {
+    const size_t long_share = nw_round_up(payload->size / CHUNKS_PER_LONG_MESSAGE, SMALLEST_CHUNK);
+    if (long_share > USUAL_CHUNK)
+        return nw_min_size(long_share, LARGEST_CHUNK);
     if (payload->is_followed)
-        return LARGEST_CHUNK;
+        return USUAL_CHUNK;
     const size_t smallest = payload->is_streaming ? SMALLEST_STREAMING_CHUNK : SMALLEST_CHUNK;
     const size_t share = nw_round_up(payload->size / CHUNKS_PER_MESSAGE, SMALLEST_CHUNK);
-    return nw_min_size(nw_max_size(share, smallest), LARGEST_CHUNK);
+    return nw_min_size(nw_max_size(share, smallest), USUAL_CHUNK);
 }
 
 /* Takes the next piece of the staging area out of its last reader's cache, while the answer to this
@@ -195,6 +204,8 @@ size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
     const uint32_t node_size = ring ? 0 : sizeof(nw_mpsc_node_t);
     unsigned char *const staging = to->sm->part->staging;
     uint32_t offset = 0;
+    if (wanted == LARGEST_CHUNK && !payload->pack)
+        nw_sm_staging_stagger(&to->sm->staging, (uintptr_t)payload->source + payload->offset);
     const size_t lent =
         nw_sm_staging_lend(&to->sm->staging, &to->borrower, node_size + wanted, &offset);
     if (lent == 0)

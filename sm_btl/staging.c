@@ -120,6 +120,13 @@ size_t nw_sm_staging_lend(nw_sm_staging_t *staging, nw_sm_borrower_t *borrower, 
     return nw_min_size(size, (size_t)units * NW_SM_STAGING_UNIT);
 }
 
+void nw_sm_staging_stagger(nw_sm_staging_t *staging, uintptr_t source)
+{
+    const uint32_t place = (uint32_t)((source + NW_SM_PAGE / 2) % NW_SM_PAGE / NW_SM_STAGING_UNIT);
+    const uint32_t skipped = (place - staging->cursor) % (NW_SM_PAGE / NW_SM_STAGING_UNIT);
+    staging->cursor = (staging->cursor + skipped) % NW_SM_STAGING_UNITS;
+}
+
 void nw_sm_staging_lend_spare(nw_sm_staging_t *staging, nw_sm_borrower_t *borrower)
 {
     borrower->has_spare = true;

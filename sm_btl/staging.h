@@ -39,6 +39,10 @@ void nw_sm_borrower_init(nw_sm_borrower_t *borrower, _Atomic(uint32_t) *returned
 size_t nw_sm_staging_lend(nw_sm_staging_t *staging, nw_sm_borrower_t *borrower, size_t size,
                           uint32_t *offset);
 
+/* Has the next loan start half a page out of step with `source`. A processor takes a load for
+ * dependent on a recent store to the same place in another page, which slows a copy by a fifth. */
+void nw_sm_staging_stagger(nw_sm_staging_t *staging, uintptr_t source);
+
 /* After a refusal: if this borrower holds nothing, waiting for it would bring no room. */
 static inline bool nw_sm_borrower_is_starved(const nw_sm_borrower_t *borrower)
 {

@@ -91,6 +91,12 @@ START_TEST(cached_copies_move_their_bytes_and_no_others)
 }
 END_TEST
 
+START_TEST(copies_from_memory_move_their_bytes_and_no_others)
+{
+    expect_copies(nw_copy_kernels[_i].from_memory);
+}
+END_TEST
+
 START_TEST(streaming_copies_move_their_bytes_and_no_others)
 {
     expect_copies(nw_copy_kernels[_i].streaming);
@@ -166,6 +172,7 @@ Suite *make_suite(void)
             continue;
         tests = add_case(suite, nw_copy_kernels[i].name);
         tcase_add_loop_test(tests, cached_copies_move_their_bytes_and_no_others, i, i + 1);
+        tcase_add_loop_test(tests, copies_from_memory_move_their_bytes_and_no_others, i, i + 1);
         tcase_add_loop_test(tests, streaming_copies_move_their_bytes_and_no_others, i, i + 1);
         tcase_add_loop_test(tests, blocks_are_gathered_and_scattered_and_their_gaps_kept, i, i + 1);
     }

@@ -121,6 +121,8 @@ START_TEST(loans_never_overlap_and_are_refused_only_past_a_share)
         const int returns_in_1000 = step / 5000 % 2 == 0 ? 400 : 20;
         const int choice = rand_r(&seed) % 1000;
         const int largest = NW_CACHE_LINE << rand_r(&seed) % 12;
+        if (choice % 8 == 1)
+            nw_sm_staging_stagger(&staging, (uintptr_t)rand_r(&seed));
         if (choice == 0)
             replace(receiver);
         else if (choice < returns_in_1000)
@@ -130,6 +132,19 @@ START_TEST(loans_never_overlap_and_are_refused_only_past_a_share)
     }
     ck_assert(refusals > STEPS / 100 && refusals < STEPS / 2);
     expect_all_free_once_all_have_ended();
+}
+END_TEST
+
+START_TEST(a_staggered_loan_starts_half_a_page_from_its_source)
+{
+    for (uintptr_t source = 0; source < 2 * (uintptr_t)NW_SM_STAGING_SIZE;
+         source += 3 * (size_t)UNIT) {
+        uint32_t offset = 0;
+        nw_sm_staging_stagger(&staging, source);
+        REQUIRE(nw_sm_staging_lend(&staging, &receivers[0].borrower, UNIT, &offset) == UNIT);
+        REQUIRE((offset - source) % NW_SM_PAGE == NW_SM_PAGE / 2);
+        receivers[0].returned++;
+    }
 }
 END_TEST
 
@@ -177,6 +192,7 @@ Suite *make_suite(void)
     TCase *tests = tcase_create("staging");
     tcase_add_checked_fixture(tests, set_up, NULL);
     tcase_add_loop_test(tests, loans_never_overlap_and_are_refused_only_past_a_share, 0, SEEDS);
+    tcase_add_test(tests, a_staggered_loan_starts_half_a_page_from_its_source);
     tcase_add_test(tests, an_absent_receiver_leaves_two_thirds_to_the_others);
     tcase_add_test(tests, behind_many_absent_receivers_a_spare_node_comes_and_goes_in_its_turn);
     Suite *suite = suite_create("staging");
