@@ -9,6 +9,10 @@ enum {
     /* Noise only ever slows a fetch, so a few fast ones among the latest are proof. */
     FETCHES_REMEMBERED = 6,
     FAST_FETCHES_WHEN_NEAR = 2,
+    /* A load this quick found a line that the processor had fetched on a guess, and proves nothing,
+     * unless all are so: then the two ranks share a core. */
+    HIT_NANOSECONDS = 15,
+    HITS_ON_ONE_CORE = 8,
 };
 
 /* Adding the time's top bit, which is zero, keeps the load from starting before the clock is read.
@@ -32,6 +36,9 @@ static void sample(nw_sm_endpoint_t *peer, const nw_spsc_t *queue)
         return;
     timed_load(&queue->freed, &hit);
     peer->sampled_count = count;
+    peer->hits_in_a_row = miss < hit + HIT_NANOSECONDS ? peer->hits_in_a_row + 1 : 0;
+    if (peer->hits_in_a_row > 0 && peer->hits_in_a_row < HITS_ON_ONE_CORE)
+        return;
     peer->slow_fetches = peer->slow_fetches << 1 | (miss > hit + SLOW_FETCH_NANOSECONDS);
 }
 

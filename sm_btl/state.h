@@ -27,7 +27,8 @@ typedef struct nw_sm_endpoint {
     uint32_t frames_without_ring;
     nw_sm_access_t access;
     uint32_t sampled_count;
-    unsigned slow_fetches;                    /* one bit each, the latest lowest */
+    unsigned slow_fetches; /* one bit each, the latest lowest */
+    unsigned hits_in_a_row;
     _Atomic(struct nw_sm_mapping *) mappings; /* of its exports; made on first use */
     uint64_t changes_seen;                    /* the caretaker's own */
 } nw_sm_endpoint_t;
