@@ -117,6 +117,10 @@ const char *nw_setting_value(const nw_setting_t *setting, const nw_settings_t *s
 /* What the setting accepts, such as "4 KiB to 1 MiB". Returns `text`. */
 const char *nw_setting_range(const nw_setting_t *setting, char text[NW_SETTING_TEXT_MAX]);
 
+/* For an option that spells its sizes as the settings do. */
+bool nw_setting_parse_size(const char *text, size_t max, size_t *size);
+const char *nw_setting_size_text(size_t size, char text[NW_SETTING_TEXT_MAX]);
+
 bool nw_choices_contain(const nw_choices_t *choices, unsigned index);
 
 bool nw_interface_is_allowed(const nw_interface_rules_t *rules, const char *name,

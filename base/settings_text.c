@@ -178,6 +178,12 @@ static bool parse_amount(const nw_setting_t *setting, span_t text, size_t *amoun
     return true;
 }
 
+bool nw_setting_parse_size(const char *text, size_t max, size_t *size)
+{
+    const nw_setting_t form = {.type = NW_SETTING_SIZE, .max = max};
+    return parse_amount(&form, trim(text, strlen(text)), size);
+}
+
 static bool parse_flag(span_t text, bool *flag)
 {
     static const char *const words[] = {"0", "1", "no", "yes", "off", "on", "false", "true"};
@@ -253,6 +259,13 @@ static void append_size(char *text, size_t size)
     for (; size > 0 && size % 1024 == 0 && power + 1 < NW_COUNT_OF(units); power++)
         size /= 1024;
     append(text, "%zu %s", size, units[power][0]);
+}
+
+const char *nw_setting_size_text(size_t size, char text[NW_SETTING_TEXT_MAX])
+{
+    text[0] = '\0';
+    append_size(text, size);
+    return text;
 }
 
 static void append_choices(char *text, const nw_setting_t *setting, nw_choices_t choices,

@@ -7,28 +7,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A size is read and written as a setting's is, so that the two agree on every spelling. */
-static const nw_setting_t size_form = {.name = "--sizes",
-                                       .default_text = "",
-                                       .type = NW_SETTING_SIZE,
-                                       .offset = offsetof(nw_settings_t, eager_limit),
-                                       .max = (size_t)1 << 30};
-
 const char *size_text(size_t size, char text[SIZE_TEXT_MAX])
 {
     char wide[NW_SETTING_TEXT_MAX];
-    const nw_settings_t holder = {.eager_limit = size};
-    snprintf(text, SIZE_TEXT_MAX, "%.31s", nw_setting_value(&size_form, &holder, wide));
+    snprintf(text, SIZE_TEXT_MAX, "%.31s", nw_setting_size_text(size, wide));
     return text;
 }
 
 static nw_result_t parse_size(const char *text, size_t *size)
 {
-    nw_settings_t holder;
-    if (nw_setting_parse(&size_form, text, &holder) != NW_OK)
+    if (!nw_setting_parse_size(text, (size_t)1 << 30, size))
         return NW_FAIL(NW_ERR_ARGUMENT, "'%s' is not a size from 0 to 1 GiB, such as 512 or 64k",
                        text);
-    *size = holder.eager_limit;
     return NW_OK;
 }
 
