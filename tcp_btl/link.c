@@ -33,6 +33,16 @@ static void set_options(const nw_tcp_t *tcp, int socket)
     set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, INT8_MAX);
 }
 
+/* BBR paces packets for a long path, which on a short one costs a stream a tenth to a fifth of its
+ * speed. Reno is the one alternative that every user may choose. Any other choice stands. */
+void nw_tcp_link_stop_pacing(const nw_tcp_link_t *link)
+{
+    char name[16] = "";
+    getsockopt(link->socket, IPPROTO_TCP, TCP_CONGESTION, name, &(socklen_t){sizeof name});
+    if (strncmp(name, "bbr", strlen("bbr")) == 0)
+        setsockopt(link->socket, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
+}
+
 static bool watch(nw_tcp_link_t *link, int operation)
 {
     struct epoll_event event = {.events = EPOLLIN | (link->is_blocked ? EPOLLOUT : 0),

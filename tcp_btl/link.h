@@ -72,4 +72,7 @@ void nw_tcp_link_write(nw_tcp_link_t *link, const struct iovec *pieces, size_t c
 /* The bytes that the other host has yet to acknowledge. */
 size_t nw_tcp_link_debt(const nw_tcp_link_t *link);
 
+/* For a link whose round trip is short. */
+void nw_tcp_link_stop_pacing(const nw_tcp_link_t *link);
+
 #endif

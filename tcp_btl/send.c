@@ -18,6 +18,8 @@ enum {
     /* The receiver must hold whatever overtakes a slow rail, so little may wait in one. */
     MOST_UNSENT_IN_A_RAIL = 128 << 10,
     LAP_SIZE = 16 << 20,
+
+    LONG_ROUND_TRIP_MICROSECONDS = 2000,
 };
 
 static const uint64_t gap_between_bursts = 20 * NW_MICROSECOND;
@@ -47,6 +49,8 @@ void nw_tcp_add_rail(nw_tcp_link_t *link)
     peer->remote.has_answered = true;
     link->state = NW_TCP_RAIL;
     link->round_trip = measure_round_trip(link);
+    if (link->round_trip < LONG_ROUND_TRIP_MICROSECONDS)
+        nw_tcp_link_stop_pacing(link);
     peer->rails[peer->rail_count++] = link;
     nw_list_append(&link->tcp->unarmed, &link->unarmed);
     if (!peer->quickest || link->round_trip < peer->quickest->round_trip)

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -98,6 +99,32 @@ START_TEST(a_port_is_open_only_where_it_is_needed)
     ck_assert_str_eq(
         run_job(2, "count_listeners", OVER_TCP " NEARWIRE_TCP_INTERFACES=127.0.0.0/8").out,
         "1\n1\n");
+}
+END_TEST
+
+RANK_BODY(print_congestion_control)
+{
+    REQUIRE_OK(nw_init());
+    exchange_round_the_ring(1);
+    for (int descriptor = 0; descriptor < MOST_DESCRIPTORS; descriptor++) {
+        char name[16] = "";
+        getsockopt(descriptor, IPPROTO_TCP, TCP_CONGESTION, name, &(socklen_t){sizeof name - 1});
+        int is_kept_alive = false; /* unlike the launcher's connection */
+        getsockopt(descriptor, SOL_SOCKET, SO_KEEPALIVE, &is_kept_alive, &(socklen_t){sizeof(int)});
+        if (is_kept_alive && !is_listener(descriptor))
+            puts(name);
+    }
+    REQUIRE_OK(nw_barrier(nw_world()));
+    REQUIRE_OK(nw_finalize());
+}
+
+START_TEST(a_short_link_keeps_the_hosts_congestion_control_unless_that_paces)
+{
+    const char *expected =
+        run_shell("sed 's/^bbr.*/reno/' /proc/sys/net/ipv4/tcp_congestion_control").out;
+    const outcome_t job = run_job(2, "print_congestion_control", OVER_TCP);
+    expect_success(job);
+    ck_assert_int_eq(count_text(job.out, expected), 2);
 }
 END_TEST
 
@@ -449,6 +476,7 @@ Suite *make_suite(void)
     tcase_add_test(connections, a_port_is_open_only_where_it_is_needed);
     tcase_add_loop_test(connections, simultaneous_calls_leave_one_connection_for_each_pair, 0, 4);
     tcase_add_loop_test(connections, a_rank_that_makes_only_short_calls_still_answers, 0, 2);
+    tcase_add_test(connections, a_short_link_keeps_the_hosts_congestion_control_unless_that_paces);
     tcase_add_test(connections, strangers_are_dropped_and_disturb_nothing);
     tcase_add_test(connections, the_seal_is_siphash);
     suite_add_tcase(suite, connections);
