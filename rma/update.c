@@ -42,7 +42,7 @@ bool nw_guard_insist(const nw_win_t *win)
 {
     nw_control_t *control = win->control;
     bool is_taken = try_guard(win, control);
-    if (!is_taken) {
+    if (!is_taken && !atomic_load_explicit(&control->is_guard_wanted, memory_order_relaxed)) {
         atomic_store_explicit(&control->is_guard_wanted, true, memory_order_relaxed);
         for (const uint64_t end = nw_clock_now() + longest_pause;
              !is_taken && nw_clock_now() < end;)
@@ -143,7 +143,8 @@ static nw_result_t update_directly(nw_win_t *win, const nw_path_t *path, work_t 
                             work->result, size);
         const bool is_done = is_mapped || update_a_copy(win, path, work, size);
         nw_guard_leave(control);
-        if (NW_UNLIKELY(atomic_load_explicit(&control->is_guard_wanted, memory_order_relaxed)))
+        if (NW_UNLIKELY(atomic_load_explicit(&control->is_guard_wanted, memory_order_relaxed)) &&
+            control != win->control)
             give_way(control);
         if (!is_done)
             break;
