@@ -33,9 +33,9 @@ static void set_options(const nw_tcp_t *tcp, int socket)
     set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, INT8_MAX);
 }
 
-/* BBR paces packets for a long path, which on a short one costs a stream a tenth to a fifth of its
+/* BBR is made for long paths, and on a short one costs a stream a tenth to a fifth of its
  * speed. Reno is the one alternative that every user may choose. Any other choice stands. */
-void nw_tcp_link_stop_pacing(const nw_tcp_link_t *link)
+void nw_tcp_link_avoid_bbr(const nw_tcp_link_t *link)
 {
     char name[16] = "";
     getsockopt(link->socket, IPPROTO_TCP, TCP_CONGESTION, name, &(socklen_t){sizeof name});

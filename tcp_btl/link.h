@@ -73,6 +73,6 @@ void nw_tcp_link_write(nw_tcp_link_t *link, const struct iovec *pieces, size_t c
 size_t nw_tcp_link_debt(const nw_tcp_link_t *link);
 
 /* For a link whose round trip is short. */
-void nw_tcp_link_stop_pacing(const nw_tcp_link_t *link);
+void nw_tcp_link_avoid_bbr(const nw_tcp_link_t *link);
 
 #endif

@@ -50,7 +50,7 @@ void nw_tcp_add_rail(nw_tcp_link_t *link)
     link->state = NW_TCP_RAIL;
     link->round_trip = measure_round_trip(link);
     if (link->round_trip < LONG_ROUND_TRIP_MICROSECONDS)
-        nw_tcp_link_stop_pacing(link);
+        nw_tcp_link_avoid_bbr(link);
     peer->rails[peer->rail_count++] = link;
     nw_list_append(&link->tcp->unarmed, &link->unarmed);
     if (!peer->quickest || link->round_trip < peer->quickest->round_trip)

@@ -118,7 +118,7 @@ RANK_BODY(print_congestion_control)
     REQUIRE_OK(nw_finalize());
 }
 
-START_TEST(a_short_link_keeps_the_hosts_congestion_control_unless_that_paces)
+START_TEST(a_short_link_keeps_the_hosts_congestion_control_unless_that_is_bbr)
 {
     const char *expected =
         run_shell("sed 's/^bbr.*/reno/' /proc/sys/net/ipv4/tcp_congestion_control").out;
@@ -476,7 +476,7 @@ Suite *make_suite(void)
     tcase_add_test(connections, a_port_is_open_only_where_it_is_needed);
     tcase_add_loop_test(connections, simultaneous_calls_leave_one_connection_for_each_pair, 0, 4);
     tcase_add_loop_test(connections, a_rank_that_makes_only_short_calls_still_answers, 0, 2);
-    tcase_add_test(connections, a_short_link_keeps_the_hosts_congestion_control_unless_that_paces);
+    tcase_add_test(connections, a_short_link_keeps_the_hosts_congestion_control_unless_that_is_bbr);
     tcase_add_test(connections, strangers_are_dropped_and_disturb_nothing);
     tcase_add_test(connections, the_seal_is_siphash);
     suite_add_tcase(suite, connections);
