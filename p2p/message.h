@@ -24,8 +24,8 @@ typedef struct nw_transfer {
     bool has_own_share;
     uint32_t serial;
     bool owes_done;
-    bool fills_cache; /* so that it is no use fetching the lines about to be written */
-    bool is_in_exchange;
+    bool fills_cache;    /* so that it is no use fetching the lines about to be written */
+    uint32_t own_offers; /* the count of this rank's to that peer, at the start */
     nw_choice_t choice;
     uint64_t start;
 } nw_transfer_t;

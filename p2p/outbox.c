@@ -104,6 +104,7 @@ static bool send_envelope(nw_request_t *request)
         nw_tuner_streams_push(&request->peer->tuner, request->peer->endpoint, request->send.size);
     if (!(is_eager ? send_eager(request) : send_offer(request, is_pushed)))
         return false;
+    request->peer->outbox.offer_count += !is_pushed;
     request->send.needs_done = !is_eager;
     nw_request_set_state(request, is_pushed ? NW_REQUEST_PUSHING : NW_REQUEST_MOVING);
     return true;

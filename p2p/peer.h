@@ -27,6 +27,7 @@ typedef struct nw_outbox {
     nw_list_t offered; /* sends */
     nw_list_t asked;   /* sends whose DATA is due, in the order of their ASKs */
     uint64_t stalled_since;
+    uint32_t offer_count;
     bool owes_wrote;
     bool has_written;
     bool owes_throttle;

@@ -14,13 +14,8 @@ static void end(nw_message_t *message)
     nw_message_finish(message);
 }
 
-static bool is_sending_to(const nw_peer_t *peer)
-{
-    return !nw_list_is_empty(&peer->outbox.offered) || !nw_list_is_empty(&peer->outbox.asked);
-}
-
-/* Transfers overlap, so each is charged only from the end of the one before. One in an exchange
- * proves nothing: a strategy would look fast for having starved the other direction. */
+/* Transfers overlap, so each is charged only from the end of the one before. One that has turned
+ * into an exchange proves nothing. */
 void nw_transfer_succeed(nw_message_t *message)
 {
     const nw_transfer_t *transfer = &message->transfer;
@@ -29,10 +24,10 @@ void nw_transfer_succeed(nw_message_t *message)
     const uint64_t now = nw_clock_now();
     const nw_choice_t choice = transfer->choice;
     const size_t size = transfer->size;
-    const bool was_alone = !transfer->is_in_exchange && !is_sending_to(peer);
+    const bool was_one_way = transfer->own_offers == peer->outbox.offer_count;
     end(message);
     peer->transfers.last_end = now;
-    if (was_alone)
+    if (was_one_way)
         nw_tuner_record(choice, size, now - start);
     nw_job.stats.transfers[choice.strategy]++;
 }
@@ -87,6 +82,13 @@ static nw_reach_t find_reach(nw_message_t *message)
     return NW_REACH_STAGING;
 }
 
+static nw_company_t company_of(const nw_peer_t *peer)
+{
+    if (!nw_list_is_empty(&peer->outbox.offered) || !nw_list_is_empty(&peer->outbox.asked))
+        return NW_COMPANY_EXCHANGE;
+    return nw_transfers_are_done(&peer->transfers) ? NW_COMPANY_NONE : NW_COMPANY_BURST;
+}
+
 /* On a crowded CPU the sender is probably not running, so it is better not needed. */
 static nw_choice_t choose(const nw_message_t *message, nw_reach_t reach)
 {
@@ -98,8 +100,7 @@ static nw_choice_t choose(const nw_message_t *message, nw_reach_t reach)
     if (has_address && (peer->number == nw_job.rank || nw_backoff_has_met_crowd(transfer->start)) &&
         nw_tuner_allows(NW_STRATEGY_PULL))
         return (nw_choice_t){.strategy = NW_STRATEGY_PULL};
-    return nw_tuner_choose(&peer->tuner, peer->endpoint, transfer->size, reach,
-                           !nw_transfers_are_done(&peer->transfers));
+    return nw_tuner_choose(&peer->tuner, peer->endpoint, transfer->size, reach, company_of(peer));
 }
 
 void nw_transfer_on_fetched(nw_message_t *message, bool has_worked)
@@ -118,7 +119,7 @@ void nw_transfer_start(nw_message_t *message, nw_request_t *request)
         .pulled_from = size,
         .owes_done = true,
         .fills_cache = nw_topology_fills_cache(size),
-        .is_in_exchange = is_sending_to(peer),
+        .own_offers = peer->outbox.offer_count,
         .start = nw_clock_now(),
     };
     if (size == 0) {

@@ -177,7 +177,7 @@ static nw_strategy_t next_to_run(nw_contest_t *contest, size_t size, bool is_in_
 }
 
 nw_choice_t nw_tuner_choose(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size,
-                            nw_reach_t reach, bool is_in_burst)
+                            nw_reach_t reach, nw_company_t company)
 {
     const bool is_distant = is_far(tuner, endpoint, size);
     if (!tuner->contests)
@@ -188,7 +188,9 @@ nw_choice_t nw_tuner_choose(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size
         &tuner->contests[(size_class(size) * NW_REACH_COUNT + reach) * 2 + is_distant];
     if (contest->allowed != allowed_for(reach))
         open_contest(contest, size, reach, is_distant);
-    return (nw_choice_t){next_to_run(contest, size, is_in_burst), contest};
+    if (company == NW_COMPANY_EXCHANGE)
+        return (nw_choice_t){.strategy = contest->favourite};
+    return (nw_choice_t){next_to_run(contest, size, company == NW_COMPANY_BURST), contest};
 }
 
 static void end_heat(contender_t *contender)

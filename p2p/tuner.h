@@ -34,15 +34,22 @@ typedef enum nw_reach {
     NW_REACH_COUNT,
 } nw_reach_t;
 
+/* The pair's other large messages that are under way. */
+typedef enum nw_company {
+    NW_COMPANY_NONE,
+    NW_COMPANY_BURST,
+    /* Some go the other way. A strategy could win by starving those, so there is no contest. */
+    NW_COMPANY_EXCHANGE,
+} nw_company_t;
+
 bool nw_tuner_allows(nw_strategy_t strategy);
 
 /* The sender's choice for a message that does not wait for its receive. */
 bool nw_tuner_streams_push(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size);
 
-/* The receiver's choice for a larger one, and then the time that it took. It is in a burst if
- * others from that peer are under way. */
+/* The receiver's choice for a larger one, and then the time that it took. */
 nw_choice_t nw_tuner_choose(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size,
-                            nw_reach_t reach, bool is_in_burst);
+                            nw_reach_t reach, nw_company_t company);
 void nw_tuner_record(nw_choice_t choice, size_t size, uint64_t time);
 
 /* Bytes [from, to) of a staged message have arrived. */
