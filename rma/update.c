@@ -203,7 +203,9 @@ nw_result_t nw_accumulate(nw_win_t *win, int rank, size_t offset, const void *op
 nw_result_t nw_accumulate_custom(nw_win_t *win, int rank, size_t offset, const void *operand,
                                  void *result, size_t count, size_t unit, uint32_t code)
 {
-    if (win && !win->custom)
+    if (!win)
+        return nw_win_refuse_null();
+    if (!win->custom)
         return NW_FAIL(NW_ERR_ARGUMENT, "the window was made without a custom function");
     if (check_unit(unit) != NW_OK)
         return NW_ERR_ARGUMENT;
