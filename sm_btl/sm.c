@@ -67,8 +67,7 @@ static nw_sm_t *create(const nw_team_t *node, const nw_sm_options_t *options)
     sm->deliver = options->deliver;
     sm->size = (size_t)node->size;
     sm->index = (size_t)node->index;
-    sm->part_size =
-        nw_round_up(sizeof(nw_sm_part_t) + sm->size * sizeof(nw_sm_pair_t), nw_page_size());
+    sm->part_size = nw_whole_pages(sizeof(nw_sm_part_t) + sm->size * sizeof(nw_sm_pair_t));
     sm->identity = (nw_sm_identity_t){
         .token_address = (uintptr_t)&sm->identity.token,
         .pid = getpid(),

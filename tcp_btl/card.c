@@ -147,15 +147,15 @@ static nw_result_t keep_ways_to(nw_tcp_card_t *card, const nw_tcp_card_t *own)
         card->address_count = 1; /* within one stack every address is as good as the first */
         return NW_OK;
     }
-    const bool has_way_there = has_way_to(card, own);
-    if (!has_way_there || !has_way_to(own, card))
-        return NW_FAIL(NW_ERR_UNREACHABLE, "no address leads %s; see NEARWIRE_TCP_INTERFACES",
-                       has_way_there ? "from it to here" : "to it from here");
+    const bool has_way_back = has_way_to(own, card);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < card->address_count; i++)
         if (can_lead_away(own, &card->addresses[i]))
             card->addresses[kept++] = card->addresses[i];
     card->address_count = kept;
+    if (kept == 0 || !has_way_back)
+        return NW_FAIL(NW_ERR_UNREACHABLE, "no address leads %s; see NEARWIRE_TCP_INTERFACES",
+                       kept == 0 ? "to it from here" : "from it to here");
     return NW_OK;
 }
 

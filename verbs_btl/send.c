@@ -91,6 +91,12 @@ static bool send_frame(nw_verbs_peer_t *peer, nw_btl_header_t header,
     return room > 0 && nw_verbs_send_datagram(peer, record, payload, *size);
 }
 
+/* NULL unless the peer has fallen back. */
+static nw_btl_endpoint_t *standby_in_use(const nw_verbs_peer_t *peer)
+{
+    return peer->has_fallen_back ? &peer->remote.standby->base : NULL;
+}
+
 bool nw_verbs_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const void *payload,
                          size_t size)
 {
@@ -98,7 +104,7 @@ bool nw_verbs_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, co
     const nw_btl_payload_t whole = {.source = nw_without_const(payload), .size = size};
     if (NW_LIKELY(is_open(peer)))
         return send_frame(peer, header, &whole, &size);
-    nw_btl_endpoint_t *standby = peer->has_fallen_back ? &peer->remote.standby->base : NULL;
+    nw_btl_endpoint_t *standby = standby_in_use(peer);
     return standby && standby->ops->send_short(standby, header, payload, size);
 }
 
@@ -109,6 +115,6 @@ size_t nw_verbs_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
     size_t size = payload->size - payload->offset;
     if (NW_LIKELY(is_open(peer)))
         return send_frame(peer, header, payload, &size) ? size : 0;
-    nw_btl_endpoint_t *standby = peer->has_fallen_back ? &peer->remote.standby->base : NULL;
+    nw_btl_endpoint_t *standby = standby_in_use(peer);
     return standby ? standby->ops->send(standby, header, payload) : 0;
 }
