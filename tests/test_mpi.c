@@ -28,7 +28,7 @@ START_TEST(every_scene_passes_and_nearwire_carries_it)
                                     jobs[_i].settings, jobs[_i].ranks, jobs[_i].program);
     expect_success(job);
     expect_text(job.out, " scenes passed, 0 skipped\n");
-    ck_assert_msg(count_text(job.err, "\n") == jobs[_i].ranks, "not silent: %.1500s", job.err);
+    expect_only_stats(job, jobs[_i].ranks);
     ck_assert_uint_gt(bytes_sent_by(job, 0), 1 << 20);
     expect_nothing_left();
 }
@@ -42,7 +42,7 @@ START_TEST(windows_work_with_and_without_cross_memory_attach)
     const outcome_t job = run_shell("NEARWIRE_STATS=1 " MPIRUN " -n 3 $BUILD/tests/mpi/windows");
     expect_success(job);
     expect_text(job.out, " scenes passed, 0 skipped\n");
-    ck_assert_msg(count_text(job.err, "\n") == 3, "not silent: %.1500s", job.err);
+    expect_only_stats(job, 3);
     ck_assert_uint_gt(stat_of(job, 0, "rma"), 1000);
     expect_nothing_left();
 }

@@ -46,7 +46,7 @@ RANK_BODY(pass_round)
     REQUIRE_OK(nw_init());
     nw_comm_t *world = nw_world();
     const int previous = (nw_rank(world) + RANKS - 1) % RANKS;
-    REQUIRE(system("eval \"$MEANWHILE\"") == 0); // NOLINT(cert-env33-c): the test wrote it
+    run_command("eval \"$MEANWHILE\"");
     REQUIRE_OK(nw_barrier(world));
 
     nw_request_t *send = NULL;

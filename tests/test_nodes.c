@@ -51,7 +51,7 @@ START_TEST(memory_carries_bytes_within_a_node_and_tcp_between)
                   jobs[_i].hosts, jobs[_i].ranks, jobs[_i].program);
     expect_success(job);
     expect_text(job.out, " scenes passed, 0 skipped\n");
-    ck_assert_msg(count_text(job.err, "\n") == jobs[_i].ranks, "not silent: %.1500s", job.err);
+    expect_only_stats(job, jobs[_i].ranks);
     ck_assert_uint_gt(stat_of(job, 0, "sm"), 0);
     ck_assert_uint_gt(stat_of(job, 0, "tcp"), 0);
     const bool is_last_alone = jobs[_i].hosts[strlen(jobs[_i].hosts) - 2] != ':';
@@ -99,8 +99,8 @@ RANK_BODY(send_and_count)
     for (uint64_t i = 0; i < 8; i++)
         (rank() == 0 ? send_payload : receive_payload)(1 - rank(), 0, 2 * MIB, i);
     REQUIRE_OK(nw_barrier(nw_world()));
-    // NOLINTNEXTLINE(cert-env33-c): the test wrote it
-    REQUIRE(rank() != 0 || system("cat /sys/class/net/eth[01]/statistics/tx_bytes") == 0);
+    if (rank() == 0)
+        run_command("cat /sys/class/net/eth[01]/statistics/tx_bytes");
     REQUIRE_OK(nw_finalize());
 }
 
@@ -149,8 +149,8 @@ RANK_BODY(lose_the_link)
         exchange_round_the_ring(1);
     board()->steps[rank()] = 1;
     await_step(0, 1);
-    // NOLINTNEXTLINE(cert-env33-c): the test wrote it
-    REQUIRE(rank() != 1 || system("ip route add blackhole 10.1.0.1") == 0);
+    if (rank() == 1)
+        run_command("ip route add blackhole 10.1.0.1");
     board()->steps[rank()] = 2;
     await_step(1, 2);
     static char bytes[MIB];

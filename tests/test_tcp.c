@@ -33,7 +33,7 @@ static void choose_engine(int round)
 static void expect_over_tcp(outcome_t job, int ranks)
 {
     expect_success(job);
-    ck_assert_msg(count_text(job.err, "\n") == ranks, "not silent: %.1500s", job.err);
+    expect_only_stats(job, ranks);
     ck_assert_int_eq(count_text(job.err, "shmem=none sm=0 "), ranks);
     ck_assert_uint_gt(stat_of(job, 0, "tcp"), 0);
 }

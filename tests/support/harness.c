@@ -79,6 +79,11 @@ static int run_rank_body(const char *name, int argc, char **argv)
     return EXIT_FAILURE;
 }
 
+void run_command(const char *command)
+{
+    REQUIRE(system(command) == 0); // NOLINT(cert-env33-c): nothing in it comes from outside
+}
+
 bool is_in_ci(void)
 {
     const char *ci = getenv("CI");

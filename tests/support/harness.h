@@ -41,6 +41,9 @@ uint64_t number_from(const char *variable, uint64_t otherwise);
 _Noreturn void skip_test(const char *reason);
 bool is_in_ci(void);
 
+/* In a rank body: a shell command that must succeed. */
+void run_command(const char *command);
+
 /* Skips the test unless scripts/nodes works here. */
 void require_nodes(void);
 

@@ -20,3 +20,8 @@ uint64_t bytes_sent_by(outcome_t job, int rank)
 {
     return stat_of(job, rank, "sm") + stat_of(job, rank, "tcp") + stat_of(job, rank, "verbs");
 }
+
+void expect_only_stats(outcome_t job, int ranks)
+{
+    ck_assert_msg(count_text(job.err, "\n") == ranks, "not silent: %.1500s", job.err);
+}

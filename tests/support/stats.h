@@ -12,4 +12,7 @@ uint64_t stat_of(outcome_t job, int rank, const char *field);
 /* The payload that a rank sent to others, by any transport. */
 uint64_t bytes_sent_by(outcome_t job, int rank);
 
+/* The test fails unless stderr has just one line for each rank. */
+void expect_only_stats(outcome_t job, int ranks);
+
 #endif

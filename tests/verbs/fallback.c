@@ -19,7 +19,7 @@ static void mend_the_links(void)
 static void expect_over_tcp(outcome_t job, int ranks)
 {
     expect_success(job);
-    ck_assert_msg(count_text(job.err, "\n") == ranks, "not silent: %.1500s", job.err);
+    expect_only_stats(job, ranks);
     ck_assert_int_eq(count_text(job.err, " verbs=0 "), ranks);
     ck_assert_int_eq(count_text(job.err, " rc=0 ud=0 "), ranks);
     ck_assert_int_eq(count_text(job.err, " tcp=0 "), 0);

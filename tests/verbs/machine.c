@@ -30,7 +30,7 @@ START_TEST(yama_scope_1_admits_the_ranks_and_scope_2_means_copying)
     const outcome_t job =
         run_under_yama(_i, "./nearwire info && ./nearwire run -n 2 ./rank --rank pass_round");
     expect_success(job);
-    ck_assert_msg(count_text(job.err, "\n") == 2, "not silent: %.1500s", job.err);
+    expect_only_stats(job, 2);
     ck_assert_uint_eq(stat_of(job, 0, "pull"), _i == 1 ? 2 : 0);
     ck_assert_uint_eq(stat_of(job, 0, "cached"), _i == 1 ? 0 : 2);
     if (_i == 2)

@@ -11,7 +11,7 @@ const char *const in_mode[MODES] = {WITH_STANDBY, WITH_STANDBY " NEARWIRE_VERBS_
 void expect_over_verbs(outcome_t job, int ranks, int mode)
 {
     expect_success(job);
-    ck_assert_msg(count_text(job.err, "\n") == ranks, "not silent: %.1500s", job.err);
+    expect_only_stats(job, ranks);
     ck_assert_int_eq(count_text(job.err, "shmem=none sm=0 tcp=0 "), ranks);
     ck_assert_uint_gt(stat_of(job, 0, "verbs"), 0);
     ck_assert_uint_gt(stat_of(job, 0, mode == RC ? "rc" : "ud"), 0);
@@ -24,11 +24,6 @@ void join_and_connect(void)
     carrier_join();
     for (int i = 0; i < 4; i++)
         carrier_barrier();
-}
-
-void run_command(const char *command)
-{
-    REQUIRE(system(command) == 0); // NOLINT(cert-env33-c): nothing in it comes from outside
 }
 
 TCase *new_case(Suite *suite, const char *name, const char *tags)

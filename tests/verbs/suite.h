@@ -32,9 +32,6 @@ void expect_over_verbs(outcome_t job, int ranks, int mode);
 /* In a rank body: after this, frames between ranks 0 and 1 take their connection, if any. */
 void join_and_connect(void);
 
-/* In a rank body: a shell command that must succeed. */
-void run_command(const char *command);
-
 TCase *new_case(Suite *suite, const char *name, const char *tags);
 
 void add_device_tests(Suite *suite);
