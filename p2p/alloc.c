@@ -1,5 +1,6 @@
 /* Buffers are cut from arenas: segments that this rank exports, and reserves as they fill. A very
- * large buffer has an arena to itself, so that freeing it returns its memory. */
+ * large buffer has an arena to itself, so that freeing it returns its memory. Peers map an arena
+ * whole, so arenas start small and double: under ulimit -v, addresses are as scarce as memory. */
 #include "p2p/alloc.h"
 
 #include "base/error.h"
@@ -15,8 +16,9 @@
 #include <string.h>
 
 enum {
-    ARENA_SIZE = 64 << 20,
-    LARGEST_IN_COMPANY = ARENA_SIZE / 4,
+    SMALLEST_ARENA = 1 << 20,
+    LARGEST_ARENA = 64 << 20,
+    LARGEST_IN_COMPANY = LARGEST_ARENA / 4,
 };
 
 typedef struct arena {
@@ -79,14 +81,24 @@ static void *take(arena_t *arena, size_t size)
     return (char *)nw_segment_base(arena->segment) + range->offset;
 }
 
+static size_t capacity_for(size_t size)
+{
+    if (size > LARGEST_IN_COMPANY)
+        return size;
+    size_t total = 0;
+    NW_LIST_FOR_EACH(link, &arenas)
+        total += nw_segment_size(arena_at(link)->segment);
+    return nw_max_size(nw_max_size(size, SMALLEST_ARENA), nw_min_size(total, LARGEST_ARENA));
+}
+
 static void *take_from_new(nw_backing_t backing, size_t size)
 {
+    const size_t capacity = capacity_for(size);
     arena_t *arena = malloc(sizeof *arena);
     if (!arena)
         return NULL;
     *arena = (arena_t){.slot = -1};
     nw_list_append(&arenas, &arena->link);
-    const size_t capacity = size > LARGEST_IN_COMPANY ? size : ARENA_SIZE;
     if (nw_ranges_init(&arena->ranges, capacity) &&
         nw_segment_create(backing, nw_job.settings.shmem_dir, capacity, &arena->segment) == NW_OK)
         arena->slot = nw_sm_export(nw_job.sm, arena->segment);
@@ -144,13 +156,19 @@ void *nw_alloc(size_t size)
     return buffer;
 }
 
-/* One small empty arena is kept, for programs that allocate and free in a loop. */
-static bool is_worth_keeping(const arena_t *empty)
+/* One empty arena is kept, for programs that allocate and free in a loop: the largest that holds
+ * little memory. Returns the one that must go now that `emptied` is empty, or NULL. */
+static arena_t *find_surplus(arena_t *emptied)
 {
-    NW_LIST_FOR_EACH(link, &arenas)
-        if (arena_at(link) != empty && nw_ranges_are_all_free(&arena_at(link)->ranges))
-            return false;
-    return empty->slot >= 0 && empty->reserved <= LARGEST_IN_COMPANY;
+    if (emptied->slot < 0 || emptied->reserved > LARGEST_IN_COMPANY)
+        return emptied;
+    NW_LIST_FOR_EACH(link, &arenas) {
+        arena_t *kept = arena_at(link);
+        if (kept != emptied && nw_ranges_are_all_free(&kept->ranges))
+            return nw_segment_size(kept->segment) < nw_segment_size(emptied->segment) ? kept
+                                                                                      : emptied;
+    }
+    return NULL;
 }
 
 static bool give_back(const void *buffer)
@@ -165,8 +183,9 @@ static bool give_back(const void *buffer)
             nw_warn("%p is freed twice, or is not the start of a buffer from nw_alloc", buffer);
         else
             nw_ranges_give_back(&arena->ranges, range);
-        if (nw_ranges_are_all_free(&arena->ranges) && !is_worth_keeping(arena))
-            destroy(arena);
+        arena_t *surplus = nw_ranges_are_all_free(&arena->ranges) ? find_surplus(arena) : NULL;
+        if (surplus)
+            destroy(surplus);
         return true;
     }
     return false;

@@ -88,7 +88,7 @@ START_TEST(a_peer_writes_a_shareable_buffer_without_a_system_call)
 }
 END_TEST
 
-START_TEST(mpi_alloc_mem_gives_such_buffers)
+START_TEST(mpi_alloc_mem_gives_such_buffers_on_a_hint)
 {
     prefer_private_ipc();
     trap_system_call("process_vm_readv");
@@ -96,7 +96,9 @@ START_TEST(mpi_alloc_mem_gives_such_buffers)
         run_shell("NEARWIRE_STATS=1 nearwire mpirun --oversubscribe -n 2 /usr/bin/python3 -c '\n"
                   "from mpi4py import MPI\n"
                   "world, sent = MPI.COMM_WORLD, b\"nearwire\" * 100000\n"
-                  "memory = MPI.Alloc_mem(len(sent))\n"
+                  "info = MPI.Info.Create()\n"
+                  "info[\"mpool_hints\"] = \"other=1,mpool=nearwire\"\n"
+                  "memory = MPI.Alloc_mem(len(sent), info)\n"
                   "if world.rank == 0:\n"
                   "    memory[:] = sent\n"
                   "(world.Recv if world.rank else world.Send)(memory, 1 - world.rank)\n"
@@ -144,17 +146,50 @@ RANK_BODY(allocate_many)
     REQUIRE_OK(nw_init());
     for (size_t i = 0; i < NW_COUNT_OF(buffers); i++)
         REQUIRE((buffers[i] = nw_alloc(i % 40 ? i % 1000 : 40000)));
-    REQUIRE(count_memfd_mappings() == 1);
+    REQUIRE(count_memfd_mappings() == 6); /* 20 MB, in 1 + 1 + 2 + 4 + 8 + 16 MiB */
     REQUIRE_OK(nw_barrier(nw_world()));
     for (size_t i = 0; i < NW_COUNT_OF(buffers); i++)
         nw_free(buffers[i]);
-    REQUIRE(count_memfd_mappings() == 0);
+    REQUIRE(count_memfd_mappings() == 1);
     REQUIRE_OK(nw_finalize());
 }
 
-START_TEST(many_buffers_share_a_segment)
+START_TEST(many_buffers_share_a_few_segments)
 {
     expect_success(run_job(2, "allocate_many", ""));
+}
+END_TEST
+
+static size_t count_memfd_bytes(void)
+{
+    char line[512];
+    size_t total = 0;
+    FILE *file = fopen("/proc/self/maps", "r");
+    REQUIRE(file);
+    while (fgets(line, sizeof line, file)) {
+        char *dash = NULL;
+        const size_t start = strtoull(line, &dash, 16);
+        if (strstr(line, "memfd:nearwire ("))
+            total += strtoull(dash + 1, NULL, 16) - start;
+    }
+    fclose(file);
+    return total;
+}
+
+/* The receiver maps the sender's segment as well as its own. */
+RANK_BODY(count_addresses)
+{
+    REQUIRE_OK(nw_init());
+    void *buffer = nw_alloc(MIB / 2);
+    pass_on(buffer, MIB / 2);
+    REQUIRE(count_memfd_bytes() >= MIB && count_memfd_bytes() <= 2 * (size_t)MIB);
+    nw_free(buffer);
+    REQUIRE_OK(nw_finalize());
+}
+
+START_TEST(a_small_buffer_takes_few_addresses)
+{
+    expect_success(run_job(2, "count_addresses", ""));
 }
 END_TEST
 
@@ -185,9 +220,10 @@ Suite *make_suite(void)
     tcase_add_loop_test(tests, a_peer_reads_a_shareable_buffer_without_a_system_call, 0,
                         NW_COUNT_OF(backings));
     tcase_add_test(tests, a_peer_writes_a_shareable_buffer_without_a_system_call);
-    tcase_add_test(tests, mpi_alloc_mem_gives_such_buffers);
+    tcase_add_test(tests, mpi_alloc_mem_gives_such_buffers_on_a_hint);
     tcase_add_loop_test(tests, a_peer_drops_its_mapping_after_a_free_or_a_death, 0, 2);
-    tcase_add_test(tests, many_buffers_share_a_segment);
+    tcase_add_test(tests, many_buffers_share_a_few_segments);
+    tcase_add_test(tests, a_small_buffer_takes_few_addresses);
     tcase_add_test(tests, without_room_a_buffer_is_private);
     Suite *suite = suite_create("alloc");
     suite_add_tcase(suite, tests);

@@ -2,6 +2,9 @@
 #include "tests/support/mpi_stage.h"
 
 #include <complex.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum {
     SIZE = 64 << 10,
@@ -292,6 +295,36 @@ static void make_mistakes(void)
 SCENE(mistakes_have_their_error_classes, EVERYONE)
 {
     with_each_kind(make_mistakes);
+}
+
+static size_t count_resident_pages(char *start, size_t size)
+{
+    const size_t page = (size_t)getpagesize();
+    unsigned char *flags = new_blank(size / page);
+    OK(mincore(start - (uintptr_t)start % page, size, flags));
+    size_t count = 0;
+    for (size_t i = 0; i < size / page; i++)
+        count += flags[i] & 1;
+    free(flags);
+    return count;
+}
+
+SCENE(allocated_memory_is_lazy_and_private, EVERYONE)
+{
+    const size_t size = 64 << 20;
+    char *memory = NULL;
+    OK(MPI_Alloc_mem((MPI_Aint)size, MPI_INFO_NULL, &memory));
+    volatile char *byte = memory;
+    *byte = 'p';
+    CHECK(count_resident_pages(memory, size) < size / (size_t)getpagesize() / 4);
+    const pid_t child = fork();
+    if (child == 0) {
+        *byte = 'c';
+        _exit(0);
+    }
+    CHECK_EQ(waitpid(child, NULL, 0), child);
+    CHECK_EQ(*byte, 'p');
+    OK(MPI_Free_mem(memory));
 }
 
 int main(int argc, char **argv)

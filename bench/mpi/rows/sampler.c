@@ -30,14 +30,21 @@ bool work_reached_rank_1(const work_t *work)
     return work->rank != 1 || payload_matches(work->in, work->bytes, work_seed(work, 0));
 }
 
-static unsigned char *acquire_buffer(const work_t *work)
+/* Other libraries ignore the hint. */
+static void *allocate_shareable(size_t bytes)
 {
     void *buffer = NULL;
-    if (work->alloc_mem)
-        MPI_Alloc_mem((MPI_Aint)work->bytes, MPI_INFO_NULL, (void *)&buffer);
-    else
-        buffer = allocate(work->bytes);
+    MPI_Info info;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "mpool_hints", "mpool=nearwire");
+    MPI_Alloc_mem((MPI_Aint)bytes, info, (void *)&buffer);
+    MPI_Info_free(&info);
     return buffer;
+}
+
+static unsigned char *acquire_buffer(const work_t *work)
+{
+    return work->alloc_mem ? allocate_shareable(work->bytes) : allocate(work->bytes);
 }
 
 static void release_buffer(const work_t *work, void *buffer)
