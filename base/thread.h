@@ -6,7 +6,9 @@
 
 #include <pthread.h>
 
-/* The thread blocks every signal, so that the program's handlers never run on it. */
+/* The thread blocks every signal but those of its own faults, which would kill the process if they
+ * were blocked. A collector's handler may have to unprotect a buffer that the thread copies into.
+ */
 nw_result_t nw_thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
                             void *argument);
 

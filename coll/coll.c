@@ -42,10 +42,8 @@ NW_INLINE nw_result_t run(nw_comm_t *comm, const char *name, way_fn *on_node, wa
     }
     nw_group_t *group = nw_group_of(comm);
     group->relay.call_name = name;
-    if (NW_UNLIKELY(++group->calls % CALLS_BETWEEN_POLLS == 0)) {
+    if (NW_UNLIKELY(++group->calls % CALLS_BETWEEN_POLLS == 0))
         nw_progress();
-        nw_job_call_idle_hook();
-    }
     if (group->leaders.size == 1)
         on_node(group, call);
     else

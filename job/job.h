@@ -34,6 +34,7 @@ typedef struct nw_job {
     nw_network_t *networks[NW_TRANSPORT_COUNT];
     atomic_bool must_look; /* at the networks, in the next step */
     nw_list_t tasks;
+    nw_list_t *next_task; /* in a walk through them */
     nw_list_t deferred;
     _Atomic(uint32_t) steps; /* tells the caretaker that the program is making progress itself */
     unsigned sleepers;

@@ -9,6 +9,9 @@ enum {
     STEPS_BETWEEN_NETWORK_POLLS = 4,
     /* By then a neighbour that was about to answer has done so. */
     SPINS_UNTIL_IDLE = 128,
+    /* The first is counted across waits, so that a run of short ones cannot starve the host. */
+    STEPS_BETWEEN_HOOKS = 2048,
+    SPINS_BETWEEN_HOOKS = 256,
 };
 
 static const uint64_t longest_sleep_with_hook = 10 * NW_MILLISECOND;
@@ -24,13 +27,22 @@ void nw_job_schedule(nw_task_t *task)
     nw_job_wake();
 }
 
+/* Goes through `next_task`, which nw_job_retire keeps valid whichever task the body ends. */
+#define FOR_EACH_TASK(task)                                            \
+    for (nw_task_t * (task) = step_to_task(nw_job.tasks.next); (task); \
+         (task) = step_to_task(nw_job.next_task))
+
+static nw_task_t *step_to_task(nw_list_t *link)
+{
+    nw_job.next_task = link->next;
+    return link == &nw_job.tasks ? NULL : NW_CONTAINER_OF(link, nw_task_t, link);
+}
+
 NW_OUT_OF_LINE static bool run_tasks(void)
 {
     bool has_moved = false;
-    NW_LIST_FOR_EACH(link, &nw_job.tasks) {
-        nw_task_t *task = NW_CONTAINER_OF(link, nw_task_t, link);
+    FOR_EACH_TASK(task)
         has_moved |= task->run(task);
-    }
     return has_moved;
 }
 
@@ -112,24 +124,8 @@ NW_INLINE bool finish_step(bool has_moved)
     return has_moved;
 }
 
-bool nw_job_step(uint32_t spins)
-{
-    return try_to_begin_step() && finish_step(poll_once(are_networks_due(), spins));
-}
-
-bool nw_progress(void)
-{
-    if (!nw_job.sm)
-        return false;
-    if (try_to_begin_step() && finish_step(nw_job_drain()))
-        return true;
-    if (!is_in_hook)
-        nw_backoff_poll_failed();
-    return false;
-}
-
 /* Returns how long the hook lets a wait sleep. */
-static uint64_t ask_idle_hook(void)
+NW_OUT_OF_LINE static uint64_t call_idle_hook(void)
 {
     nw_condition_fn *hook = atomic_load(&nw_job.idle_hook);
     if (!hook)
@@ -142,9 +138,24 @@ static uint64_t ask_idle_hook(void)
     return is_busy ? 0 : longest_sleep_with_hook;
 }
 
-void nw_job_call_idle_hook(void)
+bool nw_job_step(uint32_t spins)
 {
-    ask_idle_hook();
+    const bool has_moved = try_to_begin_step() && finish_step(poll_once(are_networks_due(), spins));
+    if (NW_UNLIKELY(nw_job_count_steps() % STEPS_BETWEEN_HOOKS == 0 ||
+                    (spins + 1) % SPINS_BETWEEN_HOOKS == 0))
+        call_idle_hook();
+    return has_moved;
+}
+
+bool nw_progress(void)
+{
+    if (!nw_job.sm)
+        return false;
+    const bool has_moved = try_to_begin_step() && finish_step(nw_job_drain());
+    call_idle_hook();
+    if (!has_moved && !is_in_hook)
+        nw_backoff_poll_failed();
+    return has_moved;
 }
 
 void nw_set_idle_hook(nw_condition_fn *hook, void *context)
@@ -156,11 +167,9 @@ void nw_set_idle_hook(nw_condition_fn *hook, void *context)
 
 static bool prepare_sleep(void)
 {
-    NW_LIST_FOR_EACH(link, &nw_job.tasks) {
-        nw_task_t *task = NW_CONTAINER_OF(link, nw_task_t, link);
+    FOR_EACH_TASK(task)
         if (!task->prepare_sleep || !task->prepare_sleep(task))
             return false;
-    }
     return nw_job.sm->ops->prepare_sleep(nw_job.sm) && nw_list_is_empty(&nw_job.deferred) &&
            nw_networks_prepare_sleep();
 }
@@ -197,21 +206,17 @@ static bool sleep_unless(nw_condition_fn *condition, void *context, uint64_t tim
     return can_sleep;
 }
 
-static void try_to_sleep(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_fn *condition,
-                         void *context, bool watches_memory)
-{
-    if (!waiter->is_listed)
-        nw_waiter_list(waiter, backoff->first_yield);
-    const uint64_t timeout = ask_idle_hook();
-    if (timeout == 0 || !sleep_unless(condition, context, timeout, watches_memory))
-        nw_backoff_stay_awake(backoff);
-}
-
 void nw_job_rest(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_fn *condition,
                  void *context, bool watches_memory)
 {
-    if (!nw_backoff_yield(backoff))
-        try_to_sleep(backoff, waiter, condition, context, watches_memory);
+    /* The host's work comes before giving the CPU away. */
+    const uint64_t timeout = call_idle_hook();
+    if (!condition(context) && !nw_backoff_yield(backoff)) {
+        if (!waiter->is_listed)
+            nw_waiter_list(waiter, backoff->first_yield);
+        if (timeout == 0 || !sleep_unless(condition, context, timeout, watches_memory))
+            nw_backoff_stay_awake(backoff);
+    }
     /* Polls are far apart by now, and a network may be what ended the sleep. */
     nw_networks_must_look();
 }

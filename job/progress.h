@@ -9,7 +9,7 @@
 /* Work that goes on without a frame to prompt it. Its functions get the lock, and keep it. */
 typedef struct nw_task {
     nw_list_t link;
-    /* Says whether anything moved. It may retire its own task, but no other. */
+    /* Says whether anything moved. It may retire any task. */
     bool (*run)(struct nw_task *task);
     /* Returns true if the doorbell will ring when the task can go on. NULL means never. */
     bool (*prepare_sleep)(struct nw_task *task);
@@ -27,6 +27,8 @@ void nw_job_schedule(nw_task_t *task);
 
 static inline void nw_job_retire(nw_task_t *task)
 {
+    if (nw_job.next_task == &task->link)
+        nw_job.next_task = task->link.next;
     nw_list_remove(&task->link);
 }
 
@@ -56,36 +58,24 @@ NW_INLINE uint32_t nw_job_count_steps(void)
 /* For the caretaker: drains until the program comes back. */
 bool nw_job_stand_in(bool is_long_away);
 
-/* Polls once, unless another thread is inside. The last `spins` steps have found nothing. */
+/* Polls once, unless another thread is inside, and now and then calls the idle hook. The last
+ * `spins` steps have found nothing. */
 bool nw_job_step(uint32_t spins);
 
-void nw_job_call_idle_hook(void);
 void nw_job_rest(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_fn *condition,
                  void *context, bool watches_memory);
 
 /* Inline, so that the condition is too. */
 NW_INLINE void nw_job_loop(nw_condition_fn *condition, void *context, bool watches_memory)
 {
-    /* Traffic puts the hook off, but cannot starve it. */
-    enum {
-        STEPS_BETWEEN_HOOKS = 4096,
-        WEIGHT_OF_IDLE_STEP = 16,
-    };
     nw_backoff_t backoff = {0};
     nw_waiter_t waiter;
     waiter.is_listed = false;
-    for (unsigned steps = 0; !condition(context); steps++) {
-        if (nw_job_step(backoff.spins)) {
+    while (!condition(context)) {
+        if (nw_job_step(backoff.spins))
             backoff = (nw_backoff_t){0};
-        } else {
-            steps += WEIGHT_OF_IDLE_STEP;
-            if (NW_UNLIKELY(!nw_backoff_spin(&backoff)))
-                nw_job_rest(&backoff, &waiter, condition, context, watches_memory);
-        }
-        if (NW_UNLIKELY(steps >= STEPS_BETWEEN_HOOKS)) {
-            nw_job_call_idle_hook();
-            steps = 0;
-        }
+        else if (NW_UNLIKELY(!nw_backoff_spin(&backoff)))
+            nw_job_rest(&backoff, &waiter, condition, context, watches_memory);
     }
     if (NW_UNLIKELY(waiter.is_listed))
         nw_waiter_unlist(&waiter);

@@ -28,6 +28,7 @@ static void complete(void *context, const nw_status_t *status)
 int nw_osc_request(int result, ompi_win_t *window, int rank, ompi_request_t **request)
 {
     *request = &ompi_request_empty;
+    nw_win_sync(nw_osc_win(window)); /* a program may poll with requests that never have to wait */
     if (result != MPI_SUCCESS || nw_win_base(nw_osc_win(window), rank))
         return result;
     ompi_request_t *made = OBJ_NEW(ompi_request_t);

@@ -53,6 +53,7 @@ static inline void nw_pml_set_status(ompi_status_public_t *status, const nw_stat
 
 /* pml_request.c */
 extern nw_mpi_counter_t nw_pml_completions;
+extern nw_mpi_counter_t nw_pml_failures;
 int nw_pml_requests_open(void);
 void nw_pml_requests_close(void);
 nw_pml_request_t *nw_pml_request_new(ompi_communicator_t *comm, const void *data, size_t count,

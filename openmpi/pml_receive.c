@@ -82,13 +82,6 @@ int nw_pml_probe(int source, int tag, ompi_communicator_t *comm, ompi_status_pub
     return report(nw_probe(nw_pml_comm(comm), source, tag, &outcome), &outcome, status);
 }
 
-/* A program may poll with nothing but probes, while Open MPI has work of its own. */
-static int report_nothing(nw_result_t result)
-{
-    opal_progress();
-    return nw_mpi_result(result);
-}
-
 int nw_pml_iprobe(int source, int tag, ompi_communicator_t *comm, int *found,
                   ompi_status_public_t *status)
 {
@@ -96,7 +89,7 @@ int nw_pml_iprobe(int source, int tag, ompi_communicator_t *comm, int *found,
     bool is_found = false;
     const nw_result_t result = nw_iprobe(nw_pml_comm(comm), source, tag, &is_found, &outcome);
     *found = is_found;
-    return is_found ? report(result, &outcome, status) : report_nothing(result);
+    return is_found ? report(result, &outcome, status) : nw_mpi_result(result);
 }
 
 /* The handle is made first, because a message once taken cannot be put back. */
@@ -113,7 +106,7 @@ static int probe_and_take(int source, int tag, ompi_communicator_t *comm, bool w
         (waits ? nw_mprobe : nw_improbe)(nw_pml_comm(comm), source, tag, &taken, &outcome);
     if (!taken) {
         ompi_message_return(message);
-        return report_nothing(result);
+        return nw_mpi_result(result);
     }
     OBJ_RETAIN(comm);
     message->comm = comm;

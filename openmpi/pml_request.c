@@ -6,6 +6,7 @@
 #include "openmpi/pml.h"
 
 nw_mpi_counter_t nw_pml_completions;
+nw_mpi_counter_t nw_pml_failures;
 
 static opal_free_list_t pool;
 static nw_pml_request_t *unwatched;
@@ -34,9 +35,12 @@ static void let_go(nw_pml_request_t *request)
 
 static void complete(nw_pml_request_t *request, const nw_status_t *outcome)
 {
+    const int error = nw_mpi_result(outcome->result);
     nw_pml_set_status(&request->base.req_status, outcome);
-    request->base.req_status.MPI_ERROR = nw_mpi_result(outcome->result);
+    request->base.req_status.MPI_ERROR = error;
     ompi_request_complete(&request->base, true);
+    if (error != MPI_SUCCESS)
+        OPAL_THREAD_ADD_FETCH32(&nw_pml_failures, 1);
     OPAL_THREAD_ADD_FETCH32(&nw_pml_completions, 1);
 }
 
@@ -205,6 +209,7 @@ int nw_pml_start(size_t count, ompi_request_t **requests)
         nw_pml_request_t *request = request_of(requests[i]);
         nw_request_free(request->inner);
         request->inner = NULL;
+        request->base.req_status.MPI_ERROR = MPI_SUCCESS;
         const int result = request->start(request);
         if (result != MPI_SUCCESS)
             return result;

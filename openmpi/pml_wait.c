@@ -4,16 +4,28 @@
 
 static ompi_request_fns_t stock;
 
+/* Open MPI's progress loop and nearwire's each run the other, but not back again. */
+static _Thread_local bool is_in_other_loop;
+
+/* Open MPI may yield after a turn without news. Inside nearwire's loop that is not for it to do. */
 static int progress(void)
 {
-    const bool has_news = nw_pml_watch_requests();
-    return nw_progress() || has_news;
+    const bool is_nested = is_in_other_loop;
+    is_in_other_loop = true;
+    bool has_news = nw_pml_watch_requests();
+    has_news |= nw_progress();
+    is_in_other_loop = is_nested;
+    return has_news || is_nested;
 }
 
 static bool run_other_components(void *unused)
 {
     (void)unused;
-    opal_progress();
+    if (!is_in_other_loop) {
+        is_in_other_loop = true;
+        opal_progress();
+        is_in_other_loop = false;
+    }
     return false;
 }
 
@@ -27,58 +39,93 @@ static bool is_ours(const ompi_request_t *request)
     return request->req_type == OMPI_REQUEST_PML;
 }
 
-static bool is_complete(void *context)
+static bool is_unwatched(const ompi_request_t *request)
 {
-    const ompi_request_t *request = context;
-    if (!is_ours(request) && !REQUEST_COMPLETE(request))
+    return is_ours(request) && ((const nw_pml_request_t *)request)->pointer_to_it;
+}
+
+/* Whether it can be ended without waiting. */
+static inline bool is_ready(const ompi_request_t *request)
+{
+    if (is_unwatched(request))
+        return nw_request_is_done(((const nw_pml_request_t *)request)->inner);
+    return REQUEST_COMPLETE(request) || !is_active(request);
+}
+
+static bool poll_request(void *request)
+{
+    if (!is_ours(request))
         opal_progress();
-    return REQUEST_COMPLETE(request);
+    return is_ready(request);
 }
 
-static void await(ompi_request_t *request)
-{
-    if (!REQUEST_COMPLETE(request) && is_active(request))
-        nw_wait_until(is_complete, request);
-}
-
-/* Returns true if the request has succeeded and is ended, short of the status's error field. */
-static inline bool collect(ompi_request_t **handle, ompi_status_public_t *status)
+/* As MPI_Wait, short of the status's error field. A request that has failed stays, for Open MPI to
+ * find its error handler by. */
+static inline int wait_one(ompi_request_t **handle, ompi_status_public_t *status)
 {
     ompi_request_t *request = *handle;
     if (request == &ompi_request_empty) {
         if (status != MPI_STATUS_IGNORE)
             OMPI_COPY_STATUS(status, request->req_status, false);
         *handle = MPI_REQUEST_NULL;
-        return true;
+        return MPI_SUCCESS;
     }
-    if (is_ours(request) && ((nw_pml_request_t *)request)->pointer_to_it)
-        return nw_pml_request_collect(handle, status);
-    await(request);
-    return false;
+    if (is_unwatched(request) && nw_pml_request_collect(handle, status))
+        return MPI_SUCCESS;
+    if (!is_ready(request))
+        nw_wait_until(poll_request, request);
+    return stock.req_wait(handle, status);
 }
 
-static int wait_one(ompi_request_t **request, ompi_status_public_t *status)
+/* The requests that MPI_Waitall has yet to end. */
+typedef struct remaining {
+    ompi_request_t **first;
+    ompi_request_t **end;
+    int32_t failures; /* of all requests, when these were last looked through */
+    bool has_failure;
+} remaining_t;
+
+static bool has_failed(const ompi_request_t *request)
 {
-    return collect(request, status) ? MPI_SUCCESS : stock.req_wait(request, status);
+    return is_active(request) && REQUEST_COMPLETE(request) &&
+           request->req_status.MPI_ERROR != MPI_SUCCESS;
 }
 
-/* From the first failure on, Open MPI tells which requests are done and which pending. */
+static bool is_first_ready_or_any_failed(void *context)
+{
+    remaining_t *remaining = context;
+    if (remaining->failures != nw_pml_failures) {
+        remaining->failures = nw_pml_failures;
+        opal_atomic_rmb();
+        for (ompi_request_t **request = remaining->first; request < remaining->end; request++)
+            remaining->has_failure |= has_failed(*request);
+    }
+    return remaining->has_failure || poll_request(*remaining->first);
+}
+
+/* Once an operation has failed, those that are not complete are left pending, as on Open MPI: the
+ * failure may be why they never end. A generalized request whose query fails holds up nothing. */
 static int wait_all(size_t count, ompi_request_t **requests, ompi_status_public_t *statuses)
 {
+    remaining_t remaining = {.end = requests + count};
+    int result = MPI_SUCCESS;
     for (size_t i = 0; i < count; i++) {
         ompi_status_public_t *status = statuses ? &statuses[i] : MPI_STATUS_IGNORE;
-        if (!collect(&requests[i], status)) {
-            const bool has_failed =
-                is_active(requests[i]) && requests[i]->req_status.MPI_ERROR != MPI_SUCCESS;
-            if (has_failed)
-                nw_pml_watch_requests();
-            if (has_failed || stock.req_wait(&requests[i], status) != MPI_SUCCESS)
-                return stock.req_wait_all(count - i, &requests[i], status);
+        remaining.first = &requests[i];
+        if (!is_ready(requests[i]) && !remaining.has_failure)
+            nw_wait_until(is_first_ready_or_any_failed, &remaining);
+        const bool is_generalized = requests[i]->req_type == OMPI_REQUEST_GEN;
+        const int error = remaining.has_failure && !is_ready(requests[i])
+                              ? MPI_ERR_PENDING
+                              : wait_one(&requests[i], status);
+        if (error != MPI_SUCCESS) {
+            remaining.has_failure |= !is_generalized;
+            result = MPI_ERR_IN_STATUS;
         }
         if (statuses)
-            status->MPI_ERROR = MPI_SUCCESS;
+            status->MPI_ERROR = error;
     }
-    return MPI_SUCCESS;
+    return result;
 }
 
 typedef struct request_set {

@@ -115,6 +115,11 @@ nw_result_t nw_test(nw_request_t **request, bool *done, nw_status_t *status)
     return *done ? finish(request, status) : NW_OK;
 }
 
+bool nw_request_is_done(const nw_request_t *request)
+{
+    return !request || nw_request_is_complete(nw_without_const(request));
+}
+
 nw_result_t nw_waitall(size_t count, nw_request_t **requests, nw_status_t *statuses)
 {
     if (!requests && count > 0)

@@ -70,8 +70,7 @@ static nw_result_t enter_guard(nw_win_t *win, nw_control_t *control)
                 continue;
             if (nw_guard_is_lost(win, control))
                 return nw_win_blame(win);
-            if (!nw_progress())
-                nw_job_call_idle_hook();
+            nw_progress();
         }
     }
     return NW_OK;

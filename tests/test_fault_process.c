@@ -33,6 +33,12 @@ START_TEST(a_timer_may_interrupt_any_call)
 }
 END_TEST
 
+START_TEST(a_handler_may_unprotect_a_buffer_for_the_librarys_thread)
+{
+    expect_silent_success(play_scene(casts[_i / 2], "protected", _i % 2 ? MIB : 8));
+}
+END_TEST
+
 typedef struct signal_state {
     struct sigaction actions[NSIG];
     sigset_t blocked;
@@ -80,6 +86,8 @@ Suite *make_suite(void)
     tcase_add_loop_test(tests, a_stopped_rank_is_waited_for_and_holds_up_nobody_else, 0, WAYS);
     tcase_add_loop_test(tests, a_fork_leaves_the_parent_and_its_messages_alone, 0, all);
     tcase_add_loop_test(tests, a_timer_may_interrupt_any_call, 0, all);
+    tcase_add_loop_test(tests, a_handler_may_unprotect_a_buffer_for_the_librarys_thread, 0,
+                        2 * all);
     tcase_add_test(tests, no_handler_or_mask_is_changed);
     Suite *suite = suite_create("fault_process");
     suite_add_tcase(suite, tests);

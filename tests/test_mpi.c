@@ -34,6 +34,27 @@ START_TEST(every_scene_passes_and_nearwire_carries_it)
 }
 END_TEST
 
+static const struct {
+    const char *settings;
+    int ranks;
+    const char *program;
+    const char *verdict;
+} habits[] = {
+    {"", 3, "polling", "3 scenes passed, 0 skipped\n"},
+    {"", 2, "failures", "3 scenes passed, 0 skipped\n"},
+    {"THREADS=1", 2, "failures", "3 scenes passed, 0 skipped\n"},
+};
+
+START_TEST(programs_end_as_they_do_on_open_mpi)
+{
+    const outcome_t job = run_shell("NEARWIRE_STATS=1 %s " MPIRUN " -n %d $BUILD/tests/mpi/%s",
+                                    habits[_i].settings, habits[_i].ranks, habits[_i].program);
+    expect_success(job);
+    ck_assert_str_eq(job.out, habits[_i].verdict);
+    expect_only_stats(job, habits[_i].ranks);
+}
+END_TEST
+
 START_TEST(windows_work_with_and_without_cross_memory_attach)
 {
     prefer_private_ipc();
@@ -132,6 +153,7 @@ Suite *make_suite(void)
     TCase *scenes = tcase_create("scenes");
     tcase_add_loop_test(scenes, every_scene_passes_and_nearwire_carries_it, 0, NW_COUNT_OF(jobs));
     tcase_add_loop_test(scenes, windows_work_with_and_without_cross_memory_attach, 0, 2);
+    tcase_add_loop_test(scenes, programs_end_as_they_do_on_open_mpi, 0, NW_COUNT_OF(habits));
     tcase_add_test(scenes, a_job_grows_by_spawning);
 #if HAS_MPI_SESSIONS
     tcase_add_loop_test(scenes, communicators_made_from_sessions_work, 0, NW_COUNT_OF(sessions));

@@ -62,7 +62,7 @@ NW_API nw_result_t nw_comm_create(uint32_t context, const int *members, int size
  * again once every member has freed it. NULL and nw_world() are ignored. */
 NW_API void nw_comm_free(nw_comm_t *comm);
 
-/* Moves whatever can move now, and says whether anything did. Never sleeps. */
+/* Moves whatever can move now, and says whether anything did. Calls the idle hook. Never sleeps. */
 NW_API bool nw_progress(void);
 
 typedef bool nw_condition_fn(void *context);
@@ -72,8 +72,9 @@ typedef bool nw_condition_fn(void *context);
  * end a sleep; whatever else changes the condition needs an idle hook. */
 NW_API void nw_wait_until(nw_condition_fn *condition, void *context);
 
-/* For runtimes with work of their own: every wait calls `hook` now and then, and sleeps for at most
- * 10 ms at a time, or not at all while the hook returns true. NULL removes it. */
+/* For runtimes with work of their own: every call that waits, tests or polls calls `hook` now and
+ * then, and a wait sleeps for at most 10 ms at a time, or not at all while the hook returns true.
+ * The hook may call nw_progress. NULL removes it. */
 NW_API void nw_set_idle_hook(nw_condition_fn *hook, void *context);
 
 #endif

@@ -82,6 +82,9 @@ NW_API nw_result_t nw_imrecv_layout(nw_message_t *message, const nw_layout_t *la
 NW_API nw_result_t nw_wait(nw_request_t **request, nw_status_t *status);
 NW_API nw_result_t nw_test(nw_request_t **request, bool *done, nw_status_t *status);
 
+/* Whether nw_wait would return at once. It makes no progress, so it suits an nw_condition_fn. */
+NW_API bool nw_request_is_done(const nw_request_t *request);
+
 /* Waits for all, even if some fail, and returns the last failure. `statuses` may be NULL. */
 NW_API nw_result_t nw_waitall(size_t count, nw_request_t **requests, nw_status_t *statuses);
 

@@ -357,6 +357,22 @@ static bool has_run_out(void *calls_left)
     return *(const int *)calls_left <= 0;
 }
 
+SCENE(polls_call_the_idle_hook, ALONE)
+{
+    int calls_left = 3;
+    nw_set_idle_hook(count_down, &calls_left);
+    parcel_t receive = post_receive(comm, me, TAG, 8);
+    nw_progress();
+    CHECK(!is_waiting(comm, me, OTHER_TAG) && is_pending(&receive.request));
+    CHECK_EQ(calls_left, 0);
+    nw_cancel(receive.request);
+    finish_cancelled(&receive);
+    /* No wait here is long enough to be idle. */
+    for (calls_left = 1; calls_left > 0; receive_now(comm, me, TAG, 8))
+        send_now(comm, me, TAG, 8);
+    nw_set_idle_hook(NULL, NULL);
+}
+
 /* With no message on its way, only the hook can end the first wait. */
 SCENE(waits_call_the_idle_hook, PAIRS)
 {

@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 enum {
-    CARRIER_SENDS_MAX = 1 << 14
+    CARRIER_REQUESTS_MAX = 1 << 14
 };
 
 void carrier_join(void);
@@ -19,8 +19,9 @@ void carrier_barrier(void);
 void carrier_send(int to, int tag, const void *data, size_t size);
 size_t carrier_receive(int from, int tag, void *data, size_t capacity);
 
-/* Up to CARRIER_SENDS_MAX may be unfinished. */
+/* Up to CARRIER_REQUESTS_MAX may be unfinished. */
 void carrier_start_send(int to, int tag, const void *data, size_t size);
-void carrier_finish_sends(void);
+void carrier_start_receive(int from, int tag, void *data, size_t capacity);
+void carrier_finish_all(void);
 
 #endif

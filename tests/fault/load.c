@@ -116,7 +116,7 @@ void fill_every_queue(uint64_t size)
     start_pieces(1 - rank, data, size, count);
     receive_pieces(1 - rank, size, count);
     board()->steps[rank] = 1;
-    carrier_finish_sends();
+    carrier_finish_all();
     free(data);
 }
 
@@ -146,7 +146,7 @@ void exchange_all_to_all(uint64_t size)
     }
     for (size_t from = 0; from < ranks; from++)
         receive_payload((int)from, DATA_TAG, size, from * ranks + rank);
-    carrier_finish_sends();
+    carrier_finish_all();
     free(data);
     carrier_barrier();
     if (rank == 0)

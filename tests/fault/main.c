@@ -22,6 +22,7 @@ static const struct scene {
     {"part", send_and_leave, NULL},
     {"deadlock", deadlock, NULL},
     {"fork", fork_in_mid_traffic, NULL},
+    {"protected", receive_into_protected_pages, NULL},
     {"timer", exchange_under_timer, start_timer},
 };
 

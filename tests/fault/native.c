@@ -7,8 +7,8 @@
 #include <err.h>
 #include <stdlib.h>
 
-static nw_request_t *sends[CARRIER_SENDS_MAX];
-static size_t send_count;
+static nw_request_t *requests[CARRIER_REQUESTS_MAX];
+static size_t request_count;
 
 static void succeed(nw_result_t result)
 {
@@ -55,12 +55,18 @@ size_t carrier_receive(int from, int tag, void *data, size_t capacity)
 
 void carrier_start_send(int to, int tag, const void *data, size_t size)
 {
-    ENSURE(send_count < CARRIER_SENDS_MAX);
-    succeed(nw_isend(nw_world(), to, tag, data, size, &sends[send_count++]));
+    ENSURE(request_count < CARRIER_REQUESTS_MAX);
+    succeed(nw_isend(nw_world(), to, tag, data, size, &requests[request_count++]));
 }
 
-void carrier_finish_sends(void)
+void carrier_start_receive(int from, int tag, void *data, size_t capacity)
 {
-    succeed(nw_waitall(send_count, sends, NULL));
-    send_count = 0;
+    ENSURE(request_count < CARRIER_REQUESTS_MAX);
+    succeed(nw_irecv(nw_world(), from, tag, data, capacity, &requests[request_count++]));
+}
+
+void carrier_finish_all(void)
+{
+    succeed(nw_waitall(request_count, requests, NULL));
+    request_count = 0;
 }

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -132,7 +133,7 @@ static void fork_during_send(uint64_t seed)
         _exit(is_released && payload_matches(received, MIB, ~seed) ? EXIT_SUCCESS : EXIT_FAILURE);
     }
     ENSURE(carrier_receive(other, 0, received, MIB) == MIB && payload_matches(received, MIB, seed));
-    carrier_finish_sends();
+    carrier_finish_all();
     close(gate[0]);
     close(gate[1]);
     expect_exit(child);
@@ -188,4 +189,34 @@ void exchange_under_timer(uint64_t rounds)
         nap(200 * NW_MILLISECOND);
     exchange_round_the_ring(rounds);
     ENSURE(ticks > ticks_before);
+}
+
+static void unprotect(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)context;
+    char *address = info->si_addr;
+    mprotect(address - (uintptr_t)address % (size_t)getpagesize(), 1, PROT_READ | PROT_WRITE);
+}
+
+/* As under a garbage collector's write barrier. Rank 0 stays away until the last byte has come, so
+ * the library's own thread takes the faults. */
+void receive_into_protected_pages(uint64_t size)
+{
+    if (carrier_rank() == 1) {
+        await_step(0, 1);
+        void *data = memset(new_payload(size, 0), 1, size);
+        carrier_send(0, 0, data, size);
+        free(data);
+        return;
+    }
+    const struct sigaction action = {.sa_sigaction = unprotect, .sa_flags = SA_SIGINFO};
+    volatile char *buffer = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    ENSURE(buffer != MAP_FAILED && sigaction(SIGSEGV, &action, NULL) == 0);
+    carrier_start_receive(1, 0, (void *)buffer, size);
+    board()->steps[0] = 1;
+    while (buffer[size - 1] == 0)
+        nap(NW_MILLISECOND);
+    carrier_finish_all();
+    for (size_t i = 0; i < size; i++)
+        ENSURE(buffer[i] == 1);
 }

@@ -20,6 +20,7 @@ void kill_one_rank(uint64_t rounds_before);
 void send_and_leave(uint64_t messages);
 void deadlock(uint64_t unused);
 void fork_in_mid_traffic(uint64_t forks);
+void receive_into_protected_pages(uint64_t size);
 void start_timer(void);
 void exchange_under_timer(uint64_t rounds);
 

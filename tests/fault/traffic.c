@@ -56,7 +56,7 @@ void exchange_every_size(int to, int from, uint64_t round)
         void *data = new_payload(sizes[i], seed_of(carrier_rank(), round));
         carrier_start_send(to, EXCHANGE_TAG, data, sizes[i]);
         receive_payload(from, EXCHANGE_TAG, sizes[i], seed_of(from, round));
-        carrier_finish_sends();
+        carrier_finish_all();
         free(data);
     }
 }

@@ -5,8 +5,8 @@
 #include <limits.h>
 #include <mpi.h>
 
-static MPI_Request sends[CARRIER_SENDS_MAX];
-static int send_count;
+static MPI_Request requests[CARRIER_REQUESTS_MAX];
+static int request_count;
 
 static MPI_Datatype type_for(size_t size)
 {
@@ -63,12 +63,19 @@ size_t carrier_receive(int from, int tag, void *data, size_t capacity)
 
 void carrier_start_send(int to, int tag, const void *data, size_t size)
 {
-    ENSURE(send_count < CARRIER_SENDS_MAX);
-    MPI_Isend(data, count_for(size), type_for(size), to, tag, MPI_COMM_WORLD, &sends[send_count++]);
+    ENSURE(request_count < CARRIER_REQUESTS_MAX);
+    MPI_Isend(data, count_for(size), type_for(size), to, tag, MPI_COMM_WORLD,
+              &requests[request_count++]);
 }
 
-void carrier_finish_sends(void)
+void carrier_start_receive(int from, int tag, void *data, size_t capacity)
 {
-    MPI_Waitall(send_count, sends, MPI_STATUSES_IGNORE);
-    send_count = 0;
+    ENSURE(request_count < CARRIER_REQUESTS_MAX);
+    MPI_Irecv(data, (int)capacity, MPI_BYTE, from, tag, MPI_COMM_WORLD, &requests[request_count++]);
+}
+
+void carrier_finish_all(void)
+{
+    MPI_Waitall(request_count, requests, MPI_STATUSES_IGNORE);
+    request_count = 0;
 }
