@@ -108,6 +108,33 @@ const nw_setting_t nw_setting_table[] = {
         .help = "Bytes in an RDMA packet. By itself nearwire takes the port's.",
     },
     {
+        .name = "NEARWIRE_VERBS_PKEY",
+        .type = NW_SETTING_HEX,
+        .offset = offsetof(nw_settings_t, verbs_pkey),
+        .default_text = "auto",
+        .min = 1,
+        .max = UINT16_MAX,
+        .help = "The InfiniBand partition. By itself nearwire takes the port's first with full "
+                "membership.",
+    },
+    {
+        .name = "NEARWIRE_VERBS_SL",
+        .type = NW_SETTING_NUMBER,
+        .offset = offsetof(nw_settings_t, verbs_sl),
+        .default_text = "0",
+        .max = 15,
+        .help = "The service level of RDMA packets.",
+    },
+    {
+        .name = "NEARWIRE_VERBS_TRAFFIC_CLASS",
+        .type = NW_SETTING_NUMBER,
+        .offset = offsetof(nw_settings_t, verbs_traffic_class),
+        .default_text = "0",
+        .max = UINT8_MAX,
+        .help = "The traffic class of RDMA packets. On RoCE v2 it is 4 times the DSCP, plus the "
+                "ECN bits.",
+    },
+    {
         .name = "NEARWIRE_VERBS_RC_LIMIT",
         .type = NW_SETTING_NUMBER,
         .offset = offsetof(nw_settings_t, verbs_rc_limit),

@@ -62,6 +62,9 @@ typedef struct nw_settings {
     nw_interface_rules_t verbs_devices;
     size_t verbs_gid;
     size_t verbs_mtu; /* 0 for 256 bytes, and one more for each doubling */
+    size_t verbs_pkey;
+    size_t verbs_sl;
+    size_t verbs_traffic_class;
     size_t verbs_rc_limit;
     size_t verbs_cache;
     size_t link_timeout; /* seconds */
@@ -72,6 +75,7 @@ typedef enum nw_setting_type {
     NW_SETTING_CHOICES,
     NW_SETTING_CHOICE, /* one of the names, as its index */
     NW_SETTING_NUMBER,
+    NW_SETTING_HEX, /* a number that is printed in hexadecimal */
     NW_SETTING_PATH,
     NW_SETTING_SIZE,
     NW_SETTING_SECONDS,

@@ -154,23 +154,37 @@ static size_t seconds_in(span_t unit)
     return seconds[find_word(unit, words, NW_COUNT_OF(words))];
 }
 
+static bool is_plain_number(const nw_setting_t *setting)
+{
+    return setting->type == NW_SETTING_NUMBER || setting->type == NW_SETTING_HEX;
+}
+
+static int value_of_digit(char digit)
+{
+    return digit <= '9' ? digit - '0' : lower(digit) - 'a' + 10;
+}
+
 static size_t value_of_unit(const nw_setting_t *setting, span_t unit)
 {
-    if (setting->type == NW_SETTING_NUMBER)
+    if (is_plain_number(setting))
         return unit.length == 0;
     return setting->type == NW_SETTING_SIZE ? bytes_in(unit) : seconds_in(unit);
 }
 
 static bool parse_amount(const nw_setting_t *setting, span_t text, size_t *amount)
 {
-    const size_t digits = strspn(text.start, "0123456789");
+    const bool is_hex =
+        is_plain_number(setting) && text.length > 2 && spells((span_t){text.start, 2}, "0x");
+    if (is_hex)
+        text = skip(text, 2);
+    const size_t digits = strspn(text.start, is_hex ? "0123456789abcdefABCDEF" : "0123456789");
     const size_t unit = value_of_unit(setting, skip(text, digits));
     size_t value = 0;
     if (digits == 0 || unit == 0)
         return false;
     for (size_t i = 0; i < digits; i++)
-        if (__builtin_mul_overflow(value, 10, &value) ||
-            __builtin_add_overflow(value, text.start[i] - '0', &value))
+        if (__builtin_mul_overflow(value, is_hex ? 16 : 10, &value) ||
+            __builtin_add_overflow(value, value_of_digit(text.start[i]), &value))
             return false;
     if (__builtin_mul_overflow(value, unit, &value) || value < setting->min || value > setting->max)
         return false;
@@ -222,6 +236,7 @@ static bool parse(const nw_setting_t *setting, span_t text, void *field)
     case NW_SETTING_PATH:
         return parse_path(text, field);
     case NW_SETTING_NUMBER:
+    case NW_SETTING_HEX:
     case NW_SETTING_SIZE:
     case NW_SETTING_SECONDS:
         return parse_amount(setting, text, field);
@@ -298,6 +313,9 @@ const char *nw_setting_value(const nw_setting_t *setting, const nw_settings_t *s
     case NW_SETTING_NUMBER:
         append(text, "%zu", *(const size_t *)field);
         break;
+    case NW_SETTING_HEX:
+        append(text, "%#zx", *(const size_t *)field);
+        break;
     case NW_SETTING_CHOICES:
         append_choices(text, setting, *(const nw_choices_t *)field, ",");
         break;
@@ -330,6 +348,9 @@ const char *nw_setting_range(const nw_setting_t *setting, char text[NW_SETTING_T
         break;
     case NW_SETTING_NUMBER:
         append(text, "%zu to %zu", setting->min, setting->max);
+        break;
+    case NW_SETTING_HEX:
+        append(text, "%#zx to %#zx", setting->min, setting->max);
         break;
     case NW_SETTING_CHOICES:
         append(text, "one or more of ");

@@ -31,6 +31,8 @@ void nw_verbs_card_pack(const nw_verbs_card_t *card, nw_packer_t *packer)
          rail++) {
         nw_pack_bytes(packer, &rail->gid, sizeof rail->gid);
         nw_pack_u32(packer, rail->lid);
+        nw_pack_u32(packer, rail->pkey);
+        nw_pack_u32(packer, rail->needs_grh);
         nw_pack_u32(packer, rail->fabric);
         nw_pack_u32(packer, rail->mtu);
         nw_pack_u32(packer, rail->reads_served);
@@ -48,6 +50,8 @@ static void unpack_rail(nw_unpacker_t *packed, const nw_port_address_t *own,
 {
     nw_unpack_bytes(packed, &rail->gid, sizeof rail->gid);
     rail->lid = nw_unpack_u32(packed);
+    rail->pkey = nw_unpack_u32(packed);
+    rail->needs_grh = nw_unpack_u32(packed) != 0;
     rail->fabric = (nw_fabric_t)unpack_at_most(packed, NW_FABRIC_COUNT - 1);
     rail->mtu = (enum ibv_mtu)unpack_at_most(packed, own->mtu);
     rail->reads_served = unpack_at_most(packed, own->reads_served);
@@ -62,6 +66,11 @@ static nw_result_t check_fabric(const nw_port_address_t *here, const nw_port_add
     if (here->fabric == NW_FABRIC_INFINIBAND &&
         memcmp(&here->gid, &there->gid, SUBNET_PREFIX_SIZE) != 0)
         return NW_FAIL(NW_ERR_UNREACHABLE, "it is on another InfiniBand subnet");
+    if (((here->pkey ^ there->pkey) & NW_PKEY_PARTITION) != 0 ||
+        !((here->pkey | there->pkey) & NW_PKEY_FULL_MEMBER))
+        return NW_FAIL(NW_ERR_UNREACHABLE,
+                       "P_Key %#x here cannot reach %#x there; see NEARWIRE_VERBS_PKEY", here->pkey,
+                       there->pkey);
     return NW_OK;
 }
 

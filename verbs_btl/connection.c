@@ -27,6 +27,7 @@ static struct ibv_qp *create(nw_verbs_t *verbs, size_t rail)
         &verbs->rails[rail], IBV_QPT_RC, rail == 0 ? verbs->pool.receives : NULL, NW_VERBS_CREDITS);
     const struct ibv_qp_attr place = {.qp_access_flags =
                                           IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE,
+                                      .pkey_index = verbs->rails[rail].port.pkey_index,
                                       .port_num = verbs->rails[rail].port.number};
     if (!qp ||
         nw_qp_move(qp, IBV_QPS_INIT, &place, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS))

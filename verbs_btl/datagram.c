@@ -38,6 +38,7 @@ static datagram_t *datagram_of(nw_list_t *link)
 nw_result_t nw_verbs_datagrams_open(nw_verbs_t *verbs)
 {
     const struct ibv_qp_attr place = {.qkey = verbs->card.qkey,
+                                      .pkey_index = verbs->rails->port.pkey_index,
                                       .port_num = verbs->rails->port.number};
     struct ibv_qp *qp = verbs->datagram_qp = nw_rail_create_qp(
         verbs->rails, IBV_QPT_UD, verbs->pool.receives, verbs->pool.buffered.count);

@@ -30,6 +30,7 @@
     X(open_device, ibv_open_device)                 \
     X(query_device, ibv_query_device)               \
     X(query_gid_table, _ibv_query_gid_table)        \
+    X(query_pkey, ibv_query_pkey)                   \
     X(query_port, ibv_query_port)                   \
     X(reg_mr, ibv_reg_mr)                           \
     X(wc_status_str, ibv_wc_status_str)

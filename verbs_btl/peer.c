@@ -84,7 +84,9 @@ void nw_verbs_end_if_drained(nw_verbs_peer_t *peer)
     if (remote->fate != NW_FATE_ALIVE)
         return;
     nw_verbs_drop_held(peer);
-    nw_verbs_close_connections(peer);
+    /* The queue pairs stay, in the error state, until the transport closes. mlx5 discards a
+     * destroyed one's completions, and the shared receive buffers that it had taken would never be
+     * posted again. NEARWIRE_VERBS_RC_LIMIT counts ended peers too, so it bounds how many stay. */
     if (peer->has_fallen_back) {
         remote->base.trouble = remote->standby->base.trouble;
         remote->fate = remote->standby->fate;

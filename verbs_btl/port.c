@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 
+#include <endian.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -90,6 +91,41 @@ static nw_result_t choose_mtu(const nw_settings_t *settings, nw_port_t *port, en
     return NW_ERR_SETTING;
 }
 
+/* Takes the first full membership, since two limited members cannot talk to each other. */
+static nw_result_t choose_pkey(const nw_settings_t *settings, nw_port_t *port, uint16_t table_size)
+{
+    const size_t wanted = settings->verbs_pkey;
+    uint32_t *chosen = &port->address.pkey;
+    for (uint16_t index = 0; index < table_size && !(*chosen & NW_PKEY_FULL_MEMBER); index++) {
+        __be16 entry = 0;
+        if (nw_ibv.query_pkey(port->context, port->number, index, &entry) != 0)
+            continue;
+        const uint16_t pkey = be16toh(entry);
+        const size_t partition = pkey & NW_PKEY_PARTITION;
+        if (partition == 0 || (wanted != NW_AUTO && partition != (wanted & NW_PKEY_PARTITION)))
+            continue;
+        if (*chosen == 0 || (pkey & NW_PKEY_FULL_MEMBER)) {
+            *chosen = pkey;
+            port->pkey_index = index;
+        }
+    }
+    if (*chosen == 0 && wanted != NW_AUTO)
+        return NW_FAIL(NW_ERR_SETTING, "is not in the partition NEARWIRE_VERBS_PKEY=%#zx", wanted);
+    if (*chosen == 0) /* the table cannot be read, so assume the default at index 0 */
+        *chosen = NW_PKEY_FULL_MEMBER | NW_PKEY_PARTITION;
+    return NW_OK;
+}
+
+/* RoCE always has a GRH. On InfiniBand a port may require one, as SR-IOV functions do, and no other
+ * header holds a traffic class. */
+static void choose_route(const nw_settings_t *settings, nw_port_t *port, uint8_t port_flags)
+{
+    port->service_level = (uint8_t)settings->verbs_sl;
+    port->traffic_class = (uint8_t)settings->verbs_traffic_class;
+    port->address.needs_grh = port->address.fabric != NW_FABRIC_INFINIBAND ||
+                              (port_flags & IBV_QPF_GRH_REQUIRED) || port->traffic_class != 0;
+}
+
 static nw_result_t examine(const nw_settings_t *settings, nw_port_t *port)
 {
     struct ibv_port_attr attributes = {0};
@@ -103,7 +139,10 @@ static nw_result_t examine(const nw_settings_t *settings, nw_port_t *port)
     port->address.lid = attributes.lid;
     port->address.reads_served = (uint32_t)port->limits.max_qp_rd_atom;
     port->address.largest_message = attributes.max_msg_sz;
-    const nw_result_t result = choose_gid(settings, port, attributes.gid_tbl_len);
+    nw_result_t result = choose_gid(settings, port, attributes.gid_tbl_len);
+    choose_route(settings, port, attributes.flags);
+    if (result == NW_OK)
+        result = choose_pkey(settings, port, attributes.pkey_tbl_len);
     return result == NW_OK ? choose_mtu(settings, port, attributes.active_mtu) : result;
 }
 
@@ -166,9 +205,12 @@ nw_result_t nw_ports_open(const nw_settings_t *settings, nw_port_t ports[NW_VERB
 struct ibv_ah_attr nw_port_path(const nw_port_t *port, const nw_port_address_t *to)
 {
     struct ibv_ah_attr path = {
-        .grh = {.sgid_index = port->gid_index, .hop_limit = HOP_LIMIT},
+        .grh = {.sgid_index = port->gid_index,
+                .hop_limit = HOP_LIMIT,
+                .traffic_class = port->traffic_class},
         .dlid = (uint16_t)to->lid,
-        .is_global = to->fabric != NW_FABRIC_INFINIBAND,
+        .sl = port->service_level,
+        .is_global = port->address.needs_grh || to->needs_grh,
         .port_num = port->number,
     };
     memcpy(path.grh.dgid.raw, &to->gid, sizeof to->gid);

@@ -6,7 +6,10 @@
 #include "verbs_btl/library.h"
 
 enum {
-    NW_VERBS_RAILS_MAX = 4
+    NW_VERBS_RAILS_MAX = 4,
+    /* The two parts of a P_Key. */
+    NW_PKEY_PARTITION = 0x7fff,
+    NW_PKEY_FULL_MEMBER = 0x8000,
 };
 
 /* Only ports of one kind can reach each other. The best is first. */
@@ -25,6 +28,8 @@ extern const char *const nw_fabric_names[NW_FABRIC_COUNT];
 typedef struct nw_port_address {
     struct in6_addr gid;
     uint32_t lid;
+    uint32_t pkey;
+    bool needs_grh; /* a global route header on packets from and to it */
     nw_fabric_t fabric;
     enum ibv_mtu mtu;
     uint32_t reads_served; /* at a time, on one connection */
@@ -36,6 +41,9 @@ typedef struct nw_port {
     struct ibv_device_attr limits;
     uint8_t number;
     uint8_t gid_index;
+    uint16_t pkey_index;
+    uint8_t service_level;
+    uint8_t traffic_class;
     nw_port_address_t address;
 } nw_port_t;
 

@@ -85,8 +85,12 @@ static void describe(const nw_network_t *network, char details[NW_NETWORK_DETAIL
     fprintf(text, "%s, on", nw_fabric_names[verbs->card.rails->fabric]);
     for (size_t i = 0; i < verbs->rail_count; i++) {
         const nw_port_t *port = &verbs->rails[i].port;
-        fprintf(text, " %s:%u (GID %u, MTU %zu)", port->context->device->name, port->number,
+        fprintf(text, " %s:%u (GID %u, MTU %zu", port->context->device->name, port->number,
                 port->gid_index, nw_mtu_bytes(port->address.mtu));
+        if (port->address.fabric == NW_FABRIC_INFINIBAND)
+            fprintf(text, ", P_Key %#x%s", port->address.pkey,
+                    port->address.needs_grh ? ", GRH" : "");
+        fputc(')', text);
     }
     fprintf(text, "; %zu KiB of buffers; %s", verbs->pool.size >> 10, describe_pins(&verbs->pins));
     fclose(text);
