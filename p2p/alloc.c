@@ -7,13 +7,12 @@
 #include "base/pages.h"
 #include "base/ranges.h"
 #include "job/networks.h"
+#include "shmem/capacity.h"
 #include "shmem/order.h"
 
 #include <nearwire/alloc.h>
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     SMALLEST_ARENA = 1 << 20,
@@ -50,19 +49,9 @@ static void destroy(arena_t *arena)
     free(arena);
 }
 
-/* Some backings have no quota, and would rather have the process killed than refuse. */
 static bool is_plentiful(size_t size)
 {
-    static const char field[] =
-        "MemAvailable:"; /* in KiB, with the page cache that can be dropped */
-    size_t available = 0;
-    FILE *memory = fopen("/proc/meminfo", "re");
-    for (char line[128]; memory && available == 0 && fgets(line, sizeof line, memory);)
-        if (strncmp(line, field, strlen(field)) == 0)
-            available = strtoull(line + strlen(field), NULL, 10);
-    if (memory)
-        fclose(memory);
-    return size / 1024 < available / 2;
+    return size < nw_memory_available() / 2;
 }
 
 static void *take(arena_t *arena, size_t size)

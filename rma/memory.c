@@ -6,10 +6,16 @@
 #include "base/topology.h"
 #include "job/networks.h"
 #include "rml_bcast/share.h"
+#include "shmem/capacity.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+
+enum {
+    /* Up to this many bytes for each member, reserving a window is cheaper than faulting it in. */
+    LARGEST_RESERVED = 64 << 10,
+};
 
 static size_t control_size(const nw_win_t *win)
 {
@@ -40,7 +46,8 @@ static nw_share_plan_t plan_for(const nw_win_t *win, const nw_local_team_t *loca
                             .size = start_of_parts(win, local->team.size)};
     for (int i = 0; i < local->team.size; i++) {
         const size_t start = nw_whole_pages(plan.size);
-        if (__builtin_add_overflow(plan.size, room_for(win, local->members[i]), &plan.size))
+        if (__builtin_add_overflow(plan.size, room_for(win, local->members[i]), &plan.size) ||
+            plan.size > PTRDIFF_MAX)
             plan.size = PTRDIFF_MAX;
         if (i != local->team.index)
             continue;
@@ -48,6 +55,8 @@ static nw_share_plan_t plan_for(const nw_win_t *win, const nw_local_team_t *loca
         plan.own_size = (win->is_heap ? start : nw_whole_pages(plan.size)) - plan.own_offset;
     }
     plan.size = nw_whole_pages(plan.size);
+    plan.is_lazy = !win->is_heap && plan.size - start_of_parts(win, local->team.size) >
+                                        (size_t)local->team.size * LARGEST_RESERVED;
     return plan;
 }
 
@@ -82,8 +91,14 @@ static nw_result_t map_shared(nw_win_t *win, nw_local_team_t *local)
     return NW_OK;
 }
 
-static nw_result_t map_private(nw_win_t *win)
+/* The kernel would judge each member's mapping by itself, or none at all. */
+static nw_result_t map_private(nw_win_t *win, const nw_local_team_t *local)
 {
+    const nw_share_plan_t plan = plan_for(win, local);
+    if (plan.is_lazy && plan.size > nw_memory_capacity())
+        return NW_FAIL(NW_ERR_NO_MEMORY,
+                       "no memory for a window of %zu MiB on a node of %zu MiB; use more nodes",
+                       plan.size >> 20, nw_memory_capacity() >> 20);
     const size_t size = start_of_parts(win, 1) + room_for(win, win->rank);
     const int flags = MAP_PRIVATE | MAP_ANONYMOUS | (win->is_heap ? MAP_NORESERVE : 0);
     char *base = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
@@ -103,11 +118,11 @@ nw_result_t nw_win_map(nw_win_t *win, nw_local_team_t *local)
                        "a shared window needs ranks that share memory, and only %d of these %d do",
                        local->team.size, win->size);
     if (local->team.size == 1)
-        return map_private(win);
+        return map_private(win, local);
     const nw_result_t result = map_shared(win, local);
     if (result == NW_OK || must_share || result == NW_ERR_PEER_GONE || result == NW_ERR_FORMAT)
         return result;
-    return map_private(win);
+    return map_private(win, local);
 }
 
 void nw_win_unmap(nw_win_t *win)
@@ -119,8 +134,20 @@ void nw_win_unmap(nw_win_t *win)
         munmap(win->control, win->private_size);
 }
 
+static size_t count_local_members(const nw_win_t *win)
+{
+    size_t count = 1;
+    for (int rank = 0; rank < win->size; rank++)
+        count += rank != win->rank && nw_neighbour_of(win->members[rank].peer);
+    return count;
+}
+
 nw_result_t nw_win_reserve(const nw_win_t *win, size_t offset, size_t size)
 {
+    if (offset + size > nw_memory_capacity() / count_local_members(win))
+        return NW_FAIL(NW_ERR_NO_MEMORY,
+                       "no memory for a heap of %zu MiB on each rank of this node",
+                       (offset + size) >> 20);
     char *start = win->members[win->rank].data + offset;
     nw_topology_bind_memory(start, size);
     if (!win->segment) {

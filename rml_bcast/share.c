@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/topology.h"
 #include "rml_bcast/bcast.h"
+#include "shmem/capacity.h"
 #include "shmem/order.h"
 
 #include <stdatomic.h>
@@ -27,19 +28,39 @@ static bool leads(const search_t *search)
     return search->team->index == 0;
 }
 
-static nw_backing_order_t order_of(const nw_settings_t *settings)
+static nw_backing_order_t order_of(const nw_settings_t *settings, const nw_share_plan_t *plan)
 {
     nw_backing_order_t order = nw_backing_order_of(settings);
     nw_backing_order_prefer_memory(&order, settings->shmem_dir);
+    if (plan->is_lazy)
+        nw_backing_order_prefer_no_quota(&order);
     return order;
+}
+
+static bool stays_lazy(const nw_share_plan_t *plan, nw_backing_t backing)
+{
+    return plan->is_lazy && !nw_backing_has_quota(backing);
+}
+
+/* A lazy plan can be of any size, and a quota can be larger than the memory that is free. */
+static nw_result_t check_room(const nw_share_plan_t *plan, nw_backing_t backing)
+{
+    if (!plan->is_lazy)
+        return NW_OK;
+    const size_t room = stays_lazy(plan, backing) ? nw_memory_capacity() : nw_memory_available();
+    if (room > 0 && plan->size > room)
+        return NW_FAIL(NW_ERR_NO_MEMORY, "this node has no memory beyond %zu MiB", room >> 20);
+    return NW_OK;
 }
 
 static void create_next(search_t *search)
 {
     while (!search->segment && search->tried < search->order.count) {
         const nw_backing_t backing = search->order.backings[search->tried++];
-        const nw_result_t result = nw_segment_create(backing, search->settings->shmem_dir,
-                                                     search->plan->size, &search->segment);
+        nw_result_t result = check_room(search->plan, backing);
+        if (result == NW_OK)
+            result = nw_segment_create(backing, search->settings->shmem_dir, search->plan->size,
+                                       &search->segment);
         if (result != NW_OK)
             nw_refusals_add(&search->refusals, backing, result);
     }
@@ -84,7 +105,9 @@ static nw_result_t set_up_own_part(const search_t *search)
     char *base = nw_segment_base(search->segment);
     nw_topology_bind_memory(base + plan->own_offset, plan->own_size);
     const nw_result_t result =
-        nw_segment_reserve(search->segment, plan->own_offset, plan->own_size);
+        stays_lazy(plan, nw_segment_backing(search->segment))
+            ? NW_OK
+            : nw_segment_reserve(search->segment, plan->own_offset, plan->own_size);
     return result == NW_OK && plan->prepare ? plan->prepare(plan->context, base) : result;
 }
 
@@ -129,7 +152,7 @@ nw_result_t nw_share_segment(nw_team_t *team, const nw_settings_t *settings,
                              const nw_share_plan_t *plan, nw_segment_t **segment)
 {
     search_t search = {
-        .team = team, .settings = settings, .plan = plan, .order = order_of(settings)};
+        .team = team, .settings = settings, .plan = plan, .order = order_of(settings, plan)};
     *segment = NULL;
     for (;;) {
         nw_result_t verdict = NW_OK;

@@ -14,6 +14,9 @@ typedef struct nw_share_plan {
     size_t size;         /* of the whole segment */
     size_t own_offset;   /* the part that this member places and reserves, in whole pages */
     size_t own_size;
+    /* Pages are to take memory only once they are touched. That is safe on backings without a
+     * quota, which therefore go first; on the others the part is reserved all the same. */
+    bool is_lazy;
     /* Optional. Fills in the reserved part before any other member looks at it. A failure moves
      * the team to the next backing, after `abandon` on every member whose `prepare` succeeded;
      * only NW_ERR_FORMAT ends the search. */

@@ -33,6 +33,16 @@ void nw_backing_order_prefer_memory(nw_backing_order_t *order, const char *direc
     }
 }
 
+void nw_backing_order_prefer_no_quota(nw_backing_order_t *order)
+{
+    const nw_backing_order_t before = *order;
+    order->count = 0;
+    for (int has_quota = 0; has_quota < 2; has_quota++)
+        for (size_t i = 0; i < before.count; i++)
+            if (nw_backing_has_quota(before.backings[i]) == has_quota)
+                order->backings[order->count++] = before.backings[i];
+}
+
 void nw_refusals_add(nw_refusals_t *refusals, nw_backing_t backing, nw_result_t result)
 {
     const size_t used = strlen(refusals->text);

@@ -24,6 +24,16 @@ nw_backing_order_t nw_backing_order_of(const nw_settings_t *settings);
 /* Moves mmap to the end if `directory` is not in memory. */
 void nw_backing_order_prefer_memory(nw_backing_order_t *order, const char *directory);
 
+/* Whether its pages can run out before the node's memory does, so that only reserving them rules
+ * out SIGBUS. */
+static inline bool nw_backing_has_quota(nw_backing_t backing)
+{
+    return backing == NW_BACKING_MMAP || backing == NW_BACKING_POSIX;
+}
+
+/* Moves the backings that have one to the end. */
+void nw_backing_order_prefer_no_quota(nw_backing_order_t *order);
+
 /* Why each backing failed, a line for each. Starts as all zeros. */
 typedef struct nw_refusals {
     nw_result_t result; /* the first backing's */

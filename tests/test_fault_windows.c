@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 static nw_win_t *win;
@@ -376,6 +377,34 @@ START_TEST(a_full_backing_means_private_memory_or_an_error)
 }
 END_TEST
 
+/* Either rank's part alone would fit. The alarm keeps a failure from filling the node. */
+RANK_BODY(ask_for_more_than_memory)
+{
+    struct sysinfo node;
+    REQUIRE(sysinfo(&node) == 0);
+    const size_t size = (node.totalram + node.totalswap) * node.mem_unit / 4 * 3;
+    REQUIRE_OK(nw_init());
+    alarm(5);
+    for (nw_win_kind_t kind = NW_WIN_ALLOCATED; kind <= NW_WIN_CONTIGUOUS; kind++) {
+        const nw_win_options_t options = {.kind = kind, .size = size};
+        REQUIRE(nw_win_create(nw_world(), &options, &win) == NW_ERR_NO_MEMORY);
+        REQUIRE(strstr(nw_last_error(), "no memory"));
+    }
+    void *block = NULL;
+    REQUIRE_OK(nw_heap_create(nw_world(), &(nw_heap_options_t){.capacity = size}, &heap));
+    REQUIRE(nw_heap_alloc(heap, size, &block) == NW_ERR_NO_MEMORY);
+    alarm(0);
+    REQUIRE_OK(nw_finalize());
+}
+
+START_TEST(a_window_larger_than_memory_is_refused)
+{
+    use_private_ipc("size=64m");
+    expect_success(run_job(2, "ask_for_more_than_memory", ""));
+    expect_nothing_left();
+}
+END_TEST
+
 Suite *make_suite(void)
 {
     Suite *suite = suite_create("fault_windows");
@@ -397,6 +426,7 @@ Suite *make_suite(void)
 
     TCase *room = tcase_create("room");
     tcase_add_test(room, a_full_backing_means_private_memory_or_an_error);
+    tcase_add_test(room, a_window_larger_than_memory_is_refused);
     suite_add_tcase(suite, room);
     return suite;
 }
