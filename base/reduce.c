@@ -33,12 +33,16 @@
     KERNEL(sum_##type, type, a + b) \
     KERNEL(product_##type, type, (a) * (b))
 
-/* Only the order depends on the sign. The factor 1U keeps narrow products out of int. */
+/* Only the order depends on the sign. The factor 1U keeps narrow products out of int. Even bitwise
+ * kernels store whole elements, since a window's owner may be watching one. */
 #define INTEGER_KERNELS(type)                                \
     ORDER_KERNELS(type)                                      \
     ORDER_KERNELS(u##type)                                   \
     KERNEL(sum_##type, u##type, a + b)                       \
     KERNEL(product_##type, u##type, 1U * a * b)              \
+    KERNEL(bitwise_and_##type, u##type, (a) & (b))           \
+    KERNEL(bitwise_or_##type, u##type, a | b)                \
+    KERNEL(bitwise_xor_##type, u##type, a ^ b)               \
     KERNEL(logical_and_##type, u##type, (a != 0) & (b != 0)) \
     KERNEL(logical_or_##type, u##type, (a | b) != 0)         \
     KERNEL(logical_xor_##type, u##type, (a != 0) != (b != 0))
@@ -49,19 +53,16 @@ INTEGER_KERNELS(int32_t)
 INTEGER_KERNELS(int64_t)
 FLOATING_KERNELS(float)
 FLOATING_KERNELS(double)
-KERNEL(bitwise_and, uint8_t, (a) & (b))
-KERNEL(bitwise_or, uint8_t, a | b)
-KERNEL(bitwise_xor, uint8_t, a ^ b)
 
 #define ARITHMETIC(type, order_type)                                                   \
     [NW_SUM] = sum_##type, [NW_PRODUCT] = product_##type, [NW_MIN] = min_##order_type, \
     [NW_MAX] = max_##order_type
 
-#define INTEGER(type, order_type)                                                   \
-    ARITHMETIC(type, order_type),                                                   \
-        [NW_LOGICAL_AND] = logical_and_##type, [NW_LOGICAL_OR] = logical_or_##type, \
-        [NW_LOGICAL_XOR] = logical_xor_##type, [NW_BITWISE_AND] = bitwise_and,      \
-        [NW_BITWISE_OR] = bitwise_or, [NW_BITWISE_XOR] = bitwise_xor
+#define INTEGER(type, order_type)                                                     \
+    ARITHMETIC(type, order_type),                                                     \
+        [NW_LOGICAL_AND] = logical_and_##type, [NW_LOGICAL_OR] = logical_or_##type,   \
+        [NW_LOGICAL_XOR] = logical_xor_##type, [NW_BITWISE_AND] = bitwise_and_##type, \
+        [NW_BITWISE_OR] = bitwise_or_##type, [NW_BITWISE_XOR] = bitwise_xor_##type
 
 nw_combine_fn *const nw_combiners[NW_TYPE_COUNT][NW_OP_COUNT] = {
     [NW_INT8] = {INTEGER(int8_t, int8_t)},    [NW_UINT8] = {INTEGER(int8_t, uint8_t)},

@@ -15,24 +15,36 @@ typedef union custom {
     uint32_t code;
     struct {
         uint8_t op;
-        uint8_t type;
+        uint8_t type; /* for MPI_REPLACE, the size of the pair's value */
         uint8_t unit;
     };
 } custom_t;
 
 typedef struct operation {
-    ompi_datatype_t *element; /* NULL unless it is custom */
+    ompi_datatype_t *element; /* NULL unless it is custom, or a pair with a gap */
     custom_t custom;
     nw_type_t type;
     nw_op_t op;
     size_t unit; /* of packed data */
 } operation_t;
 
+/* A pair is a value and an int. The gap between them is not its own. */
+static void replace_pair(custom_t custom, char *target, const char *operand)
+{
+    const size_t index = custom.unit - sizeof(int);
+    memcpy(target, operand, custom.type);
+    memcpy(target + index, operand + index, sizeof(int));
+}
+
 /* Open MPI's functions need aligned arrays. Elements with gaps come one at a time. */
 void nw_osc_combine(uint32_t code, void *target, const void *operand, size_t size)
 {
     const custom_t custom = {code};
     const ompi_op_t *op = opal_pointer_array_get_item(ompi_op_f_to_c_table, custom.op);
+    if (op == MPI_REPLACE) {
+        replace_pair(custom, target, operand);
+        return;
+    }
     const size_t most = (size_t)ELEMENTS_AT_ONCE * custom.unit;
     alignas(LARGEST_ELEMENT) char in[ELEMENTS_AT_ONCE * LARGEST_ELEMENT];
     alignas(LARGEST_ELEMENT) char out[ELEMENTS_AT_ONCE * LARGEST_ELEMENT];
@@ -47,16 +59,34 @@ void nw_osc_combine(uint32_t code, void *target, const void *operand, size_t siz
     }
 }
 
+static bool has_gap(const ompi_datatype_t *element)
+{
+    return !(element->super.flags & OPAL_DATATYPE_FLAG_NO_GAPS);
+}
+
+/* Plain bytes will do, unless an element could then be split between two updates. */
+static void describe_copy(ompi_op_t *op, ompi_datatype_t *element, operation_t *operation)
+{
+    operation->op = op == MPI_REPLACE ? NW_REPLACE : NW_NO_OP;
+    if (!element || !has_gap(element) || element->super.size <= sizeof(int))
+        return;
+    operation->element = element;
+    operation->unit = element->super.size;
+    operation->custom.op = (uint8_t)op->o_f_to_c_index;
+    operation->custom.type = (uint8_t)(element->super.size - sizeof(int));
+    operation->custom.unit = (uint8_t)element->super.true_ub;
+}
+
 static int describe(ompi_op_t *op, ompi_datatype_t *datatype, operation_t *operation)
 {
     *operation = (operation_t){.type = NW_UINT8, .unit = 1};
-    if (op == MPI_REPLACE || op == MPI_NO_OP) {
-        operation->op = op == MPI_REPLACE ? NW_REPLACE : NW_NO_OP;
-        return MPI_SUCCESS;
-    }
     ompi_datatype_t *element = ompi_datatype_is_predefined(datatype)
                                    ? datatype
                                    : ompi_datatype_get_single_predefined_type_from_args(datatype);
+    if (op == MPI_REPLACE || op == MPI_NO_OP) {
+        describe_copy(op, element, operation);
+        return MPI_SUCCESS;
+    }
     if (!element || element->super.size == 0 || element->id >= OMPI_DATATYPE_MAX_PREDEFINED)
         return MPI_ERR_TYPE;
     operation->unit = element->super.size;
@@ -72,6 +102,21 @@ static int describe(ompi_op_t *op, ompi_datatype_t *datatype, operation_t *opera
     return MPI_SUCCESS;
 }
 
+/* `packed` is NULL if the pair is only read. */
+static nw_result_t update_pair(const nw_osc_transfer_t *transfer, size_t offset, const char *packed,
+                               void *earlier)
+{
+    const operation_t *operation = transfer->context;
+    const custom_t custom = operation->custom;
+    nw_win_t *win = nw_osc_win(transfer->target.window);
+    const int rank = transfer->target.rank;
+    if (!packed)
+        return nw_accumulate(win, rank, offset, NULL, earlier, custom.unit, NW_UINT8, NW_NO_OP);
+    char operand[LARGEST_ELEMENT] = {0};
+    nw_mpi_unpack(nw_mpi_buffer(operand, 1, operation->element), 0, packed, operation->unit);
+    return nw_accumulate_custom(win, rank, offset, operand, earlier, 1, custom.unit, custom.code);
+}
+
 /* A pair such as MPI_SHORT_INT, which can lie in two pieces: the one with its first byte counts. */
 static nw_result_t update_pairs(const nw_osc_transfer_t *transfer, size_t offset, size_t done,
                                 size_t size)
@@ -83,12 +128,9 @@ static nw_result_t update_pairs(const nw_osc_transfer_t *transfer, size_t offset
     nw_result_t result = NW_OK;
     for (size_t at = (done + unit - 1) / unit * unit; at < done + size && result == NW_OK;
          at += unit) {
-        char operand[LARGEST_ELEMENT] = {0};
         char earlier[LARGEST_ELEMENT];
-        nw_mpi_unpack(nw_mpi_buffer(operand, 1, operation->element), 0, transfer->in + at, unit);
-        result = nw_accumulate_custom(win, rank, offset + at - done, operand,
-                                      transfer->out ? earlier : NULL, 1, operation->custom.unit,
-                                      operation->custom.code);
+        result = update_pair(transfer, offset + at - done, transfer->in ? transfer->in + at : NULL,
+                             transfer->out ? earlier : NULL);
         if (result == NW_OK && transfer->out)
             result = nw_win_flush_local(win, rank);
         if (result == NW_OK && transfer->out)
@@ -108,7 +150,7 @@ static nw_result_t update_piece(const nw_osc_transfer_t *transfer, size_t offset
     if (!operation->element)
         return nw_accumulate(win, transfer->target.rank, offset, operand, result, count,
                              operation->type, operation->op);
-    if (!(operation->element->super.flags & OPAL_DATATYPE_FLAG_NO_GAPS))
+    if (has_gap(operation->element))
         return update_pairs(transfer, offset, done, size);
     return nw_accumulate_custom(win, transfer->target.rank, offset, operand, result, count,
                                 operation->unit, operation->custom.code);
@@ -184,7 +226,8 @@ static int compare_and_swap(const void *desired, const void *expected, void *res
                             ompi_win_t *window)
 {
     const nw_mpi_buffer_t target = nw_osc_target(window, rank, displacement, 1, datatype).data;
-    if (!nw_mpi_is_contiguous(target) || datatype->super.true_lb != 0)
+    if (!nw_mpi_is_contiguous(target) || datatype->super.true_lb != 0 ||
+        nw_mpi_size(target) > NW_UNIT_MAX)
         return MPI_ERR_TYPE;
     return nw_osc_result(nw_compare_and_swap(nw_osc_win(window), rank, target.address, expected,
                                              desired, result, nw_mpi_size(target)));

@@ -76,7 +76,7 @@ static nw_result_t enter_guard(nw_win_t *win, nw_control_t *control)
     return NW_OK;
 }
 
-void nw_update_apply(const nw_win_t *win, nw_update_t update, void *place, const void *operand,
+bool nw_update_apply(const nw_win_t *win, nw_update_t update, void *place, const void *operand,
                      void *earlier, size_t size)
 {
     if (earlier)
@@ -89,15 +89,17 @@ void nw_update_apply(const nw_win_t *win, nw_update_t update, void *place, const
         nw_store(place, operand, size);
         break;
     case NW_ACTION_COMPARE:
-        if (memcmp(place, operand, size) == 0)
-            nw_store(place, (const char *)operand + size, size);
+        if (memcmp(place, operand, size) != 0)
+            return false;
+        nw_store(place, (const char *)operand + size, size);
         break;
     case NW_ACTION_CUSTOM:
         win->custom(update.code, place, operand, size);
         break;
     case NW_ACTION_KEEP:
-        break;
+        return false;
     }
+    return true;
 }
 
 static size_t next_piece(const work_t *work)
@@ -123,8 +125,10 @@ NW_OUT_OF_LINE static bool update_a_copy(const nw_win_t *win, const nw_path_t *p
     const bool needs_earlier = work->result || work->update.action != NW_ACTION_REPLACE;
     if (needs_earlier && !nw_path_read(path, work->done, copy, size))
         return false;
-    nw_update_apply(win, work->update, copy, work->operand, work->result, size);
-    return work->update.action == NW_ACTION_KEEP || nw_path_write(path, work->done, copy, size);
+    /* Writing back what a failed comparison has read would undo a put made since. */
+    const bool has_stored =
+        nw_update_apply(win, work->update, copy, work->operand, work->result, size);
+    return !has_stored || nw_path_write(path, work->done, copy, size);
 }
 
 /* Leaves the rest of the work undone if the transport fails. */

@@ -24,8 +24,8 @@ bool nw_guard_insist(const nw_win_t *win);
 /* Whether a member has died in the middle of an update. */
 bool nw_guard_is_lost(const nw_win_t *win, const nw_control_t *control);
 
-/* `earlier` may be NULL. */
-void nw_update_apply(const nw_win_t *win, nw_update_t update, void *place, const void *operand,
+/* `earlier` may be NULL. Says whether it has stored to `place`. */
+bool nw_update_apply(const nw_win_t *win, nw_update_t update, void *place, const void *operand,
                      void *earlier, size_t size);
 
 #endif

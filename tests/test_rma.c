@@ -53,6 +53,15 @@ START_TEST(a_local_target_is_reached_without_commands)
 }
 END_TEST
 
+/* Writing back what it has read could undo another rank's put. */
+START_TEST(a_failed_comparison_makes_no_write)
+{
+    trap_system_call("process_vm_writev");
+    prefer_private_ipc();
+    run_scenes("", 2, "a_failed_comparison_stores_nothing");
+}
+END_TEST
+
 START_TEST(the_example_runs)
 {
     const outcome_t job = run_shell("nearwire run -n %d $BUILD/examples/histogram", 1 + 3 * _i);
@@ -67,6 +76,7 @@ Suite *make_suite(void)
     TCase *scenes = tcase_create("scenes");
     tcase_add_loop_test(scenes, the_api_keeps_its_promises, 0, NW_COUNT_OF(jobs));
     tcase_add_test(scenes, a_local_target_is_reached_without_commands);
+    tcase_add_test(scenes, a_failed_comparison_makes_no_write);
     tcase_add_loop_test(scenes, the_example_runs, 0, 2);
     suite_add_tcase(suite, scenes);
     return suite;

@@ -221,3 +221,44 @@ SCENE(a_notification_follows_the_results, EVERYONE)
 {
     with_each_kind(LARGE, get_and_be_notified);
 }
+
+static void fail_to_swap(const exposed_t *e)
+{
+    int64_t earlier = 0;
+    *(int64_t *)e->own = 3;
+    OK(nw_win_fence(e->win, false));
+    OK(nw_compare_and_swap(e->win, peer, e->starts[peer], &(int64_t){4}, &(int64_t){5}, &earlier,
+                           sizeof earlier));
+    OK(nw_win_fence(e->win, true));
+    CHECK(earlier == 3 && *(int64_t *)e->own == 3);
+}
+
+SCENE(a_failed_comparison_stores_nothing, PAIRS)
+{
+    with_each_kind(8, fail_to_swap);
+}
+
+/* The word is all zeros or all ones, until the next one is set. */
+__attribute__((no_sanitize("thread"))) static void watch_for_tears(const volatile int64_t *words)
+{
+    while (words[1] == 0) {
+        const int64_t word = words[0];
+        CHECK(word == 0 || word == -1);
+    }
+}
+
+SCENE(bitwise_updates_store_whole_words, PAIRS)
+{
+    static const nw_op_t ops[] = {NW_BITWISE_OR, NW_BITWISE_XOR, NW_BITWISE_XOR, NW_BITWISE_AND};
+    exposed_t e = expose(NW_WIN_ALLOCATED, 16);
+    OK(nw_win_fence(e.win, false));
+    if (me == 0) {
+        watch_for_tears(e.own);
+    } else {
+        for (size_t i = 0; i < (nw_win_base(e.win, 0) ? scaled(1000000, 100) : 100); i++)
+            OK(nw_accumulate(e.win, 0, 0, &(int64_t){i % 4 == 3 ? 0 : -1}, NULL, 1, NW_INT64,
+                             ops[i % 4]));
+        write_word(&e, 0, 1, 1);
+    }
+    withdraw(&e);
+}
