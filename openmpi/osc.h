@@ -13,6 +13,7 @@
 typedef struct nw_osc_module {
     ompi_osc_base_module_t base;
     nw_win_t *win;
+    nw_win_kind_t kind;
     int units[]; /* each rank's displacement unit */
 } nw_osc_module_t;
 
@@ -31,6 +32,13 @@ static inline nw_osc_module_t *nw_osc_module(const ompi_win_t *window)
 static inline nw_win_t *nw_osc_win(const ompi_win_t *window)
 {
     return nw_osc_module(window)->win;
+}
+
+/* Open MPI serves such a window with osc/sm if it can, and any other with osc/rdma. Each lets
+ * other mistakes through, on which programs have come to rely. */
+static inline bool nw_osc_has_rules_of_sm(int flavor)
+{
+    return flavor == MPI_WIN_FLAVOR_ALLOCATE || flavor == MPI_WIN_FLAVOR_SHARED;
 }
 
 static inline int nw_osc_result(nw_result_t result)
@@ -74,7 +82,7 @@ struct nw_osc_transfer {
     char *out;
 };
 
-/* `in` is sent to the target and `out` gets its data; either may be NULL. */
+/* `in` is sent to the target, as far as it fits, and `out` gets its data; either may be NULL. */
 int nw_osc_transfer(nw_osc_transfer_t *transfer, const nw_mpi_buffer_t *in,
                     const nw_mpi_buffer_t *out);
 

@@ -3,47 +3,61 @@
 #include "openmpi/comm.h"
 #include "openmpi/osc.h"
 
+#include "ompi/mca/osc/base/base.h"
+
 #include <nearwire/coll.h>
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     PRIORITY = 200
 };
 
+/* An empty part has an address only if it lies between its neighbours. */
+static void *base_of(const nw_osc_module_t *module, int rank)
+{
+    const bool has_none = module->kind == NW_WIN_SHARED && nw_win_size(module->win, rank) == 0;
+    return has_none ? NULL : nw_win_base(module->win, rank);
+}
+
 static int shared_query(ompi_win_t *window, int rank, size_t *size, int *unit, void *base)
 {
-    const nw_win_t *win = nw_osc_win(window);
+    const nw_osc_module_t *module = nw_osc_module(window);
+    const int count = ompi_group_size(window->w_group);
     *size = 0;
     if (window->w_flavor != MPI_WIN_FLAVOR_SHARED)
         return MPI_ERR_RMA_FLAVOR;
     if (rank == MPI_PROC_NULL) {
         rank = 0;
-        while (rank < ompi_group_size(window->w_group) - 1 && nw_win_size(win, rank) == 0)
+        while (rank < count && nw_win_size(module->win, rank) == 0)
             rank++;
     }
-    *size = nw_win_size(win, rank);
-    *unit = nw_osc_module(window)->units[rank];
-    *(void **)base = nw_win_base(win, rank);
+    *size = nw_win_size(module->win, rank);
+    *unit = rank < count ? module->units[rank] : 0;
+    *(void **)base = base_of(module, rank);
     return MPI_SUCCESS;
 }
 
-static int attach_result(const ompi_win_t *window, nw_result_t result)
+static int attach_result(const ompi_win_t *window, nw_result_t result, int error)
 {
     if (window->w_flavor != MPI_WIN_FLAVOR_DYNAMIC)
         return MPI_ERR_RMA_FLAVOR;
-    return result == NW_OK ? MPI_SUCCESS : MPI_ERR_RMA_ATTACH;
+    return result == NW_OK ? MPI_SUCCESS : error;
 }
 
+/* Open MPI attaches whole pages, so an access may run past the range to the end of its last. */
 static int attach(ompi_win_t *window, void *base, size_t size)
 {
-    return attach_result(window, nw_win_attach(nw_osc_win(window), base, size));
+    const size_t slack = size > 0 ? -((uintptr_t)base + size) % (size_t)getpagesize() : 0;
+    return attach_result(window, nw_win_attach(nw_osc_win(window), base, size + slack),
+                         MPI_ERR_RMA_ATTACH);
 }
 
 static int detach(ompi_win_t *window, const void *base)
 {
-    return attach_result(window, nw_win_detach(nw_osc_win(window), base));
+    return attach_result(window, nw_win_detach(nw_osc_win(window), base), MPI_ERR_BASE);
 }
 
 /* Open MPI keeps the handle after a failure, so it is marked as freed. */
@@ -83,7 +97,58 @@ static nw_result_t create(nw_osc_module_t *module, nw_comm_t *comm, nw_win_optio
         result = nw_allreduce(comm, &has_gaps, &has_gaps, 1, NW_INT32, NW_MIN);
         options.kind = has_gaps ? NW_WIN_SHARED : NW_WIN_CONTIGUOUS;
     }
+    module->kind = options.kind;
     return result == NW_OK ? nw_win_create(comm, &options, &module->win) : result;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the type is Open MPI's
+static nw_mpi_info_text_t accept_hint(opal_infosubscriber_t *window, nw_mpi_info_text_t key,
+                                      nw_mpi_info_text_t value)
+{
+    (void)window, (void)key;
+    return value;
+}
+
+/* MPI_Win_get_info shows only the keys that somebody has subscribed to. These are Open MPI's. */
+static void show_hints(ompi_win_t *window, int flavor)
+{
+    static struct {
+        bool is_for_shared;
+        char key[sizeof "alloc_shared_noncontig"];
+        char value[sizeof "false"];
+    } defaults[] = {{false, "no_locks", "false"},
+                    {true, "alloc_shared_noncontig", "false"},
+                    {true, "blocking_fence", "true"}};
+    for (size_t i = 0; i < sizeof defaults / sizeof *defaults; i++)
+        if (defaults[i].is_for_shared == (flavor == MPI_WIN_FLAVOR_SHARED))
+            opal_infosubscribe_subscribe(&window->super, defaults[i].key, defaults[i].value,
+                                         accept_hint);
+}
+
+static void install(nw_osc_module_t *module, ompi_win_t *window, int flavor)
+{
+    module->base = (ompi_osc_base_module_t){.osc_win_shared_query = shared_query,
+                                            .osc_win_attach = attach,
+                                            .osc_win_detach = detach,
+                                            .osc_free = free_window};
+    nw_osc_add_copies(&module->base);
+    nw_osc_add_updates(&module->base);
+    nw_osc_add_epochs(&module->base);
+    window->w_osc_module = &module->base;
+    nw_win_relax(module->win, NW_RULE_LOCKS | NW_RULE_RANGES |
+                                  (nw_osc_has_rules_of_sm(flavor) ? NW_RULE_EPOCHS : 0));
+    show_hints(window, flavor);
+}
+
+/* NULL if the user has left it out. */
+static const ompi_osc_base_component_t *find_osc_sm(void)
+{
+    mca_base_component_list_item_t *item = NULL;
+    OPAL_LIST_FOREACH(item, &ompi_osc_base_framework.framework_components,
+                      mca_base_component_list_item_t)
+    if (strcmp(item->cli_component->mca_component_name, "sm") == 0)
+        return (const ompi_osc_base_component_t *)item->cli_component;
+    return NULL;
 }
 
 static int select_for(ompi_win_t *window, void **base, size_t size, int unit,
@@ -99,19 +164,17 @@ static int select_for(ompi_win_t *window, void **base, size_t size, int unit,
     const nw_result_t result = create(module, nw_pml_comm(comm), options, unit);
     if (result != NW_OK) {
         free(module);
+        /* Ranks of one node that nearwire joins by a network, such as spawned ones, can still
+         * share. */
+        const ompi_osc_base_component_t *sm = result == NW_ERR_UNREACHABLE ? find_osc_sm() : NULL;
+        if (sm && sm->osc_query(window, base, size, unit, comm, info, flavor) >= 0)
+            return sm->osc_select(window, base, size, unit, comm, info, flavor, model);
         const int error = nw_osc_result(result);
         return result == NW_ERR_UNREACHABLE ? MPI_ERR_RMA_SHARED : error;
     }
-    module->base = (ompi_osc_base_module_t){.osc_win_shared_query = shared_query,
-                                            .osc_win_attach = attach,
-                                            .osc_win_detach = detach,
-                                            .osc_free = free_window};
-    nw_osc_add_copies(&module->base);
-    nw_osc_add_updates(&module->base);
-    nw_osc_add_epochs(&module->base);
-    window->w_osc_module = &module->base;
+    install(module, window, flavor);
     if (options.kind < NW_WIN_OWN)
-        *base = nw_win_base(module->win, ompi_comm_rank(comm));
+        *base = base_of(module, ompi_comm_rank(comm));
     *model = MPI_WIN_UNIFIED;
     return MPI_SUCCESS;
 }

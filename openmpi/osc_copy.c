@@ -13,8 +13,6 @@ static nw_result_t copy_piece(const nw_osc_transfer_t *transfer, size_t offset, 
 static bool copy_in_one_pass(nw_mpi_buffer_t to, nw_mpi_buffer_t from)
 {
     const size_t size = nw_mpi_size(from);
-    if (size > nw_mpi_size(to))
-        return false;
     if (nw_mpi_is_contiguous(to))
         nw_mpi_pack(from, 0, nw_mpi_first_byte(to), size);
     else if (nw_mpi_is_contiguous(from))
@@ -24,9 +22,30 @@ static bool copy_in_one_pass(nw_mpi_buffer_t to, nw_mpi_buffer_t from)
     return true;
 }
 
+__attribute__((always_inline)) static inline int copy_bytes(nw_mpi_buffer_t own,
+                                                            nw_osc_target_t target, bool is_put)
+{
+    nw_win_t *win = nw_osc_win(target.window);
+    const size_t offset = (uintptr_t)nw_mpi_first_byte(target.data);
+    const size_t size = nw_mpi_size(own);
+    return nw_osc_result(is_put ? nw_put(win, target.rank, offset, nw_mpi_first_byte(own), size)
+                                : nw_get(win, target.rank, offset, nw_mpi_first_byte(own), size));
+}
+
+/* The data is larger than its destination. Without gaps, osc/rdma goes by the origin's size. */
+static int copy_too_much(nw_mpi_buffer_t own, nw_osc_target_t target, bool is_put)
+{
+    if (nw_osc_has_rules_of_sm(target.window->w_flavor) || !nw_mpi_is_contiguous(own) ||
+        !nw_mpi_is_contiguous(target.data))
+        return MPI_ERR_TRUNCATE;
+    return copy_bytes(own, target, is_put);
+}
+
 __attribute__((noinline)) static int copy_with_gaps(const nw_mpi_buffer_t *own,
                                                     const nw_osc_target_t *target, bool is_put)
 {
+    if (nw_mpi_size(is_put ? *own : target->data) > nw_mpi_size(is_put ? target->data : *own))
+        return copy_too_much(*own, *target, is_put);
     void *place = NULL;
     const nw_result_t result = nw_osc_reach(target, &place);
     if (result != NW_OK)
@@ -41,15 +60,11 @@ __attribute__((noinline)) static int copy_with_gaps(const nw_mpi_buffer_t *own,
 __attribute__((always_inline)) static inline int copy(nw_mpi_buffer_t own, nw_osc_target_t target,
                                                       bool is_put)
 {
-    const size_t size = nw_mpi_size(own);
     if (OPAL_UNLIKELY(!nw_mpi_is_contiguous(own) || !nw_mpi_is_contiguous(target.data) ||
-                      size != nw_mpi_size(target.data)))
+                      nw_mpi_size(own) != nw_mpi_size(target.data)))
         return copy_with_gaps(&(nw_mpi_buffer_t){own.address, own.count, own.datatype},
                               &(nw_osc_target_t){target.window, target.rank, target.data}, is_put);
-    nw_win_t *win = nw_osc_win(target.window);
-    const size_t offset = (uintptr_t)nw_mpi_first_byte(target.data);
-    return nw_osc_result(is_put ? nw_put(win, target.rank, offset, nw_mpi_first_byte(own), size)
-                                : nw_get(win, target.rank, offset, nw_mpi_first_byte(own), size));
+    return copy_bytes(own, target, is_put);
 }
 
 static int put(const void *data, int count, ompi_datatype_t *datatype, int rank,

@@ -37,15 +37,19 @@ static int post(ompi_group_t *group, int assertions, ompi_win_t *window)
     return call_with_group(nw_win_post, group, window);
 }
 
+/* As in osc/rdma, a start on nobody opens no epoch, and there may be none to complete. */
 static int start(ompi_group_t *group, int assertions, ompi_win_t *window)
 {
-    (void)assertions;
-    return call_with_group(nw_win_start, group, window);
+    if (ompi_group_size(group) == 0)
+        return MPI_SUCCESS;
+    return call_with_group(assertions & MPI_MODE_NOCHECK ? nw_win_start_unchecked : nw_win_start,
+                           group, window);
 }
 
 static int complete(ompi_win_t *window)
 {
-    return nw_osc_result(nw_win_complete(nw_osc_win(window)));
+    const nw_result_t result = nw_win_complete(nw_osc_win(window));
+    return result == NW_ERR_STATE ? MPI_SUCCESS : nw_osc_result(result);
 }
 
 static int wait_for_origins(ompi_win_t *window)

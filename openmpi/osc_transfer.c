@@ -60,8 +60,9 @@ static nw_result_t run(nw_osc_transfer_t *transfer, const nw_mpi_buffer_t *in,
 int nw_osc_transfer(nw_osc_transfer_t *transfer, const nw_mpi_buffer_t *in,
                     const nw_mpi_buffer_t *out)
 {
-    const size_t size = nw_mpi_size(in ? *in : transfer->target.data);
-    if (size > nw_mpi_size(transfer->target.data) || (out && size > nw_mpi_size(*out)))
+    const size_t room = nw_mpi_size(transfer->target.data);
+    const size_t size = in && nw_mpi_size(*in) < room ? nw_mpi_size(*in) : room;
+    if (out && size > nw_mpi_size(*out))
         return MPI_ERR_TRUNCATE;
     void *place = NULL;
     nw_result_t result = nw_osc_reach(&transfer->target, &place);

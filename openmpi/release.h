@@ -29,6 +29,7 @@ typedef struct nw_mpi_comm_id {
 #pragma weak ompi_group_get_proc_ptr_raw
 
 typedef volatile int32_t nw_mpi_counter_t;
+typedef char *nw_mpi_info_text_t;
 
 static inline nw_mpi_comm_id_t nw_mpi_comm_id(ompi_communicator_t *comm)
 {
@@ -60,6 +61,7 @@ static inline int nw_mpi_prepare_stock_windows(void)
 #pragma weak opal_pmix_convert_jobid
 
 typedef opal_atomic_int32_t nw_mpi_counter_t;
+typedef const char *nw_mpi_info_text_t;
 
 /* Before 5.0.7, an intercommunicator has the base of one other communicator, and a sub-id. */
 static inline nw_mpi_comm_id_t nw_mpi_comm_id(ompi_communicator_t *comm)

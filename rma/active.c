@@ -50,7 +50,8 @@ nw_result_t nw_win_fence(nw_win_t *win, bool is_last)
 {
     if (NW_UNLIKELY(!win))
         return nw_win_refuse_null();
-    if (NW_UNLIKELY(nw_win_has_chosen_targets(win) || win->is_posted))
+    if (NW_UNLIKELY(nw_win_has_chosen_targets(win) || win->is_posted) &&
+        nw_win_enforces(win, NW_RULE_EPOCHS))
         return NW_FAIL(NW_ERR_STATE, "a fence cannot come inside a lock, a start or a post");
     nw_count_one_sided();
     nw_win_set_epoch(win, is_last ? NW_EPOCH_NONE : NW_EPOCH_FENCE);
@@ -134,12 +135,12 @@ nw_result_t nw_win_test(nw_win_t *win, bool *done)
     return *done ? nw_win_wait(win) : NW_OK;
 }
 
-nw_result_t nw_win_start(nw_win_t *win, const int *targets, int count)
+static nw_result_t start(nw_win_t *win, const int *targets, int count, bool awaits_posts)
 {
     nw_result_t result = check_group(win, targets, count);
     if (result != NW_OK)
         return result;
-    if (nw_win_has_chosen_targets(win))
+    if (nw_win_enforces(win, NW_RULE_EPOCHS) ? nw_win_has_chosen_targets(win) : win->is_started)
         return NW_FAIL(NW_ERR_STATE, "a start cannot come inside a lock or another start");
     nw_win_set_epoch(win, NW_EPOCH_NONE);
     win->is_started = true;
@@ -150,7 +151,7 @@ nw_result_t nw_win_start(nw_win_t *win, const int *targets, int count)
         target->epoch = NW_EPOCH_START;
         const nw_awaited_signal_t post = {&win->control->pairs[target->rank].posts,
                                           ++target->starts, target, NULL};
-        if (!nw_signal_await(post, "window start"))
+        if (awaits_posts && !nw_signal_await(post, "window start"))
             result = NW_ERR_PEER_GONE;
     }
     if (result == NW_OK)
@@ -158,6 +159,16 @@ nw_result_t nw_win_start(nw_win_t *win, const int *targets, int count)
     /* The other targets would wait for ever. */
     nw_win_complete(win);
     return nw_win_blame(win);
+}
+
+nw_result_t nw_win_start(nw_win_t *win, const int *targets, int count)
+{
+    return start(win, targets, count, true);
+}
+
+nw_result_t nw_win_start_unchecked(nw_win_t *win, const int *targets, int count)
+{
+    return start(win, targets, count, false);
 }
 
 nw_result_t nw_win_complete(nw_win_t *win)

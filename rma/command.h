@@ -15,7 +15,7 @@ typedef enum nw_command_kind {
     NW_COMMAND_FETCH,  /* the same, and answered with the earlier data */
     NW_COMMAND_FLUSH,  /* answered with the first fault since the last */
     NW_COMMAND_SIGNAL, /* stores `value` at `offset` in the control block */
-    NW_COMMAND_LOCK,   /* `value` is the mode; a signal grants it */
+    NW_COMMAND_LOCK,   /* `value` is the mode and `offset` the patience; a signal answers it */
     NW_COMMAND_UNLOCK, /* `value` is the mode */
     NW_COMMAND_EXPOSE, /* answered with the extent at `offset` */
     NW_COMMAND_WAKE,   /* for those who watch memory that an adapter has written */

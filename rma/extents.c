@@ -45,6 +45,8 @@ nw_extent_t nw_extents_expose(nw_win_t *win, const nw_peer_t *peer, size_t offse
     const size_t start =
         self->extents ? self->extents->extent.offset + self->extents->extent.size : 0;
     const size_t end = win->is_heap ? win->reserved : self->size;
+    if (!self->data) /* a window on the whole address space */
+        return (nw_extent_t){0};
     nw_pin_t *pin = offset >= start && offset < end ? rdma->pin(peer->endpoint, self->data + start,
                                                                 end - start, NW_PIN_DESTINATION)
                                                     : NULL;

@@ -1,6 +1,7 @@
 #include "rma/path.h"
 
 #include "base/error.h"
+#include "base/pages.h"
 #include "rma/regions.h"
 
 nw_result_t nw_win_check_epoch(const nw_win_t *win, int rank)
@@ -48,6 +49,15 @@ static bool suits_rdma(const nw_win_t *win, const nw_member_t *target, size_t si
            !target->is_busy && win->kind != NW_WIN_DYNAMIC;
 }
 
+/* How far an access may go from the start of the target's part. */
+static size_t limit_of(const nw_win_t *win, const nw_member_t *target)
+{
+    if (win->kind != NW_WIN_CONTIGUOUS || nw_win_enforces(win, NW_RULE_RANGES))
+        return target->size;
+    const nw_member_t *last = &win->members[win->size - 1];
+    return nw_whole_pages((uintptr_t)last->data + last->size) - (uintptr_t)target->data;
+}
+
 nw_result_t nw_path_find(nw_win_t *win, int rank, size_t offset, size_t size, bool is_update,
                          nw_path_t *path)
 {
@@ -58,15 +68,16 @@ nw_result_t nw_path_find(nw_win_t *win, int rank, size_t offset, size_t size, bo
     *path = (nw_path_t){NW_WAY_COMMANDS, target, NULL, target->address + offset};
     if (size == 0)
         return NW_OK;
+    const size_t limit = limit_of(win, target);
     if (size > PTRDIFF_MAX ||
-        (win->kind != NW_WIN_DYNAMIC && (offset > target->size || size > target->size - offset)))
+        (win->kind != NW_WIN_DYNAMIC && (offset > limit || size > limit - offset)))
         return NW_FAIL(NW_ERR_RANGE, "%zu bytes at offset %td are outside the %zu of rank %d", size,
                        (ptrdiff_t)offset, target->size, rank);
     if (win->kind == NW_WIN_DYNAMIC && rank == win->rank)
         return find_own_region(win, offset, size, path);
-    if (target->data) {
+    if (target->data || rank == win->rank) {
         path->way = NW_WAY_MAPPED;
-        path->place = target->data + offset;
+        path->place = nw_member_place(target, offset);
     } else if (suits_transport(win, path, size, is_update)) {
         path->way = NW_WAY_TRANSPORT;
     } else if (suits_rdma(win, target, size, is_update)) {

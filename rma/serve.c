@@ -19,7 +19,7 @@ static char *place_of(const nw_win_t *win, const nw_command_t *command)
 {
     if (win->kind == NW_WIN_DYNAMIC)
         return nw_regions_find(win, command->offset, command->size);
-    return win->members[win->rank].data + command->offset;
+    return nw_member_place(&win->members[win->rank], command->offset);
 }
 
 /* A frame can end inside a word that somebody is watching. */
@@ -101,7 +101,7 @@ static bool serve(nw_win_t *win, const nw_command_t *command, const char *payloa
         nw_signal_store(win->control, command->offset, command->value);
         return true;
     case NW_COMMAND_LOCK:
-        nw_ticket_lock_serve_request(win, origin, (nw_lock_mode_t)command->value);
+        nw_ticket_lock_serve_request(win, origin, (nw_lock_mode_t)command->value, command->offset);
         return true;
     case NW_COMMAND_UNLOCK:
         nw_ticket_lock_release(win, win->control, origin, (nw_lock_mode_t)command->value);

@@ -1,24 +1,35 @@
-/* The lock in each control block: a ticket lock for readers and writers.
+/* The lock in each control block: writers take tickets, and readers count themselves in.
  *
- * `requests` and `releases` each count writers in the high half and readers in the low one. A
- * ticket is the value of `requests` before it. A writer's turn has come when all before it have
- * released, and a reader's when all writers before it have.
+ * `state` holds the number of readers, whether a writer holds the lock, and the number of writers
+ * that have been served. A writer takes the lock when its ticket is up and no reader is counted. A
+ * counted reader has the lock once no writer does, so the readers that come while one writer holds
+ * it go before the next.
  *
- * A member that ends with a claim stalls that order for good. The lock's owner sees this, since it
+ * A reader that finds a writer waiting stays out, or the writer could starve. But the readers that
+ * hold the lock may be waiting for this one, so it stays out only for the first quarter of each
+ * doubling of the time that it has seen that writer wait. Those pauses grow until they outlast the
+ * holders, and cost readers that depend on each other only a constant share of their time.
+ *
+ * A member that ends with a claim can stall the lock for good. The lock's owner sees this, since it
  * hears of every member that it has dealt with, and marks the lock broken. */
 #ifndef NW_RMA_TICKET_LOCK_H
 #define NW_RMA_TICKET_LOCK_H
 
 #include "rma/window.h"
 
-nw_result_t nw_ticket_lock_acquire(nw_win_t *win, nw_member_t *target, nw_lock_mode_t mode);
+#define NW_ENDLESS_PATIENCE 0
+
+/* A reader may limit its wait to `patience` nanoseconds, and then gets NW_ERR_CANCELLED. */
+nw_result_t nw_ticket_lock_acquire(nw_win_t *win, nw_member_t *target, nw_lock_mode_t mode,
+                                   uint64_t patience);
 void nw_ticket_lock_release(nw_win_t *win, nw_control_t *control, const nw_member_t *holder,
                             nw_lock_mode_t mode);
 
 void nw_ticket_lock_open(nw_win_t *win);
 
 /* These need the job's lock. */
-void nw_ticket_lock_serve_request(nw_win_t *win, nw_member_t *origin, nw_lock_mode_t mode);
+void nw_ticket_lock_serve_request(nw_win_t *win, nw_member_t *origin, nw_lock_mode_t mode,
+                                  uint64_t patience);
 void nw_ticket_lock_note_departure(nw_win_t *win, nw_member_t *member);
 
 #endif

@@ -93,8 +93,6 @@ static nw_result_t check(const nw_comm_t *comm, const nw_win_options_t *options,
         return NW_FAIL(NW_ERR_ARGUMENT, "%d is not a kind of window", (int)options->kind);
     if (options->size > PTRDIFF_MAX)
         return NW_FAIL(NW_ERR_ARGUMENT, "the window is larger than the address space");
-    if (options->kind == NW_WIN_OWN && !options->base && options->size > 0)
-        return NW_FAIL(NW_ERR_ARGUMENT, "the window's memory is NULL, but not empty");
     return NW_OK;
 }
 
@@ -199,15 +197,26 @@ nw_result_t nw_win_create_for_heap(nw_comm_t *comm, size_t size, nw_win_t **crea
     return create(comm, &(nw_win_options_t){.kind = NW_WIN_ALLOCATED, .size = size}, true, created);
 }
 
+nw_result_t nw_win_relax(nw_win_t *win, unsigned rules)
+{
+    if (!win)
+        return nw_win_refuse_null();
+    if (rules & ~(unsigned)(NW_RULE_EPOCHS | NW_RULE_LOCKS | NW_RULE_RANGES))
+        return NW_FAIL(NW_ERR_ARGUMENT, "%#x is not a set of rules", rules);
+    win->relaxed |= rules;
+    nw_win_set_epoch(win, nw_win_epoch(win));
+    return NW_OK;
+}
+
 /* Other members may be waiting for them. */
 static void end_epochs(nw_win_t *win)
 {
     if (win->is_started)
         nw_win_complete(win);
-    if (nw_win_epoch(win) == NW_EPOCH_LOCK)
+    if (win->is_all_locked)
         nw_win_unlock_all(win);
     for (int rank = 0; win->locks > 0; rank++)
-        if (win->members[rank].epoch == NW_EPOCH_LOCK)
+        while (win->members[rank].locks > 0)
             nw_win_unlock(win, rank);
 }
 

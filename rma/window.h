@@ -14,7 +14,7 @@
 
 enum {
     /* Names the layout below, which is a wire format. */
-    NW_CONTROL_VERSION = 0x524d0004,
+    NW_CONTROL_VERSION = 0x524d0005,
     NW_FENCE_ROUNDS = 31,
     NW_PUBLISHED_REGIONS = 64,
     NW_CONTROL_ALIGNMENT = 2 * NW_CACHE_LINE, /* CPUs fetch lines in pairs */
@@ -33,7 +33,7 @@ typedef struct nw_pair_signals {
     nw_signal_t posts;
     nw_signal_t completions;
     nw_signal_t grants; /* of that member's lock, when it was asked for by command */
-    nw_signal_t claims; /* 1 from before it takes a ticket for the owner's lock until after */
+    nw_signal_t claims; /* 1 from before it asks for the owner's lock until after it is done */
     nw_signal_t leaves; /* 1 once it has begun to free the window */
 } nw_pair_signals_t;
 
@@ -42,8 +42,8 @@ typedef struct nw_control {
     alignas(NW_CONTROL_ALIGNMENT) _Atomic(uint32_t) guard;
     atomic_bool is_guard_wanted; /* by the owner, for a command; only a hint */
     struct {
-        alignas(NW_CONTROL_ALIGNMENT) _Atomic(uint64_t) requests;
-        _Atomic(uint64_t) releases;
+        alignas(NW_CONTROL_ALIGNMENT) _Atomic(uint64_t) state;
+        _Atomic(uint32_t) tickets;
         atomic_bool is_broken;
     } lock;
     alignas(NW_CONTROL_ALIGNMENT) struct {
@@ -58,8 +58,28 @@ typedef enum nw_epoch {
     NW_EPOCH_NONE,
     NW_EPOCH_FENCE,
     NW_EPOCH_START,
-    NW_EPOCH_LOCK,
 } nw_epoch_t;
+
+typedef enum nw_lock_stage {
+    NW_LOCK_TICKETED, /* a writer */
+    NW_LOCK_OUTSIDE,  /* a reader that lets a writer go first */
+    NW_LOCK_COUNTED,  /* a reader that is next */
+    /* The outcomes. */
+    NW_LOCK_GRANTED,
+    NW_LOCK_REFUSED,
+    NW_LOCK_EXPIRED,
+} nw_lock_stage_t;
+
+/* One member's latest request for another's lock, kept by whichever of them waits for it. */
+typedef struct nw_lock_request {
+    nw_lock_stage_t stage;
+    uint32_t ticket; /* for a reader, the one that was up when it came */
+    uint64_t patience;
+    uint64_t deadline; /* 0 until it has had to wait */
+    /* The last writer that it has met waiting, and when it first did. These outlast the request. */
+    uint32_t writer_seen;
+    uint64_t writer_seen_at;
+} nw_lock_request_t;
 
 typedef struct nw_member {
     char *data; /* NULL unless its part is mapped here */
@@ -67,6 +87,7 @@ typedef struct nw_member {
     nw_control_t *control;              /* the same */
     const nw_sm_neighbour_t *neighbour; /* to nudge after a store to the control block */
     nw_epoch_t epoch;                   /* of an access to this member alone */
+    unsigned locks;                     /* that this rank has on it; more than 1 if they nest */
     nw_lock_mode_t lock_mode;
     atomic_bool is_gone;
     atomic_bool is_expected;
@@ -80,6 +101,7 @@ typedef struct nw_member {
     uint64_t posts;
     uint64_t starts;
     uint64_t grants;
+    nw_lock_request_t own_request;
 
     /* The rest is under the job's lock. These are about commands to it. */
     bool has_unconfirmed;
@@ -93,8 +115,7 @@ typedef struct nw_member {
     /* These are about commands from it. */
     nw_result_t fault_to_report;
     size_t postponed_count;
-    nw_lock_mode_t wanted_mode;
-    uint64_t ticket;
+    nw_lock_request_t request;
     uint64_t granted;
     nw_list_t lock_link;
 
@@ -105,6 +126,7 @@ typedef struct nw_member {
 typedef struct nw_region {
     char *base;
     size_t size;
+    uintptr_t reach; /* the highest end of this region and those before it, less the empty ones */
 } nw_region_t;
 
 struct nw_win {
@@ -112,11 +134,13 @@ struct nw_win {
     int size;
     nw_win_kind_t kind;
     _Atomic(nw_epoch_t) epoch; /* of an access to all members */
+    unsigned relaxed;          /* nw_win_rule_t bits */
+    bool is_all_locked;
     bool is_started;
     bool is_posted;
     bool is_husk; /* freed after a failure, and kept only to refuse locks */
     bool is_heap; /* reserved as it grows; writes go at once, and wake those who wait for them */
-    atomic_int locks;
+    atomic_int locks; /* the sum of the members' */
     atomic_int busy_members;
     atomic_int gone_members;
     atomic_uint flushes; /* spaces out the progress that they make */
@@ -164,9 +188,17 @@ NW_INLINE nw_epoch_t nw_win_epoch(const nw_win_t *win)
     return atomic_load_explicit(&win->epoch, memory_order_relaxed);
 }
 
+NW_INLINE bool nw_win_enforces(const nw_win_t *win, nw_win_rule_t rule)
+{
+    return !(win->relaxed & rule);
+}
+
+/* A window that needs no epochs stays open to all, as after a fence. */
 NW_INLINE void nw_win_set_epoch(nw_win_t *win, nw_epoch_t epoch)
 {
-    atomic_store_explicit(&win->epoch, epoch, memory_order_relaxed);
+    atomic_store_explicit(&win->epoch,
+                          nw_win_enforces(win, NW_RULE_EPOCHS) ? epoch : NW_EPOCH_FENCE,
+                          memory_order_relaxed);
 }
 
 /* Whether it is inside nw_win_start or a lock. */
@@ -177,7 +209,14 @@ NW_INLINE bool nw_win_has_chosen_targets(const nw_win_t *win)
 
 NW_INLINE bool nw_member_is_open(const nw_win_t *win, const nw_member_t *member)
 {
-    return nw_win_epoch(win) != NW_EPOCH_NONE || member->epoch != NW_EPOCH_NONE;
+    return nw_win_epoch(win) != NW_EPOCH_NONE || member->locks > 0 ||
+           member->epoch != NW_EPOCH_NONE;
+}
+
+/* In integers, because this rank's own part may start at address 0. */
+NW_INLINE char *nw_member_place(const nw_member_t *member, size_t offset)
+{
+    return (char *)((uintptr_t)member->data + offset); // NOLINT(performance-no-int-to-ptr)
 }
 
 /* NULL unless the peer shares memory with this rank. */

@@ -43,15 +43,31 @@ typedef void nw_update_fn(uint32_t code, void *target, const void *operand, size
 typedef struct nw_win_options {
     nw_win_kind_t kind;   /* the same on all ranks */
     size_t size;          /* of this rank's part, unless it is dynamic; may be 0 */
-    void *base;           /* for NW_WIN_OWN */
+    void *base;           /* for NW_WIN_OWN; if it is NULL, offsets are addresses */
     nw_update_fn *custom; /* for nw_accumulate_custom; all ranks give one, or none does */
 } nw_win_options_t;
 
 /* A collective on `comm`, which may be freed afterwards. Unless a member dies meanwhile, all ranks
  * succeed or all fail, and then *win is NULL. A shared or contiguous window fails with
  * NW_ERR_UNREACHABLE unless all ranks share memory, and with NW_ERR_NO_MEMORY or NW_ERR_SYSTEM if
- * no backing can hold it. The caller's own memory must stay valid until nw_win_free. */
+ * no backing can hold it. Any new memory that exceeds the node's fails with NW_ERR_NO_MEMORY. The
+ * caller's own memory must stay valid until nw_win_free. */
 NW_API nw_result_t nw_win_create(nw_comm_t *comm, const nw_win_options_t *options, nw_win_t **win);
+
+/* Rules that some MPI libraries do not enforce. Each says what a window allows without it. */
+typedef enum nw_win_rule {
+    /* Accesses and flushes need no epoch, and fences, starts and locks may overlap each other. */
+    NW_RULE_EPOCHS = 1 << 0,
+    /* A lock that is not exclusive may come inside another, and locking all counts as one on each.
+     */
+    NW_RULE_LOCKS = 1 << 1,
+    /* Attached ranges may overlap, and an access may run on into a contiguous window's next parts.
+     */
+    NW_RULE_RANGES = 1 << 2,
+} nw_win_rule_t;
+
+/* Drops a set of those rules, for this rank's calls from now on. */
+NW_API nw_result_t nw_win_relax(nw_win_t *win, unsigned rules);
 
 /* Collective. Ends any epoch that is open. The handle is invalid afterwards even if the call fails,
  * but after a member's death the window's own memory is kept until nw_finalize. NULL is ignored. */
@@ -107,6 +123,9 @@ NW_API nw_result_t nw_win_test(nw_win_t *win, bool *done);
 NW_API nw_result_t nw_win_start(nw_win_t *win, const int *targets, int count);
 NW_API nw_result_t nw_win_complete(nw_win_t *win);
 
+/* The same without waiting: the caller knows that the targets are ready. They must still post. */
+NW_API nw_result_t nw_win_start_unchecked(nw_win_t *win, const int *targets, int count);
+
 /* Epochs in which it does not */
 
 typedef enum nw_lock_mode {
@@ -115,12 +134,13 @@ typedef enum nw_lock_mode {
     NW_LOCK_UNCHECKED, /* opens the epoch at no cost: the caller knows that nobody conflicts */
 } nw_lock_mode_t;
 
-/* Locks are granted in the order of the requests. Once a rank has died while it held a lock or was
- * waiting for it, all who would have to wait for that lock fail. */
+/* Exclusive locks are granted in the order of the requests. A shared one is granted while others
+ * share the lock, even past a waiting writer, and yet neither kind starves. Once a rank has died
+ * while it held a lock or was waiting for it, all who would have to wait for that lock fail. */
 NW_API nw_result_t nw_win_lock(nw_win_t *win, int rank, nw_lock_mode_t mode);
 NW_API nw_result_t nw_win_unlock(nw_win_t *win, int rank);
 
-/* Every rank's, from the lowest up. */
+/* Every rank's. Shared ones are not kept while one of them is waited for at length. */
 NW_API nw_result_t nw_win_lock_all(nw_win_t *win, nw_lock_mode_t mode);
 NW_API nw_result_t nw_win_unlock_all(nw_win_t *win);
 

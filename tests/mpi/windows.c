@@ -34,6 +34,19 @@ static bool are_all_local(void)
     return size == ranks;
 }
 
+static int flavor(void)
+{
+    int *value = NULL;
+    OK(MPI_Win_get_attr(window, MPI_WIN_CREATE_FLAVOR, &value, &(int){0}));
+    return *value;
+}
+
+static void trade_addresses(void)
+{
+    OK(MPI_Get_address(own, &theirs));
+    OK(MPI_Sendrecv_replace(&theirs, 1, MPI_AINT, peer, TAG, peer, TAG, comm, MPI_STATUS_IGNORE));
+}
+
 static void with_each_kind(void (*body)(void))
 {
     theirs = 0;
@@ -42,17 +55,46 @@ static void with_each_kind(void (*body)(void))
     play_and_free(body);
 
     note_case("MPI_Win_create");
-    own = new_blank(SIZE);
+    own = aligned_alloc(SIZE, SIZE);
     OK(MPI_Win_create(own, SIZE, 1, MPI_INFO_NULL, comm, &window));
     play_and_free(body);
 
     note_case("MPI_Win_create_dynamic");
     OK(MPI_Win_create_dynamic(MPI_INFO_NULL, comm, &window));
     OK(MPI_Win_attach(window, own, SIZE));
-    OK(MPI_Get_address(own, &theirs));
-    OK(MPI_Sendrecv_replace(&theirs, 1, MPI_AINT, peer, TAG, peer, TAG, comm, MPI_STATUS_IGNORE));
+    trade_addresses();
+    play_and_free(body);
+
+    note_case("MPI_Win_create on MPI_BOTTOM");
+    OK(MPI_Win_create(MPI_BOTTOM, (MPI_Aint)own + SIZE, 1, MPI_INFO_NULL, comm, &window));
     play_and_free(body);
     free(own);
+}
+
+static void with_shared(void (*body)(void))
+{
+    if (!are_all_local())
+        return;
+    theirs = 0;
+    note_case("MPI_Win_allocate_shared");
+    OK(MPI_Win_allocate_shared(SIZE, 1, MPI_INFO_NULL, comm, &own, &window));
+    play_and_free(body);
+}
+
+static void put_int(int value, int index)
+{
+    OK(MPI_Put(&value, 1, MPI_INT, peer, theirs + index * (MPI_Aint)sizeof value, 1, MPI_INT,
+               window));
+}
+
+static MPI_Group new_group_of_peer(void)
+{
+    MPI_Group all;
+    MPI_Group other;
+    OK(MPI_Comm_group(comm, &all));
+    OK(MPI_Group_incl(all, 1, &peer, &other));
+    OK(MPI_Group_free(&all));
+    return other;
 }
 
 SCENE(shared_windows_are_contiguous_and_have_units, EVERYONE)
@@ -250,10 +292,7 @@ SCENE(requests_and_single_words, EVERYONE)
 
 static void post_and_poll(void)
 {
-    MPI_Group all;
-    MPI_Group other;
-    OK(MPI_Comm_group(comm, &all));
-    OK(MPI_Group_incl(all, 1, &peer, &other));
+    MPI_Group other = new_group_of_peer();
     OK(MPI_Win_post(other, 0, window));
     OK(MPI_Win_start(other, 0, window));
     OK(MPI_Put(&(int){me + 1}, 1, MPI_INT, peer, theirs, 1, MPI_INT, window));
@@ -267,7 +306,6 @@ static void post_and_poll(void)
     while (*(volatile int *)own != -1)
         OK(MPI_Win_sync(window));
     OK(MPI_Win_unlock_all(window));
-    OK(MPI_Group_free(&all));
     OK(MPI_Group_free(&other));
 }
 
@@ -279,11 +317,19 @@ SCENE(groups_and_polling, EVERYONE)
 static void make_mistakes(void)
 {
     int data[2] = {1, 1};
-    FAILS(MPI_Put(data, 1, MPI_INT, peer, theirs, 1, MPI_INT, window), MPI_ERR_RMA_SYNC);
+    MPI_Datatype with_gap;
+    OK(MPI_Type_vector(2, 1, 2, MPI_SHORT, &with_gap));
+    OK(MPI_Type_commit(&with_gap));
+    if (flavor() != MPI_WIN_FLAVOR_ALLOCATE)
+        FAILS(MPI_Put(data, 1, MPI_INT, peer, theirs, 1, MPI_INT, window), MPI_ERR_RMA_SYNC);
     FAILS(MPI_Win_unlock(peer, window), MPI_ERR_RMA_SYNC);
     FAILS(MPI_Win_wait(window), MPI_ERR_RMA_SYNC);
     OK(MPI_Win_lock(MPI_LOCK_SHARED, peer, 0, window));
-    FAILS(MPI_Put(data, 2, MPI_INT, peer, theirs, 1, MPI_INT, window), MPI_ERR_TRUNCATE);
+    FAILS(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, peer, 0, window), MPI_ERR_RMA_SYNC);
+    FAILS(MPI_Put(data, 2, MPI_INT, peer, theirs, 1, with_gap, window), MPI_ERR_TRUNCATE);
+    FAILS(MPI_Compare_and_swap(data, data, (int[2]){0}, with_gap, peer, theirs, window),
+          MPI_ERR_TYPE);
+    OK(MPI_Type_free(&with_gap));
     const int result = MPI_Put(data, 2, MPI_INT, peer, theirs + SIZE - 4, 2, MPI_INT, window);
     FAILS(result != MPI_SUCCESS ? result : MPI_Win_flush(peer, window), MPI_ERR_RMA_RANGE);
     OK(MPI_Put(data, 0, MPI_INT, peer, theirs + SIZE, 0, MPI_INT, window));
@@ -296,6 +342,184 @@ SCENE(mistakes_have_their_error_classes, EVERYONE)
 {
     with_each_kind(make_mistakes);
 }
+
+/* One side of each pair writes, and the other reads. */
+static void replace_and_read_pairs(void)
+{
+    short_int_t pair = {0, 0};
+    ((short *)own)[1] = -1; /* in the gap */
+    meet();
+    const int target = me < peer ? me : peer;
+    const MPI_Aint start = me == target && theirs != 0 ? (MPI_Aint)own : theirs;
+    const bool is_mapped = flavor() == MPI_WIN_FLAVOR_ALLOCATE;
+    OK(MPI_Win_lock_all(0, window));
+    for (size_t i = 0; i < scaled(is_mapped ? 30000 : 300, 10); i++) {
+        if (me == target) {
+            pair = (short_int_t){(short)i, (int)i};
+            OK(MPI_Accumulate(&pair, 1, MPI_SHORT_INT, target, start, 1, MPI_SHORT_INT, MPI_REPLACE,
+                              window));
+        } else {
+            OK(MPI_Fetch_and_op(NULL, &pair, MPI_SHORT_INT, target, start, MPI_NO_OP, window));
+        }
+        OK(MPI_Win_flush(target, window));
+        CHECK_EQ(pair.value, pair.index);
+    }
+    OK(MPI_Win_unlock_all(window));
+    CHECK(((short *)own)[1] == -1 && (me != target || ((short_int_t *)own)->index == pair.index));
+}
+
+SCENE(a_pair_with_a_gap_is_replaced_and_read_whole, EVERYONE)
+{
+    with_each_kind(replace_and_read_pairs);
+}
+
+static void check_hint(const char *key, const char *expected)
+{
+    MPI_Info info;
+    char value[8] = "";
+    OK(MPI_Win_get_info(window, &info));
+    OK(MPI_Info_get(info, key, sizeof value - 1, value, &(int){0}));
+    CHECK(strcmp(value, expected) == 0);
+    OK(MPI_Info_free(&info));
+}
+
+SCENE(an_empty_part_with_gaps_has_no_address, EVERYONE)
+{
+    if (!are_all_local())
+        return;
+    MPI_Info info;
+    MPI_Aint size = -1;
+    void *base = &size;
+    OK(MPI_Info_create(&info));
+    OK(MPI_Info_set(info, "alloc_shared_noncontig", "true"));
+    OK(MPI_Win_allocate_shared(me, 1, info, comm, &own, &window));
+    OK(MPI_Win_shared_query(window, 0, &size, &(int){0}, &base));
+    CHECK(size == 0 && !base && !own == (me == 0));
+    check_hint("alloc_shared_noncontig", "true");
+    OK(MPI_Info_free(&info));
+    OK(MPI_Win_free(&window));
+}
+
+/* What the standard forbids, and Open MPI lets through. */
+
+SCENE(attached_ranges_may_be_empty_or_overlap, EVERYONE)
+{
+    char *memory = own = aligned_alloc(SIZE, 2 * (size_t)SIZE);
+    OK(MPI_Win_create_dynamic(MPI_INFO_NULL, comm, &window));
+    check_hint("no_locks", "false");
+    OK(MPI_Win_attach(window, memory, 0));
+    OK(MPI_Win_attach(window, memory, SIZE / 2));
+    OK(MPI_Win_attach(window, memory + 1, 0));
+    OK(MPI_Win_attach(window, memory + 8, SIZE - 7));
+    OK(MPI_Win_detach(window, memory));
+    trade_addresses();
+    OK(MPI_Win_fence(0, window));
+    put_int(1, 2);
+    put_int(2, INTS); /* of which only the first byte is attached */
+    OK(MPI_Win_fence(0, window));
+    CHECK(((int *)own)[2] == 1 && ((int *)own)[INTS] == 2);
+    OK(MPI_Win_free(&window));
+    free(memory);
+}
+
+static void nest_epochs(void)
+{
+    MPI_Group other = new_group_of_peer();
+    OK(MPI_Win_complete(window));
+    OK(MPI_Win_start(MPI_GROUP_EMPTY, 0, window));
+    OK(MPI_Win_lock(MPI_LOCK_SHARED, peer, 0, window));
+    OK(MPI_Win_lock_all(0, window));
+    OK(MPI_Win_unlock_all(window));
+    put_int(1, 0);
+    OK(MPI_Win_unlock(peer, window));
+    OK(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, peer, 0, window));
+    OK(MPI_Win_unlock(peer, window));
+
+    OK(MPI_Win_start(other, MPI_MODE_NOCHECK, window));
+    OK(MPI_Win_post(other, MPI_MODE_NOCHECK, window));
+    meet();
+    put_int(2, 1);
+    OK(MPI_Win_complete(window));
+    OK(MPI_Win_wait(window));
+    CHECK(((int *)own)[0] == 1 && ((int *)own)[1] == 2);
+    OK(MPI_Group_free(&other));
+}
+
+SCENE(locks_nest_and_an_unchecked_start_does_not_wait, EVERYONE)
+{
+    with_each_kind(nest_epochs);
+}
+
+static void ignore_epochs(void)
+{
+    MPI_Group other = new_group_of_peer();
+    put_int(1, 0);
+    OK(MPI_Win_flush(peer, window));
+    OK(MPI_Win_flush_all(window));
+    OK(MPI_Win_lock_all(0, window));
+    OK(MPI_Win_post(other, 0, window));
+    OK(MPI_Win_start(other, 0, window));
+    OK(MPI_Win_fence(MPI_MODE_NOSUCCEED, window));
+    OK(MPI_Win_complete(window));
+    OK(MPI_Win_wait(window));
+    for (int rank = 0; rank < ranks; rank++)
+        OK(MPI_Win_unlock(rank, window));
+    OK(MPI_Put(&(int){2}, 1, MPI_INT, 0, peer * SIZE + 4, 1, MPI_INT, window));
+    OK(MPI_Win_fence(0, window));
+    CHECK(((int *)own)[0] == 1 && ((int *)own)[1] == 2);
+    OK(MPI_Group_free(&other));
+}
+
+SCENE(a_shared_window_needs_no_epoch_and_is_one_range, EVERYONE)
+{
+    with_shared(ignore_epochs);
+}
+
+static void mismatch_sizes(void)
+{
+    int data[2] = {1, 2};
+    MPI_Datatype two;
+    OK(MPI_Type_contiguous(2, MPI_INT, &two));
+    OK(MPI_Type_commit(&two));
+    OK(MPI_Win_fence(0, window));
+    OK(MPI_Accumulate(data, 2, MPI_INT, peer, theirs, 1, MPI_INT, MPI_SUM, window));
+    OK(MPI_Compare_and_swap(data, (int[2]){0}, (int[2]){0}, two, peer, theirs + 8, window));
+    const bool truncates = flavor() == MPI_WIN_FLAVOR_ALLOCATE;
+    FAILS(MPI_Put(data, 2, MPI_INT, peer, theirs + 16, 1, MPI_INT, window),
+          truncates ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+    OK(MPI_Win_fence(0, window));
+    const int *landed = own;
+    CHECK(landed[0] == 1 && landed[3] == 2 && landed[5] == (truncates ? 0 : 2));
+    OK(MPI_Type_free(&two));
+}
+
+SCENE(sizes_may_differ_and_a_comparison_may_be_derived, EVERYONE)
+{
+    with_each_kind(mismatch_sizes);
+}
+
+static void stay_locked(void)
+{
+    OK(MPI_Win_lock_all(0, window));
+    put_int(1, 0);
+}
+
+static void stay_started(void)
+{
+    MPI_Group other = new_group_of_peer();
+    OK(MPI_Win_post(other, 0, window));
+    OK(MPI_Win_start(other, 0, window));
+    put_int(1, 0);
+    OK(MPI_Group_free(&other));
+}
+
+SCENE(a_window_can_be_freed_inside_an_epoch, EVERYONE)
+{
+    with_each_kind(stay_locked);
+    with_each_kind(stay_started);
+}
+
+/* Memory costs what it does under Open MPI. */
 
 static size_t count_resident_pages(char *start, size_t size)
 {
@@ -325,6 +549,19 @@ SCENE(allocated_memory_is_lazy_and_private, EVERYONE)
     CHECK_EQ(waitpid(child, NULL, 0), child);
     CHECK_EQ(*byte, 'p');
     OK(MPI_Free_mem(memory));
+}
+
+SCENE(an_allocated_window_is_lazy, EVERYONE)
+{
+    const size_t size = 64 << 20;
+    OK(MPI_Win_allocate((MPI_Aint)size, 1, MPI_INFO_NULL, comm, &own, &window));
+    theirs = 0;
+    OK(MPI_Win_fence(0, window));
+    put_int(1, 0);
+    OK(MPI_Win_fence(0, window));
+    CHECK_EQ(*(int *)own, 1);
+    CHECK(count_resident_pages(own, size) < size / (size_t)getpagesize() / 4);
+    OK(MPI_Win_free(&window));
 }
 
 int main(int argc, char **argv)

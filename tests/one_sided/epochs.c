@@ -1,6 +1,8 @@
 /* Fences, posts and locks. */
 #include "tests/one_sided/exposed.h"
 
+#include <unistd.h>
+
 /* Even and odd epochs write different words, so that no second fence is needed. */
 static void fence_back_to_back(const exposed_t *e)
 {
@@ -88,6 +90,123 @@ static void hold_together(const exposed_t *e)
 SCENE(readers_share_a_lock, EVERYONE)
 {
     with_each_kind(8, hold_together);
+}
+
+static void lock_shared(const exposed_t *e, bool locks_all)
+{
+    OK(locks_all ? nw_win_lock_all(e->win, NW_LOCK_SHARED)
+                 : nw_win_lock(e->win, 1, NW_LOCK_SHARED));
+}
+
+static void unlock_shared(const exposed_t *e, bool locks_all)
+{
+    OK(locks_all ? nw_win_unlock_all(e->win) : nw_win_unlock(e->win, 1));
+}
+
+/* Ranks 0 and 1 hold the lock in turn, each until the other has it too. Rank 2 waits to write. */
+static void hand_over_past_a_writer(const exposed_t *e)
+{
+    enum {
+        HANDOVERS = 100
+    };
+    if (me == 0)
+        lock_shared(e, false);
+    OK(nw_barrier(comm));
+    if (me == 2) {
+        OK(nw_win_lock(e->win, 1, NW_LOCK_EXCLUSIVE));
+        CHECK_EQ(read_word(e, 1, 0), HANDOVERS);
+        OK(nw_win_unlock(e->win, 1));
+    }
+    if (me > 1)
+        return;
+    stay_away();
+    for (int turn = 1; turn <= HANDOVERS; turn++) {
+        if (turn % 2 == me) {
+            lock_shared(e, me == 1);
+            add_to_word(e, 1, 0, 1);
+            OK(nw_send(comm, 1 - me, 0, NULL, 0));
+        } else {
+            OK(nw_recv(comm, 1 - me, 0, NULL, 0, NULL));
+            unlock_shared(e, me == 1);
+        }
+    }
+    if (me == 0)
+        unlock_shared(e, false);
+}
+
+SCENE(readers_can_wait_for_each_other_while_a_writer_waits, EVERYONE)
+{
+    if (nw_size(comm) > 2)
+        with_each_kind(8, hand_over_past_a_writer);
+}
+
+/* The readers' holds overlap, and end only when the writer has had its turn. */
+static void write_among_readers(const exposed_t *e)
+{
+    if (me == 0) {
+        stay_away();
+        OK(nw_win_lock(e->win, 1, NW_LOCK_EXCLUSIVE));
+        write_word(e, 1, 0, 1);
+        OK(nw_win_unlock(e->win, 1));
+    }
+    for (bool is_written = me == 0; !is_written;) {
+        lock_shared(e, me % 2);
+        usleep(1000 + 300 * (unsigned)me);
+        is_written = read_word(e, 1, 0);
+        unlock_shared(e, me % 2);
+    }
+}
+
+SCENE(readers_do_not_starve_a_writer, EVERYONE)
+{
+    if (nw_size(comm) > 1)
+        with_each_kind(8, write_among_readers);
+}
+
+static void read_among_writers(const exposed_t *e)
+{
+    if (me == 0) {
+        stay_away();
+        OK(nw_win_lock_all(e->win, NW_LOCK_SHARED));
+        for (int rank = 0; rank < e->ranks; rank++)
+            write_word(e, rank, 0, 1);
+        OK(nw_win_unlock_all(e->win));
+    }
+    for (bool is_written = me == 0; !is_written;) {
+        OK(nw_win_lock(e->win, me, NW_LOCK_EXCLUSIVE));
+        usleep(3000);
+        is_written = read_word(e, me, 0);
+        OK(nw_win_unlock(e->win, me));
+    }
+}
+
+SCENE(writers_do_not_starve_a_lock_of_all, EVERYONE)
+{
+    with_each_kind(8, read_among_writers);
+}
+
+/* Rank 1 takes both locks in the order opposite to rank 0's. */
+static void lock_all_against_a_writer(const exposed_t *e)
+{
+    if (me == 1)
+        OK(nw_win_lock(e->win, 1, NW_LOCK_EXCLUSIVE));
+    OK(nw_barrier(comm));
+    if (me == 0) {
+        OK(nw_win_lock_all(e->win, NW_LOCK_SHARED));
+        CHECK_EQ(read_word(e, 0, 0), 7);
+        OK(nw_win_unlock_all(e->win));
+        return;
+    }
+    stay_away();
+    OK(nw_win_lock(e->win, 0, NW_LOCK_EXCLUSIVE));
+    write_word(e, 0, 0, 7);
+    OK(nw_win_unlock(e->win, 0));
+    OK(nw_win_unlock(e->win, 1));
+}
+
+SCENE(a_lock_of_all_keeps_none_while_it_waits, PAIRS)
+{
+    with_each_kind(8, lock_all_against_a_writer);
 }
 
 __attribute__((no_sanitize("thread"))) static bool is_set(const volatile int64_t *flag)

@@ -93,7 +93,11 @@ SCENE(regions_come_and_go, PAIRS)
         OK(nw_win_attach(e.win, &words[2 * i], 8));
     FAILS(nw_win_attach(e.win, (char *)&words[1] + 1, 8), NW_ERR_RANGE, "overlap");
     FAILS(nw_win_detach(e.win, &words[1]), NW_ERR_RANGE, "no attached");
+    OK(nw_win_attach(e.win, &words[1], 0));
     OK(nw_win_attach(e.win, &words[1], 8));
+    OK(nw_win_attach(e.win, (char *)&words[1] + 1, 0));
+    OK(nw_win_attach(e.win, &words[2], 0));
+    OK(nw_win_detach(e.win, &words[2]));
     OK(nw_win_detach(e.win, &words[2 * REGIONS - 2]));
 
     int64_t across[3];
@@ -120,7 +124,6 @@ SCENE(one_ranks_bad_options_fail_all, PAIRS)
         const char *cause;
     } mistakes[] = {
         {{.kind = 9}, NW_ERR_ARGUMENT, "not a kind"},
-        {{.kind = NW_WIN_OWN, .size = 1}, NW_ERR_ARGUMENT, "NULL"},
         {{.kind = NW_WIN_DYNAMIC}, NW_ERR_ARGUMENT, "another kind"},
         {{.custom = scale_and_add}, NW_ERR_ARGUMENT, "custom"},
         {{.size = SIZE_MAX}, NW_ERR_ARGUMENT, "address space"},
@@ -140,6 +143,7 @@ SCENE(bad_arguments_are_named, ALONE)
     int64_t word = 0;
     OK(nw_win_create(comm, &(nw_win_options_t){.size = 8}, &win));
     OK(nw_win_fence(win, false));
+    FAILS(nw_win_relax(win, 1U << 3), NW_ERR_ARGUMENT, "rules");
     FAILS(nw_put(NULL, 0, 0, &word, 8), NW_ERR_ARGUMENT, "window is NULL");
     FAILS(nw_put(win, 1, 0, &word, 8), NW_ERR_ARGUMENT, "out of range");
     FAILS(nw_get(win, 0, 0, NULL, 8), NW_ERR_ARGUMENT, "NULL");
