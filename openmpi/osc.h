@@ -14,6 +14,7 @@ typedef struct nw_osc_module {
     ompi_osc_base_module_t base;
     nw_win_t *win;
     nw_win_kind_t kind;
+    bool has_started_targets; /* whether the latest start named any */
     int units[]; /* each rank's displacement unit */
 } nw_osc_module_t;
 

@@ -37,10 +37,13 @@ static int post(ompi_group_t *group, int assertions, ompi_win_t *window)
     return call_with_group(nw_win_post, group, window);
 }
 
-/* As in osc/rdma, a start on nobody opens no epoch, and there may be none to complete. */
+/* As in osc/rdma, a start on nobody opens no epoch, and until a start names somebody there need be
+ * none to complete. */
 static int start(ompi_group_t *group, int assertions, ompi_win_t *window)
 {
-    if (ompi_group_size(group) == 0)
+    nw_osc_module_t *module = nw_osc_module(window);
+    module->has_started_targets = ompi_group_size(group) > 0;
+    if (!module->has_started_targets)
         return MPI_SUCCESS;
     return call_with_group(assertions & MPI_MODE_NOCHECK ? nw_win_start_unchecked : nw_win_start,
                            group, window);
@@ -49,7 +52,8 @@ static int start(ompi_group_t *group, int assertions, ompi_win_t *window)
 static int complete(ompi_win_t *window)
 {
     const nw_result_t result = nw_win_complete(nw_osc_win(window));
-    return result == NW_ERR_STATE ? MPI_SUCCESS : nw_osc_result(result);
+    const bool is_excused = result == NW_ERR_STATE && !nw_osc_module(window)->has_started_targets;
+    return is_excused ? MPI_SUCCESS : nw_osc_result(result);
 }
 
 static int wait_for_origins(ompi_win_t *window)

@@ -440,6 +440,7 @@ static void nest_epochs(void)
     meet();
     put_int(2, 1);
     OK(MPI_Win_complete(window));
+    FAILS(MPI_Win_complete(window), MPI_ERR_RMA_SYNC);
     OK(MPI_Win_wait(window));
     CHECK(((int *)own)[0] == 1 && ((int *)own)[1] == 2);
     OK(MPI_Group_free(&other));
