@@ -14,6 +14,7 @@ target_link_libraries(traffic PUBLIC scenes)
 add_subdirectory(conformance)
 add_subdirectory(one_sided)
 add_subdirectory(collectives)
+add_subdirectory(differential)
 
 add_library(harness OBJECT support/harness.c support/hpcc.c support/sandbox.c support/shell.c support/stats.c)
 add_dependencies(harness nearwire_cli)
