@@ -1,9 +1,13 @@
 #include "tcp_btl/descriptors.h"
 
+#include "base/compiler.h"
+
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -67,18 +71,40 @@ static int list_socket_and_unlock(int socket)
     return socket;
 }
 
+/* For a call that has failed. A job must not end because this transport holds more descriptors than
+ * the program's own MPI would, so the soft limit doubles, up to the hard one. Keeps errno. */
+static bool raise_limit_if_reached(void)
+{
+    struct rlimit limit;
+    if (errno != EMFILE || getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return false;
+    const rlim_t reached = limit.rlim_cur;
+    limit.rlim_cur = nw_min_size(2 * reached, limit.rlim_max);
+    const bool is_raised = limit.rlim_cur > reached && setrlimit(RLIMIT_NOFILE, &limit) == 0;
+    errno = EMFILE;
+    return is_raised;
+}
+
 int nw_tcp_socket_create(int family)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
     lock();
-    return list_socket_and_unlock(socket(family, SOCK_STREAM | SOCKET_FLAGS, 0));
+    int created = -1;
+    do
+        created = socket(family, SOCK_STREAM | SOCKET_FLAGS, 0);
+    while (created < 0 && raise_limit_if_reached());
+    return list_socket_and_unlock(created);
 }
 
 int nw_tcp_socket_accept(int listener)
 {
     lock();
-    return list_socket_and_unlock(accept4(listener, NULL, NULL, SOCKET_FLAGS));
+    int accepted = -1;
+    do
+        accepted = accept4(listener, NULL, NULL, SOCKET_FLAGS);
+    while (accepted < 0 && raise_limit_if_reached());
+    return list_socket_and_unlock(accepted);
 }
 
 void nw_tcp_socket_close(int socket)
@@ -87,6 +113,15 @@ void nw_tcp_socket_close(int socket)
     nw_tcp_descriptor_unlist(socket);
     close(socket);
     errno = error;
+}
+
+int nw_tcp_descriptor_duplicate(int descriptor)
+{
+    int copy = -1;
+    do
+        copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    while (copy < 0 && raise_limit_if_reached());
+    return copy;
 }
 
 bool nw_tcp_descriptor_list(int descriptor)

@@ -4,7 +4,6 @@
 #include "tcp_btl/state.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 enum {
@@ -32,7 +31,7 @@ static bool listen_on(nw_tcp_t *tcp, nw_tcp_address_t *address)
 static bool hold_spare_descriptor(nw_tcp_t *tcp)
 {
     if (tcp->spare_descriptor < 0)
-        tcp->spare_descriptor = fcntl(tcp->network.descriptor, F_DUPFD_CLOEXEC, 0);
+        tcp->spare_descriptor = nw_tcp_descriptor_duplicate(tcp->network.descriptor);
     return tcp->spare_descriptor >= 0;
 }
 

@@ -252,6 +252,30 @@ START_TEST(a_low_file_limit_is_named)
 }
 END_TEST
 
+/* Both ranks are at their soft limit before they connect. */
+RANK_BODY(reach_the_soft_limit)
+{
+    REQUIRE_OK(nw_init());
+    REQUIRE(board() && setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 100}) == 0);
+    while (dup(0) >= 0)
+        continue;
+    board()->steps[rank()] = 1;
+    await_step(1 - rank(), 1);
+    /* Only rank 0 calls, so rank 1 needs its descriptor to accept. */
+    if (rank() == 0)
+        REQUIRE_OK(nw_ssend(nw_world(), 1, 0, "x", 1));
+    else
+        REQUIRE_OK(nw_recv(nw_world(), NW_ANY_SOURCE, 0, &(char){0}, 1, NULL));
+    exchange_round_the_ring(1);
+    REQUIRE_OK(nw_finalize());
+}
+
+START_TEST(the_soft_file_limit_gives_way)
+{
+    expect_over_tcp(run_job(2, "reach_the_soft_limit", OVER_TCP), 2);
+}
+END_TEST
+
 RANK_BODY(pass_round)
 {
     REQUIRE_OK(nw_init());
@@ -483,6 +507,7 @@ Suite *make_suite(void)
 
     TCase *faults = tcase_create("faults");
     tcase_add_loop_test(faults, a_low_file_limit_is_named, 0, 2);
+    tcase_add_test(faults, the_soft_file_limit_gives_way);
     tcase_add_test(faults, no_memory_need_be_locked);
     tcase_add_loop_test(faults, a_death_is_named_with_or_without_a_connection, 0, 3);
     tcase_add_loop_test(faults, a_forked_child_does_not_hide_a_death, 0, 2);
