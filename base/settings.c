@@ -181,6 +181,7 @@ nw_result_t nw_settings_load(nw_settings_t *settings)
             result = NW_ERR_SETTING;
         }
     }
+    settings->silence_limit = settings->link_timeout;
     return result;
 }
 

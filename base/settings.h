@@ -68,6 +68,9 @@ typedef struct nw_settings {
     size_t verbs_rc_limit;
     size_t verbs_cache;
     size_t link_timeout; /* seconds */
+    /* Seconds of silence after which a peer is lost. No variable of its own: it is `link_timeout`,
+     * unless a host raises it. */
+    size_t silence_limit;
     bool stats;
 } nw_settings_t;
 

@@ -29,15 +29,26 @@ static bool is_silent(const nw_tcp_link_t *link, uint64_t timeout)
     return info.tcpi_state == TCP_SYN_SENT || (is_asking && silence * NW_MILLISECOND > timeout);
 }
 
+/* Whether giving the link up may lose the peer. A call is not vital if the peer's own has come. */
+static bool is_vital(const nw_tcp_link_t *link)
+{
+    if (link->state == NW_TCP_RAIL)
+        return true;
+    NW_LIST_FOR_EACH(entry, &link->peer->links)
+        if (nw_tcp_link_of(entry)->state == NW_TCP_PROVEN)
+            return false;
+    return link->state != NW_TCP_KNOCKING;
+}
+
 static void check_link(nw_tcp_link_t *link, uint64_t now)
 {
-    const size_t seconds = link->tcp->options.settings->link_timeout;
-    const uint64_t timeout = seconds * NW_SECOND;
-    if (now < link->opened + timeout)
-        return;
+    const nw_settings_t *settings = link->tcp->options.settings;
     const bool is_needless =
         !link->peer || (link->state == NW_TCP_DIALLED && link->peer->rail_count > 0);
-    if (!is_needless && !is_silent(link, timeout))
+    const size_t seconds =
+        !is_needless && is_vital(link) ? settings->silence_limit : settings->link_timeout;
+    const uint64_t timeout = seconds * NW_SECOND;
+    if (now < link->opened + timeout || (!is_needless && !is_silent(link, timeout)))
         return;
     if (link->state == NW_TCP_RAIL)
         nw_remote_lose(

@@ -1,4 +1,5 @@
 /* The verbs transport on a stand-in for InfiniBand adapters: two transports in this process. */
+#include "base/clock.h"
 #include "base/compiler.h"
 #include "btl/remote.h"
 #include "tests/support/harness.h"
@@ -186,6 +187,33 @@ START_TEST(a_peer_that_ends_with_frames_unread_costs_no_receive_buffer)
 }
 END_TEST
 
+/* Only node 0 runs, on a clock of this test's own. */
+static void let_pass(size_t seconds)
+{
+    static uint64_t now;
+    for (const uint64_t end = now + seconds * NW_SECOND; now < end; now += NW_SECOND / 10) {
+        nodes->network->ops->tend(nodes->network, now);
+        nodes->network->base.ops->poll(&nodes->network->base);
+    }
+}
+
+START_TEST(a_peer_on_datagrams_may_be_silent_up_to_the_limit)
+{
+    setenv("NEARWIRE_VERBS_RC_LIMIT", "0", 1);
+    open_nodes();
+    nodes->settings.silence_limit = 100;
+    ck_assert_int_eq(reach_other(0), NW_OK);
+    ck_assert_int_eq(reach_other(1), NW_OK);
+    nodes->to_other->ops->expect(nodes->to_other);
+    settle();
+    let_pass(99);
+    ck_assert_int_eq(nw_remote_fate(nodes->to_other), NW_FATE_ALIVE);
+    let_pass(2);
+    ck_assert_int_eq(nw_remote_fate(nodes->to_other), NW_FATE_DIED);
+    expect_text(nodes->to_other->trouble, "has not answered over RDMA for 100 s");
+}
+END_TEST
+
 Suite *make_suite(void)
 {
     TCase *tests = tcase_create("infiniband");
@@ -196,6 +224,7 @@ Suite *make_suite(void)
     tcase_add_test(tests, a_port_outside_the_chosen_partition_is_named);
     tcase_add_loop_test(tests, both_sides_see_that_their_pkeys_do_not_match, 0, 2);
     tcase_add_test(tests, a_peer_that_ends_with_frames_unread_costs_no_receive_buffer);
+    tcase_add_test(tests, a_peer_on_datagrams_may_be_silent_up_to_the_limit);
     Suite *suite = suite_create("infiniband");
     suite_add_tcase(suite, tests);
     return suite;

@@ -1,5 +1,6 @@
 /* Jobs that mpirun starts on several nodes, which scripts/nodes makes from namespaces. */
 #include "base/compiler.h"
+#include "job/progress.h"
 #include "tests/fault/traffic.h"
 #include "tests/support/hpcc.h"
 #include "tests/support/stats.h"
@@ -185,6 +186,40 @@ START_TEST(a_broken_link_is_an_error_that_names_the_peer)
 }
 END_TEST
 
+/* Rank 1's node is silent for twice NEARWIRE_LINK_TIMEOUT, before or after the two have connected.
+ */
+RANK_BODY(outlast_an_outage)
+{
+    REQUIRE_OK(nw_init());
+    nw_job_lock();
+    nw_job.settings.silence_limit = 60;
+    nw_job_unlock();
+    if (strcmp(rank_argument(0), "connected") == 0)
+        exchange_round_the_ring(1);
+    board()->steps[rank()] = 1;
+    await_step(0, 1);
+    if (rank() == 1) {
+        run_command("ip route add blackhole 10.1.0.1");
+        board()->steps[1] = 2;
+        nap(4 * NW_SECOND);
+        run_command("ip route del blackhole 10.1.0.1");
+    }
+    await_step(1, 2);
+    (rank() == 0 ? send_payload : receive_payload)(1 - rank(), 0, MIB, 1);
+    REQUIRE_OK(nw_finalize());
+}
+
+START_TEST(an_outage_within_the_silence_limit_loses_nothing)
+{
+    char script[256];
+    sprintf(script,
+            "NEARWIRE_TCP_INTERFACES=10.1.0.0/24 NEARWIRE_LINK_TIMEOUT=2s " PAIR
+            "$SELF --rank outlast_an_outage %s",
+            _i ? "connected" : "unconnected");
+    expect_success(run_on("--links 2", script));
+}
+END_TEST
+
 /* Ranks 0 and 1 share a node. Each of 0's peers in turn fills the way to it, while the message
  * that lets it receive comes from the other, and late enough to find it asleep. */
 RANK_BODY(fill_one_transport)
@@ -273,6 +308,7 @@ Suite *make_suite(void)
     TCase *faults = tcase_create("faults");
     tcase_add_loop_test(faults, a_broken_link_is_an_error_that_names_the_peer, 0,
                         NW_COUNT_OF(cuts));
+    tcase_add_loop_test(faults, an_outage_within_the_silence_limit_loses_nothing, 0, 2);
     tcase_add_test(faults, a_full_transport_does_not_hold_up_the_other);
     tcase_add_loop_test(faults, one_nodes_mistake_is_named_on_both, 0, NW_COUNT_OF(mistakes));
     suite_add_tcase(suite, faults);

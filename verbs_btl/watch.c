@@ -60,11 +60,16 @@ static void time_out(nw_verbs_peer_t *peer)
 {
     if (peer->times_ignored > 0 && nw_verbs_try_to_fall_back(peer))
         return;
+    /* Giving up on a mere goodbye loses nothing. */
+    const nw_settings_t *settings = peer->verbs->options.settings;
+    const bool is_parting = peer->was_told_goodbye && peer->window.count <= 1;
+    const size_t seconds = is_parting ? settings->link_timeout : settings->silence_limit;
+    if (peer->silence <= seconds * NW_SECOND)
+        return;
     nw_remote_lose(&peer->remote,
                    "has not answered over RDMA for %zu s (NEARWIRE_LINK_TIMEOUT): it has died, or "
                    "the link is down%s",
-                   peer->verbs->options.settings->link_timeout,
-                   peer->was_heard ? "" : "; see NEARWIRE_VERBS_DEVICES");
+                   seconds, peer->was_heard ? "" : "; see NEARWIRE_VERBS_DEVICES");
 }
 
 /* On a connection it is the adapter that times out, which it does not for a stopped rank. */

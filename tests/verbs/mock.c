@@ -99,6 +99,8 @@ static bool accepts(const queue_pair_t *to, const struct ibv_ah_attr *path, uint
 static void receive(const queue_pair_t *to, const struct ibv_sge *packet)
 {
     adapter_t *adapter = adapter_of(to->base.context);
+    if (to->base.qp_type == IBV_QPT_UD && adapter->port->posted_receives == 0)
+        return;
     ck_assert_uint_gt(adapter->port->posted_receives, 0);
     const size_t index = --adapter->port->posted_receives;
     const uint32_t offset = to->base.qp_type == IBV_QPT_UD ? GRH_SIZE : 0;
