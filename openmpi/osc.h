@@ -15,7 +15,7 @@ typedef struct nw_osc_module {
     nw_win_t *win;
     nw_win_kind_t kind;
     bool has_started_targets; /* whether the latest start named any */
-    int units[]; /* each rank's displacement unit */
+    int units[];              /* each rank's displacement unit */
 } nw_osc_module_t;
 
 /* Data in a window: its address is an offset in the rank's part. */
@@ -78,6 +78,10 @@ typedef nw_result_t nw_osc_piece_fn(const nw_osc_transfer_t *transfer, size_t of
 struct nw_osc_transfer {
     nw_osc_target_t target;
     nw_osc_piece_fn *access;
+    /* Optional: accesses all `size` bytes at once, if the target is mapped and its pieces are
+     * short. */
+    nw_result_t (*access_all)(const nw_osc_transfer_t *transfer, nw_mpi_buffer_t mapped,
+                              size_t size);
     const void *context;
     const char *in; /* packed; nw_osc_transfer sets these two */
     char *out;

@@ -34,9 +34,38 @@ static void visit(void *context, uintptr_t address, size_t size)
     tour->done += size;
 }
 
+static void count_piece(void *count, uintptr_t address, size_t size)
+{
+    (void)address, (void)size;
+    ++*(size_t *)count;
+}
+
+/* Judged by the first. Below this size a piece costs more to visit than to pack and unpack. */
+static bool has_short_pieces(nw_mpi_buffer_t data, size_t size)
+{
+    enum {
+        SHORT_PIECE = 256
+    };
+    size_t count = 0;
+    if (!nw_mpi_is_contiguous(data))
+        nw_mpi_visit(data, size < SHORT_PIECE ? size : SHORT_PIECE, count_piece, &count);
+    return count > 1;
+}
+
+static nw_result_t access_target(const nw_osc_transfer_t *transfer, void *place, size_t size)
+{
+    const nw_mpi_buffer_t data = transfer->target.data;
+    if (place && transfer->access_all && has_short_pieces(data, size))
+        return transfer->access_all(transfer, nw_mpi_buffer(place, data.count, data.datatype),
+                                    size);
+    tour_t tour = {transfer, 0, NW_OK};
+    nw_mpi_visit(data, size, visit, &tour);
+    return tour.result;
+}
+
 /* `copy` has room for the data of both buffers, if either has gaps. */
 static nw_result_t run(nw_osc_transfer_t *transfer, const nw_mpi_buffer_t *in,
-                       const nw_mpi_buffer_t *out, char *copy, size_t size)
+                       const nw_mpi_buffer_t *out, void *place, char *copy, size_t size)
 {
     const bool packs = in && !nw_mpi_is_contiguous(*in);
     const bool unpacks = out && !nw_mpi_is_contiguous(*out);
@@ -46,15 +75,14 @@ static nw_result_t run(nw_osc_transfer_t *transfer, const nw_mpi_buffer_t *in,
         transfer->in = packs ? copy : nw_mpi_first_byte(*in);
     if (out)
         transfer->out = unpacks ? copy + size : nw_mpi_first_byte(*out);
-    tour_t tour = {transfer, 0, NW_OK};
-    nw_mpi_visit(transfer->target.data, size, visit, &tour);
+    const nw_result_t outcome = access_target(transfer, place, size);
     if (!unpacks)
-        return tour.result;
+        return outcome;
     const nw_result_t result =
         nw_win_flush_local(nw_osc_win(transfer->target.window), transfer->target.rank);
-    if (result == NW_OK && tour.result == NW_OK)
+    if (result == NW_OK && outcome == NW_OK)
         nw_mpi_unpack(*out, 0, transfer->out, size);
-    return tour.result != NW_OK ? tour.result : result;
+    return outcome != NW_OK ? outcome : result;
 }
 
 int nw_osc_transfer(nw_osc_transfer_t *transfer, const nw_mpi_buffer_t *in,
@@ -73,7 +101,7 @@ int nw_osc_transfer(nw_osc_transfer_t *transfer, const nw_mpi_buffer_t *in,
     char *copy = has_gaps ? malloc(2 * size) : NULL;
     if (has_gaps && !copy)
         return MPI_ERR_NO_MEM;
-    result = run(transfer, in, out, copy, size);
+    result = run(transfer, in, out, place, copy, size);
     free(copy);
     return nw_osc_result(result);
 }

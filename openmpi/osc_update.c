@@ -36,7 +36,15 @@ static void replace_pair(custom_t custom, char *target, const char *operand)
     memcpy(target + index, operand + index, sizeof(int));
 }
 
-/* Open MPI's functions need aligned arrays. Elements with gaps come one at a time. */
+static void apply(const ompi_op_t *op, custom_t custom, void *target, const void *operand,
+                  size_t size)
+{
+    int count = (int)(size / custom.unit);
+    op->o_func.intrinsic.fns[custom.type](nw_mpi_at((uintptr_t)operand, 0), target, &count, NULL,
+                                          op->o_func.intrinsic.modules[custom.type]);
+}
+
+/* Open MPI's functions need aligned arrays. Pairs are replaced one at a time. */
 void nw_osc_combine(uint32_t code, void *target, const void *operand, size_t size)
 {
     const custom_t custom = {code};
@@ -45,16 +53,18 @@ void nw_osc_combine(uint32_t code, void *target, const void *operand, size_t siz
         replace_pair(custom, target, operand);
         return;
     }
+    if (((uintptr_t)target | (uintptr_t)operand) % alignof(max_align_t) == 0) {
+        apply(op, custom, target, operand, size);
+        return;
+    }
     const size_t most = (size_t)ELEMENTS_AT_ONCE * custom.unit;
     alignas(LARGEST_ELEMENT) char in[ELEMENTS_AT_ONCE * LARGEST_ELEMENT];
     alignas(LARGEST_ELEMENT) char out[ELEMENTS_AT_ONCE * LARGEST_ELEMENT];
     for (size_t done = 0; done < size; done += most) {
         const size_t piece = size - done < most ? size - done : most;
-        int count = (int)(piece / custom.unit);
         memcpy(in, (const char *)operand + done, piece);
         memcpy(out, (char *)target + done, piece);
-        op->o_func.intrinsic.fns[custom.type](in, out, &count, NULL,
-                                              op->o_func.intrinsic.modules[custom.type]);
+        apply(op, custom, out, in, piece);
         memcpy((char *)target + done, out, piece);
     }
 }
@@ -156,6 +166,63 @@ static nw_result_t update_piece(const nw_osc_transfer_t *transfer, size_t offset
                                 operation->unit, operation->custom.code);
 }
 
+/* Each range is packed and then unpacked, and a walker resumes only forwards, so each has its own.
+ */
+typedef struct scattered {
+    nw_layout_t source;
+    nw_layout_t destination;
+} scattered_t;
+
+static void gather(void *scattered, size_t offset, void *packed, size_t size)
+{
+    nw_layout_pack(&((scattered_t *)scattered)->source, offset, packed, size);
+}
+
+static void scatter(void *scattered, size_t offset, const void *packed, size_t size)
+{
+    nw_layout_unpack(&((scattered_t *)scattered)->destination, offset, packed, size);
+}
+
+static nw_result_t update_scattered(const nw_osc_transfer_t *transfer, nw_mpi_buffer_t mapped,
+                                    size_t size)
+{
+    const operation_t *operation = transfer->context;
+    nw_mpi_walker_t walkers[2];
+    scattered_t scattered = {nw_mpi_layout(mapped, &walkers[0]),
+                             nw_mpi_layout(mapped, &walkers[1])};
+    const nw_layout_t places =
+        nw_layout_custom(&scattered, size - size % operation->unit, gather, scatter);
+    return nw_accumulate_scattered(nw_osc_win(transfer->target.window), transfer->target.rank,
+                                   &places, transfer->in, transfer->out, operation->type,
+                                   operation->op);
+}
+
+static bool are_arrays_of_pairs(nw_mpi_buffer_t in, nw_mpi_buffer_t target,
+                                const ompi_datatype_t *element)
+{
+    return element && has_gap(element) && in.datatype == element && target.datatype == element &&
+           in.count > 1 && in.count == target.count;
+}
+
+/* Combines an array of pairs in one update, gaps and all, and leaves the last pair in `in` and
+ * `target`: its padding may lie outside the window. */
+static nw_result_t combine_all_but_last(nw_mpi_buffer_t *in, nw_osc_target_t *target,
+                                        const operation_t *operation)
+{
+    custom_t custom = operation->custom;
+    custom.unit = (uint8_t)operation->element->super.ub;
+    const size_t count = in->count - 1;
+    nw_result_t result = nw_osc_reach(target, &(void *){NULL});
+    if (result == NW_OK)
+        result =
+            nw_accumulate_custom(nw_osc_win(target->window), target->rank, target->data.address,
+                                 nw_mpi_first_byte(*in), NULL, count, custom.unit, custom.code);
+    in->address += count * custom.unit;
+    target->data.address += count * custom.unit;
+    in->count = target->data.count = 1;
+    return result;
+}
+
 static int update(nw_mpi_buffer_t in, const nw_mpi_buffer_t *out, nw_osc_target_t target,
                   ompi_op_t *op)
 {
@@ -164,7 +231,15 @@ static int update(nw_mpi_buffer_t in, const nw_mpi_buffer_t *out, nw_osc_target_
         nw_mpi_size(target.data) > 0 ? describe(op, target.data.datatype, &operation) : MPI_SUCCESS;
     if (result != MPI_SUCCESS)
         return result;
-    nw_osc_transfer_t transfer = {.target = target, .access = update_piece, .context = &operation};
+    if (!out && op != MPI_REPLACE && are_arrays_of_pairs(in, target.data, operation.element)) {
+        const nw_result_t outcome = combine_all_but_last(&in, &target, &operation);
+        if (outcome != NW_OK)
+            return nw_osc_result(outcome);
+    }
+    nw_osc_transfer_t transfer = {.target = target,
+                                  .access = update_piece,
+                                  .access_all = operation.element ? NULL : update_scattered,
+                                  .context = &operation};
     return nw_osc_transfer(&transfer, op == MPI_NO_OP ? NULL : &in, out);
 }
 

@@ -65,7 +65,8 @@ nw_result_t nw_path_find(nw_win_t *win, int rank, size_t offset, size_t size, bo
     if (result != NW_OK)
         return result;
     nw_member_t *target = &win->members[rank];
-    *path = (nw_path_t){NW_WAY_COMMANDS, target, NULL, target->address + offset};
+    *path =
+        (nw_path_t){.way = NW_WAY_COMMANDS, .target = target, .address = target->address + offset};
     if (size == 0)
         return NW_OK;
     const size_t limit = limit_of(win, target);
@@ -86,8 +87,24 @@ nw_result_t nw_path_find(nw_win_t *win, int rank, size_t offset, size_t size, bo
     return NW_OK;
 }
 
+nw_result_t nw_path_find_scattered(nw_win_t *win, int rank, const nw_layout_t *places,
+                                   nw_path_t *path)
+{
+    const nw_result_t result = nw_win_check_epoch(win, rank);
+    if (result != NW_OK)
+        return result;
+    if (!places || !(win->members[rank].data || rank == win->rank))
+        return NW_FAIL(NW_ERR_ARGUMENT, "the layout is NULL, or rank %d is not mapped here", rank);
+    *path = (nw_path_t){.way = NW_WAY_SCATTERED, .target = &win->members[rank], .places = places};
+    return NW_OK;
+}
+
 bool nw_path_read(const nw_path_t *path, size_t within, void *to, size_t size)
 {
+    if (path->way == NW_WAY_SCATTERED) {
+        nw_layout_pack(path->places, within, to, size);
+        return true;
+    }
     nw_btl_endpoint_t *endpoint = path->target->peer->endpoint;
     nw_job_lock();
     const bool has_read = endpoint->ops->read(endpoint, to, path->address + within, size);
@@ -97,6 +114,10 @@ bool nw_path_read(const nw_path_t *path, size_t within, void *to, size_t size)
 
 bool nw_path_write(const nw_path_t *path, size_t within, const void *from, size_t size)
 {
+    if (path->way == NW_WAY_SCATTERED) {
+        nw_layout_unpack(path->places, within, from, size);
+        return true;
+    }
     nw_peer_t *peer = path->target->peer;
     nw_job_lock();
     const bool has_written = peer->endpoint->ops->write(peer->endpoint, path->address + within,

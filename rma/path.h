@@ -8,6 +8,7 @@ typedef enum nw_way {
     NW_WAY_MAPPED,    /* loads and stores at `place` */
     NW_WAY_TRANSPORT, /* the transport's read and write at `address`, or commands if they fail */
     NW_WAY_RDMA,      /* the same through rma/extents.h */
+    NW_WAY_SCATTERED, /* the same through `places`, a layout of mapped memory */
     NW_WAY_COMMANDS,
 } nw_way_t;
 
@@ -16,6 +17,7 @@ typedef struct nw_path {
     nw_member_t *target;
     char *place;
     uint64_t address;
+    const nw_layout_t *places;
 } nw_path_t;
 
 nw_result_t nw_win_check_epoch(const nw_win_t *win, int rank);
@@ -24,7 +26,11 @@ nw_result_t nw_win_check_epoch(const nw_win_t *win, int rank);
 nw_result_t nw_path_find(nw_win_t *win, int rank, size_t offset, size_t size, bool is_update,
                          nw_path_t *path);
 
-/* For NW_WAY_TRANSPORT, `within` bytes into the range. */
+/* For a caller that has found the places itself, by nw_win_reach. */
+nw_result_t nw_path_find_scattered(nw_win_t *win, int rank, const nw_layout_t *places,
+                                   nw_path_t *path);
+
+/* For NW_WAY_TRANSPORT and NW_WAY_SCATTERED, `within` bytes into the range. */
 bool nw_path_read(const nw_path_t *path, size_t within, void *to, size_t size);
 bool nw_path_write(const nw_path_t *path, size_t within, const void *from, size_t size);
 

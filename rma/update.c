@@ -132,7 +132,7 @@ NW_OUT_OF_LINE static bool update_a_copy(const nw_win_t *win, const nw_path_t *p
 }
 
 /* Leaves the rest of the work undone if the transport fails. */
-static nw_result_t update_directly(nw_win_t *win, const nw_path_t *path, work_t *work)
+NW_INLINE nw_result_t update_directly(nw_win_t *win, const nw_path_t *path, work_t *work)
 {
     nw_control_t *control = path->target->control;
     while (work->done < work->size) {
@@ -189,18 +189,42 @@ static nw_result_t check_unit(size_t unit)
     return NW_OK;
 }
 
+NW_INLINE nw_result_t describe(nw_type_t type, nw_op_t op, nw_update_t *update)
+{
+    const bool combines = op != NW_REPLACE && op != NW_NO_OP;
+    if (!nw_combiner(type, combines ? op : NW_SUM)) {
+        nw_combiner_refuse(type, combines ? op : NW_SUM);
+        return NW_ERR_ARGUMENT;
+    }
+    *update = (nw_update_t){type | op << CHAR_BIT, NW_ACTION_COMBINE, (uint16_t)nw_type_size(type)};
+    if (!combines)
+        update->action = op == NW_REPLACE ? NW_ACTION_REPLACE : NW_ACTION_KEEP;
+    return NW_OK;
+}
+
 nw_result_t nw_accumulate(nw_win_t *win, int rank, size_t offset, const void *operand, void *result,
                           size_t count, nw_type_t type, nw_op_t op)
 {
-    const bool combines = op != NW_REPLACE && op != NW_NO_OP;
-    if (!nw_combiner(type, combines ? op : NW_SUM))
-        return nw_combiner_refuse(type, combines ? op : NW_SUM);
     work_t work = {.operand = operand, .result = result};
-    work.update.code = type | op << CHAR_BIT;
-    work.update.unit = (uint16_t)nw_type_size(type);
-    if (!combines)
-        work.update.action = op == NW_REPLACE ? NW_ACTION_REPLACE : NW_ACTION_KEEP;
-    return update(win, rank, offset, count, &work);
+    const nw_result_t outcome = describe(type, op, &work.update);
+    return outcome == NW_OK ? update(win, rank, offset, count, &work) : outcome;
+}
+
+nw_result_t nw_accumulate_scattered(nw_win_t *win, int rank, const nw_layout_t *places,
+                                    const void *operand, void *result, nw_type_t type, nw_op_t op)
+{
+    work_t work = {.operand = operand, .result = result};
+    nw_path_t path;
+    nw_result_t outcome = describe(type, op, &work.update);
+    if (outcome == NW_OK)
+        outcome = nw_path_find_scattered(win, rank, places, &path);
+    if (outcome != NW_OK)
+        return outcome;
+    if ((!operand && op != NW_NO_OP) || places->size % nw_type_size(type) != 0)
+        return NW_FAIL(NW_ERR_ARGUMENT, "the operand is NULL, or the layout splits an element");
+    work.size = places->size;
+    nw_count_one_sided();
+    return update_directly(win, &path, &work);
 }
 
 nw_result_t nw_accumulate_custom(nw_win_t *win, int rank, size_t offset, const void *operand,

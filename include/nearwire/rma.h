@@ -100,6 +100,12 @@ NW_API nw_result_t nw_accumulate(nw_win_t *win, int rank, size_t offset, const v
 NW_API nw_result_t nw_accumulate_custom(nw_win_t *win, int rank, size_t offset, const void *operand,
                                         void *result, size_t count, size_t unit, uint32_t code);
 
+/* As nw_accumulate, on mapped memory with gaps: `places` lies within what nw_win_reach has given
+ * for that rank. For short pieces this is faster than an update of each. */
+NW_API nw_result_t nw_accumulate_scattered(nw_win_t *win, int rank, const nw_layout_t *places,
+                                           const void *operand, void *result, nw_type_t type,
+                                           nw_op_t op);
+
 /* One element. Here `result` may be one of the operands. */
 NW_API nw_result_t nw_fetch_and_op(nw_win_t *win, int rank, size_t offset, const void *operand,
                                    void *result, nw_type_t type, nw_op_t op);

@@ -205,6 +205,34 @@ SCENE(derived_datatypes_on_either_side, EVERYONE)
     with_each_kind(move_between_all_shapes);
 }
 
+/* Several holds of the target's lock long, from all ranks at once. */
+SCENE(scattered_updates_are_atomic, EVERYONE)
+{
+    enum {
+        USED = INTS / 2,
+        ROUNDS = 50
+    };
+    static int numbers[USED];
+    static int places[USED];
+    for (int i = 0; i < USED; i++) {
+        numbers[i] = i;
+        places[i] = 2 * (i * 7 % USED);
+    }
+    MPI_Datatype shuffled;
+    OK(MPI_Type_create_indexed_block(USED, 1, places, MPI_INT, &shuffled));
+    OK(MPI_Type_commit(&shuffled));
+    OK(MPI_Win_allocate(SIZE, 1, MPI_INFO_NULL, comm, &own, &window));
+    memset(own, 0, SIZE);
+    OK(MPI_Win_fence(0, window));
+    for (int round = 0; round < ROUNDS; round++)
+        OK(MPI_Accumulate(numbers, USED, MPI_INT, 0, 0, 1, shuffled, MPI_SUM, window));
+    OK(MPI_Win_fence(0, window));
+    for (int i = 0; me == 0 && i < USED; i++)
+        CHECK(((int *)own)[places[i]] == i * ROUNDS * ranks && ((int *)own)[2 * i + 1] == 0);
+    OK(MPI_Type_free(&shuffled));
+    OK(MPI_Win_free(&window));
+}
+
 typedef struct short_int {
     short value;
     int index;
@@ -219,12 +247,16 @@ typedef struct oddities {
     long double complex numbers[700];
     short_int_t shorts[4];
     double_int_t doubles[2];
+    double_int_t more[3];
     char byte;
 } oddities_t;
 
 static void combine_oddities(void)
 {
-    static oddities_t data = {.shorts = {{3, 1}, {-3, 2}}, .doubles = {{-1, 7}, {1, 8}}, .byte = 5};
+    static oddities_t data = {.shorts = {{3, 1}, {-3, 2}},
+                              .doubles = {{-1, 7}, {1, 8}},
+                              .more = {{1, 4}, {-1, 5}, {2, 6}},
+                              .byte = 5};
     const oddities_t *landed = own;
     double_int_t earlier[2];
     MPI_Datatype every_other;
@@ -241,6 +273,8 @@ static void combine_oddities(void)
                           window));
         OK(MPI_Get_accumulate(data.doubles, 2, MPI_DOUBLE_INT, earlier, 2, MPI_DOUBLE_INT,
                               FIELD(doubles, 2, MPI_DOUBLE_INT), MPI_MINLOC, window));
+        OK(MPI_Accumulate(data.more, 3, MPI_DOUBLE_INT, FIELD(more, 3, MPI_DOUBLE_INT), MPI_MAXLOC,
+                          window));
         OK(MPI_Accumulate(&data.byte, 1, MPI_BYTE, FIELD(byte, 1, MPI_BYTE), MPI_BXOR, window));
     }
     OK(MPI_Win_fence(0, window));
@@ -249,6 +283,7 @@ static void combine_oddities(void)
     CHECK(landed->shorts[0].value == 3 && landed->shorts[0].index == 1);
     CHECK(landed->shorts[1].index == 0 && landed->shorts[2].value == 0);
     CHECK(earlier[0].value == -1 && earlier[0].index == 7 && earlier[1].index == 0);
+    CHECK(landed->more[0].index == 4 && landed->more[1].index == 0 && landed->more[2].index == 6);
     CHECK_EQ(landed->byte, 5);
     OK(MPI_Type_free(&every_other));
 }

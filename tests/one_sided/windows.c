@@ -153,6 +153,11 @@ SCENE(bad_arguments_are_named, ALONE)
     FAILS(nw_fetch_and_op(win, 0, 0, &word, &word, 77, NW_REPLACE), NW_ERR_ARGUMENT, "nw_type_t");
     FAILS(nw_compare_and_swap(win, 0, 0, &word, &word, &word, 0), NW_ERR_ARGUMENT, "1 to 256");
     FAILS(nw_accumulate_custom(win, 0, 0, &word, NULL, 1, 8, 0), NW_ERR_ARGUMENT, "custom");
+    const nw_layout_t odd = nw_layout_contiguous(nw_win_base(win, 0), 7);
+    FAILS(nw_accumulate_scattered(win, 0, &odd, &word, NULL, NW_INT32, NW_SUM), NW_ERR_ARGUMENT,
+          "splits");
+    FAILS(nw_accumulate_scattered(win, 0, NULL, &word, NULL, NW_INT32, NW_SUM), NW_ERR_ARGUMENT,
+          "NULL");
     FAILS(nw_win_lock(win, 0, 5), NW_ERR_ARGUMENT, "mode");
     FAILS(nw_win_post(win, &(int){-1}, 1), NW_ERR_ARGUMENT, "out of range");
     FAILS(nw_win_attach(win, &word, 8), NW_ERR_ARGUMENT, "dynamic");
