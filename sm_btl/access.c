@@ -5,6 +5,9 @@
 #include "sm_btl/state.h"
 
 #include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -12,10 +15,44 @@ typedef ssize_t transfer_fn(pid_t pid, const struct iovec *local, unsigned long 
                             const struct iovec *remote, unsigned long remote_count,
                             unsigned long flags);
 
+/* What follows `prefix` in the first record of a process's file that has it; NULL, or to be freed.
+ */
+static char *read_record(pid_t pid, const char *name, char separator, const char *prefix)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", (int)pid, name);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return NULL;
+    char *record = NULL;
+    char *value = NULL;
+    for (size_t capacity = 0; !value && getdelim(&record, &capacity, separator, file) > 0;)
+        if (strncmp(record, prefix, strlen(prefix)) == 0)
+            value = strdup(record + strlen(prefix));
+    free(record);
+    fclose(file);
+    return value;
+}
+
+/* A wrapper, such as a script, was itself started with the job's name. For any other this is 0. */
+static pid_t parent_of_wrapper(pid_t pid)
+{
+    const char *own_job = getenv("PMIX_NAMESPACE");
+    char *job = read_record(pid, "environ", '\0', "PMIX_NAMESPACE=");
+    const bool is_wrapper = own_job && job && strcmp(job, own_job) == 0;
+    char *text = is_wrapper ? read_record(pid, "status", '\n', "PPid:") : NULL;
+    const pid_t parent = text ? (pid_t)strtol(text, NULL, 10) : 0;
+    free(text);
+    free(job);
+    return parent;
+}
+
 /* Under Yama this admits the launcher's descendants. Those of pid 1 would be everyone. */
 void nw_sm_allow_access(void)
 {
-    const pid_t launcher = getppid();
+    pid_t launcher = getppid();
+    for (pid_t parent = 0; (parent = parent_of_wrapper(launcher)) > 0;)
+        launcher = parent;
     if (launcher > 1)
         prctl(PR_SET_PTRACER, (unsigned long)launcher, 0UL, 0UL, 0UL);
 }
