@@ -73,6 +73,16 @@ static void prepend_to_parameter(char **arguments, const char *variable, const c
         *given = getenv(variable);
 }
 
+/* Whether the command line has -x for this variable, with or without a value. */
+static bool is_exported(char **arguments, const char *variable)
+{
+    for (; arguments[0] && arguments[1]; arguments++)
+        if (is_option(arguments[0], "x") && strcspn(arguments[1], "=") == strlen(variable) &&
+            strncmp(arguments[1], variable, strlen(variable)) == 0)
+            return true;
+    return false;
+}
+
 static void enable_plugins(char **arguments, const char *folder)
 {
     static const char path[] = MCA_PREFIX "mca_base_component_path";
@@ -85,22 +95,23 @@ static void enable_plugins(char **arguments, const char *folder)
         setenv("PMIX_MCA_mca_base_component_path", above, 0);
         free(above);
     }
-
-    /* With no other candidate, a plug-in that cannot load is an error, which Open MPI explains. */
-    setenv(MCA_PREFIX "pml", "nearwire", 1);
-    const char *pml = get_parameter(arguments, MCA_PREFIX "pml");
-    if (strcmp(pml, "nearwire") != 0)
-        nw_warn("with '--mca pml %s', nearwire may not carry this job's messages", pml);
 }
 
-/* Only Open MPI's own plug-ins for messages and windows use its transports. */
-static void disable_stock_transports(char **arguments)
+/* With no other candidate, a plug-in that cannot load is an error, which Open MPI explains. The
+ * plug-ins go back to the replaced value if they leave messages to Open MPI. */
+static void require_pml(char **arguments)
 {
-    if (strcmp(get_parameter(arguments, MCA_PREFIX "pml"), "nearwire") != 0)
+    static const char pml[] = MCA_PREFIX "pml";
+    /* In version 5 the environment would win over -x. */
+    if (is_exported(arguments, pml))
         return;
-    setenv(MCA_PREFIX "osc", "nearwire", 0);
-    if (strcmp(get_parameter(arguments, MCA_PREFIX "osc"), "nearwire") == 0)
-        setenv(MCA_PREFIX "btl", "self", 0);
+    const char *replaced = getenv(pml);
+    if (replaced && strcmp(replaced, "nearwire") != 0)
+        setenv(MCA_PREFIX "nearwire_replaced_pml", replaced, 1);
+    setenv(pml, "nearwire", 1);
+    const char *chosen = get_parameter(arguments, pml);
+    if (strcmp(chosen, "nearwire") != 0)
+        nw_warn("with '--mca pml %s', nearwire may not carry this job's messages", chosen);
 }
 
 /* If mpirun learns of a rank's exit before its PMIx server has read the end of that rank's socket,
@@ -113,6 +124,14 @@ static void keep_launcher_off_epoll(char **arguments)
     setenv(methods, "poll", 0);
     if (strcmp(get_parameter(arguments, methods), "poll") == 0)
         setenv("EVENT_NOEPOLL", "1", 0);
+}
+
+static bool has_settings(void)
+{
+    for (size_t i = 0; i < nw_setting_count; i++)
+        if (getenv(nw_setting_table[i].name))
+            return true;
+    return false;
 }
 
 /* Open MPI has two ways to send a variable to other nodes, and refuses a mix of them. So this
@@ -170,8 +189,11 @@ int mpirun_main(int argc, char **argv)
         return report_last_error(EXIT_FAILURE);
 
     enable_plugins(argv + 1, plugins);
-    disable_stock_transports(argv + 1);
+    require_pml(argv + 1);
     keep_launcher_off_epoll(argv + 1);
+    /* Version 5 accepts -x beside a list in a parameter file. */
+    if (!IS_FOR_OPEN_MPI_5 && has_settings())
+        adopt_base_parameters(mpirun, "mca_base_env_list");
     void *line = build_command_line(argc - 1, argv + 1);
     execv(mpirun, line);
     nw_set_error("cannot execute %s: %s", mpirun, strerror(errno));

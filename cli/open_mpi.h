@@ -11,4 +11,8 @@ nw_result_t find_mpirun(char path[PATH_MAX]);
 /* The folder lies at a fixed place relative to this command, built or installed. */
 nw_result_t find_plugins(char folder[PATH_MAX]);
 
+/* Copies those of Open MPI's mca_base parameters whose names begin with `prefix` from its parameter
+ * files to the environment, unless they are set there. */
+void adopt_base_parameters(const char *mpirun, const char *prefix);
+
 #endif

@@ -5,10 +5,12 @@
 #include "job/card.h"
 #include "job/caretaker.h"
 #include "job/connect.h"
+#include "job/host.h"
 #include "job/networks.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 nw_job_t nw_job;
 
@@ -23,6 +25,7 @@ static nw_result_t load_settings(void)
     if (nw_job.rank == 0)
         nw_settings_warn_unknown();
     const nw_result_t result = nw_settings_load(&nw_job.settings);
+    nw_host_adjust_settings(&nw_job.settings);
     if (result == NW_OK && !nw_choices_contain(&nw_job.settings.btl, NW_TRANSPORT_SM))
         return NW_FAIL(NW_ERR_UNREACHABLE, "NEARWIRE_BTL leaves out sm");
     return result;
@@ -33,7 +36,7 @@ static bool may_do_without_memory(nw_result_t failure)
 {
     const bool is_for_want_of_backing =
         failure == NW_ERR_NO_MEMORY || failure == NW_ERR_SYSTEM || failure == NW_ERR_UNREACHABLE;
-    return is_for_want_of_backing && nw_job.settings.shmem.count > 1 &&
+    return is_for_want_of_backing && nw_job.settings.shmem.count > 1 && !nw_host_keeps_network() &&
            nw_choices_contain(&nw_job.settings.btl, NW_TRANSPORT_TCP);
 }
 
@@ -69,8 +72,21 @@ static nw_result_t add_local_route(int rank, int index)
     return NW_OK;
 }
 
+static nw_result_t add_closed_route(int rank)
+{
+    nw_route_t *route = nw_route_create(NULL, rank);
+    if (!route)
+        return NW_ERR_NO_MEMORY;
+    route->obstacle = strdup("\n  the network is left to MPI; set NEARWIRE_BTL, or call nw_init "
+                             "before MPI_Init");
+    nw_route_add(route);
+    return NW_OK;
+}
+
 static nw_result_t add_remote_route(int rank)
 {
+    if (nw_host_keeps_network())
+        return add_closed_route(rank);
     nw_card_t card;
     const nw_route_t *route = NULL;
     const nw_result_t result = nw_cards_get(nw_job.rml, rank, &card);
@@ -105,6 +121,7 @@ static nw_result_t open_transports(bool has_asymmetric_fence)
         .settings = &nw_job.settings,
         .deliver = nw_job.client->deliver,
         .has_asymmetric_fence = has_asymmetric_fence,
+        .keeps_ptracer = nw_host_has_transports(),
     };
     const nw_result_t settings = load_settings();
     nw_result_t result = share_memory(node, settings, &options);
@@ -112,7 +129,8 @@ static nw_result_t open_transports(bool has_asymmetric_fence)
     if (is_alone)
         result = settings == NW_ERR_SETTING ? nw_settings_load(&nw_job.settings)
                                             : nw_sm_open_alone(nw_job.rank, &options, &nw_job.sm);
-    const bool can_exchange = result != NW_ERR_PEER_GONE && result != NW_ERR_LAUNCHER;
+    const bool can_exchange =
+        result != NW_ERR_PEER_GONE && result != NW_ERR_LAUNCHER && !nw_host_keeps_network();
     if (can_exchange && (spans_nodes() || (is_alone && nw_job.size > 1)))
         result = exchange_cards(result);
     if (result == NW_OK)
@@ -146,7 +164,7 @@ nw_result_t nw_job_join(const nw_job_client_t *client)
     nw_list_init(&nw_job.deferred);
     nw_job.client = client;
 
-    nw_result_t result = nw_rml_open(&nw_job.rml);
+    nw_result_t result = nw_host_open_rml(&nw_job.rml);
     if (result != NW_OK)
         return result;
     nw_job.rank = nw_job.rml->rank;

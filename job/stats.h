@@ -13,4 +13,7 @@ typedef struct nw_stats {
 
 void nw_stats_print(const nw_stats_t *stats);
 
+/* The same line, if the settings ask for it, from a process that never joined the job. */
+void nw_stats_print_unjoined(int rank);
+
 #endif

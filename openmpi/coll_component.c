@@ -89,10 +89,13 @@ static bool drive_other_pml(void *unused)
 static int init(bool has_progress_thread, bool has_threads)
 {
     (void)has_progress_thread, (void)has_threads;
+    if (!nw_serves(NW_SERVICE_COLLECTIVES))
+        return OMPI_ERR_NOT_AVAILABLE;
     if (nw_pml_is_selected())
         return OMPI_SUCCESS;
     if (nw_init() != NW_OK) {
         nw_mpi_print_error();
+        nw_host_leave(NW_CAUSE_FAILURE);
         return OMPI_ERR_NOT_AVAILABLE;
     }
     has_joined = true;

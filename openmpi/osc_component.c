@@ -183,7 +183,7 @@ static int query(ompi_win_t *window, void **base, size_t size, int unit, ompi_co
                  opal_info_t *info, int flavor)
 {
     (void)window, (void)base, (void)size, (void)unit, (void)comm, (void)info, (void)flavor;
-    return nw_pml_is_selected() ? PRIORITY : -1;
+    return nw_serves(NW_SERVICE_WINDOWS) ? PRIORITY : -1;
 }
 
 static int init(bool has_progress_thread, bool has_threads)

@@ -83,19 +83,16 @@ static mca_pml_base_module_t module = {
 /* Open MPI considers only the point-to-point components on this list. */
 static int open_component(void)
 {
-    const int result = nw_mpi_check_release();
-    if (result == OMPI_SUCCESS)
-        opal_pointer_array_add(&mca_pml_base_pml, strdup("nearwire"));
-    return result;
+    if (nw_mpi_check_release() != OMPI_SUCCESS || !nw_serves(NW_SERVICE_MESSAGES))
+        return OMPI_ERR_NOT_AVAILABLE;
+    opal_pointer_array_add(&mca_pml_base_pml, strdup("nearwire"));
+    return OMPI_SUCCESS;
 }
 
+/* The first plug-in has joined the job for this one, while it could still fall back. */
 static mca_pml_base_module_t *init(int *priority, bool has_progress_thread, bool has_threads)
 {
     (void)has_progress_thread, (void)has_threads;
-    if (nw_init() != NW_OK) {
-        nw_mpi_print_error();
-        return NULL;
-    }
     if (nw_mpi_prepare_stock_windows() != OMPI_SUCCESS || nw_pml_requests_open() != OPAL_SUCCESS) {
         nw_finalize();
         return NULL;

@@ -7,6 +7,8 @@
 #include "ompi/communicator/communicator.h"
 
 #include <pmix_common.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 /* What all members know a communicator by: its index, unless it was made from a session. */
 typedef struct nw_mpi_comm_id {
@@ -17,6 +19,7 @@ typedef struct nw_mpi_comm_id {
 #if OMPI_MAJOR_VERSION == 4 && OMPI_MINOR_VERSION == 1
 
 #include "opal/mca/pmix/pmix.h"
+#include "opal/runtime/opal_params.h"
 
 #define NW_PML_INTERFACE MCA_PML_BASE_VERSION_2_0_0
 #define NW_COLL_INTERFACE MCA_COLL_BASE_VERSION_2_0_0
@@ -48,10 +51,36 @@ static inline int nw_mpi_prepare_stock_windows(void)
     return OMPI_SUCCESS;
 }
 
+#define NW_MPI_SINGLE_COPY_FRAMEWORK NULL /* it is part of vader */
+
+/* The kind of device whose memory Open MPI is ready to move, or "null". */
+static inline const char *nw_mpi_accelerator(void)
+{
+    return opal_cuda_support ? "cuda" : "null";
+}
+
+/* Whether the process has no launcher, and would start one only to spawn. */
+static inline bool nw_mpi_lacks_launcher(void)
+{
+    return false;
+}
+
+/* The launcher's name for the job that spawned this one, in `space`, or NULL. */
+static inline const char *nw_mpi_parent_job(pmix_nspace_t space)
+{
+    const char *port = getenv("OMPI_PARENT_PORT");
+    if (!port)
+        return NULL;
+    snprintf(space, sizeof(pmix_nspace_t), "%.*s", (int)strcspn(port, "."), port);
+    return space;
+}
+
 #elif OMPI_MAJOR_VERSION == 5 && OMPI_MINOR_VERSION == 0
 
 #include "ompi/mca/bml/base/base.h"
+#include "opal/mca/accelerator/base/base.h"
 #include "opal/mca/pmix/pmix-internal.h"
+#include "opal/mca/smsc/base/base.h"
 
 #define NW_PML_INTERFACE MCA_PML_BASE_VERSION_2_1_0
 #define NW_COLL_INTERFACE MCA_COLL_BASE_VERSION_2_4_0
@@ -59,6 +88,8 @@ static inline int nw_mpi_prepare_stock_windows(void)
 #define NW_PML_FLAGS (MCA_PML_BASE_FLAG_REQUIRE_WORLD | MCA_PML_BASE_FLAG_SUPPORTS_EXT_CID)
 
 #pragma weak opal_pmix_convert_jobid
+#pragma weak opal_accelerator_base_selected_component
+#pragma weak opal_smsc_base_framework
 
 typedef opal_atomic_int32_t nw_mpi_counter_t;
 typedef const char *nw_mpi_info_text_t;
@@ -82,6 +113,29 @@ static inline const char *nw_mpi_job_name(opal_jobid_t job, pmix_nspace_t space)
 static inline int nw_mpi_prepare_stock_windows(void)
 {
     return mca_bml_base_init(false, ompi_mpi_thread_multiple);
+}
+
+#define NW_MPI_SINGLE_COPY_FRAMEWORK (&opal_smsc_base_framework)
+
+static inline const char *nw_mpi_accelerator(void)
+{
+    return opal_accelerator_base_selected_component.base_version.mca_component_name;
+}
+
+static inline bool nw_mpi_lacks_launcher(void)
+{
+    return opal_process_info.is_singleton;
+}
+
+static inline const char *nw_mpi_parent_job(pmix_nspace_t space)
+{
+    pmix_value_t *parent = NULL;
+    if (!getenv("OMPI_PARENT_PORT") ||
+        PMIx_Get(&opal_process_info.myprocid, PMIX_PARENT_ID, NULL, 0, &parent) != PMIX_SUCCESS)
+        return NULL;
+    PMIX_LOAD_NSPACE(space, parent->data.proc->nspace);
+    PMIX_VALUE_RELEASE(parent);
+    return space;
 }
 
 #else

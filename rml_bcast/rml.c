@@ -13,7 +13,6 @@
 
 typedef struct client {
     nw_rml_t rml;
-    bool connected;
     pmix_proc_t self;
     int *local_ranks;
 } client_t;
@@ -52,7 +51,7 @@ static nw_result_t connect_to_server(client_t *client)
                        "the launcher's PMIx server is gone or of an incompatible version (%s); "
                        "to run without a launcher, unset PMIX_NAMESPACE and PMIX_RANK",
                        PMIx_Error_string(status));
-    client->connected = true;
+    client->rml.has_launcher = true;
     return NW_OK;
 }
 
@@ -213,7 +212,7 @@ void nw_rml_close(nw_rml_t *rml)
         return;
     client_t *client = NW_CONTAINER_OF(rml, client_t, rml);
     nw_rml_fence_close();
-    if (client->connected)
+    if (rml->has_launcher)
         PMIx_Finalize(NULL, 0);
     free(client->local_ranks);
     free(client);

@@ -6,12 +6,16 @@
 
 #include <nearwire/result.h>
 
+#include <stdbool.h>
+
 typedef struct nw_rml {
     const char *job; /* the launcher's name for it */
     int rank;
     int size;
+    bool has_launcher;
     unsigned earlier_joins; /* by this rank, in this process or in others */
     unsigned steps;         /* of the exchanges on this node */
+    unsigned votes;         /* in the whole job */
     nw_team_t node;         /* the ranks on this node, talking through PMIx */
 } nw_rml_t;
 

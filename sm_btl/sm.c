@@ -131,8 +131,9 @@ nw_result_t nw_sm_open(nw_team_t *node, const nw_sm_options_t *options, nw_btl_t
         .context = sm,
     };
     const nw_choices_t *strategies = &options->settings->copy;
-    if (sm->size > 1 && (nw_choices_contain(strategies, NW_STRATEGY_PULL) ||
-                         nw_choices_contain(strategies, NW_STRATEGY_SPLIT)))
+    if (sm->size > 1 && !options->keeps_ptracer &&
+        (nw_choices_contain(strategies, NW_STRATEGY_PULL) ||
+         nw_choices_contain(strategies, NW_STRATEGY_SPLIT)))
         nw_sm_allow_access();
     const nw_result_t result = nw_share_segment(node, options->settings, &plan, &sm->segment);
     if (result != NW_OK) {

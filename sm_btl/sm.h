@@ -21,6 +21,7 @@ typedef struct nw_sm_options {
     const nw_settings_t *settings;
     nw_btl_deliver_fn *deliver;
     bool has_asymmetric_fence;
+    bool keeps_ptracer; /* Yama has one exception a process, and the host may have set it */
 } nw_sm_options_t;
 
 /* Collective over the node. */

@@ -56,6 +56,8 @@ foreach(source ${suites})
 endforeach()
 target_compile_definitions(test_mpi PRIVATE
     HAS_MPI_SESSIONS=$<VERSION_GREATER_EQUAL:${TEST_MPI_VERSION},5>)
+target_compile_definitions(test_host PRIVATE
+    IS_OPEN_MPI_5=$<VERSION_GREATER_EQUAL:${TEST_MPI_VERSION},5>)
 
 # Each mpi/NAME.c is a plain Open MPI program that knows nothing of nearwire.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mpi)

@@ -97,6 +97,17 @@ START_TEST(settings_reach_every_program_on_another_node)
 }
 END_TEST
 
+START_TEST(a_list_of_exports_in_a_parameter_file_is_kept)
+{
+    expect_success(run_shell("mkdir $SCRATCH/.openmpi && echo 'mca_base_env_list=OWN=a:b' "
+                             ">$SCRATCH/.openmpi/mca-params.conf"));
+    const outcome_t job = run_shell("HOME=$SCRATCH NEARWIRE_STATS=1 nearwire mpirun -n 1 sh -c "
+                                    "'echo $NEARWIRE_STATS $OWN'");
+    expect_success(job);
+    ck_assert_str_eq(job.out, "1 a:b\n");
+}
+END_TEST
+
 START_TEST(another_mpis_mpirun_is_passed_over)
 {
     write_script("mpirun", "echo the wrong one");
@@ -186,6 +197,7 @@ Suite *make_suite(void)
                         NW_COUNT_OF(own_component_paths));
     tcase_add_test(tests, the_launcher_uses_epoll_only_if_asked_to);
     tcase_add_loop_test(tests, settings_reach_another_node, 0, NW_COUNT_OF(own_exports));
+    tcase_add_test(tests, a_list_of_exports_in_a_parameter_file_is_kept);
     tcase_add_test(tests, another_mpis_mpirun_is_passed_over);
     tcase_add_test(tests, a_missing_plugin_is_an_error);
     tcase_add_test(tests, a_plugin_that_cannot_load_is_an_error);

@@ -77,4 +77,58 @@ NW_API void nw_wait_until(nw_condition_fn *condition, void *context);
  * The hook may call nw_progress. NULL removes it. */
 NW_API void nw_set_idle_hook(nw_condition_fn *hook, void *context);
 
+/* For a runtime that puts nearwire under a host, an MPI library that has transports of its own. */
+typedef enum nw_service {
+    NW_SERVICE_MESSAGES = 1 << 0,
+    NW_SERVICE_COLLECTIVES = 1 << 1, /* without messages, only those within one node */
+    NW_SERVICE_WINDOWS = 1 << 2,     /* never without messages */
+} nw_service_t;
+
+/* Why a service is left to the host. */
+typedef enum nw_cause {
+    /* These leave everything. */
+    NW_CAUSE_DEVICE_MEMORY = 1 << 0,
+    NW_CAUSE_FAULT_TOLERANCE = 1 << 1,
+    NW_CAUSE_MONITORING = 1 << 2,
+    NW_CAUSE_FAILURE = 1 << 3,
+    /* These leave messages, if the job spans nodes and NEARWIRE_BTL is not set. */
+    NW_CAUSE_FABRIC = 1 << 4,
+    NW_CAUSE_TCP_SETTINGS = 1 << 5,
+    /* These leave messages. */
+    NW_CAUSE_SINGLETON = 1 << 6,
+    NW_CAUSE_PARENT = 1 << 7,
+    /* The user has turned one service off, or the runtime lacks it. */
+    NW_CAUSE_MESSAGES_OFF = 1 << 8,
+    NW_CAUSE_COLLECTIVES_OFF = 1 << 9,
+    NW_CAUSE_WINDOWS_OFF = 1 << 10,
+} nw_cause_t;
+
+typedef struct nw_host {
+    int rank;
+    unsigned causes;            /* those that this rank sees */
+    const char *tcp_interfaces; /* a default for NEARWIRE_TCP_INTERFACES, or NULL */
+    const char *parent_job;     /* the launcher's name for the job that spawned this one, or NULL */
+} nw_host_t;
+
+/* Agrees on what to leave to the host: a cause that any rank sees counts for all. Every rank calls
+ * it, before the host's own first exchange through the launcher. A rank with both messages and
+ * collectives off talks to nobody, and counts as one without nearwire. If only collectives are
+ * served and NEARWIRE_BTL is not set, a later nw_init opens no network and reaches no other node.
+ *
+ * Fails with NW_ERR_FORMAT if a rank runs without nearwire, and the caller must then end the job.
+ * After NW_ERR_LAUNCHER, NW_ERR_PEER_GONE or NW_ERR_NO_MEMORY everything is left. A second host is
+ * NW_ERR_ARGUMENT. */
+NW_API nw_result_t nw_host_open(const nw_host_t *host);
+
+/* Adds causes without talking to anyone. It is for those that all ranks concerned see, such as a
+ * failure of nw_init. */
+NW_API void nw_host_leave(unsigned causes);
+
+/* False for what is left to the host, and outside nw_host_open and nw_host_close. */
+NW_API bool nw_serves(nw_service_t service);
+
+/* Ends nw_host_open, also one that failed. In a process that never joined the job, it prints the
+ * line of NEARWIRE_STATS. */
+NW_API void nw_host_close(void);
+
 #endif

@@ -1,0 +1,8 @@
+/* What this rank's Open MPI has, or has been asked for, that nearwire lacks. */
+#ifndef NW_OPENMPI_CAUSES_H
+#define NW_OPENMPI_CAUSES_H
+
+/* A set of nw_cause_t. It loads none of Open MPI's components, some of which take long to. */
+unsigned nw_mpi_find_causes(void);
+
+#endif
