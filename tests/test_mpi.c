@@ -69,6 +69,19 @@ START_TEST(windows_work_with_and_without_cross_memory_attach)
 }
 END_TEST
 
+/* Shared windows too, although nearwire then joins no ranks by shared memory. */
+START_TEST(windows_work_over_tcp_within_a_node)
+{
+    prefer_private_ipc();
+    const outcome_t job = run_shell("NEARWIRE_BTL=tcp NEARWIRE_TCP_INTERFACES=lo " MPIRUN
+                                    " -n 2 $BUILD/tests/mpi/windows --scale 10");
+    expect_success(job);
+    expect_text(job.out, " scenes passed, 0 skipped\n");
+    ck_assert_str_eq(job.err, "");
+    expect_nothing_left();
+}
+END_TEST
+
 static const struct {
     const char *call;
     int error_class;
@@ -154,6 +167,7 @@ Suite *make_suite(void)
     tcase_add_loop_test(scenes, every_scene_passes_and_nearwire_carries_it, 0, NW_COUNT_OF(jobs));
     tcase_add_loop_test(scenes, windows_work_with_and_without_cross_memory_attach, 0, 2);
     tcase_add_loop_test(scenes, programs_end_as_they_do_on_open_mpi, 0, NW_COUNT_OF(habits));
+    tcase_add_test(scenes, windows_work_over_tcp_within_a_node);
     tcase_add_test(scenes, a_job_grows_by_spawning);
 #if HAS_MPI_SESSIONS
     tcase_add_loop_test(scenes, communicators_made_from_sessions_work, 0, NW_COUNT_OF(sessions));

@@ -31,11 +31,31 @@ static void use(MPI_Comm comm)
     CHECK_EQ(sum, size * (size - 1) / 2);
 }
 
+static void share_a_window(MPI_Comm comm)
+{
+    MPI_Comm node;
+    MPI_Win window;
+    int rank = 0;
+    int size = 0;
+    int *own = NULL;
+    MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_rank(node, &rank);
+    MPI_Comm_size(node, &size);
+    MPI_Win_allocate_shared(sizeof *own, sizeof *own, MPI_INFO_NULL, node, &own, &window);
+    *own = rank + 1;
+    MPI_Win_fence(0, window);
+    for (int other = 0; other < size; other++)
+        CHECK_EQ(own[other - rank], other + 1);
+    MPI_Win_free(&window);
+    MPI_Comm_free(&node);
+}
+
 static MPI_Comm merge(MPI_Comm *between, bool is_new)
 {
     MPI_Comm all;
     MPI_Intercomm_merge(*between, is_new, &all);
     use(all);
+    share_a_window(all);
     MPI_Comm_disconnect(between);
     return all;
 }
