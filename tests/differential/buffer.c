@@ -19,17 +19,17 @@ const char *const shape_names[SHAPE_COUNT] = {"contiguous", "vector", "backwards
 static int make_rows(int shape, MPI_Datatype element, int elements, uint64_t dice,
                      MPI_Datatype *type)
 {
-    const int width = 1 + draw(&dice, elements < 64 || one_in(&dice, 2) ? 12 : elements / 2);
+    const int width = 1 + draw(&dice, elements > 12 && one_in(&dice, 2) ? 12 : (elements + 1) / 2);
     const int stride = width + 1 + draw(&dice, width < 8 ? width : 8);
     const int rows = elements / width;
     int unit;
     OK(MPI_Type_size(element, &unit));
     MPI_Datatype parts[] = {MPI_DATATYPE_NULL, element};
     MPI_Aint places[] = {0, (MPI_Aint)rows * stride * unit};
-    if (shape == SUBARRAY && rows > 0) {
+    if (shape == SUBARRAY) {
         OK(MPI_Type_create_subarray(2, (int[]){rows, stride}, (int[]){rows, width}, (int[]){0, 1},
                                     MPI_ORDER_C, element, &parts[0]));
-    } else if (shape == BACKWARDS && rows > 0) {
+    } else if (shape == BACKWARDS) {
         OK(MPI_Type_vector(rows, width, -stride, element, &parts[0]));
         places[0] = (MPI_Aint)(rows - 1) * stride * unit;
     } else {

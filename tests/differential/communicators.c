@@ -39,6 +39,8 @@ static void choose(step_t *step, uint64_t *dice)
     if (made->call >= SPLIT)
         made->members &= (unsigned)random_next(dice) | 1U << step->from | 1U << step->to;
     made->leftovers = step->from != step->to && one_in(dice, 4) ? 1 + draw(dice, 3) : 0;
+    if (plan.is_strict)
+        made->leftovers = 0;
     if (made->call != IDUP)
         step->ticks[MIDDLE] = step->ticks[DUE] = step->ticks[BEGIN];
 }

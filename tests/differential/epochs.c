@@ -247,7 +247,7 @@ static void choose(step_t *step, uint64_t *dice)
     step->size %= MAX_SIZE / 4;
     /* Some MPIs move each piece of a derived type by a call of its own. */
     if (!is_contiguous(step))
-        step->size %= 5000;
+        step->size %= 1000;
 }
 
 static void describe(const step_t *step)

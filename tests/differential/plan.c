@@ -123,10 +123,11 @@ static void choose_step(int number)
         fit_into_communicator(&plan.steps[step->comm], step);
 }
 
-void make_plan(uint64_t seed, uint64_t kept)
+void make_plan(uint64_t seed, uint64_t kept, bool is_strict)
 {
     uint64_t dice = seed;
     plan = (plan_t){.seed = seed, .ranks = 2 + (int)(seed % 4), .thread_multiple = seed % 8 >= 4};
+    plan.is_strict = is_strict;
     plan.threads = plan.thread_multiple ? 1 + draw(&dice, MAX_THREADS) : 1;
     plan.step_count = MAX_STEPS - draw(&dice, MAX_STEPS / 2);
     for (int i = 0; i < plan.step_count; i++)

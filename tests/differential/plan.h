@@ -103,6 +103,7 @@ typedef struct plan {
     uint64_t seed;
     int ranks, threads;
     bool thread_multiple;
+    bool is_strict; /* leaves out what Open MPI allows and the standard does not promise */
     int step_count, tick_count;
     step_t steps[MAX_STEPS];
 } plan_t;
@@ -111,7 +112,7 @@ typedef struct plan {
 extern plan_t plan;
 
 /* Bit i of `kept` keeps step i. Seeds that are equal modulo 8 agree on ranks and thread level. */
-void make_plan(uint64_t seed, uint64_t kept);
+void make_plan(uint64_t seed, uint64_t kept, bool is_strict);
 void describe_plan(void);
 
 int draw(uint64_t *dice, int limit);

@@ -1,9 +1,10 @@
 /* Plays random programs in plain MPI 3.1, and prints their outcomes for `compare`.
  *
- *   player SECONDS PROGRAM...    plays each, with that time limit
- *   player describe PROGRAM      prints its steps
+ *   player [--strict] SECONDS PROGRAM...    plays each, with that time limit
+ *   player [--strict] describe PROGRAM      prints its steps
  *
- * A program is SEED, or SEED:STEP,STEP,... for only those steps. */
+ * A program is SEED, or SEED:STEP,STEP,... for only those steps. With --strict, no message is left
+ * unreceived and no rank polls by MPI_Win_sync alone: MPICH runs neither. */
 #include "tests/differential/stage.h"
 
 #include <signal.h>
@@ -16,6 +17,8 @@ enum {
     /* More than a plan can have under way. Little of it is ever touched. */
     BSEND_SPACE = MAX_STEPS * 8 * MAX_SIZE,
 };
+
+static bool is_strict;
 
 static _Noreturn void refuse(const char *problem, const char *argument)
 {
@@ -32,7 +35,7 @@ static void read_plan(const char *program)
         kept |= UINT64_C(1) << strtoul(rest + 1, &rest, 10) % 64;
     if (rest == program || *rest)
         refuse("not SEED or SEED:STEP,STEP,...", program);
-    make_plan(seed, kept);
+    make_plan(seed, kept, is_strict);
 }
 
 /* The pause lets the other ranks report before the launcher ends them. */
@@ -63,8 +66,10 @@ static void play_all(char **programs, unsigned seconds, bool thread_multiple)
 
 int main(int argc, char **argv)
 {
-    if (argc < 3)
-        refuse("usage", "player SECONDS|describe PROGRAM...");
+    is_strict = argc > 1 && strcmp(argv[1], "--strict") == 0;
+    argv += is_strict;
+    if (argc - is_strict < 3)
+        refuse("usage", "player [--strict] SECONDS|describe PROGRAM...");
     read_plan(argv[2]);
     if (strcmp(argv[1], "describe") == 0) {
         describe_plan();

@@ -166,6 +166,8 @@ static void choose(step_t *step, uint64_t *dice)
         step->comm = ROOT;
     }
     step->window.poll = draw(dice, step->thread == 0 ? POLL_COUNT : FLUSH);
+    if (plan.is_strict && step->window.poll == SYNC)
+        step->window.poll = FLUSH;
     choose_window(step, draw(dice, SHARED));
 }
 
