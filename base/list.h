@@ -3,6 +3,7 @@
 #define NW_BASE_LIST_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 typedef struct nw_list {
     struct nw_list *next;
@@ -34,6 +35,14 @@ static inline bool nw_list_is_empty(const nw_list_t *list)
 static inline bool nw_list_has_neighbour(const nw_list_t *entry)
 {
     return entry->next != entry->previous;
+}
+
+static inline size_t nw_list_count(const nw_list_t *list)
+{
+    size_t count = 0;
+    for (const nw_list_t *entry = list->next; entry != list; entry = entry->next)
+        count++;
+    return count;
 }
 
 static inline void nw_list_append(nw_list_t *list, nw_list_t *entry)

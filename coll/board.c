@@ -1,5 +1,7 @@
 #include "coll/board.h"
 
+#include "base/error.h"
+
 static nw_slot_t *own_slots(void)
 {
     return nw_world()->peers[nw_job.rank]->route->neighbour.annex;
@@ -53,6 +55,7 @@ typedef struct watch {
     uint64_t step;
     const nw_slot_t *slot;
     const nw_route_t *route;
+    const nw_comm_t *comm;
 } watch_t;
 
 static bool is_decided(void *context)
@@ -60,7 +63,7 @@ static bool is_decided(void *context)
     const watch_t *watch = context;
     const uint64_t stamp = atomic_load_explicit(&watch->cell->stamp, memory_order_relaxed);
     return stamp >> NW_STAMP_SIZE_BITS >= watch->step || watch->slot->is_broken ||
-           watch->route->fate != NW_FATE_ALIVE;
+           watch->route->fate != NW_FATE_ALIVE || watch->comm->has_dead_member;
 }
 
 NW_OUT_OF_LINE const char *nw_board_await(const nw_board_t *board, int rank, size_t size)
@@ -69,14 +72,18 @@ NW_OUT_OF_LINE const char *nw_board_await(const nw_board_t *board, int rank, siz
     const int member = nw_circle_member(board->circle, rank);
     const nw_peer_t *peer = relay->comm->peers[member];
     nw_slot_t *slot = board->seats[rank].slot;
-    watch_t watch = {nw_board_cell(board, slot), board->step, slot, peer->route};
+    watch_t watch = {nw_board_cell(board, slot), board->step, slot, peer->route, relay->comm};
     nw_job_watch(relay->call_name, peer->number, is_decided, &watch);
 
     /* A post made before the poster failed or ended still counts. */
     const uint64_t stamp = atomic_load_explicit(&watch.cell->stamp, memory_order_acquire);
     if (stamp == nw_board_stamp(board, size))
         return watch.cell->payload;
-    if (stamp >> NW_STAMP_SIZE_BITS == board->step)
+    if (stamp == nw_board_stamp(board, NW_SENT_AS_MESSAGES))
+        nw_relay_fail(relay,
+                      NW_FAIL(NW_ERR_TRUNCATED,
+                              "the ranks' collectives differ: rank %d has more bytes", member));
+    else if (stamp >> NW_STAMP_SIZE_BITS == board->step)
         nw_relay_fail_on_sizes(relay, member, stamp - nw_board_stamp(board, 0), size);
     else
         nw_relay_fail(relay, NW_ERR_PEER_GONE);

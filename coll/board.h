@@ -8,8 +8,9 @@
  * hand, knows that they are done with the steps before s, and so may post in any step before
  * s + NW_CELLS. Calls in which some do not hear from all put in a barrier when they get that far.
  *
- * A wait ends with an error if the poster has ended, or has marked its slot as broken, which it
- * does when it fails. A slot is used again only after every member has left the board. */
+ * A wait ends with an error if any member has died, or if the poster has ended or has marked its
+ * slot as broken, which it does when it fails. A slot is used again only after every member has
+ * left the board. */
 #ifndef NW_COLL_BOARD_H
 #define NW_COLL_BOARD_H
 
@@ -23,6 +24,8 @@ enum {
     NW_CELLS = 8,
     NW_CELL_SIZE = 4 << 10,
     NW_STAMP_SIZE_BITS = 13,
+    /* In place of a size: the call is too large for the board. */
+    NW_SENT_AS_MESSAGES = NW_CELL_SIZE + 1,
     /* The payload that shares the stamp's cache line. */
     NW_CELL_HEAD = NW_CACHE_LINE - sizeof(uint64_t),
 };
@@ -43,7 +46,7 @@ enum {
     NW_SLOTS = NW_SM_ANNEX_SIZE / sizeof(nw_slot_t)
 };
 
-static_assert(NW_CELL_SIZE < 1 << NW_STAMP_SIZE_BITS, "a stamp has room for any size");
+static_assert(NW_SENT_AS_MESSAGES < 1 << NW_STAMP_SIZE_BITS, "a stamp has room for any size");
 
 typedef struct nw_seat {
     nw_slot_t *slot;

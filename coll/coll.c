@@ -3,6 +3,8 @@
 #include "coll/node.h"
 #include "coll/relayed.h"
 #include "coll/span.h"
+#include "p2p/layout.h"
+#include "p2p/outbox.h"
 
 #include <nearwire/coll.h>
 
@@ -35,6 +37,8 @@ NW_COLD static nw_result_t report_failure(const nw_group_t *group)
 NW_INLINE nw_result_t run(nw_comm_t *comm, const char *name, way_fn *on_node, way_fn *across_nodes,
                           const nw_call_t *call)
 {
+    if (NW_UNLIKELY(nw_peers_with_queue > 0))
+        nw_flush(comm);
     if (NW_UNLIKELY(!nw_group_of(comm))) {
         const nw_result_t result = nw_group_form(comm, name);
         if (result != NW_OK)
@@ -42,7 +46,7 @@ NW_INLINE nw_result_t run(nw_comm_t *comm, const char *name, way_fn *on_node, wa
     }
     nw_group_t *group = nw_group_of(comm);
     group->relay.call_name = name;
-    if (NW_UNLIKELY(++group->calls % CALLS_BETWEEN_POLLS == 0))
+    if (NW_UNLIKELY(++comm->collectives % CALLS_BETWEEN_POLLS == 0))
         nw_progress();
     if (group->leaders.size == 1)
         on_node(group, call);
@@ -69,13 +73,50 @@ nw_result_t nw_barrier(nw_comm_t *comm)
     return result == NW_OK ? run(comm, "barrier", meet_on_node, meet_across_nodes, NULL) : result;
 }
 
+/* Forming the group would make the root wait. */
+static nw_result_t bcast_without_group(nw_comm_t *comm, int root, nw_bcast_t *bcast)
+{
+    if (nw_group_check(comm) != NW_OK)
+        return NW_ERR_ARGUMENT;
+    nw_relay_t relay = {.comm = comm, .call_name = "bcast"};
+    nw_relayed_bcast(&(nw_circle_t){&relay, comm->rank, comm->size, NULL}, root, bcast);
+    return relay.result == NW_OK ? NW_OK : NW_FAIL(relay.result, "%s", relay.cause);
+}
+
+static nw_result_t bcast_in_group(nw_group_t *group, int root, nw_bcast_t *bcast)
+{
+    group->relay.call_name = "bcast";
+    if (group->leaders.size == 1)
+        nw_relayed_bcast(&group->all, root, bcast);
+    else
+        nw_span_bcast(group, root, bcast);
+    return NW_LIKELY(group->relay.result == NW_OK) ? NW_OK : report_failure(group);
+}
+
+nw_result_t nw_bcast_layout(nw_comm_t *comm, int root, const nw_layout_t *layout)
+{
+    if (!nw_comm_has_rank(comm, root))
+        return nw_comm_refuse(comm, root);
+    if (nw_layout_check(layout, true) != NW_OK || nw_layout_check(layout, false) != NW_OK)
+        return NW_ERR_ARGUMENT;
+    if (layout->size == 0)
+        return NW_OK;
+    if (NW_UNLIKELY(++comm->collectives % CALLS_BETWEEN_POLLS == 0))
+        nw_progress();
+    nw_bcast_t bcast = {layout, layout->size, false};
+    nw_group_t *group = nw_group_of(comm);
+    const nw_result_t result =
+        group ? bcast_in_group(group, root, &bcast) : bcast_without_group(comm, root, &bcast);
+    if (result != NW_OK || !bcast.is_lost)
+        return result;
+    return NW_FAIL(NW_ERR_TRUNCATED, "rank %d broadcast %zu bytes, for which %s has no room", root,
+                   bcast.size, bcast.size > layout->size ? "this rank" : "a rank on the way here");
+}
+
 nw_result_t nw_bcast(nw_comm_t *comm, int root, void *data, size_t size)
 {
-    const nw_result_t result = check(comm, root, data, data, size, 1);
-    if (result != NW_OK || size == 0)
-        return result;
-    return run(comm, "bcast", nw_node_bcast, nw_span_bcast,
-               &(nw_call_t){data, data, size, root, NULL});
+    const nw_layout_t layout = nw_layout_contiguous(data, size);
+    return nw_bcast_layout(comm, root, &layout);
 }
 
 NW_INLINE nw_result_t reduce(nw_comm_t *comm, int root, const void *in, void *out, size_t count,

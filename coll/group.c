@@ -35,7 +35,6 @@ static void free_group(nw_group_t *group)
 static void release(nw_comm_extension_t *extension)
 {
     nw_group_t *group = (nw_group_t *)extension;
-    nw_job.stats.collectives += group->calls;
     nw_board_leave(&group->board);
     free_group(group);
 }
@@ -169,13 +168,20 @@ static bool exchange_cards(const draft_t *draft, const nw_circle_t *all)
     return has_cards;
 }
 
+nw_result_t nw_group_check(const nw_comm_t *comm)
+{
+    if (comm->rank >= comm->size || comm->peers[comm->rank]->number != nw_job.rank)
+        return NW_FAIL(NW_ERR_ARGUMENT,
+                       "a collective needs a communicator that holds this process at its own rank");
+    return NW_OK;
+}
+
 nw_result_t nw_group_form(nw_comm_t *comm, const char *call_name)
 {
     if (comm->extension)
         return NW_FAIL(NW_ERR_PEER_GONE, "the first collective on this communicator has failed");
-    if (comm->rank >= comm->size || comm->peers[comm->rank] != nw_world()->peers[nw_job.rank])
-        return NW_FAIL(NW_ERR_ARGUMENT,
-                       "a collective needs a communicator that holds this process at its own rank");
+    if (nw_group_check(comm) != NW_OK)
+        return NW_ERR_ARGUMENT;
     nw_relay_t relay = {.comm = comm, .call_name = call_name};
     const nw_circle_t all = {&relay, comm->rank, comm->size, NULL};
     draft_t draft = {0};

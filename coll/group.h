@@ -13,7 +13,6 @@ typedef struct nw_location {
 
 typedef struct nw_group {
     nw_comm_extension_t extension;
-    uint64_t calls;
     nw_board_t board;
     nw_circle_t all;
     nw_circle_t local;
@@ -23,6 +22,9 @@ typedef struct nw_group {
     nw_relay_t relay;
     nw_tree_t tree;
 } nw_group_t;
+
+/* Refuses a communicator that joins two groups. */
+nw_result_t nw_group_check(const nw_comm_t *comm);
 
 /* Collective, unless it has been tried before. */
 nw_result_t nw_group_form(nw_comm_t *comm, const char *call_name);

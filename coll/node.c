@@ -6,7 +6,6 @@
 /* Messages take more steps the more members there are, and a board the more bytes. */
 enum {
     REDUCED_ON_BOARD_PER_MEMBER = 2 << 10,
-    BROADCAST_ON_BOARD_PER_OTHER_MEMBER = 4 << 10,
     LARGEST_GATHERED_BLOCK = NW_CELL_SIZE,
     LARGEST_SWAPPED_BLOCK = 1 << 10,
     MOST_MEMBERS_SWAPPING_ON_BOARD = 512,
@@ -35,20 +34,22 @@ void nw_node_barrier(nw_group_t *group)
         nw_on_board_barrier(&group->board, &group->tree);
 }
 
-void nw_node_bcast(nw_group_t *group, const nw_call_t *call)
+/* Says whether the call goes by messages, and if so tells the board. */
+static bool passes_board_by(nw_group_t *group, bool is_too_large)
 {
-    const size_t others = (size_t)group->local.size - 1;
-    if (!group->board.seats || call->size > others * BROADCAST_ON_BOARD_PER_OTHER_MEMBER)
-        nw_relayed_bcast(&group->local, call);
-    else if (can_post(group))
-        nw_on_board_bcast(&group->board, &group->tree, call);
+    if (group->board.seats && is_too_large && can_post(group))
+        nw_on_board_pass(&group->board);
+    return !group->board.seats || is_too_large;
 }
 
 void nw_node_reduce(nw_group_t *group, const nw_call_t *call)
 {
+    const bool is_large = call->size > (size_t)group->local.size * REDUCED_ON_BOARD_PER_MEMBER;
+    if (call->root == NW_ALL_RANKS)
+        passes_board_by(group, is_large);
     if (group->local.size == 1)
         copy_alone(group, call);
-    else if (call->size > (size_t)group->local.size * REDUCED_ON_BOARD_PER_MEMBER)
+    else if (is_large)
         nw_relayed_reduce_slices(&group->local, call);
     else if (!group->board.seats)
         nw_relayed_reduce_tree(&group->local, &group->tree, call);
@@ -58,7 +59,7 @@ void nw_node_reduce(nw_group_t *group, const nw_call_t *call)
 
 void nw_node_allgather(nw_group_t *group, const nw_call_t *call)
 {
-    if (!group->board.seats || call->size > LARGEST_GATHERED_BLOCK)
+    if (passes_board_by(group, call->size > LARGEST_GATHERED_BLOCK))
         nw_relayed_allgather(&group->local, call);
     else if (can_post(group))
         nw_on_board_allgather(&group->board, call);
@@ -68,8 +69,8 @@ void nw_node_alltoall(nw_group_t *group, const nw_call_t *call)
 {
     if (group->local.size == 1)
         copy_alone(group, call);
-    else if (!group->board.seats || call->size > LARGEST_SWAPPED_BLOCK ||
-             group->local.size > MOST_MEMBERS_SWAPPING_ON_BOARD)
+    else if (passes_board_by(group, call->size > LARGEST_SWAPPED_BLOCK ||
+                                        group->local.size > MOST_MEMBERS_SWAPPING_ON_BOARD))
         nw_relayed_alltoall(&group->local, call);
     else if (can_post(group))
         nw_on_board_alltoall(&group->board, call);

@@ -7,7 +7,6 @@
 #include "coll/group.h"
 
 void nw_node_barrier(nw_group_t *group);
-void nw_node_bcast(nw_group_t *group, const nw_call_t *call);
 void nw_node_reduce(nw_group_t *group, const nw_call_t *call);
 void nw_node_allgather(nw_group_t *group, const nw_call_t *call);
 void nw_node_alltoall(nw_group_t *group, const nw_call_t *call);

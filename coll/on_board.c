@@ -49,11 +49,10 @@ NW_INLINE bool fold(const nw_board_t *board, const int *ranks, int count, const 
 }
 
 /* A step in which the members of the top, which have the data, hand it down the tree. */
-static bool pass_down(nw_board_t *board, const nw_tree_t *tree, char *data, size_t size,
-                      bool has_data)
+static bool pass_down(nw_board_t *board, const nw_tree_t *tree, char *data, size_t size)
 {
     board->step++;
-    if (!has_data && !read_into(board, tree->parent, data, size))
+    if (tree->parent >= 0 && !read_into(board, tree->parent, data, size))
         return false;
     if (tree->family_size > 1) {
         nw_board_post(board, data, size);
@@ -86,11 +85,11 @@ NW_INLINE bool pass_up(nw_board_t *board, const nw_tree_t *tree, const char *in,
     return fold(board, tree->top, tree->top_size, in, out, size, call->combine);
 }
 
-/* Before a pass in which some members do not hear from all. Leaves room for a barrier after it. */
+/* Before a pass in which some members do not hear from all. Leaves room for any pass after it. */
 static bool keep_in_step(nw_board_t *board, const nw_tree_t *tree)
 {
     const uint64_t steps = is_flat(board, tree) ? 1 : MOST_STEPS_IN_A_PASS;
-    if (board->step + 2 * steps >= board->heard_from_all + NW_CELLS)
+    if (board->step + steps + MOST_STEPS_IN_A_PASS >= board->heard_from_all + NW_CELLS)
         nw_on_board_barrier(board, tree);
     return board->circle->relay->result == NW_OK;
 }
@@ -100,7 +99,7 @@ NW_INLINE bool allreduce_cell(nw_board_t *board, const nw_tree_t *tree, const ch
 {
     board->heard_from_all = board->step + 1;
     return pass_up(board, tree, in, out, size, call) &&
-           (is_flat(board, tree) || pass_down(board, tree, out, size, tree->parent < 0));
+           (is_flat(board, tree) || pass_down(board, tree, out, size));
 }
 
 NW_OUT_OF_LINE static void meet_through_tree(nw_board_t *board, const nw_tree_t *tree)
@@ -138,27 +137,14 @@ void nw_on_board_reduce(nw_board_t *board, const nw_tree_t *tree, const nw_call_
     }
 }
 
-static bool broadcast_cell(nw_board_t *board, const nw_tree_t *tree, int root, char *data,
-                           size_t size)
+void nw_on_board_pass(nw_board_t *board)
 {
-    const bool is_root = board->circle->rank == root;
-    board->step++;
-    if (is_root) {
-        nw_board_post(board, data, size);
-        nudge_each(board, tree->top, tree->top_size);
-    } else if (tree->parent < 0 && !read_into(board, root, data, size)) {
-        return false;
+    board->heard_from_all = board->step + 1;
+    for (int i = 0; i < MOST_STEPS_IN_A_PASS; i++) {
+        board->step++;
+        nw_board_publish(board, NW_SENT_AS_MESSAGES);
     }
-    return is_flat(board, tree) || pass_down(board, tree, data, size, is_root || tree->parent < 0);
-}
-
-void nw_on_board_bcast(nw_board_t *board, const nw_tree_t *tree, const nw_call_t *call)
-{
-    for (size_t done = 0; done < call->size; done += NW_CELL_SIZE)
-        if (!keep_in_step(board, tree) ||
-            !broadcast_cell(board, tree, call->root, call->out + done,
-                            nw_min_size(call->size - done, NW_CELL_SIZE)))
-            return;
+    nudge_all(board);
 }
 
 /* Ends a step in which all have posted `posted` bytes: the `piece` of each post goes to the

@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define ANY_SIZE 0
+
 /* Asks the transport, because the news of a failure can overtake the job's own. */
 static const nw_peer_t *find_member(const nw_comm_t *comm, nw_fate_t fate)
 {
@@ -44,7 +46,7 @@ void nw_relay_fail(nw_relay_t *relay, nw_result_t result)
 /* Another user of the communicator may have taken the news of a failure. */
 static bool may_go_on(nw_relay_t *relay)
 {
-    if (NW_UNLIKELY(relay->comm->has_given_up))
+    if (NW_UNLIKELY(relay->comm->context->is_given_up))
         nw_relay_fail(relay, NW_ERR_PEER_GONE);
     return relay->result == NW_OK;
 }
@@ -95,13 +97,30 @@ void nw_relay_start_receive(const nw_circle_t *circle, int from, void *data, siz
     nw_relay_start_receive_layout(circle, from, &layout);
 }
 
+typedef struct awaited {
+    nw_request_t *request;
+    const nw_comm_t *comm;
+} awaited_t;
+
+/* A living rank may have learnt of a death, and never come to this call. */
+static bool is_decided(void *context)
+{
+    const awaited_t *awaited = context;
+    return nw_request_is_complete(awaited->request) || awaited->comm->has_dead_member;
+}
+
 static void finish_message(nw_relay_t *relay, nw_relayed_message_t *message)
 {
+    nw_job_wait(is_decided, &(awaited_t){message->request, relay->comm});
+    if (!nw_request_is_complete(message->request))
+        nw_relay_fail(relay, NW_ERR_PEER_GONE);
     nw_status_t status;
     const nw_result_t result = nw_wait(&message->request, &status);
     const bool has_arrived = message->from >= 0 && (result == NW_OK || result == NW_ERR_TRUNCATED);
     if (has_arrived && status.size == 0)
         nw_relay_fail(relay, NW_ERR_PEER_GONE);
+    else if (has_arrived && message->size == ANY_SIZE)
+        message->size = status.size;
     else if (has_arrived && status.size != message->size)
         nw_relay_fail_on_sizes(relay, message->from, status.size, message->size);
     else if (result != NW_OK)
@@ -110,6 +129,8 @@ static void finish_message(nw_relay_t *relay, nw_relayed_message_t *message)
 
 bool nw_relay_finish(nw_relay_t *relay)
 {
+    if (relay->pending_count == 0)
+        return relay->result == NW_OK;
     nw_label_t label;
     nw_label_push(&label, relay->call_name, -1);
     for (int i = 0; i < relay->pending_count; i++) {
@@ -132,6 +153,27 @@ bool nw_relay_receive(const nw_circle_t *circle, int from, void *data, size_t si
 {
     nw_relay_start_receive(circle, from, data, size);
     return nw_relay_finish(circle->relay);
+}
+
+void nw_relay_send_layout(const nw_circle_t *circle, int to, const nw_layout_t *layout)
+{
+    nw_relay_t *relay = circle->relay;
+    if (layout->kind == NW_LAYOUT_CONTIGUOUS)
+        nw_relay_start_send(circle, to, layout->base, layout->size);
+    else if (may_go_on(relay))
+        note_start(relay,
+                   nw_isend_layout(relay->comm, nw_circle_member(circle, to), NW_OWN_TAG, layout, 0,
+                                   &relay->pending[relay->pending_count].request),
+                   -1, layout->size);
+    nw_relay_finish(relay);
+}
+
+size_t nw_relay_receive_any(const nw_circle_t *circle, int from, const nw_layout_t *layout)
+{
+    nw_relayed_message_t *message = &circle->relay->pending[circle->relay->pending_count];
+    nw_relay_start_receive_layout(circle, from, layout);
+    message->size = ANY_SIZE;
+    return nw_relay_finish(circle->relay) ? message->size : 0;
 }
 
 void *nw_relay_allocate(nw_relay_t *relay, size_t size)

@@ -53,6 +53,10 @@ void nw_relay_start_receive_layout(const nw_circle_t *circle, int from, const nw
 bool nw_relay_finish(nw_relay_t *relay);
 bool nw_relay_send(const nw_circle_t *circle, int to, const void *data, size_t size);
 bool nw_relay_receive(const nw_circle_t *circle, int from, void *data, size_t size);
+void nw_relay_send_layout(const nw_circle_t *circle, int to, const nw_layout_t *layout);
+
+/* Takes a message of any size, and returns that, or 0 after a failure. */
+size_t nw_relay_receive_any(const nw_circle_t *circle, int from, const nw_layout_t *layout);
 
 /* For the caller to free. NULL fails the collective, and may be passed to the calls above. */
 void *nw_relay_allocate(nw_relay_t *relay, size_t size);

@@ -6,9 +6,6 @@
 #include <stdlib.h>
 
 enum {
-    /* Down a tree the root sends the whole buffer once for each level, and in slices twice. */
-    FEWEST_RANKS_FOR_SLICES = 5,
-    SMALLEST_BROADCAST_SLICE = 32 << 10,
     SWAPS_AT_ONCE = NW_RELAY_MOST_PENDING / 2,
 };
 
@@ -21,20 +18,6 @@ void nw_relayed_barrier(const nw_circle_t *circle)
     }
 }
 
-/* A binomial tree: a rank's parent lies back by the lowest bit of its distance from the root. */
-static void broadcast_down_tree(const nw_circle_t *circle, const nw_call_t *call)
-{
-    const int position = nw_circle_rank_at(circle, -call->root);
-    int bit = 1;
-    while (bit < circle->size && !(position & bit))
-        bit *= 2;
-    if (position != 0)
-        nw_relay_receive(circle, nw_circle_rank_at(circle, -bit), call->out, call->size);
-    for (bit /= 2; bit > 0; bit /= 2)
-        if (position + bit < circle->size)
-            nw_relay_send(circle, nw_circle_rank_at(circle, bit), call->out, call->size);
-}
-
 /* The slices of `count` ranks from `first` on: those up to the last rank, or those past it. */
 static nw_piece_t run_of_slices(const nw_circle_t *circle, nw_slices_t slices, int first, int count,
                                 bool is_wrapped)
@@ -44,8 +27,8 @@ static nw_piece_t run_of_slices(const nw_circle_t *circle, nw_slices_t slices, i
     return (nw_piece_t){start, nw_slice_start(slices, end < 0 ? 0 : end) - start};
 }
 
-/* Each rank doubles what it holds in every round. `holder` has everything from the start. */
-static void spread(const nw_circle_t *circle, char *buffer, nw_slices_t slices, int holder)
+/* Bruck's allgather: each rank doubles what it holds in every round. */
+void nw_relayed_spread_from(const nw_circle_t *circle, int holder, char *buffer, nw_slices_t slices)
 {
     for (int held = 1; held < circle->size; held *= 2) {
         const int count = held < circle->size - held ? held : circle->size - held;
@@ -65,31 +48,7 @@ static void spread(const nw_circle_t *circle, char *buffer, nw_slices_t slices, 
 
 void nw_relayed_spread(const nw_circle_t *circle, char *buffer, nw_slices_t slices)
 {
-    spread(circle, buffer, slices, -1);
-}
-
-static void broadcast_in_slices(const nw_circle_t *circle, const nw_call_t *call)
-{
-    const nw_slices_t slices = nw_slices_cut(call->size, circle->size);
-    if (circle->rank != call->root) {
-        const nw_piece_t own = nw_slice_of(slices, circle->rank);
-        nw_relay_receive(circle, call->root, call->out + own.offset, own.size);
-    }
-    for (int distance = 1; circle->rank == call->root && distance < circle->size; distance++) {
-        const int to = nw_circle_rank_at(circle, distance);
-        const nw_piece_t slice = nw_slice_of(slices, to);
-        nw_relay_send(circle, to, call->out + slice.offset, slice.size);
-    }
-    spread(circle, call->out, slices, call->root);
-}
-
-void nw_relayed_bcast(const nw_circle_t *circle, const nw_call_t *call)
-{
-    if (circle->size >= FEWEST_RANKS_FOR_SLICES &&
-        call->size >= (size_t)circle->size * SMALLEST_BROADCAST_SLICE)
-        broadcast_in_slices(circle, call);
-    else
-        broadcast_down_tree(circle, call);
+    nw_relayed_spread_from(circle, -1, buffer, slices);
 }
 
 void nw_relayed_allgather(const nw_circle_t *circle, const nw_call_t *call)

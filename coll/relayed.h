@@ -8,11 +8,13 @@
 
 /* relayed.c */
 void nw_relayed_barrier(const nw_circle_t *circle);
-void nw_relayed_bcast(const nw_circle_t *circle, const nw_call_t *call);
 void nw_relayed_allgather(const nw_circle_t *circle, const nw_call_t *call);
 void nw_relayed_alltoall(const nw_circle_t *circle, const nw_call_t *call);
 /* Each rank holds its own slice of the buffer, and gets the others. */
 void nw_relayed_spread(const nw_circle_t *circle, char *buffer, nw_slices_t slices);
+/* The same, where `holder` has them all. */
+void nw_relayed_spread_from(const nw_circle_t *circle, int holder, char *buffer,
+                            nw_slices_t slices);
 
 /* relayed_reduce.c. Each needs two ranks or more, and has an order of operands of its own, which
  * does not depend on the root. */

@@ -1,5 +1,6 @@
 /* The reductions over messages. */
 #include "base/copy.h"
+#include "coll/bcast.h"
 #include "coll/relayed.h"
 
 #include <stdlib.h>
@@ -159,7 +160,7 @@ void nw_relayed_reduce_tree(const nw_circle_t *circle, const nw_tree_t *tree, co
         nw_relay_send(circle, tree->parent < 0 ? head : tree->parent, tally.sum, call->size);
 
     if (call->root == NW_ALL_RANKS)
-        nw_relayed_bcast(circle, &(nw_call_t){.out = tally.sum, .size = call->size, .root = head});
+        nw_relayed_bcast_bytes(circle, head, tally.sum, call->size);
     else if (call->root != head && circle->rank == head)
         nw_relay_send(circle, call->root, tally.sum, call->size);
     else if (call->root != head && circle->rank == call->root)

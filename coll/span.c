@@ -12,8 +12,6 @@ enum {
     LARGEST_GATHER_THROUGH_LEADERS = 1 << 20,
 };
 
-typedef void leaders_fn(const nw_circle_t *leaders, const nw_call_t *call);
-
 /* The local rank that speaks for this node. */
 static int speaker(const nw_group_t *group, int root)
 {
@@ -26,25 +24,17 @@ static bool speaks(const nw_group_t *group, int root)
     return group->local.rank == speaker(group, root);
 }
 
-/* Runs the call among the speakers, with the root in its leader's place. */
-static void confer(nw_group_t *group, leaders_fn *run, nw_call_t call)
+/* Puts a root in its leader's place among the leaders, or takes it out again. */
+static void swap_leader(nw_group_t *group, int node, int *member)
 {
-    if (call.root == NW_ALL_RANKS) {
-        run(&group->leaders, &call);
-        return;
-    }
-    const int root = call.root;
-    call.root = group->locations[root].node;
-    int *place = &group->leaders.members[call.root];
-    const int leader = *place;
-    *place = root;
-    run(&group->leaders, &call);
-    *place = leader;
+    const int leader = group->leaders.members[node];
+    group->leaders.members[node] = *member;
+    *member = leader;
 }
 
-static void hand_out(nw_group_t *group, int root, char *data, size_t size)
+static void hand_out(const nw_group_t *group, char *data, size_t size)
 {
-    nw_node_bcast(group, &(nw_call_t){.out = data, .size = size, .root = speaker(group, root)});
+    nw_relayed_bcast_bytes(&group->local, speaker(group, NW_ALL_RANKS), data, size);
 }
 
 void nw_span_barrier(nw_group_t *group)
@@ -53,29 +43,45 @@ void nw_span_barrier(nw_group_t *group)
     nw_node_barrier(group);
     if (speaks(group, NW_ALL_RANKS))
         nw_relayed_barrier(&group->leaders);
-    hand_out(group, NW_ALL_RANKS, &token, sizeof token);
+    hand_out(group, &token, sizeof token);
 }
 
-void nw_span_bcast(nw_group_t *group, const nw_call_t *call)
+void nw_span_bcast(nw_group_t *group, int root, nw_bcast_t *bcast)
 {
-    if (speaks(group, call->root))
-        confer(group, nw_relayed_bcast, *call);
-    hand_out(group, call->root, call->out, call->size);
+    const int node = group->locations[root].node;
+    if (speaks(group, root)) {
+        swap_leader(group, node, &root);
+        nw_relayed_bcast(&group->leaders, node, bcast);
+        swap_leader(group, node, &root);
+    }
+    nw_relayed_bcast(&group->local, speaker(group, root), bcast);
+}
+
+static void reduce_among_speakers(nw_group_t *group, nw_call_t call)
+{
+    int root = call.root;
+    if (root != NW_ALL_RANKS) {
+        call.root = group->locations[root].node;
+        swap_leader(group, call.root, &root);
+    }
+    const bool is_large = call.size >= (size_t)group->leaders.size * SMALLEST_SLICE;
+    (is_large ? nw_relayed_reduce_slices : nw_relayed_reduce_pairs)(&group->leaders, &call);
+    if (root != NW_ALL_RANKS)
+        swap_leader(group, call.root, &root);
 }
 
 void nw_span_reduce(nw_group_t *group, const nw_call_t *call)
 {
     const bool is_speaker = speaks(group, call->root);
-    const bool is_large = call->size >= (size_t)group->leaders.size * SMALLEST_SLICE;
     char *spare = is_speaker && !call->out ? nw_relay_allocate(&group->relay, call->size) : NULL;
     char *subtotal = is_speaker && call->out ? call->out : spare;
     nw_node_reduce(group, &(nw_call_t){call->in, subtotal, call->size, speaker(group, call->root),
                                        call->combine});
     if (is_speaker)
-        confer(group, is_large ? nw_relayed_reduce_slices : nw_relayed_reduce_pairs,
-               (nw_call_t){subtotal, call->out, call->size, call->root, call->combine});
+        reduce_among_speakers(
+            group, (nw_call_t){subtotal, call->out, call->size, call->root, call->combine});
     if (call->root == NW_ALL_RANKS)
-        hand_out(group, NW_ALL_RANKS, call->out, call->size);
+        hand_out(group, call->out, call->size);
     free(spare);
 }
 
@@ -96,7 +102,7 @@ void nw_span_allgather(nw_group_t *group, const nw_call_t *call)
     nw_node_allgather(group, &(nw_call_t){.in = call->in, .out = own, .size = size});
     if (speaks(group, NW_ALL_RANKS))
         nw_relayed_spread(&group->leaders, shelves, (nw_slices_t){shelf, total});
-    hand_out(group, NW_ALL_RANKS, shelves, total);
+    hand_out(group, shelves, total);
     for (int rank = 0; shelves && group->relay.result == NW_OK && rank < group->all.size; rank++) {
         const nw_location_t location = group->locations[rank];
         nw_copy(call->out + (size_t)rank * size,

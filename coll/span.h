@@ -3,11 +3,12 @@
 #ifndef NW_COLL_SPAN_H
 #define NW_COLL_SPAN_H
 
+#include "coll/bcast.h"
 #include "coll/call.h"
 #include "coll/group.h"
 
 void nw_span_barrier(nw_group_t *group);
-void nw_span_bcast(nw_group_t *group, const nw_call_t *call);
+void nw_span_bcast(nw_group_t *group, int root, nw_bcast_t *bcast);
 void nw_span_reduce(nw_group_t *group, const nw_call_t *call);
 void nw_span_allgather(nw_group_t *group, const nw_call_t *call);
 

@@ -36,6 +36,7 @@ static void do_slow_round(void)
         nw_job_unlock();
     }
     nw_fates_update();
+    nw_job.client->tend();
     nw_ps_page_answer();
 }
 

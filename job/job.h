@@ -14,7 +14,7 @@
 #include <nearwire/job.h>
 #include <nearwire/shmem.h>
 
-/* The layer that gives frames their meaning. All are called with the lock held. */
+/* The layer that gives frames their meaning. The lock is held unless it says otherwise. */
 typedef struct nw_job_client {
     /* Peers are added in the order of their numbers. Only the first step may fail. */
     nw_result_t (*reserve_peer)(void);
@@ -23,6 +23,8 @@ typedef struct nw_job_client {
     nw_network_deliver_rest_fn *deliver_rest;
     /* All that the peer sent has been delivered, and nothing more may be sent to it. */
     void (*peer_gone)(int peer, nw_fate_t fate);
+    /* Called about ten times a second, without the lock. */
+    void (*tend)(void);
     /* Adds the bytes sent and the pending operations. */
     void (*describe)(nw_snapshot_t *snapshot);
 } nw_job_client_t;
@@ -38,6 +40,7 @@ typedef struct nw_job {
     nw_list_t deferred;
     _Atomic(uint32_t) steps; /* tells the caretaker that the program is making progress itself */
     unsigned sleepers;
+    bool is_standing_in; /* the caretaker is polling for the program */
     nw_doorbell_t *doorbell;
     _Atomic(uint32_t) fenced_ticket; /* the last arming of the doorbell that all peers have seen */
     _Atomic(nw_condition_fn *) idle_hook;

@@ -87,13 +87,22 @@ bool nw_job_stand_in(bool is_long_away)
     if (nw_lock_has_favourite_inside(&nw_job.lock))
         return false;
     nw_lock_borrow(&nw_job.lock);
+    nw_job.is_standing_in = true;
     const bool has_moved = drain(true);
+    nw_job.is_standing_in = false;
     /* As before a sleep, this parks the rings, which their senders can then lend to busier pairs.
      */
     if (is_long_away && !has_moved)
         nw_job.sm->ops->prepare_sleep(nw_job.sm);
     nw_job_unlock();
     return has_moved;
+}
+
+nw_activity_t nw_job_activity(void)
+{
+    if (nw_is_any_waiter_listed())
+        return NW_ACTIVITY_BLOCKED;
+    return nw_job.is_standing_in ? NW_ACTIVITY_COMPUTING : NW_ACTIVITY_POLLING;
 }
 
 /* Only a hint, so threads may lose each other's counts. */

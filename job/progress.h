@@ -47,6 +47,15 @@ NW_INLINE void nw_job_wake(void)
 /* Takes what has arrived, within a bound. Deferred calls are left for later. */
 bool nw_job_drain(void);
 
+typedef enum nw_activity {
+    NW_ACTIVITY_BLOCKED, /* in one wait, for long */
+    NW_ACTIVITY_POLLING,
+    NW_ACTIVITY_COMPUTING,
+} nw_activity_t;
+
+/* While a frame is being delivered: what the program is doing. */
+nw_activity_t nw_job_activity(void);
+
 /* Needs no lock. Changes while the program is making progress itself. */
 NW_INLINE uint32_t nw_job_count_steps(void)
 {

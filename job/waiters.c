@@ -24,6 +24,11 @@ NW_OUT_OF_LINE void nw_waiter_unlist(nw_waiter_t *waiter)
     nw_job_unlock();
 }
 
+bool nw_is_any_waiter_listed(void)
+{
+    return !nw_list_is_empty(&waiters);
+}
+
 void nw_waiters_describe(nw_snapshot_t *snapshot)
 {
     snapshot->awaited_peer = -1;

@@ -61,7 +61,9 @@ typedef struct nw_waiter {
 void nw_waiter_list(nw_waiter_t *waiter, uint64_t since);
 void nw_waiter_unlist(nw_waiter_t *waiter);
 
-/* Needs the lock. Describes the wait that has lasted longest. */
+/* These need it. */
+bool nw_is_any_waiter_listed(void);
+/* Describes the wait that has lasted longest. */
 void nw_waiters_describe(nw_snapshot_t *snapshot);
 
 #endif

@@ -13,9 +13,9 @@ typedef struct nw_coll_module {
     mca_coll_base_module_t base;
     nw_comm_t *comm;
     bool owns_comm;
-    /* The next component's reductions, for the types and operations that nearwire lacks. */
-    mca_coll_base_module_reduce_fn_t next_reduce;
-    mca_coll_base_module_t *next_reduce_module;
+    /* The next component's calls, for what nearwire lacks. */
+    mca_coll_base_module_ibarrier_fn_t next_ibarrier;
+    mca_coll_base_module_t *next_ibarrier_module;
     mca_coll_base_module_allreduce_fn_t next_allreduce;
     mca_coll_base_module_t *next_allreduce_module;
 } nw_coll_module_t;

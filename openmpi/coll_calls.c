@@ -2,7 +2,9 @@
  *
  * Ranks may describe the same bytes with different datatypes, so a datatype never decides who runs
  * a call that only moves bytes: one with gaps is packed. A reduction has the same datatype and
- * operation on every rank, and so all ranks hand it on, or none. */
+ * operation on every rank, and so all ranks hand it on, or none.
+ *
+ * MPI_Reduce is left to Open MPI, in which the other ranks need not wait for the root. */
 #include "openmpi/coll.h"
 #include "openmpi/datatype.h"
 #include "openmpi/op.h"
@@ -56,33 +58,21 @@ static int barrier(ompi_communicator_t *comm, mca_coll_base_module_t *module)
     return nw_mpi_result(nw_barrier(own(module)->comm));
 }
 
+/* Programs drain their messages after this too. */
+static int ibarrier(ompi_communicator_t *comm, ompi_request_t **request,
+                    mca_coll_base_module_t *module)
+{
+    nw_flush(own(module)->comm);
+    return own(module)->next_ibarrier(comm, request, own(module)->next_ibarrier_module);
+}
+
 static int bcast(void *data, int count, ompi_datatype_t *datatype, int root,
                  ompi_communicator_t *comm, mca_coll_base_module_t *module)
 {
-    const flat_t flat = flatten(data, (size_t)count, datatype);
-    if (lacks_memory(&flat))
-        return MPI_ERR_NO_MEM;
-    const size_t size = nw_mpi_size(flat.buffer);
-    const bool is_root = root == ompi_comm_rank(comm);
-    if (is_root)
-        load(&flat, 0, size);
-    const nw_result_t result = nw_bcast(own(module)->comm, root, flat.bytes, size);
-    close_flat(&flat, !is_root && result == NW_OK);
-    return nw_mpi_result(result);
-}
-
-static int reduce(const void *in, void *out, int count, ompi_datatype_t *datatype,
-                  ompi_op_t *mpi_op, int root, ompi_communicator_t *comm,
-                  mca_coll_base_module_t *module)
-{
-    const nw_coll_module_t *self = own(module);
-    nw_type_t type;
-    nw_op_t op;
-    if (!nw_mpi_reduction(datatype, mpi_op, &type, &op))
-        return self->next_reduce(in, out, count, datatype, mpi_op, root, comm,
-                                 self->next_reduce_module);
-    return nw_mpi_result(
-        nw_reduce(self->comm, root, in == MPI_IN_PLACE ? out : in, out, (size_t)count, type, op));
+    (void)comm;
+    nw_mpi_walker_t walker;
+    const nw_layout_t layout = nw_mpi_layout(nw_mpi_buffer(data, (size_t)count, datatype), &walker);
+    return nw_mpi_result(nw_bcast_layout(own(module)->comm, root, &layout));
 }
 
 static int allreduce(const void *in, void *out, int count, ompi_datatype_t *datatype,
@@ -98,6 +88,18 @@ static int allreduce(const void *in, void *out, int count, ompi_datatype_t *data
         nw_allreduce(self->comm, in == MPI_IN_PLACE ? out : in, out, (size_t)count, type, op));
 }
 
+/* Open MPI lets a rank send less than the others have room for. One that sends more takes part all
+ * the same, so that nobody waits for it. */
+static flat_t pad(nw_mpi_buffer_t sent, size_t blocks, size_t block)
+{
+    const size_t size = nw_mpi_size(sent);
+    const flat_t padded = {sent, calloc(blocks, block + 1), true};
+    sent.count *= blocks;
+    for (size_t i = 0; padded.bytes && i < blocks; i++)
+        nw_mpi_pack(sent, i * size, padded.bytes + i * block, size < block ? size : block);
+    return padded;
+}
+
 /* An allgather or an alltoall. The two buffers give the size of one block. */
 static inline int exchange(nw_comm_t *comm, bool is_gather, const void *in, nw_mpi_buffer_t sent,
                            nw_mpi_buffer_t received)
@@ -106,22 +108,25 @@ static inline int exchange(nw_comm_t *comm, bool is_gather, const void *in, nw_m
     const size_t block = nw_mpi_size(received);
     const size_t blocks_sent = is_gather ? 1 : ranks;
     const bool is_in_place = in == MPI_IN_PLACE;
-    if (!is_in_place && nw_mpi_size(sent) != block)
-        return MPI_ERR_TRUNCATE;
+    const size_t sent_size = is_in_place ? block : nw_mpi_size(sent);
     const flat_t out =
         flatten(nw_mpi_at(received.address, 0), ranks * received.count, received.datatype);
-    const flat_t apart =
-        is_in_place ? (flat_t){0} : flatten(in, blocks_sent * sent.count, sent.datatype);
+    flat_t apart = {0};
+    if (sent_size != block)
+        apart = pad(sent, blocks_sent, block);
+    else if (!is_in_place)
+        apart = flatten(in, blocks_sent * sent.count, sent.datatype);
     const flat_t *source = is_in_place ? &out : &apart;
     const size_t offset = is_in_place && is_gather ? (size_t)nw_rank(comm) * block : 0;
-    load(source, offset, blocks_sent * block);
+    if (sent_size == block)
+        load(source, offset, blocks_sent * block);
     const nw_result_t result = lacks_memory(&out) || lacks_memory(&apart)
                                    ? NW_ERR_NO_MEMORY
                                    : (is_gather ? nw_allgather : nw_alltoall)(
                                          comm, source->bytes + offset, out.bytes, block);
     close_flat(&apart, false);
     close_flat(&out, result == NW_OK);
-    return nw_mpi_result(result);
+    return result == NW_OK && sent_size > block ? MPI_ERR_TRUNCATE : nw_mpi_result(result);
 }
 
 static int allgather(const void *in, int in_count, ompi_datatype_t *in_type, void *out,
@@ -146,7 +151,7 @@ void nw_coll_add_calls(mca_coll_base_module_t *module)
 {
     module->coll_barrier = barrier;
     module->coll_bcast = bcast;
-    module->coll_reduce = reduce;
+    module->coll_ibarrier = ibarrier;
     module->coll_allreduce = allreduce;
     module->coll_allgather = allgather;
     module->coll_alltoall = alltoall;

@@ -26,8 +26,8 @@ static void destruct(nw_coll_module_t *module)
 {
     if (module->owns_comm)
         nw_comm_free(module->comm);
-    if (module->next_reduce_module)
-        OBJ_RELEASE(module->next_reduce_module);
+    if (module->next_ibarrier_module)
+        OBJ_RELEASE(module->next_ibarrier_module);
     if (module->next_allreduce_module)
         OBJ_RELEASE(module->next_allreduce_module);
 }
@@ -48,13 +48,13 @@ static int enable(mca_coll_base_module_t *base, ompi_communicator_t *comm)
 {
     nw_coll_module_t *module = (nw_coll_module_t *)base;
     const mca_coll_base_comm_coll_t *table = comm->c_coll;
-    if (!table->coll_reduce || !table->coll_allreduce)
+    if (!table->coll_ibarrier || !table->coll_allreduce)
         return OMPI_ERR_NOT_FOUND;
-    module->next_reduce = table->coll_reduce;
-    module->next_reduce_module = table->coll_reduce_module;
+    module->next_ibarrier = table->coll_ibarrier;
+    module->next_ibarrier_module = table->coll_ibarrier_module;
     module->next_allreduce = table->coll_allreduce;
     module->next_allreduce_module = table->coll_allreduce_module;
-    OBJ_RETAIN(module->next_reduce_module);
+    OBJ_RETAIN(module->next_ibarrier_module);
     OBJ_RETAIN(module->next_allreduce_module);
     module->owns_comm = has_joined;
     /* A rank that backed out here would leave the others waiting. This one's calls fail instead. */

@@ -1,7 +1,6 @@
 #include "p2p/comm.h"
 
 #include "base/error.h"
-#include "p2p/give_up.h"
 #include "p2p/message.h"
 
 #include <stdlib.h>
@@ -10,31 +9,59 @@ nw_list_t nw_comms = NW_LIST_INIT(nw_comms);
 
 static nw_comm_t *world;
 
-/* No `members` stands for all ranks. */
+void nw_comm_note_deaths(nw_comm_t *comm)
+{
+    for (int rank = 0; rank < comm->size; rank++)
+        if (comm->peers[rank]->fate == NW_FATE_DIED)
+            comm->has_dead_member = true;
+}
+
+/* With the lock. No `members` stands for all ranks. */
+static bool enrol(nw_comm_t *comm, uint32_t context, const int *members)
+{
+    int highest_peer = 0;
+    for (int i = 0; i < comm->size; i++) {
+        comm->peers[i] = nw_peers[members ? members[i] : i];
+        if (comm->peers[i]->number > highest_peer)
+            highest_peer = comm->peers[i]->number;
+    }
+    comm->context = nw_context_use(context, highest_peer);
+    if (!comm->context)
+        return false;
+    comm->key = comm->context->key;
+    for (int i = 0; i < comm->size; i++)
+        comm->generations[i] = comm->context->generations[comm->peers[i]->number];
+    nw_comm_note_deaths(comm);
+    nw_list_append(&nw_comms, &comm->link);
+    return true;
+}
+
 static nw_result_t create(uint32_t context, const int *members, int size, int rank,
                           nw_comm_t **created)
 {
-    nw_comm_t *comm = malloc(sizeof *comm + (size_t)size * sizeof(nw_peer_t *));
-    if (!comm)
-        return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for a communicator of %d ranks", size);
-    *comm = (nw_comm_t){.context = context, .rank = rank, .size = size};
+    nw_comm_t *comm = malloc(sizeof *comm + (size_t)size * (sizeof(nw_peer_t *) + sizeof(uint8_t)));
+    if (comm)
+        *comm = (nw_comm_t){.rank = rank, .size = size, .generations = (void *)&comm->peers[size]};
     nw_job_lock();
-    for (int i = 0; i < size; i++)
-        comm->peers[i] = nw_peers[members ? members[i] : i];
-    nw_list_append(&nw_comms, &comm->link);
-    nw_context_renew(context);
+    const bool is_made = comm && enrol(comm, context, members);
     nw_job_unlock();
+    if (!is_made) {
+        free(comm);
+        return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for a communicator of %d ranks", size);
+    }
     *created = comm;
     return NW_OK;
 }
 
 nw_result_t nw_comms_open(void)
 {
+    nw_contexts_open();
     return create(0, NULL, nw_job.size, nw_job.rank, &world);
 }
 
 static void destroy(nw_comm_t *comm)
 {
+    nw_job.stats.collectives += comm->collectives;
     if (comm->extension)
         comm->extension->release(comm->extension);
     free(comm);
@@ -75,7 +102,8 @@ void nw_comm_free(nw_comm_t *comm)
         return;
     nw_job_lock();
     nw_list_remove(&comm->link);
-    nw_messages_drop(comm->context, NW_ANY_TAG);
+    nw_messages_drop(comm->key, NW_ANY_TAG);
+    nw_context_retire(comm->context, comm->peers, comm->generations, comm->size);
     destroy(comm);
     nw_job_unlock();
 }

@@ -2,7 +2,7 @@
 #ifndef NW_P2P_COMM_H
 #define NW_P2P_COMM_H
 
-#include "p2p/peer.h"
+#include "p2p/context.h"
 
 /* What the collectives keep for a communicator. They embed it. */
 typedef struct nw_comm_extension {
@@ -10,12 +10,15 @@ typedef struct nw_comm_extension {
 } nw_comm_extension_t;
 
 struct nw_comm {
-    uint32_t context;
+    uint64_t key;
     int rank;
     int size;
+    uint8_t *generations; /* by rank */
+    nw_context_t *context;
     int deaths_reported; /* to receives from any source, counted in the job's order of deaths */
-    bool has_given_up;   /* on its collectives */
-    nw_list_t link;      /* among all communicators */
+    atomic_bool has_dead_member;
+    uint64_t collectives;
+    nw_list_t link;                 /* among all communicators */
     nw_comm_extension_t *extension; /* released with the communicator, under the job's lock */
     nw_peer_t *peers[];
 };
@@ -24,6 +27,9 @@ extern nw_list_t nw_comms;
 
 nw_result_t nw_comms_open(void);
 void nw_comms_close(void);
+
+/* Needs the job's lock. */
+void nw_comm_note_deaths(nw_comm_t *comm);
 
 /* These word the error for a call that has failed the checks below. */
 NW_COLD nw_result_t nw_comm_refuse(const nw_comm_t *comm, int rank);

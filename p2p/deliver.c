@@ -1,9 +1,12 @@
 #include "p2p/deliver.h"
 
+#include "p2p/context.h"
+#include "p2p/deadlock.h"
 #include "p2p/direct.h"
 #include "p2p/guest.h"
 #include "p2p/match.h"
 #include "p2p/outbox.h"
+#include "p2p/replies.h"
 #include "p2p/staged.h"
 
 /* With neither a request nor a message, the bytes are dropped. */
@@ -26,7 +29,7 @@ NW_OUT_OF_LINE static bool take_unexpected(nw_peer_t *peer, nw_btl_header_t head
                                            const void *bytes, size_t size)
 {
     const nw_offer_t offer = {.size = nw_header_size(header), .is_pushed = true};
-    if (!nw_message_take_offer(peer, nw_header_envelope(header), &offer, NULL))
+    if (!nw_message_take_offer(peer, nw_envelope_from(peer, header), &offer, NULL))
         return false;
     take_more(&peer->incoming, bytes, size);
     return true;
@@ -34,7 +37,7 @@ NW_OUT_OF_LINE static bool take_unexpected(nw_peer_t *peer, nw_btl_header_t head
 
 NW_INLINE bool take_eager(nw_peer_t *peer, nw_btl_header_t header, const void *bytes, size_t size)
 {
-    const nw_envelope_t envelope = nw_header_envelope(header);
+    const nw_envelope_t envelope = nw_envelope_from(peer, header);
     nw_request_t *request = nw_posted_find(envelope);
     if (!request)
         return take_unexpected(peer, header, bytes, size);
@@ -54,7 +57,7 @@ static bool take_keyed_offer(nw_peer_t *peer, nw_btl_header_t header, const void
     nw_keyed_offer_t keyed;
     memcpy(&keyed, payload, sizeof keyed);
     const nw_offer_t offer = {.token = keyed.token, .size = keyed.size, .address = keyed.address};
-    return nw_message_take_offer(peer, nw_header_envelope(header), &offer, &keyed.key);
+    return nw_message_take_offer(peer, nw_envelope_from(peer, header), &offer, &keyed.key);
 }
 
 static void take_throttle(nw_peer_t *peer, bool is_throttling)
@@ -72,7 +75,7 @@ NW_OUT_OF_LINE static bool take_other(nw_peer_t *peer, nw_btl_header_t header, c
     switch (nw_header_kind(header)) {
     case NW_FRAME_OFFER:
         memcpy(&offer, payload, sizeof offer);
-        return nw_message_take_offer(peer, nw_header_envelope(header), &offer, NULL);
+        return nw_message_take_offer(peer, nw_envelope_from(peer, header), &offer, NULL);
     case NW_FRAME_KEYED_OFFER:
         return take_keyed_offer(peer, header, payload);
     case NW_FRAME_MORE:
@@ -95,6 +98,16 @@ NW_OUT_OF_LINE static bool take_other(nw_peer_t *peer, nw_btl_header_t header, c
         break;
     case NW_FRAME_THROTTLE:
         take_throttle(peer, nw_header_value(header));
+        break;
+    case NW_FRAME_CANCEL:
+        memcpy(&offer.token, payload, sizeof offer.token);
+        nw_message_cancel(nw_envelope_from(peer, header), offer.token);
+        break;
+    case NW_FRAME_QUERY:
+        nw_reply_signal(peer, NW_FRAME_ANSWER, nw_job_activity());
+        break;
+    case NW_FRAME_ANSWER:
+        nw_deadlock_on_answer(peer, (nw_activity_t)nw_header_value(header));
         break;
     case NW_FRAME_GUEST:
         return nw_guest->deliver(peer, payload, size);

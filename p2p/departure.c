@@ -72,7 +72,7 @@ static void fail_wildcards(nw_list_t *wildcards, nw_comm_t *comm)
     int rank = -1;
     NW_LIST_FOR_EACH(link, wildcards) {
         nw_request_t *request = NW_CONTAINER_OF(link, nw_request_t, link);
-        if (request->posted.entry.key.context != comm->context)
+        if (request->posted.entry.key.context != comm->key)
             continue;
         if (is_first)
             rank = nw_departure_for_wildcard(comm);
@@ -131,8 +131,11 @@ void nw_departure_of(int number, nw_fate_t fate)
     nw_peer_t *peer = nw_peers[number];
     peer->obstacles |= NW_PEER_IS_GONE;
     peer->fate = fate;
-    if (fate == NW_FATE_DIED)
+    if (fate == NW_FATE_DIED) {
         peer->death_number = ++nw_death_count;
+        NW_LIST_FOR_EACH(link, &nw_comms)
+            nw_comm_note_deaths(NW_CONTAINER_OF(link, nw_comm_t, link));
+    }
     fail_incoming(&peer->incoming);
     nw_transfers_abandon(peer);
     nw_outbox_abandon(peer);

@@ -7,7 +7,7 @@
 typedef struct nw_envelope {
     int32_t source;
     int32_t tag;
-    uint64_t context; /* wider than it need be: compilers pass 12 bytes through the stack */
+    uint64_t context; /* the sender's form of it or the receiver's: see p2p/context.h */
 } nw_envelope_t;
 
 #endif

@@ -2,7 +2,7 @@
  *
  * A receiver that holds more than the limit throttles each peer that adds to it, and such a peer
  * only offers its messages. What was already on its way still arrives, so the limit can be passed
- * by about a mebibyte for each sender. */
+ * by about a mebibyte for each sender. p2p/deadlock.h keeps the limit from causing a deadlock. */
 #ifndef NW_P2P_FLOW_H
 #define NW_P2P_FLOW_H
 
@@ -10,6 +10,12 @@
 
 void nw_flow_hold(nw_peer_t *sender, size_t size);
 void nw_flow_release(size_t size);
+
+size_t nw_flow_held(void);
+bool nw_flow_has_room(void);
+
+/* Raises a limit that has been passed by half. It falls back as messages are received. */
+void nw_flow_give_way(void);
 
 extern ptrdiff_t nw_flow_bytes_until_poll;
 

@@ -16,10 +16,4 @@
 /* Takes the lock. Keeps nw_last_error(). */
 NW_COLD void nw_comm_give_up(nw_comm_t *comm);
 
-/* These need the lock. A context stays given up after its communicator is freed, for messages that
- * come late, until it is used anew. */
-bool nw_context_is_given_up(uint64_t context);
-void nw_context_renew(uint32_t context);
-void nw_contexts_close(void);
-
 #endif

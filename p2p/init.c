@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "p2p/alloc.h"
 #include "p2p/comm.h"
+#include "p2p/deadlock.h"
 #include "p2p/deliver.h"
 #include "p2p/departure.h"
 #include "p2p/guest.h"
@@ -19,6 +20,7 @@ static const nw_job_client_t client = {
     .deliver = nw_deliver,
     .deliver_rest = nw_deliver_rest,
     .peer_gone = nw_departure_of,
+    .tend = nw_deadlock_check,
     .describe = nw_pending_describe,
 };
 
@@ -49,6 +51,7 @@ static nw_result_t join(void)
         nw_peers_close();
         return result;
     }
+    nw_tuners_open();
     nw_matching_open();
     nw_arenas_open();
     result = nw_comms_open();
@@ -73,7 +76,8 @@ static bool is_settled(void *unused)
 {
     (void)unused;
     nw_job_lock();
-    const bool is_done = !nw_peers_are_owed() && !(nw_guest && nw_guest->is_owing());
+    const bool is_done = !nw_peers_are_owed() && !(nw_guest && nw_guest->is_owing()) &&
+                         nw_list_is_empty(&nw_job.deferred);
     nw_job_unlock();
     return is_done;
 }

@@ -1,9 +1,11 @@
 #include "p2p/message.h"
 
 #include "base/error.h"
+#include "p2p/buffering.h"
+#include "p2p/context.h"
+#include "p2p/deadlock.h"
 #include "p2p/fetch.h"
 #include "p2p/flow.h"
-#include "p2p/give_up.h"
 #include "p2p/match.h"
 #include "p2p/replies.h"
 #include "p2p/transfer.h"
@@ -25,6 +27,8 @@ void nw_message_finish(nw_message_t *message)
     if (peer->incoming.message == message)
         peer->incoming.message = NULL;
     release_hold(message);
+    if (NW_UNLIKELY(message->buffer))
+        nw_buffer_release(message->buffer, NULL);
     if (message->offer.token != 0 && !(peer->obstacles & NW_PEER_IS_GONE)) {
         nw_reply(message, NW_FRAME_DONE);
         return;
@@ -48,10 +52,15 @@ static void accept_pushed(nw_message_t *message, nw_request_t *request)
 
 void nw_message_accept(nw_message_t *message, nw_request_t *request)
 {
-    message->is_accepted = true;
+    message->senders_result = NW_OK;
+    nw_list_remove(&message->reply_link);
     nw_request_note_match(request, message->peer, message->envelope, message->offer.size);
     if (message->offer.is_pushed) {
         accept_pushed(message, request);
+    } else if (message->buffer) {
+        nw_buffer_release(message->buffer, request);
+        message->buffer = NULL;
+        nw_message_finish(message);
     } else if (message->peer->obstacles & NW_PEER_IS_GONE) {
         nw_request_fail(request, NW_ERR_PEER_GONE);
         nw_message_finish(message);
@@ -60,8 +69,8 @@ void nw_message_accept(nw_message_t *message, nw_request_t *request)
     }
 }
 
-static nw_message_t *new_message(nw_peer_t *peer, nw_envelope_t envelope, const nw_offer_t *offer,
-                                 size_t room)
+nw_message_t *nw_message_new(nw_peer_t *peer, nw_envelope_t envelope, const nw_offer_t *offer,
+                             size_t room)
 {
     nw_message_t *message = malloc(sizeof *message + room);
     if (!message) {
@@ -77,7 +86,9 @@ static nw_message_t *new_message(nw_peer_t *peer, nw_envelope_t envelope, const 
     message->peer = peer;
     message->offer = *offer;
     message->held = 0;
-    message->is_accepted = false;
+    message->buffer = NULL;
+    /* An eager message that is dropped is no error for its sender either. */
+    message->senders_result = offer->is_withheld ? NW_OK : NW_ERR_PEER_GONE;
     message->has_key = false;
     nw_list_init(&message->link);
     nw_list_init(&message->reply_link);
@@ -88,10 +99,9 @@ NW_OUT_OF_LINE bool nw_message_take_offer(nw_peer_t *peer, nw_envelope_t envelop
                                           const nw_offer_t *offer, const nw_rdma_key_t *key)
 {
     nw_request_t *request = nw_posted_find(envelope);
-    const bool is_kept = !request && !is_refusing &&
-                         !(envelope.tag == NW_OWN_TAG && nw_context_is_given_up(envelope.context));
+    const bool is_kept = !request && !is_refusing && nw_context_expects(envelope);
     const size_t room = is_kept && offer->is_pushed ? offer->size : 0;
-    nw_message_t *message = new_message(peer, envelope, offer, key ? sizeof(nw_fetch_t) : room);
+    nw_message_t *message = nw_message_new(peer, envelope, offer, key ? sizeof(nw_fetch_t) : room);
     if (!message)
         return false;
     if (key)
@@ -106,6 +116,8 @@ NW_OUT_OF_LINE bool nw_message_take_offer(nw_peer_t *peer, nw_envelope_t envelop
         nw_unexpected_add(message);
         message->held = offer->is_pushed ? sizeof *message + room : 0;
         nw_flow_hold(peer, message->held);
+        if (NW_UNLIKELY(offer->is_withheld))
+            nw_deadlock_watch(message);
     } else {
         nw_message_finish(message);
     }
@@ -118,7 +130,24 @@ void nw_message_set_aside(nw_message_t *message)
     nw_list_append(&set_aside, &message->link);
 }
 
-void nw_messages_drop(uint32_t context, int tag)
+void nw_message_cancel(nw_envelope_t envelope, uint64_t token)
+{
+    nw_message_t *const oldest = nw_unexpected_find(envelope);
+    nw_message_t *message = oldest;
+    while (message && message->offer.token != token) {
+        message =
+            NW_CONTAINER_OF(message->entries[0].same_key.next, nw_message_t, entries[0].same_key);
+        if (message == oldest)
+            return;
+    }
+    if (!message)
+        return;
+    message->senders_result = NW_ERR_CANCELLED;
+    nw_unexpected_remove(message);
+    nw_message_finish(message);
+}
+
+void nw_messages_drop(uint64_t context, int tag)
 {
     NW_LIST_FOR_EACH(link, &nw_matching.arrivals) {
         nw_message_t *message = NW_CONTAINER_OF(link, nw_message_t, link);

@@ -33,12 +33,13 @@ typedef struct nw_transfer {
 struct nw_message {
     nw_envelope_t envelope;
     nw_peer_t *peer;
-    nw_offer_t offer; /* an EAGER message is a pushed offer without a token */
-    size_t held;      /* bytes that count against the limit on unexpected messages */
-    nw_list_t link;   /* among the unexpected, the probed, or its peer's transfers */
-    nw_list_t reply_link;
+    nw_offer_t offer;         /* an EAGER message is a pushed offer without a token */
+    size_t held;              /* bytes that count against the limit on unexpected messages */
+    nw_list_t link;           /* among the unexpected, the probed, or its peer's transfers */
+    nw_list_t reply_link;     /* or, before a reply is due, among the withheld */
+    struct nw_buffer *buffer; /* see p2p/buffering.h */
     nw_frame_kind_t reply;
-    bool is_accepted;
+    uint8_t senders_result;
     bool has_key; /* and an nw_fetch_t in place of a payload */
     union {
         nw_table_entry_t entries[NW_PATTERNS];
@@ -46,6 +47,10 @@ struct nw_message {
     };
     char payload[];
 };
+
+/* In no list. `room` is for the payload. NULL if there is no memory for it now. */
+nw_message_t *nw_message_new(nw_peer_t *peer, nw_envelope_t envelope, const nw_offer_t *offer,
+                             size_t room);
 
 /* Gives an offer to the receive that it matches, or keeps it. `key` may be NULL. Returns false if
  * there is no memory for it now. */
@@ -62,7 +67,10 @@ void nw_message_finish(nw_message_t *message);
 void nw_message_set_aside(nw_message_t *message);
 
 /* Here NW_ANY_TAG stands for negative tags too. */
-void nw_messages_drop(uint32_t context, int tag);
+void nw_messages_drop(uint64_t context, int tag);
+
+/* Drops the offer with this token, unless a receive or nw_mprobe has taken it. */
+void nw_message_cancel(nw_envelope_t envelope, uint64_t token);
 
 /* Drops all that is not being received, now and from now on. */
 void nw_messages_refuse(void);

@@ -25,6 +25,18 @@ nw_result_t nw_peers_reserve(void)
     return reserved ? NW_OK : NW_ERR_NO_MEMORY;
 }
 
+/* Programs that have run on Open MPI's TCP count on its sends of up to 64 KiB not waiting. */
+static size_t eager_limit_for(const nw_route_t *route)
+{
+    enum {
+        DEFAULT = 32 << 10,
+        BETWEEN_NODES = 64 << 10
+    };
+    const size_t limit = nw_job.settings.eager_limit;
+    const bool is_local = route->endpoint && route->endpoint->transport == NW_TRANSPORT_SM;
+    return is_local || limit < DEFAULT ? limit : nw_max_size(limit, BETWEEN_NODES);
+}
+
 void nw_peers_add(const nw_route_t *route)
 {
     nw_peer_t *peer = nw_peers[nw_peer_count++] = reserved;
@@ -32,6 +44,7 @@ void nw_peers_add(const nw_route_t *route)
     *peer = (nw_peer_t){.endpoint = route->endpoint,
                         .number = route->number,
                         .route = route,
+                        .eager_limit = eager_limit_for(route),
                         .throttled = NW_LIST_INIT(peer->throttled)};
     if (!peer->endpoint)
         peer->obstacles = NW_PEER_IS_UNREACHABLE;

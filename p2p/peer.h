@@ -26,11 +26,12 @@ typedef struct nw_outbox {
     nw_list_t queued;  /* the sends after those */
     nw_list_t offered; /* sends */
     nw_list_t asked;   /* sends whose DATA is due, in the order of their ASKs */
+    nw_list_t cancels; /* offered sends whose CANCEL is due */
     uint64_t stalled_since;
+    uint64_t envelope_count;
     uint32_t offer_count;
-    bool owes_wrote;
-    bool has_written;
-    bool owes_throttle;
+    uint32_t owed_signals;                /* one bit for each kind of frame */
+    uint8_t signals[NW_FRAME_ANSWER + 1]; /* their values */
 } nw_outbox_t;
 
 /* The message that the peer is in the middle of pushing. */
@@ -57,16 +58,25 @@ typedef struct nw_transfers {
     uint64_t last_end;
 } nw_transfers_t;
 
+/* The context of the last message from a peer. Zero is right for the world's. */
+typedef struct nw_context_cache {
+    uint64_t on_wire;
+    uint64_t key;
+} nw_context_cache_t;
+
 typedef struct nw_peer {
     nw_btl_endpoint_t *endpoint; /* NULL if it is unreachable */
     unsigned obstacles;
     int number; /* as in job/route.h */
     const nw_route_t *route;
     uint64_t bytes_sent;
+    size_t eager_limit;
+    nw_context_cache_t last_context;
     nw_incoming_t incoming;
     nw_outbox_t outbox;
     nw_transfers_t transfers;
     nw_list_t throttled; /* among the peers that this rank has throttled */
+    bool owes_answer;    /* to this rank's QUERY */
     nw_fate_t fate;
     int death_number; /* from 1, in the order in which this rank learnt of them */
     nw_tuner_t tuner;

@@ -33,6 +33,7 @@ static void add_peer(nw_snapshot_t *snapshot, nw_peer_t *peer)
     add_messages(snapshot, NW_PENDING_RECEIVE, &peer->transfers.staged);
     add_messages(snapshot, NW_PENDING_RECEIVE, &peer->transfers.fetched);
     add_requests(snapshot, NW_PENDING_SEND, &peer->outbox.offered);
+    add_requests(snapshot, NW_PENDING_SEND, &peer->outbox.cancels);
     add_requests(snapshot, NW_PENDING_SEND, &peer->outbox.asked);
     add_requests(snapshot, NW_PENDING_SEND, &peer->outbox.stalled);
     add_requests(snapshot, NW_PENDING_SEND, &peer->outbox.queued);

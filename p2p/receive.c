@@ -6,7 +6,7 @@
 
 NW_INLINE nw_envelope_t wanted_of(const nw_comm_t *comm, int source, int tag)
 {
-    return (nw_envelope_t){.source = source, .tag = tag, .context = comm->context};
+    return (nw_envelope_t){.source = source, .tag = tag, .context = comm->key};
 }
 
 NW_INLINE nw_result_t check_layout(const nw_layout_t *layout)

@@ -7,7 +7,7 @@ static bool send_reply(nw_message_t *message)
     const nw_transfer_t *transfer = &message->transfer;
     if (message->reply == NW_FRAME_DONE) {
         const nw_btl_header_t header =
-            nw_header_of_value(NW_FRAME_DONE, message->is_accepted, message->offer.token);
+            nw_header_of_value(NW_FRAME_DONE, message->senders_result, message->offer.token);
         if (!nw_peer_send_short(message->peer, header, NULL, 0))
             return false;
         nw_list_remove(&message->reply_link);
@@ -27,19 +27,21 @@ static bool send_reply(nw_message_t *message)
     return true;
 }
 
-static void flush_word(const nw_peer_t *peer, bool *is_owed, nw_frame_kind_t kind, bool value)
+static void flush_signals(nw_peer_t *peer)
 {
-    if (*is_owed && nw_peer_send_short(peer, nw_header_of_value(kind, 0, value), NULL, 0))
-        *is_owed = false;
+    nw_outbox_t *outbox = &peer->outbox;
+    for (uint32_t *owed = &outbox->owed_signals; *owed != 0; *owed &= *owed - 1) {
+        const nw_frame_kind_t kind = (nw_frame_kind_t)__builtin_ctz(*owed);
+        if (!nw_peer_send_short(peer, nw_header_of_value(kind, 0, outbox->signals[kind]), NULL, 0))
+            return;
+    }
 }
 
 bool nw_replies_flush(nw_peer_t *peer)
 {
     bool has_moved = false;
     nw_outbox_t *outbox = &peer->outbox;
-    flush_word(peer, &outbox->owes_throttle, NW_FRAME_THROTTLE,
-               !nw_list_is_empty(&peer->throttled));
-    flush_word(peer, &outbox->owes_wrote, NW_FRAME_WROTE, outbox->has_written);
+    flush_signals(peer);
     NW_LIST_FOR_EACH(link, &outbox->replies) {
         if (!send_reply(NW_CONTAINER_OF(link, nw_message_t, reply_link)))
             break;
@@ -62,18 +64,12 @@ void nw_reply(nw_message_t *message, nw_frame_kind_t reply)
     flush_or_schedule(message->peer);
 }
 
-void nw_reply_throttle(nw_peer_t *peer)
+void nw_reply_signal(nw_peer_t *peer, nw_frame_kind_t kind, uint8_t value)
 {
     if (peer->obstacles & NW_PEER_IS_GONE)
         return;
-    peer->outbox.owes_throttle = true;
-    flush_or_schedule(peer);
-}
-
-void nw_reply_wrote(nw_peer_t *peer, bool has_written)
-{
-    peer->outbox.has_written = has_written;
-    peer->outbox.owes_wrote = true;
+    peer->outbox.signals[kind] = value;
+    peer->outbox.owed_signals |= UINT32_C(1) << kind;
     flush_or_schedule(peer);
 }
 
@@ -82,6 +78,5 @@ void nw_replies_drop(nw_outbox_t *outbox)
     NW_LIST_FOR_EACH(link, &outbox->replies)
         free(NW_CONTAINER_OF(link, nw_message_t, reply_link));
     nw_list_init(&outbox->replies);
-    outbox->owes_throttle = false;
-    outbox->owes_wrote = false;
+    outbox->owed_signals = 0;
 }

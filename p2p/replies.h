@@ -8,15 +8,12 @@
 /* Sends an ASK or a DONE for a message, in place of any that is still queued. A DONE frees it. */
 void nw_reply(nw_message_t *message, nw_frame_kind_t reply);
 
-/* Tells the peer whether it is now among the throttled. */
-void nw_reply_throttle(nw_peer_t *peer);
-
-/* Tells it how this rank's share of a split has gone. */
-void nw_reply_wrote(nw_peer_t *peer, bool has_written);
+/* Sends a frame that is only a value, in place of any of its kind that is still queued. */
+void nw_reply_signal(nw_peer_t *peer, nw_frame_kind_t kind, uint8_t value);
 
 static inline bool nw_replies_are_owed(const nw_outbox_t *outbox)
 {
-    return outbox->owes_throttle || outbox->owes_wrote || !nw_list_is_empty(&outbox->replies);
+    return outbox->owed_signals != 0 || !nw_list_is_empty(&outbox->replies);
 }
 
 /* Says whether anything moved. */

@@ -138,11 +138,12 @@ void nw_cancel(nw_request_t *request)
     if (!request)
         return;
     nw_job_lock();
-    if (nw_request_state(request) == NW_REQUEST_POSTED) {
+    const nw_request_state_t state = nw_request_state(request);
+    if (state == NW_REQUEST_POSTED) {
         nw_posted_remove(request);
         nw_request_fail(request, NW_ERR_CANCELLED);
-    } else if (nw_request_state(request) == NW_REQUEST_UNSENT) {
-        nw_outbox_end_send(request, NW_ERR_CANCELLED);
+    } else if (state < NW_REQUEST_MOVING) {
+        nw_outbox_cancel(request);
     }
     nw_job_wake();
     nw_job_unlock();

@@ -10,6 +10,7 @@ typedef enum nw_request_state {
     NW_REQUEST_POSTED,  /* a receive that nothing has matched */
     NW_REQUEST_UNSENT,  /* a send of which nothing has left */
     NW_REQUEST_PUSHING, /* a send whose envelope has left, with payload to follow */
+    NW_REQUEST_OFFERED, /* a send that has not been asked for */
     NW_REQUEST_MOVING,  /* any other that is not complete */
     NW_REQUEST_COMPLETE,
 } nw_request_state_t;
@@ -19,6 +20,7 @@ struct nw_request {
     bool is_abandoned; /* nobody holds its handle */
     bool is_copy;      /* it owns the private copy of a send that has completed */
     bool is_pinned;
+    bool is_cancelled; /* a send that is to be dropped unless it has matched */
     nw_status_t status;
     nw_peer_t *peer; /* NULL while a receive from any source has not matched */
     nw_notify_fn *notify;
@@ -57,6 +59,7 @@ NW_INLINE void nw_request_init(nw_request_t *request, nw_request_state_t state,
     request->is_abandoned = false;
     request->is_copy = false;
     request->is_pinned = false;
+    request->is_cancelled = false;
     request->notify = NULL;
     nw_cursor_set(&request->data, layout);
 }

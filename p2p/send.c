@@ -4,9 +4,10 @@
 #include "p2p/flow.h"
 #include "p2p/outbox.h"
 
-NW_INLINE nw_envelope_t envelope_of(const nw_comm_t *comm, int tag)
+NW_INLINE nw_envelope_t envelope_of(const nw_comm_t *comm, int dest, int tag)
 {
-    return (nw_envelope_t){.source = comm->rank, .tag = tag, .context = comm->context};
+    return (nw_envelope_t){comm->rank, tag,
+                           nw_wire_context((uint32_t)comm->key, comm->generations[dest])};
 }
 
 /* The fast path: one cache line, and no request. Anything unusual returns false. */
@@ -17,7 +18,7 @@ NW_INLINE bool try_short(const nw_comm_t *comm, int dest, int tag, const void *d
         return false;
     nw_peer_t *peer = comm->peers[dest];
     const nw_btl_header_t header =
-        nw_header_of_message(NW_FRAME_EAGER, envelope_of(comm, tag), size);
+        nw_header_of_message(NW_FRAME_EAGER, envelope_of(comm, dest, tag), size);
     nw_job_lock();
     const bool is_sent = (peer->obstacles & ~(unsigned)NW_PEER_IS_UNWATCHED) == 0 &&
                          nw_peer_send_short(peer, header, data, size);
@@ -49,7 +50,7 @@ static void start(nw_request_t *request, const nw_comm_t *comm, int dest, int ta
     nw_request_init(request, NW_REQUEST_UNSENT, layout);
     request->status = (nw_status_t){.source = dest, .tag = tag, .size = layout->size};
     request->peer = peer;
-    request->send.envelope = envelope_of(comm, tag);
+    request->send.envelope = envelope_of(comm, dest, tag);
     request->send.offset = 0;
     request->send.size = layout->size;
     request->send.needs_done = flags & NW_SEND_SYNC;
@@ -59,7 +60,7 @@ static void start(nw_request_t *request, const nw_comm_t *comm, int dest, int ta
     }
     peer->bytes_sent += layout->size;
     nw_outbox_post(request);
-    if (layout->size <= nw_job.settings.eager_limit)
+    if (layout->size <= peer->eager_limit)
         nw_flow_count_push(layout->size);
 }
 
@@ -120,4 +121,10 @@ nw_result_t nw_isend(nw_comm_t *comm, int dest, int tag, const void *data, size_
     }
     const nw_layout_t layout = nw_layout_contiguous(data, size);
     return nw_isend_layout(comm, dest, tag, &layout, 0, request);
+}
+
+void nw_flush(nw_comm_t *comm)
+{
+    for (int rank = 0; nw_peers_with_queue > 0 && nw_comm_has_rank(comm, rank); rank++)
+        nw_outbox_flush(comm->peers[rank]);
 }

@@ -42,6 +42,8 @@ typedef enum nw_company {
     NW_COMPANY_EXCHANGE,
 } nw_company_t;
 
+void nw_tuners_open(void);
+
 bool nw_tuner_allows(nw_strategy_t strategy);
 
 /* The sender's choice for a message that does not wait for its receive. */

@@ -14,6 +14,9 @@ void nw_win_note_departures(nw_win_t *win)
         member->is_gone = true;
         win->gone_members++;
         nw_ticket_lock_note_departure(win, member);
+        /* A living member may have learnt of it too, and never come to the fence. */
+        for (int round = 0; member->peer->fate == NW_FATE_DIED && round < NW_FENCE_ROUNDS; round++)
+            win->control->rounds[round].failed_at = UINT64_MAX;
     }
 }
 

@@ -44,7 +44,7 @@ static nw_result_t receive(const nw_local_team_t *local, int member, void *bytes
 {
     nw_status_t status = {0};
     nw_result_t result = NW_OK;
-    if (!local->comm->has_given_up)
+    if (!local->comm->context->is_given_up)
         result = nw_recv(local->comm, local->members[member], NW_OWN_TAG, bytes, capacity, &status);
     if (result == NW_OK && status.size == 0)
         result =

@@ -138,13 +138,21 @@ NW_OUT_OF_LINE static void sweep(nw_sm_t *sm)
     }
 }
 
+/* Only nodes that have been taken off the stack already, since looking for more costs a miss. */
+NW_OUT_OF_LINE static bool poll_inbox(nw_sm_t *sm)
+{
+    nw_mpsc_t *inbox = &sm->part->inbox;
+    unsigned frames = 0;
+    while (frames < MOST_FRAMES_IN_A_POLL && nw_mpsc_has_taken(inbox) &&
+           take_from_inbox(sm, nw_mpsc_peek(inbox)))
+        frames++;
+    return frames > 0;
+}
+
 bool nw_sm_poll(nw_btl_t *btl)
 {
     nw_sm_t *sm = nw_sm_of(btl);
-    bool has_moved = false;
-    const nw_sm_frame_t *node = nw_mpsc_peek(&sm->part->inbox);
-    if (NW_UNLIKELY(node))
-        has_moved = take_from_inbox(sm, node);
+    bool has_moved = NW_UNLIKELY(nw_mpsc_peek(&sm->part->inbox)) && poll_inbox(sm);
     for (size_t i = 0; i < sm->polled_count; i++)
         has_moved |= poll_ring(&sm->polled[i]);
     if (NW_UNLIKELY(++sm->polls % POLLS_BETWEEN_SWEEPS == 0) && sm->polled_count > 1)

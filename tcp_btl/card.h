@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 
 /* Of the card, the greetings and the records. It travels in the host's byte order, as they do. */
-#define NW_TCP_VERSION UINT32_C(0x4e575401)
+#define NW_TCP_VERSION UINT32_C(0x4e575402)
 
 enum {
     NW_TCP_ADDRESSES_MAX = 32

@@ -36,7 +36,8 @@ static const struct {
     const char *placement;
     const char *program;
 } clusters[] = {
-    {2, "--host node1:3,node2:2 --map-by node -n 5", SCENES " --scale 2"},
+    {2, "--host node1:3,node2:2 --map-by node -n 5",
+     SCENES " --scale 2 ^sizes_that_differ_are_an_error_on_every_rank"},
     {3, "--host node1,node2:2,node3 -n 4", SCENES " every_size_and_root large_buffers"},
     {2, "--host node1:2,node2 -n 3", "$BUILD/tests/mpi/collectives"},
 };

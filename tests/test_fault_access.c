@@ -101,6 +101,31 @@ START_TEST(a_filter_on_memory_barriers_does_no_harm)
 }
 END_TEST
 
+RANK_BODY(receive_into_fresh_memory)
+{
+    carrier_join();
+    for (uint64_t round = 0; round < 4; round++) {
+        if (carrier_rank() == 1) {
+            send_payload(0, 0, MIB, round);
+            continue;
+        }
+        void *data = malloc(MIB);
+        REQUIRE(carrier_receive(1, 0, data, MIB) == MIB && payload_matches(data, MIB, round));
+        free(data);
+    }
+    carrier_leave();
+}
+
+/* Only the receiver is slowed, so the sender would be in time to write its half. */
+START_TEST(valgrind_takes_received_bytes_for_defined)
+{
+    expect_silent_success(run_shell(
+        "NEARWIRE_COPY=split nearwire run -n 2 sh -c '[ $PMIX_RANK = 1 ] || set -- valgrind -q "
+        "--error-exitcode=9 \"$@\"; "
+        "exec \"$@\"' - $SELF --rank receive_into_fresh_memory"));
+}
+END_TEST
+
 Suite *make_suite(void)
 {
     const int all = NW_COUNT_OF(casts);
@@ -115,5 +140,10 @@ Suite *make_suite(void)
     tcase_add_loop_test(tests, a_filter_on_memory_barriers_does_no_harm, 0, WAYS);
     Suite *suite = suite_create("fault_access");
     suite_add_tcase(suite, tests);
+
+    TCase *tools = tcase_create("tools");
+    tcase_set_tags(tools, "heavy");
+    tcase_add_test(tools, valgrind_takes_received_bytes_for_defined);
+    suite_add_tcase(suite, tools);
     return suite;
 }

@@ -237,12 +237,74 @@ START_TEST(by_default_a_death_ends_the_job_and_leaves_nothing)
 }
 END_TEST
 
+/* Rank 2 hears of the death first, and waits for orders instead of joining the call. */
+RANK_BODY(wait_for_the_living)
+{
+    static char bytes[3][64 << 10];
+    nw_win_t *win = NULL;
+    carrier_join();
+    REQUIRE_OK(nw_win_create(nw_world(), &(nw_win_options_t){.size = 8}, &win));
+    if (carrier_rank() == VICTIM) {
+        nap(50 * NW_MILLISECOND);
+        die_now(0);
+    }
+    if (carrier_rank() == 0) {
+        require_death_reported(nw_recv(nw_world(), VICTIM, 0, NULL, 0, NULL));
+        REQUIRE_OK(nw_recv(nw_world(), 2, 0, NULL, 0, NULL));
+    } else {
+        const int call = body_number();
+        require_death_reported(call == 0   ? nw_barrier(nw_world())
+                               : call == 1 ? nw_alltoall(nw_world(), bytes, bytes, sizeof *bytes)
+                               : call == 2 ? nw_bcast(nw_world(), 0, bytes, 8)
+                                           : nw_win_fence(win, true));
+        REQUIRE_OK(nw_send(nw_world(), 0, 0, NULL, 0));
+    }
+    survive();
+}
+
+START_TEST(a_death_ends_a_collective_that_waits_for_a_living_rank)
+{
+    expect_survivors("", 3, "wait_for_the_living", _i);
+}
+END_TEST
+
+/* A put is gathered whenever the death is announced, so that two tasks end in one step. */
+RANK_BODY(put_to_the_dying)
+{
+    static int64_t part;
+    nw_win_t *win = NULL;
+    carrier_join();
+    const nw_win_options_t options = {.kind = NW_WIN_OWN, .size = sizeof part, .base = &part};
+    REQUIRE_OK(nw_win_create(nw_world(), &options, &win));
+    REQUIRE_OK(nw_win_lock_all(win, NW_LOCK_UNCHECKED));
+    carrier_barrier();
+    if (carrier_rank() == VICTIM) {
+        nap(50 * NW_MILLISECOND);
+        die_now(0);
+    }
+    nw_result_t result = NW_OK;
+    for (; result == NW_OK; nw_progress()) {
+        nap(5 * NW_MILLISECOND);
+        result = nw_put(win, VICTIM, 0, &part, sizeof part);
+    }
+    require_death_reported(result);
+    survive();
+}
+
+START_TEST(a_target_may_die_between_a_put_and_progress)
+{
+    expect_survivors("", 2, "put_to_the_dying", 0);
+}
+END_TEST
+
 Suite *make_suite(void)
 {
     TCase *tests = tcase_create("death");
     tcase_add_loop_test(tests, every_wait_for_a_dead_rank_fails_within_a_second_and_names_it, 0,
                         NW_COUNT_OF(deaths));
     tcase_add_test(tests, a_barrier_fails_on_every_rank);
+    tcase_add_loop_test(tests, a_death_ends_a_collective_that_waits_for_a_living_rank, 0, 4);
+    tcase_add_test(tests, a_target_may_die_between_a_put_and_progress);
     tcase_add_test(tests, a_receive_from_any_source_fails_after_its_communicator_is_freed);
     tcase_add_loop_test(tests, what_a_rank_sent_is_delivered_after_it_has_gone, 0, 2);
     tcase_add_loop_test(tests, finalize_delivers_more_than_the_queues_hold, 0, WAYS);

@@ -110,6 +110,26 @@ START_TEST(a_flood_takes_bounded_memory_and_blocks_nobody_else)
 }
 END_TEST
 
+static const cast_t overflows[] = {
+    {NATIVE, 3, "NEARWIRE_UNEXPECTED_LIMIT=64k", NULL},
+    {NATIVE, 3, "NEARWIRE_UNEXPECTED_LIMIT=64k NEARWIRE_BTL=tcp NEARWIRE_TCP_INTERFACES=lo", NULL},
+    {OVER_MPI, 3, NULL, NULL},
+};
+
+START_TEST(the_limit_gives_way_before_a_deadlock)
+{
+    const size_t size = overflows[_i].before ? 8 * MIB : 150 * MIB;
+    expect_silent_success(play_scene(overflows[_i], "overflow", size));
+}
+END_TEST
+
+START_TEST(the_limit_holds_while_a_rank_computes)
+{
+    const cast_t cast = {.way = OVER_MPI, .ranks = 3};
+    expect_silent_success(play_scene(cast, "flood_beside_computing", GIB));
+}
+END_TEST
+
 static const size_t jam_sizes[] = {8, 1000, 20 * KIB, 300 * KIB};
 
 START_TEST(full_queues_on_every_side_do_not_stop_progress)
@@ -175,12 +195,14 @@ Suite *make_suite(void)
     tcase_set_timeout(bytes, 180);
     tcase_set_tags(bytes, "heavy");
     tcase_add_loop_test(bytes, a_message_over_2_gib_arrives_whole, 0, NW_COUNT_OF(huge_casts));
+    tcase_add_test(bytes, the_limit_holds_while_a_rank_computes);
     tcase_add_test(bytes, offsets_past_4_gib_do_not_wrap);
 
     TCase *messages = tcase_create("messages");
     tcase_add_test(messages, counters_wrap_in_the_first_messages_and_nothing_is_lost);
     tcase_add_loop_test(messages, a_flood_takes_bounded_memory_and_blocks_nobody_else, 0,
                         WAYS * NW_COUNT_OF(flood_sizes));
+    tcase_add_loop_test(messages, the_limit_gives_way_before_a_deadlock, 0, NW_COUNT_OF(overflows));
     tcase_add_loop_test(messages, full_queues_on_every_side_do_not_stop_progress, 0,
                         WAYS * NW_COUNT_OF(jam_sizes));
 

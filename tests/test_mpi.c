@@ -41,6 +41,10 @@ static const struct {
     const char *verdict;
 } habits[] = {
     {"", 3, "polling", "3 scenes passed, 0 skipped\n"},
+    {"", 2, "habits", "8 scenes passed, 0 skipped\n"},
+    {"", 6, "habits", "8 scenes passed, 0 skipped\n"},
+    {"NEARWIRE_BTL=tcp NEARWIRE_TCP_INTERFACES=lo", 2,
+     "habits ^what_was_sent_before_a_barrier_is_found_after_it", "7 scenes passed, 0 skipped\n"},
     {"", 2, "failures", "3 scenes passed, 0 skipped\n"},
     {"THREADS=1", 2, "failures", "3 scenes passed, 0 skipped\n"},
 };

@@ -17,6 +17,7 @@
 #define NEARWIRE_COLL_H
 
 #include <nearwire/job.h>
+#include <nearwire/layout.h>
 #include <nearwire/reduce.h>
 
 #include <stddef.h>
@@ -24,8 +25,13 @@
 /* Returns once every rank has called it. */
 NW_API nw_result_t nw_barrier(nw_comm_t *comm);
 
-/* Copies `size` bytes from the root's `data` to every other rank's. */
+/* Copies the root's `size` bytes to every other rank's `data`, which may have room for more. The
+ * root waits only as a send does. A rank with too little room gets NW_ERR_TRUNCATED, and so do
+ * those that were to get the data through it; the communicator stays fit for use. */
 NW_API nw_result_t nw_bcast(nw_comm_t *comm, int root, void *data, size_t size);
+
+/* The same for any layout. A custom one needs both functions. */
+NW_API nw_result_t nw_bcast_layout(nw_comm_t *comm, int root, const nw_layout_t *layout);
 
 /* Combine the ranks' arrays of `count` elements, element by element. `in` may equal `out`.
  * nw_reduce uses `out` only at the root.

@@ -37,7 +37,7 @@ typedef struct nw_status {
 } nw_status_t;
 
 /* Returns once `data` may be reused. A send of up to 4 KiB does not wait for its receive, unless
- * NEARWIRE_UNEXPECTED_LIMIT bytes are already waiting for theirs. */
+ * NEARWIRE_UNEXPECTED_LIMIT bytes are already waiting for theirs, and some rank can go on. */
 NW_API nw_result_t nw_send(nw_comm_t *comm, int dest, int tag, const void *data, size_t size);
 
 /* Returns once a receive has matched the message and `data` may be reused. */
@@ -59,6 +59,10 @@ NW_API nw_result_t nw_isend_layout(nw_comm_t *comm, int dest, int tag, const nw_
                                    unsigned flags, nw_request_t **request);
 NW_API nw_result_t nw_irecv_layout(nw_comm_t *comm, int source, int tag, const nw_layout_t *layout,
                                    nw_request_t **request);
+
+/* Waits until the members on this node can find all that has been sent to them so far. That needs
+ * no call from them. Every collective but the broadcast begins with this. */
+NW_API void nw_flush(nw_comm_t *comm);
 
 /* Describe the message that a receive would take, and leave it there. nw_probe waits for one. */
 NW_API nw_result_t nw_probe(nw_comm_t *comm, int source, int tag, nw_status_t *status);
@@ -88,8 +92,9 @@ NW_API bool nw_request_is_done(const nw_request_t *request);
 /* Waits for all, even if some fail, and returns the last failure. `statuses` may be NULL. */
 NW_API nw_result_t nw_waitall(size_t count, nw_request_t **requests, nw_status_t *statuses);
 
-/* Withdraws a receive that has not matched, or a send of which nothing has left this process; it
- * then completes with NW_ERR_CANCELLED. Any other request goes on. Either way, wait for it. */
+/* Withdraws a receive that has not matched, or a send that has not left or is waiting for its
+ * receive; it then completes with NW_ERR_CANCELLED. Any other request goes on. Either way, wait for
+ * it: that needs no call from the other rank. */
 NW_API void nw_cancel(nw_request_t *request);
 
 /* Gives up the handle. The operation goes on, and nw_finalize waits for a send. */

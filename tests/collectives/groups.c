@@ -146,13 +146,33 @@ SCENE(a_bad_argument_is_refused_and_does_no_harm, EVERYONE)
     check_each(comm, 8, 0);
 }
 
-SCENE(sizes_that_differ_are_an_error, PAIRS)
+SCENE(a_broadcast_that_does_not_fit_is_an_error, PAIRS)
 {
     char bytes[16] = {0};
-    nw_comm_t *group = duplicate_comm(0);
-    const nw_result_t result = nw_bcast(group, 0, bytes, is_sender ? 16 : 8);
+    const nw_result_t result = nw_bcast(comm, 0, bytes, is_sender ? 16 : 8);
     if (is_receiver)
-        FAILS(result, NW_ERR_TRUNCATED, "rank 0 sent 16 bytes where 8 were due");
-    CHECK(nw_barrier(group) != NW_OK);
-    nw_comm_free(group);
+        FAILS(result, NW_ERR_TRUNCATED, "16 bytes, for which this rank has no room");
+    check_each(comm, 8, 0);
+}
+
+/* The larger sizes would not take the same way as the others' 8 bytes. */
+SCENE(sizes_that_differ_are_an_error_on_every_rank, EVERYONE)
+{
+    const size_t ranks = (size_t)nw_size(comm);
+    char *in = new_zeroed(ranks, LARGE);
+    char *out = new_zeroed(ranks, LARGE);
+    for (unsigned i = 0; i < 12; i++) {
+        nw_comm_t *group = duplicate_comm(i);
+        const bool is_odd_one = i % 2 ? is_sender : is_receiver;
+        const size_t size = !is_odd_one ? 8 : i % 4 < 2 ? 16 : LARGE;
+        note_case("call %u", i);
+        const nw_result_t result = i < 4
+                                       ? nw_allreduce(group, in, out, size, NW_UINT8, NW_SUM)
+                                       : (i < 8 ? nw_allgather : nw_alltoall)(group, in, out, size);
+        CHECK(result == NW_ERR_TRUNCATED || result == NW_ERR_PEER_GONE);
+        CHECK(nw_barrier(group) != NW_OK);
+        nw_comm_free(group);
+    }
+    free(in);
+    free(out);
 }

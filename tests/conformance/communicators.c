@@ -123,6 +123,31 @@ SCENE(a_context_starts_clean_when_used_again, PAIRS)
     }
 }
 
+/* The second communicator exists, and has a receive posted, before the first one's message is sent.
+ */
+SCENE(a_late_message_does_not_reach_the_next_communicator, PAIRS)
+{
+    for (int round = 0; round < (int)scaled(300, 3); round++) {
+        nw_comm_t *first = duplicate_comm(0);
+        meet();
+        if (is_sender) {
+            receive_now(comm, peer, OTHER_TAG, 0);
+            send_now(first, peer, TAG, 9);
+        }
+        nw_comm_free(first);
+        nw_comm_t *second = duplicate_comm(0);
+        if (is_sender) {
+            send_now(second, peer, TAG, 8);
+        } else {
+            parcel_t receive = post_receive(second, round % 2 ? peer : NW_ANY_SOURCE, TAG, 16);
+            send_now(comm, peer, OTHER_TAG, 0);
+            finish_receive(&receive, peer, TAG, 8);
+        }
+        nw_comm_free(second);
+        meet();
+    }
+}
+
 SCENE(a_thousand_communicators, PAIRS)
 {
     const unsigned count = (unsigned)scaled(1000, 10);

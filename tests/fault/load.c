@@ -81,6 +81,65 @@ void flood(uint64_t size)
     roles[carrier_rank()](size);
 }
 
+static void send_numbered(int to, size_t count)
+{
+    char data[KIB];
+    for (uint64_t i = 0; i < count; i++) {
+        payload_fill(data, KIB, i);
+        carrier_send(to, DATA_TAG, data, KIB);
+    }
+}
+
+static void receive_numbered(int from, size_t count)
+{
+    for (uint64_t i = 0; i < count; i++)
+        receive_payload(from, DATA_TAG, KIB, i);
+}
+
+/* Nothing is received before all has been sent: first in a barrier, then from both sides at once,
+ * and last while rank 2 stays away. */
+void overflow(uint64_t size)
+{
+    const int rank = carrier_rank();
+    const size_t count = size / KIB;
+    if (rank == 1)
+        send_numbered(0, count);
+    carrier_barrier();
+    if (rank == 0)
+        receive_numbered(1, count);
+    if (rank < 2) {
+        send_numbered(1 - rank, count);
+        receive_numbered(1 - rank, count);
+    }
+    carrier_barrier();
+    if (rank == 0) {
+        receive_payload(1, LAST_TAG, 8, 0);
+        receive_numbered(1, count);
+    } else if (rank == 1) {
+        send_numbered(0, count);
+        send_payload(0, LAST_TAG, 8, 0);
+        board()->steps[1] = 1;
+    } else {
+        await_step(1, 1);
+    }
+}
+
+/* Rank 0 waits for rank 2, which computes for longer than nearwire is patient with any other. */
+void flood_beside_computing(uint64_t size)
+{
+    const size_t memory = memory_in_use("VmHWM");
+    if (carrier_rank() == 0) {
+        receive_payload(2, LAST_TAG, 8, 0);
+        receive_numbered(1, size / KIB);
+    } else if (carrier_rank() == 1) {
+        send_numbered(0, size / KIB);
+    } else {
+        nap(3 * NW_SECOND);
+        send_payload(0, LAST_TAG, 8, 0);
+    }
+    ENSURE(memory_in_use("VmHWM") < memory + 2 * default_unexpected_limit);
+}
+
 static void start_pieces(int to, const char *data, size_t size, size_t count)
 {
     for (size_t i = 0; i < count; i++)

@@ -13,6 +13,8 @@ static const struct scene {
     {"ring", exchange_round_the_ring, NULL},
     {"huge", send_huge_message, NULL},
     {"flood", flood, NULL},
+    {"overflow", overflow, NULL},
+    {"flood_beside_computing", flood_beside_computing, NULL},
     {"jam", fill_every_queue, NULL},
     {"all_to_all", exchange_all_to_all, NULL},
     {"crowd", pass_through_crowd, NULL},

@@ -101,6 +101,8 @@ static void cancel_last_send(round_t *round)
 {
     send_t *send = &round->sends[round->started - 1];
     nw_cancel(send->request);
+    while (!nw_request_is_done(send->request))
+        nw_progress();
     const nw_result_t result = test_send(send);
     if (result != NW_ERR_CANCELLED) {
         OK(result);

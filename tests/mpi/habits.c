@@ -1,0 +1,168 @@
+/* What the standard frowns on, and programs do because their MPI lets them. */
+#include "tests/support/mpi_stage.h"
+
+#include <unistd.h>
+
+/* The receiver stays away, so the hints are still on their way when it frees the communicator. */
+SCENE(a_message_left_on_a_freed_communicator_never_matches, PAIRS)
+{
+    for (int round = 0; round < 300; round++) {
+        MPI_Comm brief;
+        OK(MPI_Comm_dup(comm, &brief));
+        if (is_sender)
+            send_now(brief, peer, round, 8);
+        MPI_Status status;
+        if (is_receiver) {
+            OK(MPI_Probe(round % 2 ? MPI_ANY_SOURCE : peer, MPI_ANY_TAG, brief, &status));
+            CHECK_EQ(status.MPI_TAG, round);
+            receive_now(brief, peer, round, 8);
+        }
+        OK(MPI_Barrier(brief));
+        for (int hint = 0; is_sender && hint < 3; hint++)
+            send_now(brief, peer, round, kinds[hint]);
+        if (is_receiver)
+            usleep(200);
+        OK(MPI_Comm_free(&brief));
+    }
+}
+
+static void reduce_to_all(void)
+{
+    OK(MPI_Allreduce(MPI_IN_PLACE, &(int){0}, 1, MPI_INT, MPI_SUM, comm));
+}
+
+static void meet_without_blocking(void)
+{
+    MPI_Request request;
+    OK(MPI_Ibarrier(comm, &request));
+    OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+}
+
+SCENE(what_was_sent_before_a_barrier_is_found_after_it, EVERYONE)
+{
+    enum {
+        COUNT = 1000
+    };
+    static void (*const barriers[])(void) = {meet, reduce_to_all, meet_without_blocking};
+    for (int round = 0; round < 12; round++) {
+        note_case("round %d", round);
+        for (int i = 0; !is_sender && i < COUNT; i++)
+            send_now(comm, 0, round, 8);
+        if (is_sender)
+            usleep(3000);
+        barriers[round % 3]();
+        int found = 0;
+        for (; is_sender && is_waiting(comm, MPI_ANY_SOURCE, round); found++)
+            OK(MPI_Recv(&(int64_t){0}, 8, MPI_BYTE, MPI_ANY_SOURCE, round, comm,
+                        MPI_STATUS_IGNORE));
+        CHECK(!is_sender || found == COUNT * (ranks - 1));
+        meet();
+    }
+}
+
+static const int broadcast_sizes[] = {1, 36, 37, 38, 256, 8192, LARGE, 400000};
+
+SCENE(a_root_may_broadcast_less_than_the_others_expect, EVERYONE)
+{
+    for (size_t i = 0; i < NW_COUNT_OF(broadcast_sizes); i++) {
+        for (size_t j = i; j < NW_COUNT_OF(broadcast_sizes); j++) {
+            const int size = broadcast_sizes[i];
+            const int capacity = is_sender ? size : broadcast_sizes[j];
+            void *buffer = is_sender ? new_message(TAG, size) : new_blank((size_t)capacity);
+            note_case("%d bytes of %d", size, capacity);
+            OK(MPI_Bcast(buffer, capacity, MPI_BYTE, 0, comm));
+            check_message(buffer, capacity, TAG, size);
+        }
+    }
+}
+
+/* Each of the others either gets all of the data or the error, and the communicator goes on. */
+SCENE(a_broadcast_that_does_not_fit_is_an_error_and_no_hang, EVERYONE)
+{
+    for (size_t i = 1; i < NW_COUNT_OF(broadcast_sizes); i++) {
+        for (int small = 1; small < ranks; small++) {
+            const int size = broadcast_sizes[i];
+            void *buffer = is_sender ? new_message(TAG, size) : new_blank((size_t)size);
+            const int capacity = me == small ? broadcast_sizes[i - 1] : size;
+            const int result = MPI_Bcast(buffer, capacity, MPI_BYTE, 0, comm);
+            if (result == MPI_SUCCESS) {
+                CHECK(me != small);
+                check_message(buffer, size, TAG, size);
+            } else {
+                FAILS(result, MPI_ERR_TRUNCATE);
+                CHECK(is_blank((char *)buffer + capacity, (size_t)(size - capacity)));
+                free(buffer);
+            }
+        }
+    }
+}
+
+static void broadcast_and_reduce(void)
+{
+    for (int i = 0; i < 100; i++) {
+        int value = is_sender ? i : -1;
+        OK(MPI_Bcast(&value, 1, MPI_INT, 0, comm));
+        CHECK_EQ(value, i);
+    }
+    for (int i = 0; i < 100; i++) {
+        int sum = 0;
+        OK(MPI_Reduce(&i, &sum, 1, MPI_INT, MPI_SUM, 1, comm));
+        CHECK(is_sender || sum == 2 * i);
+    }
+}
+
+/* First as the communicator's first collective, and then after a barrier. */
+SCENE(a_rank_that_only_sends_in_a_collective_runs_ahead, PAIRS)
+{
+    for (int round = 0; round < 2; round++, meet()) {
+        if (is_receiver)
+            receive_now(comm, peer, TAG, 0);
+        broadcast_and_reduce();
+        if (is_sender)
+            send_now(comm, peer, TAG, 0);
+    }
+}
+
+SCENE(ranks_may_gather_less_than_there_is_room_for, EVERYONE)
+{
+    enum {
+        ROOM = 64
+    };
+    char(*names)[ROOM] = new_zeroed((size_t)ranks, ROOM);
+    const char own[] = {'r', (char)('0' + me), 0};
+    OK(MPI_Allgather(own, sizeof own, MPI_CHAR, names, ROOM, MPI_CHAR, comm));
+    for (int rank = 0; rank < ranks; rank++)
+        CHECK(strcmp(names[rank], (char[]){'r', (char)('0' + rank), 0}) == 0);
+    free(names);
+}
+
+SCENE(a_send_that_nobody_receives_can_be_cancelled, PAIRS)
+{
+    for (int kind = 0; is_sender && kind < KIND_COUNT; kind++) {
+        void *data = new_message(TAG, kinds[kind]);
+        MPI_Request requests[3];
+        MPI_Status statuses[3];
+        for (int i = 0; i < 3; i++)
+            OK((kinds[kind] == LARGE ? MPI_Isend : MPI_Issend)(data, kinds[kind], MPI_BYTE, peer,
+                                                               TAG, comm, &requests[i]));
+        for (int i = 3; i-- > 0;)
+            OK(MPI_Cancel(&requests[i]));
+        OK(MPI_Waitall(3, requests, statuses));
+        for (int i = 0; i < 3; i++)
+            CHECK(was_cancelled(&statuses[i]));
+        free(data);
+    }
+}
+
+/* Open MPI's eager limit is 4 KiB within a node, and 64 KiB over TCP. */
+SCENE(both_ranks_send_first, PAIRS)
+{
+    const int size = getenv("NEARWIRE_BTL") ? 60000 : 4000;
+    send_now(comm, peer, TAG, size);
+    receive_now(comm, peer, TAG, size);
+}
+
+int main(int argc, char **argv)
+{
+    return play_mpi_scenes(argc, argv, MPI_THREAD_SINGLE);
+}
