@@ -30,7 +30,6 @@ static const struct {
     {NW_CAUSE_MESSAGES_OFF, MESSAGES, "messages-off"},
     {NW_CAUSE_COLLECTIVES_OFF, NW_SERVICE_COLLECTIVES, "collectives-off"},
     {NW_CAUSE_WINDOWS_OFF, NW_SERVICE_WINDOWS, "windows-off"},
-    {NW_CAUSE_SINGLETON, MESSAGES, "singleton"},
     {NW_CAUSE_PARENT, MESSAGES, "parent"},
     {NW_CAUSE_FAILURE, EVERYTHING, "failure"},
 };
@@ -86,6 +85,8 @@ static nw_result_t agree(nw_rml_t *rml, const nw_host_t *host)
     uint32_t vote = host->causes | adopt_interfaces(host->tcp_interfaces);
     if (is_given("NEARWIRE_BTL"))
         vote |= WANTS_NETWORKS;
+    if (host->singleton_job)
+        nw_rml_name_singleton(rml, host->singleton_job);
     if (host->parent_job && rml->rank == 0)
         vote |= follow_parent(host->parent_job);
     const nw_result_t result = nw_vote(rml, &vote);

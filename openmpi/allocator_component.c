@@ -76,6 +76,7 @@ static void agree(bool has_messages)
                   (is_on(&ompi_osc_base_framework) ? 0 : NW_CAUSE_WINDOWS_OFF),
         .tcp_interfaces = interfaces,
         .parent_job = nw_mpi_parent_job(parent),
+        .singleton_job = nw_mpi_singleton_job(),
     };
     const nw_result_t result = nw_host_open(&host);
     free(interfaces);

@@ -123,6 +123,5 @@ unsigned nw_mpi_find_causes(void)
     return (can_move_device_memory() ? NW_CAUSE_DEVICE_MEMORY : 0) |
            (nw_mca_flag("mpi_ft_enable") ? NW_CAUSE_FAULT_TOLERANCE : 0) |
            (is_monitored() ? NW_CAUSE_MONITORING : 0) | (drives_fabric() ? NW_CAUSE_FABRIC : 0) |
-           (has_port_range() ? NW_CAUSE_TCP_SETTINGS : 0) |
-           (nw_mpi_lacks_launcher() ? NW_CAUSE_SINGLETON : 0);
+           (has_port_range() ? NW_CAUSE_TCP_SETTINGS : 0);
 }

@@ -59,10 +59,10 @@ static inline const char *nw_mpi_accelerator(void)
     return opal_cuda_support ? "cuda" : "null";
 }
 
-/* Whether the process has no launcher, and would start one only to spawn. */
-static inline bool nw_mpi_lacks_launcher(void)
+/* This job's name, if it has no launcher and would start one only to spawn. Otherwise NULL. */
+static inline const char *nw_mpi_singleton_job(void)
 {
-    return false;
+    return NULL;
 }
 
 /* The launcher's name for the job that spawned this one, in `space`, or NULL. */
@@ -122,9 +122,9 @@ static inline const char *nw_mpi_accelerator(void)
     return opal_accelerator_base_selected_component.base_version.mca_component_name;
 }
 
-static inline bool nw_mpi_lacks_launcher(void)
+static inline const char *nw_mpi_singleton_job(void)
 {
-    return opal_process_info.is_singleton;
+    return opal_process_info.is_singleton ? opal_process_info.myprocid.nspace : NULL;
 }
 
 static inline const char *nw_mpi_parent_job(pmix_nspace_t space)

@@ -13,6 +13,7 @@
 
 typedef struct client {
     nw_rml_t rml;
+    bool connected;
     pmix_proc_t self;
     int *local_ranks;
 } client_t;
@@ -51,7 +52,7 @@ static nw_result_t connect_to_server(client_t *client)
                        "the launcher's PMIx server is gone or of an incompatible version (%s); "
                        "to run without a launcher, unset PMIX_NAMESPACE and PMIX_RANK",
                        PMIx_Error_string(status));
-    client->rml.has_launcher = true;
+    client->connected = true;
     return NW_OK;
 }
 
@@ -206,13 +207,20 @@ nw_result_t nw_rml_open(nw_rml_t **rml)
     return result;
 }
 
+void nw_rml_name_singleton(nw_rml_t *rml, const char *job)
+{
+    client_t *client = NW_CONTAINER_OF(rml, client_t, rml);
+    PMIX_LOAD_PROCID(&client->self, job, 0);
+    rml->job = client->self.nspace;
+}
+
 void nw_rml_close(nw_rml_t *rml)
 {
     if (!rml)
         return;
     client_t *client = NW_CONTAINER_OF(rml, client_t, rml);
     nw_rml_fence_close();
-    if (rml->has_launcher)
+    if (client->connected)
         PMIx_Finalize(NULL, 0);
     free(client->local_ranks);
     free(client);

@@ -6,13 +6,10 @@
 
 #include <nearwire/result.h>
 
-#include <stdbool.h>
-
 typedef struct nw_rml {
     const char *job; /* the launcher's name for it */
     int rank;
     int size;
-    bool has_launcher;
     unsigned earlier_joins; /* by this rank, in this process or in others */
     unsigned steps;         /* of the exchanges on this node */
     unsigned votes;         /* in the whole job */
@@ -22,5 +19,8 @@ typedef struct nw_rml {
 /* Without a launcher this is a job of one. A launcher that cannot be reached is an error. */
 nw_result_t nw_rml_open(nw_rml_t **rml);
 void nw_rml_close(nw_rml_t *rml);
+
+/* Gives a job without a launcher the name that a later launcher will know it by. */
+void nw_rml_name_singleton(nw_rml_t *rml, const char *job);
 
 #endif

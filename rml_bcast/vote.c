@@ -88,9 +88,10 @@ nw_result_t nw_vote(nw_rml_t *rml, uint32_t *bits)
     return result;
 }
 
+/* A singleton's PMIx keeps the value until its MPI library has started a launcher. */
 nw_result_t nw_vote_announce(const nw_rml_t *rml, uint32_t bits)
 {
-    return rml->rank == 0 && rml->has_launcher ? put(RESULT_KEY, bits) : NW_OK;
+    return rml->rank == 0 && PMIx_Initialized() ? put(RESULT_KEY, bits) : NW_OK;
 }
 
 bool nw_vote_look_up(const char *job, uint32_t *bits)

@@ -150,7 +150,7 @@ START_TEST(a_singleton_spawns)
                   "$BUILD/tests/mpi/spawn");
     expect_success(job);
     expect_text(job.out, "one of 5\n");
-    ck_assert_int_eq(count_text(job.err, " why=singleton\n"), IS_OPEN_MPI_5);
+    expect_served(job, 1);
 }
 END_TEST
 

@@ -95,13 +95,12 @@ typedef enum nw_cause {
     /* These leave messages, if the job spans nodes and NEARWIRE_BTL is not set. */
     NW_CAUSE_FABRIC = 1 << 4,
     NW_CAUSE_TCP_SETTINGS = 1 << 5,
-    /* These leave messages. */
-    NW_CAUSE_SINGLETON = 1 << 6,
-    NW_CAUSE_PARENT = 1 << 7,
+    /* nearwire does not carry the messages of the job that spawned this one. */
+    NW_CAUSE_PARENT = 1 << 6,
     /* The user has turned one service off, or the runtime lacks it. */
-    NW_CAUSE_MESSAGES_OFF = 1 << 8,
-    NW_CAUSE_COLLECTIVES_OFF = 1 << 9,
-    NW_CAUSE_WINDOWS_OFF = 1 << 10,
+    NW_CAUSE_MESSAGES_OFF = 1 << 7,
+    NW_CAUSE_COLLECTIVES_OFF = 1 << 8,
+    NW_CAUSE_WINDOWS_OFF = 1 << 9,
 } nw_cause_t;
 
 typedef struct nw_host {
@@ -109,6 +108,7 @@ typedef struct nw_host {
     unsigned causes;            /* those that this rank sees */
     const char *tcp_interfaces; /* a default for NEARWIRE_TCP_INTERFACES, or NULL */
     const char *parent_job;     /* the launcher's name for the job that spawned this one, or NULL */
+    const char *singleton_job;  /* this job's name, if the host starts a launcher only to spawn */
 } nw_host_t;
 
 /* Agrees on what to leave to the host: a cause that any rank sees counts for all. Every rank calls
