@@ -157,7 +157,8 @@ const nw_setting_t nw_setting_table[] = {
         .default_text = "30 s",
         .min = 2,
         .max = 86400,
-        .help = "A peer whose node has not answered for this long is taken for dead.",
+        .help = "A peer whose node has not answered for this long is taken for dead. Under "
+                "MPI the default for an outage is 15 min.",
     },
     {
         .name = "NEARWIRE_STATS",

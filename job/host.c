@@ -15,6 +15,8 @@ enum {
     BETWEEN_NODES = NW_CAUSE_FABRIC | NW_CAUSE_TCP_SETTINGS,
     /* A bit of the vote beside the causes: some rank needs nearwire's own networks. */
     WANTS_NETWORKS = 1 << 30,
+    /* Seconds. A host's TCP outlasts an outage for as long as Linux retransmits (tcp_retries2). */
+    HOST_SILENCE_LIMIT = 15 * 60,
 };
 
 static const struct {
@@ -148,6 +150,8 @@ void nw_host_adjust_settings(nw_settings_t *settings)
 {
     if (agreement.tcp_interfaces.count > 0)
         settings->tcp_interfaces = agreement.tcp_interfaces;
+    if (agreement.is_open && !is_given("NEARWIRE_LINK_TIMEOUT"))
+        settings->silence_limit = HOST_SILENCE_LIMIT;
 }
 
 bool nw_host_keeps_network(void)

@@ -10,7 +10,7 @@
 /* nw_rml_open, unless the agreement has done that already. */
 nw_result_t nw_host_open_rml(nw_rml_t **rml);
 
-/* Makes the host's choice of interfaces the default. */
+/* Makes the host's choice of interfaces, and its tolerance of outages, the defaults. */
 void nw_host_adjust_settings(nw_settings_t *settings);
 
 /* Whether nearwire is only to serve collectives within each node, and so needs no network. */

@@ -1,6 +1,7 @@
 /* The TCP transport between the ranks of one host, over loopback. */
 #include "base/compiler.h"
 #include "base/siphash.h"
+#include "job/job.h"
 #include "tests/fault/traffic.h"
 #include "tests/support/stats.h"
 
@@ -276,6 +277,27 @@ START_TEST(the_soft_file_limit_gives_way)
 }
 END_TEST
 
+RANK_BODY(print_silence_limit)
+{
+    const bool has_host = rank_argument(0);
+    if (has_host)
+        REQUIRE_OK(nw_host_open(&(nw_host_t){0}));
+    REQUIRE_OK(nw_init());
+    printf("%zu\n", nw_job.settings.silence_limit);
+    REQUIRE_OK(nw_finalize());
+    if (has_host)
+        nw_host_close();
+}
+
+START_TEST(under_a_host_an_outage_may_last_longer_unless_the_timeout_is_set)
+{
+    ck_assert_str_eq(run_job(1, "print_silence_limit", "").out, "30\n");
+    ck_assert_str_eq(run_job(1, "print_silence_limit hosted", "").out, "900\n");
+    ck_assert_str_eq(run_job(1, "print_silence_limit hosted", "NEARWIRE_LINK_TIMEOUT=30").out,
+                     "30\n");
+}
+END_TEST
+
 RANK_BODY(pass_round)
 {
     REQUIRE_OK(nw_init());
@@ -508,6 +530,7 @@ Suite *make_suite(void)
     TCase *faults = tcase_create("faults");
     tcase_add_loop_test(faults, a_low_file_limit_is_named, 0, 2);
     tcase_add_test(faults, the_soft_file_limit_gives_way);
+    tcase_add_test(faults, under_a_host_an_outage_may_last_longer_unless_the_timeout_is_set);
     tcase_add_test(faults, no_memory_need_be_locked);
     tcase_add_loop_test(faults, a_death_is_named_with_or_without_a_connection, 0, 3);
     tcase_add_loop_test(faults, a_forked_child_does_not_hide_a_death, 0, 2);
