@@ -23,5 +23,8 @@ uint64_t bytes_sent_by(outcome_t job, int rank)
 
 void expect_only_stats(outcome_t job, int ranks)
 {
-    ck_assert_msg(count_text(job.err, "\n") == ranks, "not silent: %.1500s", job.err);
+    /* mpirun warns when its remote shell starts before it can set that child's process group. */
+    const int launcher_lines = count_text(job.err, "plm:rsh: Warning: setpgid(");
+    ck_assert_msg(count_text(job.err, "\n") == ranks + launcher_lines, "not silent: %.1500s",
+                  job.err);
 }
