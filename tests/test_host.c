@@ -147,10 +147,11 @@ START_TEST(a_singleton_spawns)
         run_shell("OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_opal_event_include=poll "
                   "PRTE_ALLOW_RUN_AS_ROOT=1 PRTE_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
                   "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe EVENT_NOEPOLL=1 " SITE_LINE
-                  "$BUILD/tests/mpi/spawn");
+                  "$BUILD/tests/mpi/respawn 1");
     expect_success(job);
-    expect_text(job.out, "one of 5\n");
-    expect_served(job, 1);
+    ck_assert_str_eq(job.out, "4 children answered\n");
+    expect_no_text(job.err, " left=");
+    ck_assert_uint_gt(bytes_sent_by(job, 1), 0);
 }
 END_TEST
 
