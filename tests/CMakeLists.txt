@@ -54,6 +54,7 @@ foreach(source ${suites})
     add_test(NAME ${name} COMMAND ${program})
     set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endforeach()
+add_dependencies(test_differential player planted_player)
 target_compile_definitions(test_mpi PRIVATE
     HAS_MPI_SESSIONS=$<VERSION_GREATER_EQUAL:${TEST_MPI_VERSION},5>)
 target_compile_definitions(test_host PRIVATE
