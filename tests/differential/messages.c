@@ -87,8 +87,9 @@ static void choose(step_t *step, uint64_t *dice)
     const bool is_sent_once = !message->restarted && message->receive_call != CANCELLED_IRECV;
     message->any_tag = is_sent_once && one_in(dice, 3);
     message->common_tag = is_sent_once && one_in(dice, 2);
-    /* Open MPI often misses the truncation of a persistent receive. */
-    message->truncated = is_sent_once && message->receive_call != RECV_INIT && one_in(dice, 8);
+    /* Open MPI can miss the truncation of a persistent receive, or of a message to oneself. */
+    message->truncated = is_sent_once && message->receive_call != RECV_INIT && one_in(dice, 8) &&
+                         step->from != step->to;
     step->on_world = one_in(dice, 3);
 }
 
