@@ -141,13 +141,14 @@ START_TEST(a_fault_tolerant_job_survives_a_death)
 END_TEST
 #endif
 
+/* The fork agent is what starts a sanitized rank. */
 START_TEST(a_singleton_spawns)
 {
     const outcome_t job =
         run_shell("OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_opal_event_include=poll "
                   "PRTE_ALLOW_RUN_AS_ROOT=1 PRTE_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
                   "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe EVENT_NOEPOLL=1 " SITE_LINE
-                  "$BUILD/tests/mpi/respawn 1");
+                  "$OMPI_MCA_orte_fork_agent $BUILD/tests/mpi/respawn 1");
     expect_success(job);
     ck_assert_str_eq(job.out, "4 children answered\n");
     expect_no_text(job.err, " left=");
