@@ -32,7 +32,7 @@ nearwire_require(HWLOC hwloc>=2 libhwloc-dev)
 nearwire_require(PMIX pmix>=4.2 libpmix-dev)
 
 # Bottom layer first: a folder includes only the folders named before it.
-foreach(layer base fifo shmem rml_bcast btl sm_btl tcp_btl verbs_btl job p2p coll rma)
+foreach(layer base fifo shmem rml_bcast btl sm_btl tcp_btl verbs_btl job p2p coll rma runtime)
     add_subdirectory(${layer})
 endforeach()
 nearwire_add_libraries()

@@ -15,10 +15,10 @@
 #include <stdint.h>
 
 typedef enum nw_fate {
-    NW_FATE_ALIVE,
-    NW_FATE_LEFT,
-    NW_FATE_DIED,
-} nw_fate_t;
+    NW_PEER_ALIVE,
+    NW_PEER_FINALIZED,
+    NW_PEER_DEAD,
+} nw_peer_state_t;
 
 /* In shared memory. */
 typedef struct nw_life {
@@ -35,13 +35,13 @@ typedef struct nw_life_holder {
 nw_result_t nw_life_begin(nw_life_holder_t *holder, nw_life_t *life);
 void nw_life_end(nw_life_holder_t *holder);
 
-static inline nw_fate_t nw_life_fate(const nw_life_t *life)
+static inline nw_peer_state_t nw_life_state(const nw_life_t *life)
 {
     /* Pairs with the release in nw_life_end: all that a process did before it left is visible. */
     const uint32_t holder = atomic_load_explicit(&life->holder, memory_order_acquire);
     if (holder & FUTEX_OWNER_DIED)
-        return NW_FATE_DIED;
-    return holder == 0 ? NW_FATE_LEFT : NW_FATE_ALIVE;
+        return NW_PEER_DEAD;
+    return holder == 0 ? NW_PEER_FINALIZED : NW_PEER_ALIVE;
 }
 
 #endif

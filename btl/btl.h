@@ -1,13 +1,14 @@
 /* The interface of a byte transfer layer.
  *
- * A transport carries frames: a header that it does not look into, and a payload. Frames to one
- * peer arrive once, whole and in order. No call waits for a peer. The job's lock is held
+ * A transport carries frames: an active-message header and a payload. Frames to one
+ * peer arrive once, whole and in order. No call waits for a peer. The engine's lock is held
  * throughout, and peers are numbered as the job numbers them. */
 #ifndef NW_BTL_BTL_H
 #define NW_BTL_BTL_H
 
 #include "base/life.h"
 #include "base/settings.h"
+#include "btl/am.h"
 
 #include <nearwire/layout.h>
 
@@ -17,10 +18,6 @@
 
 /* A payload up to this size is never split, and costs no more than none. */
 #define NW_BTL_SHORT_MAX 40
-
-typedef struct nw_btl_header {
-    uint64_t words[2];
-} nw_btl_header_t;
 
 /* Bytes [offset, size) of a message that are still to be sent. */
 typedef struct nw_btl_payload {
@@ -52,16 +49,6 @@ typedef struct nw_btl_endpoint {
 typedef struct nw_btl {
     const struct nw_btl_ops *ops;
 } nw_btl_t;
-
-typedef enum nw_delivery {
-    NW_DELIVERY_REFUSED, /* the frame is to be offered again */
-    NW_DELIVERY_TAKEN,
-    NW_DELIVERY_EXPECTS_MORE, /* taken, and other receives are waiting */
-} nw_delivery_t;
-
-/* Hands up a frame, whose payload is valid during the call. It may send, but not poll. */
-typedef nw_delivery_t nw_btl_deliver_fn(int peer, nw_btl_header_t header, const void *payload,
-                                        size_t size);
 
 typedef struct nw_btl_ops {
     /* Sends one frame. Returns false if there is no room for it now. */
@@ -100,7 +87,7 @@ typedef struct nw_btl_ops {
     bool (*claim)(nw_btl_endpoint_t *endpoint, bool is_own_ticket, uint64_t ticket);
 
     /* The only call that needs no lock. Whatever a peer sent before its end can then be polled. */
-    nw_fate_t (*fate)(const nw_btl_endpoint_t *endpoint);
+    nw_peer_state_t (*state)(const nw_btl_endpoint_t *endpoint);
 
     /* Delivers all that has come from a peer that has ended, and frees what it held. Returns false
      * if it must be called again. */

@@ -5,23 +5,16 @@
 #ifndef NW_BTL_NETWORK_H
 #define NW_BTL_NETWORK_H
 
+#include "base/alarm.h"
 #include "base/list.h"
 #include "btl/btl.h"
 #include "shmem/buffer.h"
 
-/* A long frame may be handed up in pieces. The first is delivered as a frame, and is longer than a
- * short payload. The others follow here, with no other frame from that peer in between. Returning
- * false leaves the piece to be offered again. */
-typedef bool nw_network_deliver_rest_fn(int peer, nw_btl_header_t header, size_t offset,
-                                        const void *bytes, size_t size);
-
 typedef struct nw_network_options {
     const nw_settings_t *settings;
     int rank; /* spreads the ranks over the rails */
-    nw_btl_deliver_fn *deliver;
-    nw_network_deliver_rest_fn *deliver_rest;
-    /* Asks for a poll soon, even if the program makes no further call. */
-    void (*hurry)(void);
+    const nw_am_table_t *am;
+    nw_alarm_t *alarm; /* brings a poll soon, even if the program makes no further call */
 } nw_network_options_t;
 
 typedef struct nw_network {

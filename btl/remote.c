@@ -38,7 +38,7 @@ void nw_remote_end(nw_remote_t *remote, bool is_absent)
         nw_warn("messages to rank %d are lost, because it %s", remote->number, remote->trouble);
     remote->is_lost = true;
     remote->base.trouble = remote->has_left ? NULL : remote->trouble;
-    remote->fate = remote->has_left || is_absent ? NW_FATE_LEFT : NW_FATE_DIED;
+    remote->state = remote->has_left || is_absent ? NW_PEER_FINALIZED : NW_PEER_DEAD;
 }
 
 NW_OUT_OF_LINE bool nw_remotes_attend(nw_network_t *network)
@@ -54,9 +54,9 @@ NW_OUT_OF_LINE bool nw_remotes_attend(nw_network_t *network)
     return has_moved;
 }
 
-nw_fate_t nw_remote_fate(const nw_btl_endpoint_t *endpoint)
+nw_peer_state_t nw_remote_state(const nw_btl_endpoint_t *endpoint)
 {
-    return nw_remote_of(endpoint)->fate;
+    return nw_remote_of(endpoint)->state;
 }
 
 /* The fate is set only when all has been delivered and closed. */

@@ -21,7 +21,7 @@ typedef struct nw_remote {
     bool has_frames_waiting;
     bool is_lost;  /* nothing more is sent to it */
     bool has_left; /* in good order */
-    _Atomic(nw_fate_t) fate;
+    _Atomic(nw_peer_state_t) state;
     char trouble[256];
 } nw_remote_t;
 
@@ -49,7 +49,7 @@ void nw_remote_end(nw_remote_t *remote, bool is_absent);
 bool nw_remotes_attend(nw_network_t *network);
 
 /* As in btl/btl.h. */
-nw_fate_t nw_remote_fate(const nw_btl_endpoint_t *endpoint);
+nw_peer_state_t nw_remote_state(const nw_btl_endpoint_t *endpoint);
 bool nw_remote_disconnect(nw_btl_endpoint_t *endpoint);
 
 #endif

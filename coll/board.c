@@ -4,7 +4,7 @@
 
 static nw_slot_t *own_slots(void)
 {
-    return nw_world()->peers[nw_job.rank]->route->neighbour.annex;
+    return nw_world()->peers[nw_engine.rank]->route.neighbour.annex;
 }
 
 int nw_slot_take(int users)
@@ -32,7 +32,7 @@ void nw_slot_put_back(int slot)
 
 nw_seat_t nw_seat_of(const nw_peer_t *peer, int slot)
 {
-    const nw_sm_neighbour_t *neighbour = &peer->route->neighbour;
+    const nw_sm_neighbour_t *neighbour = &peer->route.neighbour;
     return (nw_seat_t){(nw_slot_t *)neighbour->annex + slot, *neighbour};
 }
 
@@ -63,7 +63,7 @@ static bool is_decided(void *context)
     const watch_t *watch = context;
     const uint64_t stamp = atomic_load_explicit(&watch->cell->stamp, memory_order_relaxed);
     return stamp >> NW_STAMP_SIZE_BITS >= watch->step || watch->slot->is_broken ||
-           watch->route->fate != NW_FATE_ALIVE || watch->comm->has_dead_member;
+           watch->route->state != NW_PEER_ALIVE || watch->comm->has_dead_member;
 }
 
 NW_OUT_OF_LINE const char *nw_board_await(const nw_board_t *board, int rank, size_t size)
@@ -72,8 +72,8 @@ NW_OUT_OF_LINE const char *nw_board_await(const nw_board_t *board, int rank, siz
     const int member = nw_circle_member(board->circle, rank);
     const nw_peer_t *peer = relay->comm->peers[member];
     nw_slot_t *slot = board->seats[rank].slot;
-    watch_t watch = {nw_board_cell(board, slot), board->step, slot, peer->route, relay->comm};
-    nw_job_watch(relay->call_name, peer->number, is_decided, &watch);
+    watch_t watch = {nw_board_cell(board, slot), board->step, slot, &peer->route, relay->comm};
+    nw_progress_watch(relay->call_name, peer->number, is_decided, &watch);
 
     /* A post made before the poster failed or ended still counts. */
     const uint64_t stamp = atomic_load_explicit(&watch.cell->stamp, memory_order_acquire);

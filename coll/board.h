@@ -104,7 +104,7 @@ NW_INLINE void nw_board_post(const nw_board_t *board, const char *data, size_t s
 NW_INLINE void nw_board_nudge(const nw_board_t *board, int rank)
 {
     if (rank != board->circle->rank)
-        nw_job_nudge(&board->seats[rank].neighbour);
+        nw_neighbour_wake(&board->seats[rank].neighbour);
 }
 
 /* The rest of nw_board_read. */

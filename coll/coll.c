@@ -3,7 +3,7 @@
 #include "coll/node.h"
 #include "coll/relayed.h"
 #include "coll/span.h"
-#include "p2p/layout.h"
+#include "p2p/core/layout.h"
 #include "p2p/outbox.h"
 
 #include <nearwire/coll.h>
@@ -37,7 +37,7 @@ NW_COLD static nw_result_t report_failure(const nw_group_t *group)
 NW_INLINE nw_result_t run(nw_comm_t *comm, const char *name, way_fn *on_node, way_fn *across_nodes,
                           const nw_call_t *call)
 {
-    if (NW_UNLIKELY(nw_peers_with_queue > 0))
+    if (NW_UNLIKELY(nw_p2p()->backlogged_peers > 0))
         nw_flush(comm);
     if (NW_UNLIKELY(!nw_group_of(comm))) {
         const nw_result_t result = nw_group_form(comm, name);

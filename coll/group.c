@@ -32,24 +32,17 @@ static void free_group(nw_group_t *group)
     free(group);
 }
 
-static void release(nw_comm_extension_t *extension)
+void nw_group_release(nw_comm_t *comm)
 {
-    nw_group_t *group = (nw_group_t *)extension;
-    nw_board_leave(&group->board);
-    free_group(group);
+    if (!comm->group)
+        return;
+    nw_board_leave(&comm->group->board);
+    free_group(comm->group);
 }
-
-static void release_nothing(nw_comm_extension_t *extension)
-{
-    (void)extension;
-}
-
-/* Stands for every group that could not be formed. It has no locations. */
-static nw_group_t no_group = {.extension = {release_nothing}};
 
 static bool is_local(const nw_comm_t *comm, int rank)
 {
-    return rank == comm->rank || comm->peers[rank]->route->neighbour.annex;
+    return rank == comm->rank || comm->peers[rank]->route.neighbour.annex;
 }
 
 static void write_card(draft_t *draft, const nw_comm_t *comm)
@@ -76,7 +69,7 @@ static void allocate(draft_t *draft, nw_relay_t *relay)
     nw_group_t *group = nw_relay_allocate(relay, sizeof *group);
     if (!group)
         return;
-    *group = (nw_group_t){.extension = {release}};
+    *group = (nw_group_t){0};
     group->local.members = nw_relay_allocate(relay, local_size * sizeof(int));
     group->leaders.members = nw_relay_allocate(relay, (size - local_size + 1) * sizeof(int));
     draft->group = group;
@@ -137,7 +130,7 @@ static void settle(draft_t *draft, const nw_circle_t *all)
     draft->locations = NULL;
     find_nodes(group, draft->cards);
     seat_members(draft);
-    group->relay.comm->extension = &group->extension;
+    group->relay.comm->group = group;
     draft->group = NULL;
     if (group->relay.result != NW_OK)
         nw_board_break(&group->board);
@@ -170,7 +163,7 @@ static bool exchange_cards(const draft_t *draft, const nw_circle_t *all)
 
 nw_result_t nw_group_check(const nw_comm_t *comm)
 {
-    if (comm->rank >= comm->size || comm->peers[comm->rank]->number != nw_job.rank)
+    if (comm->rank >= comm->size || comm->peers[comm->rank]->number != nw_engine.rank)
         return NW_FAIL(NW_ERR_ARGUMENT,
                        "a collective needs a communicator that holds this process at its own rank");
     return NW_OK;
@@ -178,8 +171,8 @@ nw_result_t nw_group_check(const nw_comm_t *comm)
 
 nw_result_t nw_group_form(nw_comm_t *comm, const char *call_name)
 {
-    if (comm->extension)
-        return NW_FAIL(NW_ERR_PEER_GONE, "the first collective on this communicator has failed");
+    if (comm->context->is_revoked)
+        return NW_FAIL(NW_ERR_PEER_GONE, "an earlier collective on this communicator has failed");
     if (nw_group_check(comm) != NW_OK)
         return NW_ERR_ARGUMENT;
     nw_relay_t relay = {.comm = comm, .call_name = call_name};
@@ -191,7 +184,6 @@ nw_result_t nw_group_form(nw_comm_t *comm, const char *call_name)
     if (has_cards && draft.group) {
         settle(&draft, &all);
     } else {
-        comm->extension = &no_group.extension;
         draft.own.slot = -1; /* lost, since members that have the cards will still leave it */
     }
     discard(&draft);

@@ -12,7 +12,6 @@ typedef struct nw_location {
 } nw_location_t;
 
 typedef struct nw_group {
-    nw_comm_extension_t extension;
     nw_board_t board;
     nw_circle_t all;
     nw_circle_t local;
@@ -29,11 +28,13 @@ nw_result_t nw_group_check(const nw_comm_t *comm);
 /* Collective, unless it has been tried before. */
 nw_result_t nw_group_form(nw_comm_t *comm, const char *call_name);
 
+/* For a communicator that is being freed, with the engine's lock. */
+void nw_group_release(nw_comm_t *comm);
+
 /* NULL unless it has been formed. */
 NW_INLINE nw_group_t *nw_group_of(const nw_comm_t *comm)
 {
-    nw_group_t *group = (nw_group_t *)comm->extension;
-    return group && group->locations ? group : NULL;
+    return comm->group;
 }
 
 #endif

@@ -1,8 +1,8 @@
 #include "coll/relay.h"
 
 #include "base/error.h"
-#include "p2p/departure.h"
-#include "p2p/give_up.h"
+#include "coll/revoke.h"
+#include "p2p/core/request.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,11 +10,11 @@
 #define ANY_SIZE 0
 
 /* Asks the transport, because the news of a failure can overtake the job's own. */
-static const nw_peer_t *find_member(const nw_comm_t *comm, nw_fate_t fate)
+static const nw_peer_t *find_member(const nw_comm_t *comm, nw_peer_state_t state)
 {
     for (int rank = 0; rank < comm->size; rank++) {
         const nw_btl_endpoint_t *endpoint = comm->peers[rank]->endpoint;
-        if (endpoint && endpoint->ops->fate(endpoint) == fate)
+        if (endpoint && endpoint->ops->state(endpoint) == state)
             return comm->peers[rank];
     }
     return NULL;
@@ -22,10 +22,10 @@ static const nw_peer_t *find_member(const nw_comm_t *comm, nw_fate_t fate)
 
 static void blame_member(const nw_comm_t *comm)
 {
-    const nw_peer_t *dead = find_member(comm, NW_FATE_DIED);
-    const nw_peer_t *ended = dead ? dead : find_member(comm, NW_FATE_LEFT);
+    const nw_peer_t *dead = find_member(comm, NW_PEER_DEAD);
+    const nw_peer_t *ended = dead ? dead : find_member(comm, NW_PEER_FINALIZED);
     if (ended)
-        nw_departure_explain_fate(ended, dead ? NW_FATE_DIED : NW_FATE_LEFT);
+        nw_peer_explain_state(ended, dead ? NW_PEER_DEAD : NW_PEER_FINALIZED);
     else
         nw_set_error("a collective on this communicator failed on another rank");
 }
@@ -40,13 +40,13 @@ void nw_relay_fail(nw_relay_t *relay, nw_result_t result)
     snprintf(relay->cause, sizeof relay->cause, "%s", nw_last_error());
     for (int i = 0; i < relay->pending_count; i++)
         nw_cancel(relay->pending[i].request);
-    nw_comm_give_up(relay->comm);
+    nw_comm_revoke(relay->comm);
 }
 
 /* Another user of the communicator may have taken the news of a failure. */
 static bool may_go_on(nw_relay_t *relay)
 {
-    if (NW_UNLIKELY(relay->comm->context->is_given_up))
+    if (NW_UNLIKELY(relay->comm->context->is_revoked))
         nw_relay_fail(relay, NW_ERR_PEER_GONE);
     return relay->result == NW_OK;
 }
@@ -75,8 +75,8 @@ void nw_relay_start_send(const nw_circle_t *circle, int to, const void *data, si
     nw_relay_t *relay = circle->relay;
     if (size == 0 || !may_go_on(relay))
         return;
-    const nw_result_t result = nw_isend(relay->comm, nw_circle_member(circle, to), NW_OWN_TAG, data,
-                                        size, &relay->pending[relay->pending_count].request);
+    const nw_result_t result = nw_isend(relay->comm, nw_circle_member(circle, to), NW_INTERNAL_TAG,
+                                        data, size, &relay->pending[relay->pending_count].request);
     note_start(relay, result, -1, size);
 }
 
@@ -86,7 +86,7 @@ void nw_relay_start_receive_layout(const nw_circle_t *circle, int from, const nw
     if (layout->size == 0 || !may_go_on(relay))
         return;
     const int source = nw_circle_member(circle, from);
-    const nw_result_t result = nw_irecv_layout(relay->comm, source, NW_OWN_TAG, layout,
+    const nw_result_t result = nw_irecv_layout(relay->comm, source, NW_INTERNAL_TAG, layout,
                                                &relay->pending[relay->pending_count].request);
     note_start(relay, result, source, layout->size);
 }
@@ -111,7 +111,7 @@ static bool is_decided(void *context)
 
 static void finish_message(nw_relay_t *relay, nw_relayed_message_t *message)
 {
-    nw_job_wait(is_decided, &(awaited_t){message->request, relay->comm});
+    nw_progress_wait(is_decided, &(awaited_t){message->request, relay->comm});
     if (!nw_request_is_complete(message->request))
         nw_relay_fail(relay, NW_ERR_PEER_GONE);
     nw_status_t status;
@@ -162,8 +162,8 @@ void nw_relay_send_layout(const nw_circle_t *circle, int to, const nw_layout_t *
         nw_relay_start_send(circle, to, layout->base, layout->size);
     else if (may_go_on(relay))
         note_start(relay,
-                   nw_isend_layout(relay->comm, nw_circle_member(circle, to), NW_OWN_TAG, layout, 0,
-                                   &relay->pending[relay->pending_count].request),
+                   nw_isend_layout(relay->comm, nw_circle_member(circle, to), NW_INTERNAL_TAG,
+                                   layout, 0, &relay->pending[relay->pending_count].request),
                    -1, layout->size);
     nw_relay_finish(relay);
 }

@@ -1,10 +1,10 @@
 /* The messages of a communicator's collectives, and their first failure.
  *
- * A rank that has failed gives up (see p2p/give_up.h), and its remaining steps do nothing. */
+ * A rank that has failed gives up (see coll/revoke.h), and its remaining steps do nothing. */
 #ifndef NW_COLL_RELAY_H
 #define NW_COLL_RELAY_H
 
-#include "p2p/comm.h"
+#include "p2p/matching/comm.h"
 
 enum {
     NW_RELAY_MOST_PENDING = 16

@@ -1,3 +1,4 @@
 nearwire_add_layer(job
-    SOURCES card.c caretaker.c connect.c fates.c host.c job.c networks.c progress.c ps_page.c route.c
+    SOURCES alloc.c card.c connect.c engine.c host.c job.c liveness.c networks.c progress.c
+            progress_thread.c ps_page.c route.c
             stats.c waiters.c)

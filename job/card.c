@@ -20,13 +20,13 @@ void nw_card_write(nw_result_t start_up, nw_card_t *card)
     nw_pack_u32(&packer, start_up);
     nw_pack_text(&packer, start_up == NW_OK ? "" : nw_last_error());
     for (size_t i = NW_FIRST_NETWORK; i < NW_TRANSPORT_COUNT; i++) {
-        const nw_network_t *network = nw_network_slots[i].network;
+        const nw_network_t *network = nw_engine.networks.by_transport[i].network;
         uint8_t bytes[PART_MAX];
         nw_packer_t part = {.bytes = bytes, .capacity = sizeof bytes};
         if (network)
             network->ops->write_card(network, &part);
         else
-            nw_pack_text(&part, nw_network_slots[i].reason);
+            nw_pack_text(&part, nw_engine.networks.by_transport[i].reason);
         nw_pack_u32(&packer, network != NULL);
         nw_pack_u32(&packer, (uint32_t)part.size);
         nw_pack_bytes(&packer, bytes, part.size);
@@ -39,13 +39,13 @@ static nw_result_t reach(int peer, size_t transport, nw_unpacker_t *card,
 {
     const bool works_there = nw_unpack_u32(card);
     nw_unpacker_t part = nw_unpack_part(card, nw_unpack_u32(card));
-    nw_network_t *network = nw_network_slots[transport].network;
+    nw_network_t *network = nw_engine.networks.by_transport[transport].network;
     if (network && works_there)
         return network->ops->reach(network, peer, part, endpoint);
     char reason[NW_REASON_MAX];
     nw_unpack_text(&part, reason, sizeof reason);
     return NW_FAIL(NW_ERR_UNREACHABLE, "%s, %s", network ? "there" : "here",
-                   network ? reason : nw_network_slots[transport].reason);
+                   network ? reason : nw_engine.networks.by_transport[transport].reason);
 }
 
 /* A card cannot tell whether a network really joins the two. */

@@ -1,4 +1,4 @@
-/* What a rank's card says, and the route that follows from a peer's. Needs the job's lock. */
+/* What a rank's card says, and the route that follows from a peer's. Needs the engine's lock. */
 #ifndef NW_JOB_CARD_H
 #define NW_JOB_CARD_H
 

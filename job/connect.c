@@ -7,28 +7,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct other_job {
-    struct other_job *next;
+typedef struct nw_other_job {
+    struct nw_other_job *next;
     const nw_route_t **routes; /* by rank; NULL where none is known */
     size_t capacity;
     char name[];
 } other_job_t;
 
-/* Held across the launcher's answers, which the job's lock must not wait for. */
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static other_job_t *other_jobs;
-static bool has_published;
-
 static other_job_t *find_or_add(const char *name)
 {
-    other_job_t *job = other_jobs;
+    other_job_t *job = nw_engine.other_jobs.first;
     while (job && strcmp(job->name, name) != 0)
         job = job->next;
     const size_t size = strlen(name) + 1;
     if (!job && (job = calloc(1, sizeof *job + size))) {
         memcpy(job->name, name, size);
-        job->next = other_jobs;
-        other_jobs = job;
+        job->next = nw_engine.other_jobs.first;
+        nw_engine.other_jobs.first = job;
     }
     return job;
 }
@@ -50,28 +45,28 @@ static bool make_room(other_job_t *job, size_t rank)
 static nw_result_t publish_own_card(void)
 {
     nw_card_t card;
-    nw_job_lock();
+    nw_engine_lock();
     nw_networks_open();
     nw_card_write(NW_OK, &card);
-    nw_job_unlock();
-    const nw_result_t result = nw_cards_publish(nw_job.rml, &card);
-    has_published = result == NW_OK;
+    nw_engine_unlock();
+    const nw_result_t result = nw_cards_publish(nw_engine.rml, &card);
+    nw_engine.other_jobs.has_published = result == NW_OK;
     return result;
 }
 
 static nw_result_t add(other_job_t *job, int rank)
 {
     nw_card_t card;
-    nw_result_t result = has_published ? NW_OK : publish_own_card();
+    nw_result_t result = nw_engine.other_jobs.has_published ? NW_OK : publish_own_card();
     if (result == NW_OK)
-        result = nw_cards_look_up(job->name, rank, (int)nw_job.settings.link_timeout, &card);
+        result = nw_cards_look_up(job->name, rank, (int)nw_engine.settings.link_timeout, &card);
     if (result != NW_OK)
         return result;
     if (!make_room(job, (size_t)rank))
         return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for the ranks of job %s", job->name);
-    nw_job_lock();
+    nw_engine_lock();
     result = nw_card_add_route(job->name, rank, &card, &job->routes[rank]);
-    nw_job_unlock();
+    nw_engine_unlock();
     return result;
 }
 
@@ -89,33 +84,33 @@ static nw_result_t connect_to(const char *name, int rank, int *peer)
 
 nw_result_t nw_connect(const char *job, int rank, int *peer)
 {
-    if (!nw_job.sm)
-        return nw_job_refuse_outside();
+    if (!nw_engine.sm)
+        return nw_engine_refuse_closed();
     if (!job || rank < 0 || !peer)
         return NW_FAIL(NW_ERR_ARGUMENT,
                        "nw_connect needs a job's name, a rank and a place for the peer");
-    if (strcmp(job, nw_job.rml->job) == 0) {
+    if (strcmp(job, nw_engine.rml->job) == 0) {
         *peer = rank;
-        return rank < nw_job.size ? NW_OK
-                                  : NW_FAIL(NW_ERR_ARGUMENT, "this job has no rank %d", rank);
+        return rank < nw_engine.size ? NW_OK
+                                     : NW_FAIL(NW_ERR_ARGUMENT, "this job has no rank %d", rank);
     }
-    pthread_mutex_lock(&mutex);
+    pthread_mutex_lock(&nw_engine.other_jobs.mutex);
     const nw_result_t result = connect_to(job, rank, peer);
-    pthread_mutex_unlock(&mutex);
+    pthread_mutex_unlock(&nw_engine.other_jobs.mutex);
     return result;
 }
 
 const char *nw_job_name(void)
 {
-    return nw_job.sm ? nw_job.rml->job : NULL;
+    return nw_engine.sm ? nw_engine.rml->job : NULL;
 }
 
 void nw_other_jobs_close(void)
 {
-    for (other_job_t *job = NULL; (job = other_jobs);) {
-        other_jobs = job->next;
+    for (other_job_t *job = NULL; (job = nw_engine.other_jobs.first);) {
+        nw_engine.other_jobs.first = job->next;
         free(job->routes);
         free(job);
     }
-    has_published = false;
+    nw_engine.other_jobs.has_published = false;
 }

@@ -1,7 +1,7 @@
 #include "job/host.h"
 
 #include "base/error.h"
-#include "job/job.h"
+#include "job/engine.h"
 #include "rml_bcast/vote.h"
 
 #include <stdio.h>
@@ -36,15 +36,6 @@ static const struct {
     {NW_CAUSE_FAILURE, EVERYTHING, "failure"},
 };
 
-static struct {
-    bool is_open;
-    int rank;
-    uint32_t vote;
-    unsigned left;                       /* services */
-    nw_interface_rules_t tcp_interfaces; /* none if the host has no preference */
-    nw_rml_t *rml;                       /* until the job takes it */
-} agreement;
-
 static unsigned services_left_for(uint32_t causes)
 {
     unsigned services = 0;
@@ -70,7 +61,7 @@ static uint32_t adopt_interfaces(const char *text)
         return 0;
     if (nw_setting_parse(setting, text, &parsed) != NW_OK)
         return NW_CAUSE_TCP_SETTINGS;
-    agreement.tcp_interfaces = parsed.tcp_interfaces;
+    nw_engine.host.tcp_interfaces = parsed.tcp_interfaces;
     return 0;
 }
 
@@ -97,23 +88,23 @@ static nw_result_t agree(nw_rml_t *rml, const nw_host_t *host)
     if (vote & WANTS_NETWORKS || rml->node.size == rml->size)
         vote &= ~(uint32_t)BETWEEN_NODES;
     nw_host_leave(vote);
-    return nw_vote_announce(rml, EVERYTHING & ~agreement.left);
+    return nw_vote_announce(rml, EVERYTHING & ~nw_engine.host.left);
 }
 
 nw_result_t nw_host_open(const nw_host_t *host)
 {
-    if (!host || agreement.is_open)
+    if (!host || nw_engine.host.is_open)
         return NW_FAIL(NW_ERR_ARGUMENT, "nw_host_open needs a host, and there can be only one");
-    memset(&agreement, 0, sizeof agreement);
-    agreement.is_open = true;
-    agreement.rank = host->rank;
+    memset(&nw_engine.host, 0, sizeof nw_engine.host);
+    nw_engine.host.is_open = true;
+    nw_engine.host.rank = host->rank;
     if (host->causes & NW_CAUSE_MESSAGES_OFF && host->causes & NW_CAUSE_COLLECTIVES_OFF) {
         nw_host_leave(host->causes & ~(unsigned)BETWEEN_NODES);
         return NW_OK;
     }
-    nw_result_t result = nw_job.sm ? NW_OK : nw_rml_open(&agreement.rml);
+    nw_result_t result = nw_engine.sm ? NW_OK : nw_rml_open(&nw_engine.host.rml);
     if (result == NW_OK)
-        result = agree(nw_job.sm ? nw_job.rml : agreement.rml, host);
+        result = agree(nw_engine.sm ? nw_engine.rml : nw_engine.host.rml, host);
     if (result != NW_OK)
         nw_host_leave(NW_CAUSE_FAILURE);
     return result;
@@ -121,48 +112,48 @@ nw_result_t nw_host_open(const nw_host_t *host)
 
 void nw_host_leave(unsigned causes)
 {
-    agreement.vote |= causes;
-    agreement.left = services_left_for(agreement.vote);
+    nw_engine.host.vote |= causes;
+    nw_engine.host.left = services_left_for(nw_engine.host.vote);
 }
 
 bool nw_serves(nw_service_t service)
 {
-    return agreement.is_open && !(agreement.left & service);
+    return nw_engine.host.is_open && !(nw_engine.host.left & service);
 }
 
 void nw_host_close(void)
 {
-    if (agreement.is_open && !nw_job.doorbell)
-        nw_stats_print_unjoined(agreement.rank);
-    nw_rml_close(agreement.rml);
-    agreement.rml = NULL;
-    agreement.is_open = false;
+    if (nw_engine.host.is_open && !nw_engine.doorbell)
+        nw_stats_print_unjoined(nw_engine.host.rank);
+    nw_rml_close(nw_engine.host.rml);
+    nw_engine.host.rml = NULL;
+    nw_engine.host.is_open = false;
 }
 
 nw_result_t nw_host_open_rml(nw_rml_t **rml)
 {
-    *rml = agreement.rml;
-    agreement.rml = NULL;
+    *rml = nw_engine.host.rml;
+    nw_engine.host.rml = NULL;
     return *rml ? NW_OK : nw_rml_open(rml);
 }
 
 void nw_host_adjust_settings(nw_settings_t *settings)
 {
-    if (agreement.tcp_interfaces.count > 0)
-        settings->tcp_interfaces = agreement.tcp_interfaces;
-    if (agreement.is_open && !is_given("NEARWIRE_LINK_TIMEOUT"))
+    if (nw_engine.host.tcp_interfaces.count > 0)
+        settings->tcp_interfaces = nw_engine.host.tcp_interfaces;
+    if (nw_engine.host.is_open && !is_given("NEARWIRE_LINK_TIMEOUT"))
         settings->silence_limit = HOST_SILENCE_LIMIT;
 }
 
 bool nw_host_keeps_network(void)
 {
     return nw_serves(NW_SERVICE_COLLECTIVES) && !nw_serves(NW_SERVICE_MESSAGES) &&
-           !(agreement.vote & WANTS_NETWORKS);
+           !(nw_engine.host.vote & WANTS_NETWORKS);
 }
 
 bool nw_host_has_transports(void)
 {
-    return agreement.left & MESSAGES;
+    return nw_engine.host.left & MESSAGES;
 }
 
 static void append_item(char text[NW_HOST_FIELDS_MAX], const char *item)
@@ -175,15 +166,15 @@ static void append_item(char text[NW_HOST_FIELDS_MAX], const char *item)
 const char *nw_host_fields(char text[NW_HOST_FIELDS_MAX])
 {
     static const char *const services[] = {"messages", "collectives", "windows"};
-    if (!agreement.left)
+    if (!nw_engine.host.left)
         return "";
     char left[NW_HOST_FIELDS_MAX] = " left=";
     for (unsigned i = 0; i < NW_COUNT_OF(services); i++)
-        if (agreement.left & 1U << i)
+        if (nw_engine.host.left & 1U << i)
             append_item(left, services[i]);
     snprintf(text, NW_HOST_FIELDS_MAX, "%.64s why=", left);
     for (size_t i = 0; i < NW_COUNT_OF(cause_table); i++)
-        if (agreement.vote & cause_table[i].cause)
+        if (nw_engine.host.vote & cause_table[i].cause)
             append_item(text, cause_table[i].name);
     return text;
 }

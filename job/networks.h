@@ -2,37 +2,30 @@
 #ifndef NW_JOB_NETWORKS_H
 #define NW_JOB_NETWORKS_H
 
-#include "job/job.h"
+#include "job/engine.h"
 
 enum {
     NW_FIRST_NETWORK = NW_TRANSPORT_SM + 1,
-    NW_REASON_MAX = 256,
 };
-
-typedef struct nw_network_slot {
-    nw_network_t *network;
-    char reason[NW_REASON_MAX]; /* if there is none */
-} nw_network_slot_t;
 
 /* By transport. `nearwire info` tries each by itself. */
 extern nw_network_open_fn *const nw_network_openers[NW_TRANSPORT_COUNT];
-extern nw_network_slot_t nw_network_slots[NW_TRANSPORT_COUNT];
 
 /* Has the next step poll them, and spare no system call in doing so. */
 NW_INLINE void nw_networks_must_look(void)
 {
-    atomic_store_explicit(&nw_job.must_look, true, memory_order_relaxed);
+    atomic_store_explicit(&nw_engine.networks.must_look, true, memory_order_relaxed);
 }
 
 NW_INLINE bool nw_networks_look_is_due(void)
 {
-    return atomic_load_explicit(&nw_job.must_look, memory_order_relaxed);
+    return atomic_load_explicit(&nw_engine.networks.must_look, memory_order_relaxed);
 }
 
 /* These need the lock. */
 
 /* Opens those that the settings allow, unless that has been done. One that does not work here says
- * why in its slot. */
+ * why in its `reason`. */
 void nw_networks_open(void);
 void nw_networks_close(void);
 
@@ -43,8 +36,5 @@ void nw_networks_tend(void);
 /* As in btl/network.h. They take the lock if a network wants to know. */
 void nw_networks_promise(void *start, size_t size, bool is_one_buffer);
 void nw_networks_take_back_promise(void *start);
-
-/* Takes the lock, and waits until closing would lose nothing. */
-void nw_networks_leave(void);
 
 #endif

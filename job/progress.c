@@ -19,23 +19,23 @@ static const uint64_t longest_sleep_with_hook = 10 * NW_MILLISECOND;
 /* The hook drives a runtime that calls nw_progress in turn, and the wait decides when to yield. */
 static _Thread_local bool is_in_hook;
 
-void nw_job_schedule(nw_task_t *task)
+void nw_task_schedule(nw_task_t *task)
 {
     if (!nw_list_is_empty(&task->link))
         return;
-    nw_list_append(&nw_job.tasks, &task->link);
-    nw_job_wake();
+    nw_list_append(&nw_engine.tasks, &task->link);
+    nw_engine_wake();
 }
 
-/* Goes through `next_task`, which nw_job_retire keeps valid whichever task the body ends. */
-#define FOR_EACH_TASK(task)                                            \
-    for (nw_task_t * (task) = step_to_task(nw_job.tasks.next); (task); \
-         (task) = step_to_task(nw_job.next_task))
+/* Goes through `next_task`, which nw_task_retire keeps valid whichever task the body ends. */
+#define FOR_EACH_TASK(task)                                               \
+    for (nw_task_t * (task) = step_to_task(nw_engine.tasks.next); (task); \
+         (task) = step_to_task(nw_engine.next_task))
 
 static nw_task_t *step_to_task(nw_list_t *link)
 {
-    nw_job.next_task = link->next;
-    return link == &nw_job.tasks ? NULL : NW_CONTAINER_OF(link, nw_task_t, link);
+    nw_engine.next_task = link->next;
+    return link == &nw_engine.tasks ? NULL : NW_CONTAINER_OF(link, nw_task_t, link);
 }
 
 NW_OUT_OF_LINE static bool run_tasks(void)
@@ -48,79 +48,80 @@ NW_OUT_OF_LINE static bool run_tasks(void)
 
 NW_INLINE bool are_networks_due(void)
 {
-    return nw_job.network_count > 0 &&
-           (nw_job_count_steps() % STEPS_BETWEEN_NETWORK_POLLS == 0 || nw_networks_look_is_due());
+    return nw_engine.networks.count > 0 &&
+           (nw_progress_count_steps() % STEPS_BETWEEN_NETWORK_POLLS == 0 ||
+            nw_networks_look_is_due());
 }
 
 NW_INLINE bool poll_once(bool with_networks, uint32_t spins)
 {
-    bool has_moved = nw_job.sm->ops->poll(nw_job.sm);
+    bool has_moved = nw_engine.sm->ops->poll(nw_engine.sm);
     if (with_networks)
         has_moved |= nw_networks_poll(spins >= SPINS_UNTIL_IDLE);
-    if (NW_UNLIKELY(!nw_list_is_empty(&nw_job.tasks)))
+    if (NW_UNLIKELY(!nw_list_is_empty(&nw_engine.tasks)))
         has_moved |= run_tasks();
     return has_moved;
 }
 
 NW_INLINE bool drain(bool gives_way)
 {
-    const uint32_t steps = nw_job_count_steps();
+    const uint32_t steps = nw_progress_count_steps();
     unsigned polls = 0;
     nw_networks_must_look();
-    while (polls < MOST_POLLS_IN_A_DRAIN && poll_once(nw_job.network_count > 0, 0)) {
+    while (polls < MOST_POLLS_IN_A_DRAIN && poll_once(nw_engine.networks.count > 0, 0)) {
         polls++;
-        if (gives_way && (nw_job_count_steps() != steps || nw_lock_is_wanted(&nw_job.lock)))
+        if (gives_way && (nw_progress_count_steps() != steps || nw_lock_is_wanted(&nw_engine.lock)))
             break;
     }
     if (polls > 0)
-        nw_job_wake();
+        nw_engine_wake();
     return polls > 0;
 }
 
-bool nw_job_drain(void)
+bool nw_progress_drain(void)
 {
     return drain(false);
 }
 
-bool nw_job_stand_in(bool is_long_away)
+bool nw_progress_stand_in(bool is_long_away)
 {
-    if (nw_lock_has_favourite_inside(&nw_job.lock))
+    if (nw_lock_has_favourite_inside(&nw_engine.lock))
         return false;
-    nw_lock_borrow(&nw_job.lock);
-    nw_job.is_standing_in = true;
+    nw_lock_borrow(&nw_engine.lock);
+    nw_engine.progress_thread.is_standing_in = true;
     const bool has_moved = drain(true);
-    nw_job.is_standing_in = false;
+    nw_engine.progress_thread.is_standing_in = false;
     /* As before a sleep, this parks the rings, which their senders can then lend to busier pairs.
      */
     if (is_long_away && !has_moved)
-        nw_job.sm->ops->prepare_sleep(nw_job.sm);
-    nw_job_unlock();
+        nw_engine.sm->ops->prepare_sleep(nw_engine.sm);
+    nw_engine_unlock();
     return has_moved;
 }
 
-nw_activity_t nw_job_activity(void)
+nw_activity_t nw_progress_activity(void)
 {
     if (nw_is_any_waiter_listed())
         return NW_ACTIVITY_BLOCKED;
-    return nw_job.is_standing_in ? NW_ACTIVITY_COMPUTING : NW_ACTIVITY_POLLING;
+    return nw_engine.progress_thread.is_standing_in ? NW_ACTIVITY_COMPUTING : NW_ACTIVITY_POLLING;
 }
 
 /* Only a hint, so threads may lose each other's counts. */
 NW_INLINE bool try_to_begin_step(void)
 {
-    atomic_store_explicit(&nw_job.steps, nw_job_count_steps() + 1, memory_order_relaxed);
-    return nw_lock_try_enter(&nw_job.lock);
+    atomic_store_explicit(&nw_engine.steps, nw_progress_count_steps() + 1, memory_order_relaxed);
+    return nw_lock_try_enter(&nw_engine.lock);
 }
 
 NW_INLINE bool run_deferred(void)
 {
-    if (nw_list_is_empty(&nw_job.deferred))
+    if (nw_list_is_empty(&nw_engine.deferred))
         return false;
     do {
-        nw_deferred_t *deferred = NW_CONTAINER_OF(nw_job.deferred.next, nw_deferred_t, link);
+        nw_deferred_t *deferred = NW_CONTAINER_OF(nw_engine.deferred.next, nw_deferred_t, link);
         nw_list_remove(&deferred->link);
         deferred->run(deferred);
-    } while (!nw_list_is_empty(&nw_job.deferred));
+    } while (!nw_list_is_empty(&nw_engine.deferred));
     return true;
 }
 
@@ -128,29 +129,29 @@ NW_INLINE bool finish_step(bool has_moved)
 {
     has_moved |= run_deferred();
     if (has_moved)
-        nw_job_wake();
-    nw_job_unlock();
+        nw_engine_wake();
+    nw_engine_unlock();
     return has_moved;
 }
 
 /* Returns how long the hook lets a wait sleep. */
 NW_OUT_OF_LINE static uint64_t call_idle_hook(void)
 {
-    nw_condition_fn *hook = atomic_load(&nw_job.idle_hook);
+    nw_condition_fn *hook = atomic_load(&nw_engine.idle_hook);
     if (!hook)
         return NW_FOREVER;
     if (is_in_hook)
         return longest_sleep_with_hook;
     is_in_hook = true;
-    const bool is_busy = hook(atomic_load(&nw_job.idle_context));
+    const bool is_busy = hook(atomic_load(&nw_engine.idle_context));
     is_in_hook = false;
     return is_busy ? 0 : longest_sleep_with_hook;
 }
 
-bool nw_job_step(uint32_t spins)
+bool nw_progress_step(uint32_t spins)
 {
     const bool has_moved = try_to_begin_step() && finish_step(poll_once(are_networks_due(), spins));
-    if (NW_UNLIKELY(nw_job_count_steps() % STEPS_BETWEEN_HOOKS == 0 ||
+    if (NW_UNLIKELY(nw_progress_count_steps() % STEPS_BETWEEN_HOOKS == 0 ||
                     (spins + 1) % SPINS_BETWEEN_HOOKS == 0))
         call_idle_hook();
     return has_moved;
@@ -158,9 +159,9 @@ bool nw_job_step(uint32_t spins)
 
 bool nw_progress(void)
 {
-    if (!nw_job.sm)
+    if (!nw_engine.sm)
         return false;
-    const bool has_moved = try_to_begin_step() && finish_step(nw_job_drain());
+    const bool has_moved = try_to_begin_step() && finish_step(nw_progress_drain());
     call_idle_hook();
     if (!has_moved && !is_in_hook)
         nw_backoff_poll_failed();
@@ -170,8 +171,8 @@ bool nw_progress(void)
 void nw_set_idle_hook(nw_condition_fn *hook, void *context)
 {
     if (hook)
-        atomic_store(&nw_job.idle_context, context);
-    atomic_store(&nw_job.idle_hook, hook);
+        atomic_store(&nw_engine.idle_context, context);
+    atomic_store(&nw_engine.idle_hook, hook);
 }
 
 static bool prepare_sleep(void)
@@ -179,17 +180,17 @@ static bool prepare_sleep(void)
     FOR_EACH_TASK(task)
         if (!task->prepare_sleep || !task->prepare_sleep(task))
             return false;
-    return nw_job.sm->ops->prepare_sleep(nw_job.sm) && nw_list_is_empty(&nw_job.deferred) &&
-           nw_networks_prepare_sleep();
+    return nw_engine.sm->ops->prepare_sleep(nw_engine.sm) &&
+           nw_list_is_empty(&nw_engine.deferred) && nw_networks_prepare_sleep();
 }
 
 /* A bell that has stayed armed through a timed sleep needs no second fence. */
 static void show_armed_bell(uint32_t ticket)
 {
-    if (atomic_load(&nw_job.fenced_ticket) == ticket)
+    if (atomic_load(&nw_engine.fenced_ticket) == ticket)
         return;
     nw_fence_heavy();
-    atomic_store(&nw_job.fenced_ticket, ticket);
+    atomic_store(&nw_engine.fenced_ticket, ticket);
 }
 
 /* Peers ring the doorbell for a frame or for room, and threads of this rank when they see a
@@ -197,26 +198,26 @@ static void show_armed_bell(uint32_t ticket)
 static bool sleep_unless(nw_condition_fn *condition, void *context, uint64_t timeout,
                          bool watches_memory)
 {
-    nw_job_lock();
-    const uint32_t ticket = nw_doorbell_arm(nw_job.doorbell);
+    nw_engine_lock();
+    const uint32_t ticket = nw_doorbell_arm(nw_engine.doorbell);
     bool can_sleep = prepare_sleep();
-    nw_job.sleepers++;
-    nw_job_unlock();
+    nw_engine.sleepers++;
+    nw_engine_unlock();
 
     if (can_sleep && watches_memory)
         show_armed_bell(ticket);
     can_sleep = can_sleep && !condition(context);
     if (can_sleep)
-        nw_doorbell_sleep(nw_job.doorbell, ticket, timeout);
+        nw_doorbell_sleep(nw_engine.doorbell, ticket, timeout);
 
-    nw_job_lock();
-    nw_job.sleepers--;
-    nw_job_unlock();
+    nw_engine_lock();
+    nw_engine.sleepers--;
+    nw_engine_unlock();
     return can_sleep;
 }
 
-void nw_job_rest(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_fn *condition,
-                 void *context, bool watches_memory)
+void nw_progress_rest(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_fn *condition,
+                      void *context, bool watches_memory)
 {
     /* The host's work comes before giving the CPU away. */
     const uint64_t timeout = call_idle_hook();
@@ -232,6 +233,6 @@ void nw_job_rest(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_fn *co
 
 void nw_wait_until(nw_condition_fn *condition, void *context)
 {
-    if (nw_job.sm)
-        nw_job_wait(condition, context);
+    if (nw_engine.sm)
+        nw_progress_wait(condition, context);
 }

@@ -3,17 +3,8 @@
 #define NW_JOB_PROGRESS_H
 
 #include "base/backoff.h"
-#include "job/job.h"
+#include "job/engine.h"
 #include "job/waiters.h"
-
-/* Work that goes on without a frame to prompt it. Its functions get the lock, and keep it. */
-typedef struct nw_task {
-    nw_list_t link;
-    /* Says whether anything moved. It may retire any task. */
-    bool (*run)(struct nw_task *task);
-    /* Returns true if the doorbell will ring when the task can go on. NULL means never. */
-    bool (*prepare_sleep)(struct nw_task *task);
-} nw_task_t;
 
 /* A call to the program's code. `run` gets the lock, and lets go of it around that call. */
 typedef struct nw_deferred {
@@ -23,85 +14,73 @@ typedef struct nw_deferred {
 
 /* These need the lock. */
 
-void nw_job_schedule(nw_task_t *task);
+void nw_task_schedule(nw_task_t *task);
 
-static inline void nw_job_retire(nw_task_t *task)
+static inline void nw_task_retire(nw_task_t *task)
 {
-    if (nw_job.next_task == &task->link)
-        nw_job.next_task = task->link.next;
+    if (nw_engine.next_task == &task->link)
+        nw_engine.next_task = task->link.next;
     nw_list_remove(&task->link);
 }
 
-static inline void nw_job_defer(nw_deferred_t *deferred)
+static inline void nw_progress_defer(nw_deferred_t *deferred)
 {
-    nw_list_append(&nw_job.deferred, &deferred->link);
-}
-
-/* Has sleeping threads look at their conditions again. */
-NW_INLINE void nw_job_wake(void)
-{
-    if (NW_UNLIKELY(nw_job.sleepers > 0))
-        nw_doorbell_ring(nw_job.doorbell);
+    nw_list_append(&nw_engine.deferred, &deferred->link);
 }
 
 /* Takes what has arrived, within a bound. Deferred calls are left for later. */
-bool nw_job_drain(void);
-
-typedef enum nw_activity {
-    NW_ACTIVITY_BLOCKED, /* in one wait, for long */
-    NW_ACTIVITY_POLLING,
-    NW_ACTIVITY_COMPUTING,
-} nw_activity_t;
+bool nw_progress_drain(void);
 
 /* While a frame is being delivered: what the program is doing. */
-nw_activity_t nw_job_activity(void);
+nw_activity_t nw_progress_activity(void);
 
 /* Needs no lock. Changes while the program is making progress itself. */
-NW_INLINE uint32_t nw_job_count_steps(void)
+NW_INLINE uint32_t nw_progress_count_steps(void)
 {
-    return atomic_load_explicit(&nw_job.steps, memory_order_relaxed);
+    return atomic_load_explicit(&nw_engine.steps, memory_order_relaxed);
 }
 
 /* These take the lock. */
 
-/* For the caretaker: drains until the program comes back. */
-bool nw_job_stand_in(bool is_long_away);
+/* For the progress thread: drains until the program comes back. */
+bool nw_progress_stand_in(bool is_long_away);
 
 /* Polls once, unless another thread is inside, and now and then calls the idle hook. The last
  * `spins` steps have found nothing. */
-bool nw_job_step(uint32_t spins);
+bool nw_progress_step(uint32_t spins);
 
-void nw_job_rest(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_fn *condition,
-                 void *context, bool watches_memory);
+void nw_progress_rest(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_fn *condition,
+                      void *context, bool watches_memory);
 
 /* Inline, so that the condition is too. */
-NW_INLINE void nw_job_loop(nw_condition_fn *condition, void *context, bool watches_memory)
+NW_INLINE void nw_progress_loop(nw_condition_fn *condition, void *context, bool watches_memory)
 {
     nw_backoff_t backoff = {0};
     nw_waiter_t waiter;
     waiter.is_listed = false;
     while (!condition(context)) {
-        if (nw_job_step(backoff.spins))
+        if (nw_progress_step(backoff.spins))
             backoff = (nw_backoff_t){0};
         else if (NW_UNLIKELY(!nw_backoff_spin(&backoff)))
-            nw_job_rest(&backoff, &waiter, condition, context, watches_memory);
+            nw_progress_rest(&backoff, &waiter, condition, context, watches_memory);
     }
     if (NW_UNLIKELY(waiter.is_listed))
         nw_waiter_unlist(&waiter);
 }
 
-NW_INLINE void nw_job_wait(nw_condition_fn *condition, void *context)
+NW_INLINE void nw_progress_wait(nw_condition_fn *condition, void *context)
 {
-    nw_job_loop(condition, context, false);
+    nw_progress_loop(condition, context, false);
 }
 
 /* Also for a condition that neighbours change by storing to shared memory, if they then nudge.
  * `call` and `peer` are its label. */
-NW_INLINE void nw_job_watch(const char *call, int peer, nw_condition_fn *condition, void *context)
+NW_INLINE void nw_progress_watch(const char *call, int peer, nw_condition_fn *condition,
+                                 void *context)
 {
     nw_label_t label;
     nw_label_push(&label, call, peer);
-    nw_job_loop(condition, context, true);
+    nw_progress_loop(condition, context, true);
     nw_label_pop(&label);
 }
 
@@ -109,7 +88,7 @@ NW_INLINE void nw_job_watch(const char *call, int peer, nw_condition_fn *conditi
  *
  * This is the doorbell's protocol with the cost moved to the sleeper, who runs the heavy fence
  * between arming and its last look. So either it sees the store, or this sees the bell armed. */
-NW_INLINE void nw_job_nudge(const nw_sm_neighbour_t *neighbour)
+NW_INLINE void nw_neighbour_wake(const nw_sm_neighbour_t *neighbour)
 {
     if (NW_UNLIKELY(neighbour->needs_full_fence))
         atomic_thread_fence(memory_order_seq_cst);

@@ -1,9 +1,9 @@
 /* The page through which `nearwire ps` asks a rank what it is doing.
  *
  * It is a memfd, found through /proc, so a kill leaves nothing to clean up. Its rank holds a POSIX
- * lock on it, which a forked child does not inherit. A reader raises `is_asked`, and the caretaker
- * answers on its next round: a rank that nobody asks does no work for it. The layout is a wire
- * format: any change needs a new NW_PS_PAGE_VERSION. */
+ * lock on it, which a forked child does not inherit. A reader raises `is_asked`, and the progress
+ * thread answers on its next round: a rank that nobody asks does no work for it. The layout is a
+ * wire format: any change needs a new NW_PS_PAGE_VERSION. */
 #ifndef NW_JOB_PS_PAGE_H
 #define NW_JOB_PS_PAGE_H
 
@@ -66,7 +66,7 @@ void nw_ps_page_open(const char *job);
 void nw_ps_page_end_start_up(uint64_t segment_id);
 void nw_ps_page_close(void);
 
-/* For the caretaker. Takes the lock, if it has been asked. */
+/* For the progress thread. Takes the lock, if it has been asked. */
 void nw_ps_page_answer(void);
 
 void nw_snapshot_add(nw_snapshot_t *snapshot, nw_pending_kind_t kind, int peer, int tag);

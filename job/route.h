@@ -10,22 +10,20 @@
 
 typedef struct nw_route {
     _Atomic(struct nw_route *) next;
-    int number;                  /* of the peer */
-    const char *job;             /* NULL for this job */
-    int rank;                    /* in that job */
-    nw_btl_endpoint_t *endpoint; /* NULL if no transport reaches the peer */
-    char *obstacle;              /* why not, if there was memory to say */
-    nw_sm_neighbour_t neighbour; /* zero unless the peer shares memory with this rank */
-    _Atomic(nw_fate_t) fate;     /* as the caretaker has found it */
-    bool is_dying;               /* the caretaker's own note */
+    int number;                     /* of the peer */
+    const char *job;                /* NULL for this job */
+    int rank;                       /* in that job */
+    nw_btl_endpoint_t *endpoint;    /* NULL if no transport reaches the peer */
+    char *obstacle;                 /* why not, if there was memory to say */
+    nw_sm_neighbour_t neighbour;    /* zero unless the peer shares memory with this rank */
+    _Atomic(nw_peer_state_t) state; /* as the progress thread has found it */
+    bool is_dying;                  /* the progress thread's own note */
     bool is_disconnected;
 } nw_route_t;
 
-extern _Atomic(nw_route_t *) nw_first_route;
-
 /* Needs no lock. */
 #define NW_FOR_EACH_ROUTE(route) \
-    for (nw_route_t * (route) = nw_first_route; (route); (route) = (route)->next)
+    for (nw_route_t * (route) = nw_engine.first_route; (route); (route) = (route)->next)
 
 /* Adding takes two steps under the lock, between which the caller fills in the endpoint. A route
  * that is not added after all is simply freed. NULL stands for NW_ERR_NO_MEMORY. */

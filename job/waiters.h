@@ -4,7 +4,7 @@
  *
  *     nw_label_t label;
  *     nw_label_push(&label, "barrier", rank);
- *     nw_job_wait(...);
+ *     nw_progress_wait(...);
  *     nw_label_pop(&label);
  *
  * That takes a few plain stores and no lock. Labels nest, and the innermost is shown. */

@@ -1,4 +1,11 @@
+# Bottom first: a file uses only those before it.
 nearwire_add_layer(p2p
-    SOURCES alloc.c buffering.c comm.c context.c deadlock.c copies.c deliver.c departure.c direct.c fetch.c flow.c give_up.c init.c
-            layout.c match.c message.c outbox.c peer.c pending.c receive.c replies.c request.c
-            send.c staged.c table.c transfer.c tuner.c)
+    SOURCES core/layout.c core/table.c core/tuner.c core/peer.c core/request.c core/buffer.c
+            core/control.c core/flow.c core/arrival.c
+            matching/context.c matching/match.c matching/unexpected.c matching/comm.c
+            eager/send.c eager/private_copy.c eager/receive.c
+            rendezvous/transfer.c rendezvous/staged.c rendezvous/single_copy.c
+            rendezvous/rdma_get.c rendezvous/accept.c rendezvous/deadlock.c rendezvous/receive.c
+            rendezvous/send.c
+            outbox.c peer_end.c pending.c p2p.c
+            api/request.c api/send.c api/receive.c)

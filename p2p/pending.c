@@ -1,6 +1,6 @@
 #include "p2p/pending.h"
 
-#include "p2p/match.h"
+#include "p2p/matching/match.h"
 
 static void add_request(nw_snapshot_t *snapshot, nw_pending_kind_t kind,
                         const nw_request_t *request)
@@ -25,16 +25,16 @@ static void add_messages(nw_snapshot_t *snapshot, nw_pending_kind_t kind, nw_lis
 
 static void add_peer(nw_snapshot_t *snapshot, nw_peer_t *peer)
 {
-    if (peer->endpoint && peer->number != nw_job.rank)
+    if (peer->endpoint && peer->number != nw_engine.rank)
         snapshot->bytes_sent[peer->endpoint->transport] += peer->bytes_sent;
     if (peer->incoming.request)
         add_request(snapshot, NW_PENDING_RECEIVE, peer->incoming.request);
-    add_messages(snapshot, NW_PENDING_RECEIVE, &peer->transfers.direct);
+    add_messages(snapshot, NW_PENDING_RECEIVE, &peer->transfers.single_copy);
     add_messages(snapshot, NW_PENDING_RECEIVE, &peer->transfers.staged);
-    add_messages(snapshot, NW_PENDING_RECEIVE, &peer->transfers.fetched);
-    add_requests(snapshot, NW_PENDING_SEND, &peer->outbox.offered);
+    add_messages(snapshot, NW_PENDING_RECEIVE, &peer->transfers.rdma);
+    add_requests(snapshot, NW_PENDING_SEND, &peer->outbox.unanswered);
     add_requests(snapshot, NW_PENDING_SEND, &peer->outbox.cancels);
-    add_requests(snapshot, NW_PENDING_SEND, &peer->outbox.asked);
+    add_requests(snapshot, NW_PENDING_SEND, &peer->outbox.cleared);
     add_requests(snapshot, NW_PENDING_SEND, &peer->outbox.stalled);
     add_requests(snapshot, NW_PENDING_SEND, &peer->outbox.queued);
 }
@@ -44,7 +44,7 @@ void nw_pending_describe(nw_snapshot_t *snapshot)
     nw_list_t posted = NW_LIST_INIT(posted);
     nw_posted_list(&posted);
     add_requests(snapshot, NW_PENDING_RECEIVE, &posted);
-    for (int i = 0; i < nw_peer_count; i++)
-        add_peer(snapshot, nw_peers[i]);
-    add_messages(snapshot, NW_PENDING_UNRECEIVED, &nw_matching.arrivals);
+    for (int i = 0; i < nw_engine.route_count; i++)
+        add_peer(snapshot, nw_peer_at(i));
+    add_messages(snapshot, NW_PENDING_UNRECEIVED, &nw_p2p()->matching.arrivals);
 }

@@ -1,4 +1,4 @@
-/* What the protocol has sent and has yet to finish, for `nearwire ps`. Needs the job's lock. */
+/* What the protocol has sent and has yet to finish, for `nearwire ps`. Needs the engine's lock. */
 #ifndef NW_P2P_PENDING_H
 #define NW_P2P_PENDING_H
 

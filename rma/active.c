@@ -24,7 +24,7 @@ NW_COLD static void pass_on_failure(nw_win_t *win)
  * signal passes the failure along, so that nobody waits for it and all hear of it. */
 NW_INLINE nw_result_t meet(nw_win_t *win, const char *call)
 {
-    for (int rank = 0; NW_UNLIKELY(nw_peers_with_queue > 0) && rank < win->size; rank++)
+    for (int rank = 0; NW_UNLIKELY(nw_p2p()->backlogged_peers > 0) && rank < win->size; rank++)
         nw_outbox_flush(win->members[rank].peer);
     nw_result_t result = nw_origin_settle(win, 0, win->size, false);
     const uint64_t fence = ++win->fences;

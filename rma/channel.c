@@ -1,8 +1,8 @@
 #include "rma/channel.h"
 
 #include "base/error.h"
-#include "job/caretaker.h"
 #include "rma/origin.h"
+#include "rma/rma.h"
 #include "rma/serve.h"
 
 #include <stdlib.h>
@@ -28,7 +28,7 @@ static size_t send_bytes(const nw_channel_t *channel, const char *bytes, size_t 
     nw_btl_payload_t payload = {.source = nw_without_const(bytes), .size = size};
     while (payload.offset < size) {
         const size_t sent =
-            endpoint->ops->send(endpoint, nw_header_of_value(NW_FRAME_GUEST, 0, 0), &payload);
+            endpoint->ops->send(endpoint, nw_header_of_value(NW_AM_RMA, 0, 0), &payload);
         if (sent == 0)
             break;
         payload.offset += sent;
@@ -51,7 +51,7 @@ static bool run(nw_task_t *task)
 {
     const bool has_moved = send_backlog(task);
     if (backlog_size(NW_CONTAINER_OF(task, nw_channel_t, task)) == 0)
-        nw_job_retire(task);
+        nw_task_retire(task);
     return has_moved;
 }
 
@@ -94,7 +94,7 @@ static void append(nw_channel_t *channel, const char *bytes, size_t size)
 
 void nw_channel_write(nw_channel_t *channel, const nw_command_t *command, const void *payload)
 {
-    if (channel->peer->fate != NW_FATE_ALIVE)
+    if (channel->peer->state != NW_PEER_ALIVE)
         return;
     const size_t size = nw_command_payload_size(command);
     size_t sent = 0;
@@ -105,7 +105,7 @@ void nw_channel_write(nw_channel_t *channel, const nw_command_t *command, const 
         sent = send_bytes(channel, payload, size);
     if (sent < size)
         append(channel, (const char *)payload + sent, size - sent);
-    nw_job_schedule(&channel->task);
+    nw_task_schedule(&channel->task);
 }
 
 void nw_channel_push(nw_channel_t *channel)
@@ -113,7 +113,7 @@ void nw_channel_push(nw_channel_t *channel)
     if (backlog_size(channel) > 0)
         send_backlog(&channel->task);
     if (backlog_size(channel) > 0)
-        nw_caretaker_hurry();
+        nw_alarm_raise(&nw_engine.alarm);
 }
 
 bool nw_channel_is_congested(const nw_channel_t *channel)
@@ -143,19 +143,19 @@ static bool take(nw_channel_t *channel, const char *frame, size_t frame_size)
     return size == missing;
 }
 
-bool nw_channel_deliver(nw_peer_t *peer, const void *payload, size_t size)
+nw_delivery_t nw_rma_on_commands(const nw_frame_t *frame)
 {
-    nw_channel_t *channel = nw_channel_to(peer);
+    nw_channel_t *channel = nw_channel_to(nw_peer_at(frame->peer));
     if (!channel)
-        return false;
-    while (take(channel, payload, size)) {
+        return NW_DELIVERY_REFUSED;
+    while (take(channel, frame->payload, frame->size)) {
         if (!nw_serve_end(channel))
-            return false;
+            return NW_DELIVERY_REFUSED;
         channel->arrived = 0;
     }
     channel->taken = 0;
     nw_channel_push(channel);
-    return true;
+    return NW_DELIVERY_TAKEN;
 }
 
 void nw_channel_abandon(nw_peer_t *peer)
@@ -164,11 +164,11 @@ void nw_channel_abandon(nw_peer_t *peer)
     if (!channel)
         return;
     nw_bytes_drop(&channel->backlog, backlog_size(channel));
-    nw_job_retire(&channel->task);
+    nw_task_retire(&channel->task);
     nw_origin_abandon(channel);
 }
 
-bool nw_channels_are_owing(void)
+bool nw_rma_is_owing(void)
 {
     NW_LIST_FOR_EACH(link, &channels)
         if (backlog_size(NW_CONTAINER_OF(link, nw_channel_t, link)) > 0)

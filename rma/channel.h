@@ -1,5 +1,5 @@
 /* The streams of commands to and from one peer, for all windows. Small commands gather until the
- * next poll or push, so that they share frames. Everything here needs the job's lock. */
+ * next poll or push, so that they share frames. Everything here needs the engine's lock. */
 #ifndef NW_RMA_CHANNEL_H
 #define NW_RMA_CHANNEL_H
 
@@ -39,10 +39,7 @@ void nw_channel_push(nw_channel_t *channel);
 /* Whether an origin should wait before it adds more. */
 bool nw_channel_is_congested(const nw_channel_t *channel);
 
-/* The calls of the guest protocol. */
-bool nw_channel_deliver(nw_peer_t *peer, const void *payload, size_t size);
 void nw_channel_abandon(nw_peer_t *peer);
-bool nw_channels_are_owing(void);
 void nw_channels_close(void);
 
 /* Drops the rest of any command that is halfway into this window. */

@@ -2,36 +2,35 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "p2p/departure.h"
 #include "rma/ticket_lock.h"
 
 void nw_win_note_departures(nw_win_t *win)
 {
     for (int rank = 0; rank < win->size; rank++) {
         nw_member_t *member = &win->members[rank];
-        if (member->peer->fate == NW_FATE_ALIVE || nw_member_is_gone(member))
+        if (member->peer->state == NW_PEER_ALIVE || nw_member_is_gone(member))
             continue;
         member->is_gone = true;
         win->gone_members++;
         nw_ticket_lock_note_departure(win, member);
         /* A living member may have learnt of it too, and never come to the fence. */
-        for (int round = 0; member->peer->fate == NW_FATE_DIED && round < NW_FENCE_ROUNDS; round++)
+        for (int round = 0; member->peer->state == NW_PEER_DEAD && round < NW_FENCE_ROUNDS; round++)
             win->control->rounds[round].failed_at = UINT64_MAX;
     }
 }
 
 nw_result_t nw_member_blame(const nw_member_t *member)
 {
-    nw_departure_explain(member->peer);
+    nw_peer_explain_end(member->peer);
     return NW_ERR_PEER_GONE;
 }
 
 void nw_member_expect(nw_member_t *member)
 {
-    nw_job_lock();
-    nw_departure_watch_for(member->peer);
+    nw_engine_lock();
+    nw_peer_watch(member->peer);
     member->is_expected = true;
-    nw_job_unlock();
+    nw_engine_unlock();
 }
 
 void nw_win_expect_all(nw_win_t *win)
@@ -59,7 +58,7 @@ nw_result_t nw_win_blame(nw_win_t *win)
     await_departure(win);
     const nw_member_t *gone = NULL;
     for (const nw_member_t *member = win->members; member < &win->members[win->size]; member++)
-        if (nw_member_is_gone(member) && (!gone || gone->peer->fate != NW_FATE_DIED))
+        if (nw_member_is_gone(member) && (!gone || gone->peer->state != NW_PEER_DEAD))
             gone = member;
     if (gone)
         return nw_member_blame(gone);

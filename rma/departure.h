@@ -4,7 +4,7 @@
 
 #include "rma/window.h"
 
-/* Needs the job's lock. Marks the members whose peers have gone. */
+/* Needs the engine's lock. Marks the members whose peers have gone. */
 void nw_win_note_departures(nw_win_t *win);
 
 /* Before a wait: has the transport notice a member's end, even if the two have never talked. */
@@ -12,7 +12,7 @@ void nw_member_expect(nw_member_t *member);
 void nw_win_expect_all(nw_win_t *win);
 
 /* Each words an NW_ERR_PEER_GONE. The second waits a little to learn who has gone, and so must not
- * hold the job's lock. */
+ * hold the engine's lock. */
 NW_COLD nw_result_t nw_member_blame(const nw_member_t *member);
 NW_COLD nw_result_t nw_win_blame(nw_win_t *win);
 

@@ -74,31 +74,31 @@ static nw_extent_t ask_for_extent(nw_win_t *win, nw_member_t *target, size_t off
 {
     nw_extent_t extent = {0};
     nw_command_t command = {.kind = NW_COMMAND_EXPOSE, .size = sizeof extent, .offset = offset};
-    nw_job_lock();
+    nw_engine_lock();
     const bool has_asked = nw_origin_write(win, target, &command, NULL, &extent) == NW_OK;
     const uint64_t asked = target->asked;
     if (has_asked)
         nw_channel_push(target->peer->channel);
-    nw_job_unlock();
+    nw_engine_unlock();
     if (has_asked)
         nw_signal_await((nw_awaited_signal_t){&target->answered, asked, target, NULL},
                         "one-sided access");
-    nw_job_lock();
+    nw_engine_lock();
     target->cannot_be_pinned = extent.size == 0;
     if (extent.size > 0)
         remember(target, (known_t){.extent = extent});
-    nw_job_unlock();
+    nw_engine_unlock();
     return extent;
 }
 
 static nw_extent_t extent_at(nw_win_t *win, nw_member_t *target, size_t offset)
 {
     nw_btl_endpoint_t *endpoint = target->peer->endpoint;
-    nw_job_lock();
+    nw_engine_lock();
     const nw_extent_t extent = find(target, offset);
     const bool is_worth_asking =
         extent.size == 0 && !target->cannot_be_pinned && endpoint->ops->rdma->may_copy(endpoint);
-    nw_job_unlock();
+    nw_engine_unlock();
     return is_worth_asking ? ask_for_extent(win, target, offset) : extent;
 }
 
@@ -107,7 +107,7 @@ static void on_end(nw_rdma_copy_t *copy, bool has_worked)
     running_copy_t *running = NW_CONTAINER_OF(copy, running_copy_t, copy);
     running->has_worked = has_worked;
     running->is_over = true;
-    nw_job_wake();
+    nw_engine_wake();
 }
 
 static bool is_over(void *running)
@@ -120,22 +120,22 @@ static bool run_copy(nw_peer_t *peer, nw_rdma_copy_t copy)
     const nw_rdma_ops_t *rdma = peer->endpoint->ops->rdma;
     const nw_pin_use_t use = copy.is_write ? NW_PIN_SOURCE : NW_PIN_DESTINATION;
     running_copy_t running = {.copy = copy};
-    nw_job_lock();
+    nw_engine_lock();
     nw_pin_t *pin = rdma->may_copy(peer->endpoint)
                         ? rdma->pin(peer->endpoint, copy.local, copy.size, use)
                         : NULL;
     running.copy.pin = pin;
     if (pin)
         rdma->start(peer->endpoint, &running.copy);
-    nw_job_unlock();
+    nw_engine_unlock();
     if (!pin)
         return false;
-    nw_job_watch("one-sided access", peer->number, is_over, &running);
-    nw_job_lock();
+    nw_progress_watch("one-sided access", peer->number, is_over, &running);
+    nw_engine_lock();
     rdma->unpin(pin);
     if (running.has_worked && copy.is_write)
         peer->bytes_sent += copy.size;
-    nw_job_unlock();
+    nw_engine_unlock();
     return running.has_worked;
 }
 

@@ -19,7 +19,7 @@ typedef struct nw_extent {
 bool nw_extents_copy(nw_win_t *win, const nw_path_t *path, size_t offset, bool is_put, void *data,
                      size_t size);
 
-/* These need the job's lock. */
+/* These need the engine's lock. */
 
 /* The extent of this rank's part that holds `offset`, for a peer that asks. */
 nw_extent_t nw_extents_expose(nw_win_t *win, const nw_peer_t *peer, size_t offset);

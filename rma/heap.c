@@ -137,9 +137,9 @@ static nw_result_t prepare_up_to(nw_heap_t *heap, size_t end)
         !heap->options.prepare(heap->options.context, heap->base + heap->prepared, size))
         return NW_FAIL(NW_ERR_NO_MEMORY, "the heap's hook could not prepare %zu more bytes", size);
     heap->prepared += size;
-    nw_job_lock();
+    nw_engine_lock();
     heap->win->reserved = heap->prepared;
-    nw_job_unlock();
+    nw_engine_unlock();
     return NW_OK;
 }
 

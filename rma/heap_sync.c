@@ -48,7 +48,7 @@ static nw_result_t await(nw_heap_t *heap, const int64_t *word, nw_comparison_t c
     if (!heap->expects_all)
         nw_win_expect_all(heap->win);
     heap->expects_all = true;
-    nw_job_watch(call, -1, is_over, &watch);
+    nw_progress_watch(call, -1, is_over, &watch);
     return watch.has_held ? NW_OK : nw_win_blame(heap->win);
 }
 

@@ -82,7 +82,7 @@ static nw_result_t map_shared(nw_win_t *win, nw_local_team_t *local)
 {
     const nw_share_plan_t plan = plan_for(win, local);
     const nw_result_t result =
-        nw_share_segment(&local->team, &nw_job.settings, &plan, &win->segment);
+        nw_share_segment(&local->team, &nw_engine.settings, &plan, &win->segment);
     if (result != NW_OK)
         return result;
     if (!win->is_heap)

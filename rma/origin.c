@@ -61,7 +61,7 @@ static nw_result_t ask(nw_win_t *win, nw_member_t *target, size_t size, void *an
 nw_result_t nw_origin_write(nw_win_t *win, nw_member_t *target, nw_command_t *command,
                             const void *payload, void *answer)
 {
-    if (target->peer->fate != NW_FATE_ALIVE)
+    if (target->peer->state != NW_PEER_ALIVE)
         return nw_member_blame(target);
     nw_channel_t *channel = nw_channel_to(target->peer);
     if (!channel || !nw_channel_reserve(channel, nw_command_payload_size(command)))
@@ -100,16 +100,16 @@ static bool is_congested(const nw_member_t *target)
 
 static bool has_room(void *target)
 {
-    nw_job_lock();
+    nw_engine_lock();
     const bool must_wait = is_congested(target);
-    nw_job_unlock();
+    nw_engine_unlock();
     return !must_wait;
 }
 
 nw_result_t nw_origin_send(nw_win_t *win, nw_member_t *target, nw_command_t *command,
                            const void *payload, void *answer)
 {
-    nw_job_lock();
+    nw_engine_lock();
     nw_result_t result = NW_OK;
     if (target->unconfirmed_bytes > MOST_UNCONFIRMED_BYTES)
         result = ask_for_confirmation(win, target);
@@ -118,9 +118,9 @@ nw_result_t nw_origin_send(nw_win_t *win, nw_member_t *target, nw_command_t *com
     if (result == NW_OK && win->is_heap)
         nw_channel_push(target->peer->channel);
     const bool must_wait = result == NW_OK && is_congested(target);
-    nw_job_unlock();
+    nw_engine_unlock();
     if (must_wait)
-        nw_job_watch("one-sided access", target->peer->number, has_room, target);
+        nw_progress_watch("one-sided access", target->peer->number, has_room, target);
     return result;
 }
 
@@ -151,13 +151,13 @@ static nw_result_t explain(nw_win_t *win, const nw_member_t *target, nw_result_t
 static void run_notification(nw_deferred_t *notification)
 {
     question_t *question = NW_CONTAINER_OF(notification, question_t, notification);
-    nw_job_unlock();
+    nw_engine_unlock();
     if (question->status.result != NW_OK)
         nw_set_error("an access to rank %d failed: %s", question->status.source,
                      nw_result_name(question->status.result));
     question->notify(question->context, &question->status);
     free(question);
-    nw_job_lock();
+    nw_engine_lock();
 }
 
 static void close_question(question_t *question, nw_result_t result)
@@ -173,7 +173,7 @@ static void close_question(question_t *question, nw_result_t result)
         note_whether_busy(question->win, target);
     }
     if (question->win && question->notify)
-        nw_job_defer(&question->notification);
+        nw_progress_defer(&question->notification);
     else
         free(question);
 }
@@ -202,25 +202,25 @@ void nw_origin_forget(nw_channel_t *channel, const nw_win_t *win)
 
 static nw_result_t begin_wait(nw_win_t *win, nw_member_t *target, bool results_only)
 {
-    nw_job_lock();
+    nw_engine_lock();
     const nw_result_t result =
         target->has_unconfirmed && !results_only ? ask_for_confirmation(win, target) : NW_OK;
     nw_channel_push(target->peer->channel);
-    nw_job_unlock();
+    nw_engine_unlock();
     return result;
 }
 
 static nw_result_t end_wait(nw_win_t *win, nw_member_t *target)
 {
-    nw_job_lock();
+    nw_engine_lock();
     const uint64_t asked = target->asked;
-    nw_job_unlock();
+    nw_engine_unlock();
     nw_signal_await((nw_awaited_signal_t){&target->answered, asked, target, NULL}, "flush");
-    nw_job_lock();
+    nw_engine_lock();
     const nw_result_t fault = target->fault;
     target->fault = NW_OK;
     note_whether_busy(win, target);
-    nw_job_unlock();
+    nw_engine_unlock();
     return explain(win, target, fault);
 }
 
@@ -249,7 +249,7 @@ nw_result_t nw_win_notify(nw_win_t *win, int rank, nw_notify_fn *notify, void *c
     if (result != NW_OK)
         return result;
     nw_member_t *target = &win->members[rank];
-    nw_job_lock();
+    nw_engine_lock();
     const nw_status_t status = {.result = target->fault, .source = rank};
     const bool is_due = target->answered == target->asked;
     if (!is_due)
@@ -261,7 +261,7 @@ nw_result_t nw_win_notify(nw_win_t *win, int rank, nw_notify_fn *notify, void *c
         question->notification.run = run_notification;
         nw_channel_push(target->peer->channel);
     }
-    nw_job_unlock();
+    nw_engine_unlock();
     if (is_due) {
         explain(win, target, status.result);
         notify(context, &status);

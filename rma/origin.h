@@ -4,7 +4,7 @@
 
 #include "rma/channel.h"
 
-/* These need the job's lock. */
+/* These need the engine's lock. */
 
 /* Adds the window and the origin to a command, and writes it. `answer` gets the reply's data. */
 nw_result_t nw_origin_write(nw_win_t *win, nw_member_t *target, nw_command_t *command,

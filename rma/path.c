@@ -17,9 +17,9 @@ nw_result_t nw_win_check_epoch(const nw_win_t *win, int rank)
 static nw_result_t find_own_region(const nw_win_t *win, size_t address, size_t size,
                                    nw_path_t *path)
 {
-    nw_job_lock();
+    nw_engine_lock();
     path->place = nw_regions_find(win, address, size);
-    nw_job_unlock();
+    nw_engine_unlock();
     if (!path->place)
         return NW_FAIL(NW_ERR_RANGE, "rank %d has not attached the %zu bytes at %#zx", win->rank,
                        size, address);
@@ -106,9 +106,9 @@ bool nw_path_read(const nw_path_t *path, size_t within, void *to, size_t size)
         return true;
     }
     nw_btl_endpoint_t *endpoint = path->target->peer->endpoint;
-    nw_job_lock();
+    nw_engine_lock();
     const bool has_read = endpoint->ops->read(endpoint, to, path->address + within, size);
-    nw_job_unlock();
+    nw_engine_unlock();
     return has_read;
 }
 
@@ -119,11 +119,11 @@ bool nw_path_write(const nw_path_t *path, size_t within, const void *from, size_
         return true;
     }
     nw_peer_t *peer = path->target->peer;
-    nw_job_lock();
+    nw_engine_lock();
     const bool has_written = peer->endpoint->ops->write(peer->endpoint, path->address + within,
                                                         nw_without_const(from), size);
     if (has_written)
         peer->bytes_sent += size;
-    nw_job_unlock();
+    nw_engine_unlock();
     return has_written;
 }

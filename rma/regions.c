@@ -130,9 +130,9 @@ nw_result_t nw_win_attach(nw_win_t *win, void *base, size_t size)
         return result;
     if ((!base && size > 0) || size > UINTPTR_MAX - (uintptr_t)base)
         return NW_FAIL(NW_ERR_ARGUMENT, "there cannot be %zu bytes at %p", size, base);
-    nw_job_lock();
+    nw_engine_lock();
     result = insert(win, base, size);
-    nw_job_unlock();
+    nw_engine_unlock();
     return result;
 }
 
@@ -141,8 +141,8 @@ nw_result_t nw_win_detach(nw_win_t *win, const void *base)
     nw_result_t result = check(win);
     if (result != NW_OK)
         return result;
-    nw_job_lock();
+    nw_engine_lock();
     result = take_out(win, base);
-    nw_job_unlock();
+    nw_engine_unlock();
     return result;
 }

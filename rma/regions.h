@@ -4,7 +4,7 @@
 
 #include "rma/window.h"
 
-/* Needs the job's lock. NULL unless all of the range is attached to this rank's part. */
+/* Needs the engine's lock. NULL unless all of the range is attached to this rank's part. */
 char *nw_regions_find(const nw_win_t *win, uint64_t address, size_t size);
 
 /* Whether a control block vouches for the range. It has room for only some of the regions. */

@@ -126,7 +126,7 @@ static bool postpone(nw_win_t *win, const nw_command_t *command, const char *pay
     memcpy(postponed->payload, payload, size);
     nw_list_append(&win->postponed, &postponed->link);
     win->members[command->origin].postponed_count++;
-    nw_job_schedule(&win->resuming);
+    nw_task_schedule(&win->resuming);
     return true;
 }
 
@@ -157,7 +157,7 @@ static bool run_resuming(nw_task_t *task)
         free(postponed);
         has_moved = true;
     }
-    nw_job_retire(task);
+    nw_task_retire(task);
     return true;
 }
 
@@ -169,7 +169,7 @@ void nw_serve_open(nw_win_t *win)
 
 void nw_serve_close(nw_win_t *win)
 {
-    nw_job_retire(&win->resuming);
+    nw_task_retire(&win->resuming);
     NW_LIST_FOR_EACH(link, &win->postponed)
         free(NW_CONTAINER_OF(link, postponed_t, link));
 }

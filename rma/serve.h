@@ -10,7 +10,7 @@
 
 void nw_serve_open(nw_win_t *win);
 
-/* These need the job's lock. */
+/* These need the engine's lock. */
 
 /* Drops what is postponed. */
 void nw_serve_close(nw_win_t *win);

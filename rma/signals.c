@@ -16,8 +16,8 @@ nw_result_t nw_signal_write(nw_win_t *win, nw_member_t *target, const nw_signal_
 nw_result_t nw_signal_send(nw_win_t *win, nw_member_t *target, const nw_signal_t *own,
                            uint64_t value)
 {
-    nw_job_lock();
+    nw_engine_lock();
     const nw_result_t result = nw_signal_write(win, target, own, value);
-    nw_job_unlock();
+    nw_engine_unlock();
     return result;
 }

@@ -5,7 +5,7 @@
 
 #include "rma/departure.h"
 
-/* Raise it by command. The first needs the job's lock, and the second takes it. */
+/* Raise it by command. The first needs the engine's lock, and the second takes it. */
 nw_result_t nw_signal_write(nw_win_t *win, nw_member_t *target, const nw_signal_t *own,
                             uint64_t value);
 nw_result_t nw_signal_send(nw_win_t *win, nw_member_t *target, const nw_signal_t *own,
@@ -58,7 +58,7 @@ NW_INLINE bool nw_signal_await(nw_awaited_signal_t awaited, const char *call)
 {
     if (NW_UNLIKELY(!atomic_load_explicit(&awaited.writer->is_expected, memory_order_relaxed)))
         nw_member_expect(awaited.writer);
-    nw_job_watch(call, awaited.writer->peer->number, nw_signal_is_decided, &awaited);
+    nw_progress_watch(call, awaited.writer->peer->number, nw_signal_is_decided, &awaited);
     return nw_signal_is_raised(&awaited);
 }
 

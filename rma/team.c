@@ -1,9 +1,9 @@
-/* The messages share NW_OWN_TAG with the collectives. Every step receives all that is sent in it,
- * so they cannot mix. */
+/* The messages share NW_INTERNAL_TAG with the collectives. Every step receives all that is sent in
+ * it, so they cannot mix. */
 #include "rma/team.h"
 
 #include "base/error.h"
-#include "p2p/give_up.h"
+#include "coll/revoke.h"
 #include "rma/window.h"
 
 #include <nearwire/coll.h>
@@ -36,7 +36,7 @@ static size_t length_of(const verdict_t *verdict)
 static void send_to_followers(const nw_local_team_t *local, const void *bytes, size_t size)
 {
     for (int i = 1; i < local->team.size; i++)
-        nw_send(local->comm, local->members[i], NW_OWN_TAG, bytes, size);
+        nw_send(local->comm, local->members[i], NW_INTERNAL_TAG, bytes, size);
 }
 
 static nw_result_t receive(const nw_local_team_t *local, int member, void *bytes, size_t capacity,
@@ -44,13 +44,14 @@ static nw_result_t receive(const nw_local_team_t *local, int member, void *bytes
 {
     nw_status_t status = {0};
     nw_result_t result = NW_OK;
-    if (!local->comm->context->is_given_up)
-        result = nw_recv(local->comm, local->members[member], NW_OWN_TAG, bytes, capacity, &status);
+    if (!local->comm->context->is_revoked)
+        result =
+            nw_recv(local->comm, local->members[member], NW_INTERNAL_TAG, bytes, capacity, &status);
     if (result == NW_OK && status.size == 0)
         result =
             NW_FAIL(NW_ERR_PEER_GONE, "a collective on this communicator failed on another rank");
     if (result != NW_OK)
-        nw_comm_give_up(local->comm);
+        nw_comm_revoke(local->comm);
     *size = status.size;
     return result;
 }
@@ -94,7 +95,7 @@ static nw_result_t agree(nw_team_t *team, nw_result_t own, nw_result_t *outcome)
     } else {
         const int leader = local->members[0];
         nw_result_t result =
-            nw_send(local->comm, leader, NW_OWN_TAG, &verdict, length_of(&verdict));
+            nw_send(local->comm, leader, NW_INTERNAL_TAG, &verdict, length_of(&verdict));
         if (result == NW_OK)
             result = receive(local, 0, &verdict, sizeof verdict, &(size_t){0});
         if (result != NW_OK)

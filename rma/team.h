@@ -2,7 +2,7 @@
 #ifndef NW_RMA_TEAM_H
 #define NW_RMA_TEAM_H
 
-#include "p2p/comm.h"
+#include "p2p/matching/comm.h"
 #include "rml_bcast/team.h"
 
 /* The members on this node, talking through messages. */

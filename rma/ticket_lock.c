@@ -183,7 +183,7 @@ nw_result_t nw_ticket_lock_acquire(nw_win_t *win, nw_member_t *target, nw_lock_m
         if (watches_the_clock(turn.request))
             nw_progress();
         else
-            nw_job_watch("window lock", -1, advance, &turn);
+            nw_progress_watch("window lock", -1, advance, &turn);
     }
     return result_of(win, turn.request->stage);
 }
@@ -214,7 +214,7 @@ static bool run_granting(nw_task_t *task)
     nw_win_t *win = NW_CONTAINER_OF(task, nw_win_t, granting);
     const bool has_moved = grant_turns(win);
     if (nw_list_is_empty(&win->lock_queue))
-        nw_job_retire(task);
+        nw_task_retire(task);
     return has_moved;
 }
 
@@ -243,7 +243,7 @@ void nw_ticket_lock_serve_request(nw_win_t *win, nw_member_t *origin, nw_lock_mo
     nw_list_append(&win->lock_queue, &origin->lock_link);
     grant_turns(win);
     if (!nw_list_is_empty(&win->lock_queue))
-        nw_job_schedule(&win->granting);
+        nw_task_schedule(&win->granting);
 }
 
 void nw_ticket_lock_note_departure(nw_win_t *win, nw_member_t *member)

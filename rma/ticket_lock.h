@@ -27,7 +27,7 @@ void nw_ticket_lock_release(nw_win_t *win, nw_control_t *control, const nw_membe
 
 void nw_ticket_lock_open(nw_win_t *win);
 
-/* These need the job's lock. */
+/* These need the engine's lock. */
 void nw_ticket_lock_serve_request(nw_win_t *win, nw_member_t *origin, nw_lock_mode_t mode,
                                   uint64_t patience);
 void nw_ticket_lock_note_departure(nw_win_t *win, nw_member_t *member);

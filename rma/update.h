@@ -17,7 +17,8 @@ NW_INLINE void nw_guard_leave(nw_control_t *control)
     atomic_store_explicit(&control->guard, 0, memory_order_release);
 }
 
-/* For the owner, with the job's lock. Waits only for a moment, and says whether it has the guard.
+/* For the owner, with the engine's lock. Waits only for a moment, and says whether it has the
+ * guard.
  */
 bool nw_guard_insist(const nw_win_t *win);
 

@@ -2,13 +2,13 @@
 #include "rma/window.h"
 
 #include "base/error.h"
-#include "p2p/guest.h"
 #include "rma/active.h"
 #include "rma/channel.h"
 #include "rma/departure.h"
 #include "rma/extents.h"
 #include "rma/memory.h"
 #include "rma/origin.h"
+#include "rma/rma.h"
 #include "rma/serve.h"
 #include "rma/signals.h"
 #include "rma/team.h"
@@ -49,7 +49,7 @@ nw_win_t *nw_win_find(uint32_t name)
     return NULL;
 }
 
-static void peer_gone(nw_peer_t *peer)
+void nw_rma_on_peer_end(nw_peer_t *peer)
 {
     nw_channel_abandon(peer);
     NW_LIST_FOR_EACH(link, &windows)
@@ -58,13 +58,13 @@ static void peer_gone(nw_peer_t *peer)
 
 static void destroy(nw_win_t *win)
 {
-    nw_job_lock();
+    nw_engine_lock();
     nw_list_remove(&win->link);
-    nw_job_retire(&win->granting);
+    nw_task_retire(&win->granting);
     nw_serve_close(win);
     nw_channels_forget(win);
     nw_extents_release(win);
-    nw_job_unlock();
+    nw_engine_unlock();
     if (win->heap)
         win->free_heap(win->heap);
     nw_win_unmap(win);
@@ -72,14 +72,12 @@ static void destroy(nw_win_t *win)
     free(win);
 }
 
-static void close_all(void)
+void nw_rma_close(void)
 {
     NW_LIST_FOR_EACH(link, &windows)
         destroy(window_at(link));
     nw_channels_close();
 }
-
-static const nw_guest_t guest = {nw_channel_deliver, peer_gone, nw_channels_are_owing, close_all};
 
 static nw_result_t check(const nw_comm_t *comm, const nw_win_options_t *options,
                          nw_win_t *const *win)
@@ -116,10 +114,9 @@ static nw_win_t *new_window(const nw_comm_t *comm, const nw_win_options_t *optio
     nw_member_t *self = &win->members[win->rank];
     self->size = win->kind == NW_WIN_DYNAMIC ? 0 : options->size;
     self->data = win->kind == NW_WIN_OWN ? options->base : NULL;
-    nw_job_lock();
-    nw_guest = &guest;
+    nw_engine_lock();
     self->window = ++last_name;
-    nw_job_unlock();
+    nw_engine_unlock();
     return win;
 }
 
@@ -149,10 +146,10 @@ static nw_result_t assemble(nw_win_t *win, nw_local_team_t *local, card_t *all)
     if (result == NW_OK)
         result = nw_win_map(win, local);
     if (result == NW_OK) {
-        nw_job_lock();
+        nw_engine_lock();
         nw_list_append(&windows, &win->link);
         nw_win_note_departures(win);
-        nw_job_unlock();
+        nw_engine_unlock();
     }
     return nw_agree(local->comm, result);
 }
@@ -229,12 +226,12 @@ static void leave_husk(nw_win_t *win)
             nw_signal_await(
                 (nw_awaited_signal_t){&win->control->pairs[member->rank].leaves, 1, member, NULL},
                 "window free");
-    nw_job_lock();
+    nw_engine_lock();
     win->is_husk = true;
     win->control->lock.is_broken = true;
     nw_channels_forget(win);
     nw_extents_release(win);
-    nw_job_unlock();
+    nw_engine_unlock();
 }
 
 nw_result_t nw_win_free(nw_win_t *win)

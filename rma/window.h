@@ -6,7 +6,7 @@
 #ifndef NW_RMA_WINDOW_H
 #define NW_RMA_WINDOW_H
 
-#include "p2p/comm.h"
+#include "p2p/matching/comm.h"
 
 #include <nearwire/rma.h>
 
@@ -103,7 +103,7 @@ typedef struct nw_member {
     uint64_t grants;
     nw_lock_request_t own_request;
 
-    /* The rest is under the job's lock. These are about commands to it. */
+    /* The rest is under the engine's lock. These are about commands to it. */
     bool has_unconfirmed;
     size_t unconfirmed_bytes; /* of updates, which it may have to keep */
     size_t awaited_bytes;     /* what the replies that are due bring, or confirm */
@@ -153,7 +153,7 @@ struct nw_win {
     size_t private_size;
     bool is_promised; /* its own part, to the networks */
 
-    /* Under the job's lock. */
+    /* Under the engine's lock. */
     nw_list_t link;
     nw_region_t *regions; /* in the order of their addresses */
     size_t region_count;
@@ -171,7 +171,7 @@ struct nw_win {
 /* Creates an allocated window whose members wait on its data, and reserve it as they need it. */
 nw_result_t nw_win_create_for_heap(nw_comm_t *comm, size_t size, nw_win_t **created);
 
-/* Needs the job's lock. NULL if it has been freed. */
+/* Needs the engine's lock. NULL if it has been freed. */
 nw_win_t *nw_win_find(uint32_t name);
 
 /* Each words an error. The second also takes a NULL window. */
@@ -222,20 +222,20 @@ NW_INLINE char *nw_member_place(const nw_member_t *member, size_t offset)
 /* NULL unless the peer shares memory with this rank. */
 static inline const nw_sm_neighbour_t *nw_neighbour_of(const nw_peer_t *peer)
 {
-    const nw_sm_neighbour_t *neighbour = &peer->route->neighbour;
+    const nw_sm_neighbour_t *neighbour = &peer->route.neighbour;
     return neighbour->doorbell ? neighbour : NULL;
 }
 
 NW_INLINE void nw_member_nudge(const nw_member_t *member)
 {
     if (NW_LIKELY(member->neighbour))
-        nw_job_nudge(member->neighbour);
+        nw_neighbour_wake(member->neighbour);
 }
 
-/* Without the job's lock, so threads that count at the same moment may count once. */
+/* Without the engine's lock, so threads that count at the same moment may count once. */
 NW_INLINE void nw_count_one_sided(void)
 {
-    uint64_t *count = &nw_job.stats.one_sided;
+    uint64_t *count = &nw_engine.stats.one_sided;
     __atomic_store_n(count, __atomic_load_n(count, __ATOMIC_RELAXED) + 1, __ATOMIC_RELAXED);
 }
 

@@ -88,7 +88,7 @@ static bool pid_leads_to_peer(nw_sm_endpoint_t *peer)
 /* Once the peer has ended, its pid may have gone to a stranger. */
 static bool is_alive(const nw_sm_endpoint_t *peer)
 {
-    return nw_life_fate(&peer->part->life) == NW_FATE_ALIVE;
+    return nw_life_state(&peer->part->life) == NW_PEER_ALIVE;
 }
 
 bool nw_sm_can_access(nw_btl_endpoint_t *endpoint)

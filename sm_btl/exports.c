@@ -90,8 +90,8 @@ void *nw_sm_map(nw_btl_endpoint_t *endpoint, uint64_t address, size_t size)
 /* A peer that has died withdraws nothing. */
 static uint64_t count_changes(const nw_sm_endpoint_t *peer)
 {
-    return nw_life_fate(&peer->part->life) == NW_FATE_ALIVE ? peer->part->exports.withdrawals
-                                                            : UINT64_MAX;
+    return nw_life_state(&peer->part->life) == NW_PEER_ALIVE ? peer->part->exports.withdrawals
+                                                             : UINT64_MAX;
 }
 
 static bool may_have_stale(const nw_sm_endpoint_t *peer)

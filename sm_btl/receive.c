@@ -14,7 +14,7 @@ NW_INLINE nw_delivery_t deliver(const nw_sm_endpoint_t *from, const nw_sm_frame_
 {
     const void *payload =
         size <= NW_BTL_SHORT_MAX ? frame->payload : &from->part->staging[frame->offset];
-    return from->sm->deliver(from->peer, frame->header, payload, size);
+    return nw_am_deliver(from->sm->am, &(nw_frame_t){frame->header, payload, size, from->peer, 0});
 }
 
 NW_INLINE void return_loan(const nw_sm_endpoint_t *from)

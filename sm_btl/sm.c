@@ -16,9 +16,9 @@ static nw_sm_part_t *part_of(const nw_sm_t *sm, size_t index)
     return (void *)(sm->first_part + index * sm->part_size);
 }
 
-static nw_fate_t fate(const nw_btl_endpoint_t *endpoint)
+static nw_peer_state_t state_of_peer(const nw_btl_endpoint_t *endpoint)
 {
-    return nw_life_fate(&((const nw_sm_endpoint_t *)(const void *)endpoint)->part->life);
+    return nw_life_state(&((const nw_sm_endpoint_t *)(const void *)endpoint)->part->life);
 }
 
 static void destroy(nw_sm_t *sm)
@@ -51,7 +51,7 @@ static const nw_btl_ops_t ops = {
     .write = nw_sm_write,
     .map = nw_sm_map,
     .claim = nw_sm_claim,
-    .fate = fate,
+    .state = state_of_peer,
     .disconnect = nw_sm_disconnect,
     .poll = nw_sm_poll,
     .prepare_sleep = nw_sm_prepare_sleep,
@@ -64,7 +64,7 @@ static nw_sm_t *create(const nw_team_t *node, const nw_sm_options_t *options)
     if (!sm)
         return NULL;
     sm->base.ops = &ops;
-    sm->deliver = options->deliver;
+    sm->am = options->am;
     sm->size = (size_t)node->size;
     sm->index = (size_t)node->index;
     sm->part_size = nw_whole_pages(sizeof(nw_sm_part_t) + sm->size * sizeof(nw_sm_pair_t));

@@ -19,7 +19,7 @@ typedef struct nw_sm_neighbour {
 
 typedef struct nw_sm_options {
     const nw_settings_t *settings;
-    nw_btl_deliver_fn *deliver;
+    const nw_am_table_t *am;
     bool has_asymmetric_fence;
     bool keeps_ptracer; /* Yama has one exception a process, and the host may have set it */
 } nw_sm_options_t;
@@ -41,7 +41,7 @@ bool nw_sm_has_neighbours(nw_btl_t *btl);
 int nw_sm_export(nw_btl_t *btl, const nw_segment_t *segment);
 void nw_sm_withdraw(nw_btl_t *btl, int slot);
 
-/* For the caretaker: unmaps what peers have withdrawn. Only the second needs the lock. */
+/* For the progress thread: unmaps what peers have withdrawn. Only the second needs the lock. */
 bool nw_sm_has_stale_mappings(nw_btl_t *btl);
 void nw_sm_drop_stale_mappings(nw_btl_t *btl);
 

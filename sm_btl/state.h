@@ -30,7 +30,7 @@ typedef struct nw_sm_endpoint {
     unsigned slow_fetches; /* one bit each, the latest lowest */
     unsigned hits_in_a_row;
     _Atomic(struct nw_sm_mapping *) mappings; /* of its exports; made on first use */
-    uint64_t changes_seen;                    /* the caretaker's own */
+    uint64_t changes_seen;                    /* the progress thread's own */
 } nw_sm_endpoint_t;
 
 /* A peer's ring that this rank is polling. */
@@ -42,7 +42,7 @@ typedef struct nw_sm_polled {
 
 typedef struct nw_sm {
     nw_btl_t base;
-    nw_btl_deliver_fn *deliver;
+    const nw_am_table_t *am;
     nw_sm_part_t *part;
     nw_sm_polled_t *polled; /* with room for one from each peer */
     size_t polled_count;

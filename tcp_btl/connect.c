@@ -66,7 +66,7 @@ void nw_tcp_dial(nw_btl_endpoint_t *endpoint)
         dial_address(peer, &peer->card.addresses[i]);
     nw_remote_call_attention(&peer->remote);
     nw_tcp_stay_eager(peer->tcp);
-    peer->tcp->options.hurry();
+    nw_alarm_raise(peer->tcp->options.alarm);
 }
 
 void nw_tcp_on_failure(nw_tcp_link_t *link, int error)

@@ -152,7 +152,7 @@ bool nw_tcp_attend_to(nw_remote_t *remote)
 {
     nw_tcp_peer_t *peer = nw_tcp_peer_of(&remote->base);
     const uint32_t next_number = peer->stream.next_number;
-    if (peer->remote.fate != NW_FATE_ALIVE) {
+    if (peer->remote.state != NW_PEER_ALIVE) {
         hang_up(peer);
         return false;
     }

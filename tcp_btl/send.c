@@ -110,7 +110,7 @@ static void flush_soon(nw_tcp_link_t *rail)
 static void see_it_leaves(const nw_tcp_link_t *rail)
 {
     if (nw_bytes_size(&rail->out) > 0)
-        rail->tcp->options.hurry();
+        nw_alarm_raise(rail->tcp->options.alarm);
 }
 
 /* Returns where the payload goes, or NULL if there is no room. */

@@ -32,7 +32,7 @@ typedef enum nw_tcp_stream_state {
 
 /* All that comes from one peer. */
 typedef struct nw_tcp_stream {
-    const nw_network_options_t *upcalls;
+    const nw_am_table_t *am;
     int peer;
     uint32_t next_number;
     nw_tcp_stream_state_t state;

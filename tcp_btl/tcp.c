@@ -45,7 +45,7 @@ static const nw_btl_ops_t btl_ops = {
     .await_room = nw_network_await_room,
     .expect = nw_tcp_dial,
     .can_access = nw_network_can_access,
-    .fate = nw_remote_fate,
+    .state = nw_remote_state,
     .disconnect = nw_remote_disconnect,
     .poll = nw_tcp_poll,
     .prepare_sleep = prepare_sleep,
@@ -85,7 +85,7 @@ static nw_result_t reach(nw_network_t *network, int number, nw_unpacker_t card,
         .tcp = tcp,
         .links = NW_LIST_INIT(peer->links),
         .next_number = NW_TCP_FIRST_NUMBER,
-        .stream = {.upcalls = &tcp->options, .peer = number, .next_number = NW_TCP_FIRST_NUMBER},
+        .stream = {.am = tcp->options.am, .peer = number, .next_number = NW_TCP_FIRST_NUMBER},
     };
     nw_remote_init(&peer->remote, network, NW_TRANSPORT_TCP, number);
     const nw_result_t result = nw_tcp_card_unpack(card, &tcp->card, &peer->card);

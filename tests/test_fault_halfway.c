@@ -1,6 +1,6 @@
 /* A rank that stalls or dies at a chosen point inside a send or a transfer. */
 #include "base/compiler.h"
-#include "p2p/peer.h"
+#include "p2p/core/peer.h"
 #include "sm_btl/state.h"
 #include "tests/fault/death.h"
 
@@ -38,7 +38,7 @@ static void trap_at_payload(void *payload)
 static void trap_at_inbox(void *payload)
 {
     (void)payload;
-    protect_page(&nw_sm_endpoint_of(nw_peers[0]->endpoint)->part->inbox, PROT_READ);
+    protect_page(&nw_sm_endpoint_of(nw_peer_at(0)->endpoint)->part->inbox, PROT_READ);
 }
 
 static void trap_at_wake_up(void *payload)

@@ -1,5 +1,5 @@
 /* Too much of something: bytes, messages, or ranks for the tables and the CPUs. */
-#include "p2p/peer.h"
+#include "p2p/core/peer.h"
 #include "sm_btl/state.h"
 #include "tests/fault/carrier.h"
 #include "tests/fault/launch.h"
@@ -82,7 +82,7 @@ static bool is_about_to_wrap(uint32_t counter)
 RANK_BODY(cross_the_wrap)
 {
     carrier_join();
-    const nw_peer_t *peer = nw_peers[1 - carrier_rank()];
+    const nw_peer_t *peer = nw_peer_at(1 - carrier_rank());
     const nw_sm_endpoint_t *endpoint = nw_sm_endpoint_of(peer->endpoint);
     REQUIRE(is_about_to_wrap(NW_FIRST_COUNT) && is_about_to_wrap(endpoint->borrower.lent) &&
             is_about_to_wrap(peer->transfers.next_serial));

@@ -24,10 +24,9 @@ typedef struct node {
 static node_t nodes[2] = {{.port.pkeys = {DEFAULT_PKEY}}, {.port.pkeys = {DEFAULT_PKEY}}};
 static size_t frames_from[2];
 
-static nw_delivery_t count_frame(int peer, nw_btl_header_t header, const void *payload, size_t size)
+static nw_delivery_t count_frame(const nw_frame_t *frame)
 {
-    (void)header, (void)payload, (void)size;
-    frames_from[peer]++;
+    frames_from[frame->peer]++;
     return NW_DELIVERY_TAKEN;
 }
 
@@ -36,7 +35,8 @@ static nw_result_t open_node(node_t *node)
 {
     ck_assert_int_eq(nw_settings_load(&node->settings), NW_OK);
     mock_plug_in(&node->port);
-    const nw_network_options_t options = {.settings = &node->settings, .deliver = count_frame};
+    static const nw_am_table_t am = {{count_frame}};
+    const nw_network_options_t options = {.settings = &node->settings, .am = &am};
     return nw_verbs_open(&options, &node->network);
 }
 
@@ -181,7 +181,7 @@ START_TEST(a_peer_that_ends_with_frames_unread_costs_no_receive_buffer)
         send_frame(&nodes[1]);
     nw_remote_lose(nw_remote_of(nodes->to_other), "is cut off");
     settle();
-    ck_assert_int_eq(nw_remote_fate(nodes->to_other), NW_FATE_DIED);
+    ck_assert_int_eq(nw_remote_state(nodes->to_other), NW_PEER_DEAD);
     ck_assert_uint_lt(frames_from[1], 1 + 20);
     ck_assert_uint_eq(nodes->port.posted_receives, posted);
 }
@@ -207,9 +207,9 @@ START_TEST(a_peer_on_datagrams_may_be_silent_up_to_the_limit)
     nodes->to_other->ops->expect(nodes->to_other);
     settle();
     let_pass(99);
-    ck_assert_int_eq(nw_remote_fate(nodes->to_other), NW_FATE_ALIVE);
+    ck_assert_int_eq(nw_remote_state(nodes->to_other), NW_PEER_ALIVE);
     let_pass(2);
-    ck_assert_int_eq(nw_remote_fate(nodes->to_other), NW_FATE_DIED);
+    ck_assert_int_eq(nw_remote_state(nodes->to_other), NW_PEER_DEAD);
     expect_text(nodes->to_other->trouble, "has not answered over RDMA for 100 s");
 }
 END_TEST

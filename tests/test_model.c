@@ -1,7 +1,7 @@
 /* Random traffic, checked against the model of matching in model/.
  *
  * SOAK=N checks at least N messages and prints what happened. SEED=N picks other traffic. */
-#include "job/job.h"
+#include "job/engine.h"
 #include "tests/model/round.h"
 #include "tests/support/harness.h"
 #include "tests/support/scenes.h"
@@ -59,9 +59,9 @@ static uint64_t events[MOST_THREADS][EVENT_COUNT];
 /* As if NEARWIRE_COPY had named this one, which forces changes far oftener than tuning would. */
 static void change_strategy(uint64_t *random)
 {
-    nw_job_lock();
-    nw_job.settings.copy = (nw_choices_t){1, {(uint8_t)random_below(random, NW_STRATEGY_COUNT)}};
-    nw_job_unlock();
+    nw_engine_lock();
+    nw_engine.settings.copy = (nw_choices_t){1, {(uint8_t)random_below(random, NW_STRATEGY_COUNT)}};
+    nw_engine_unlock();
 }
 
 static void play_rounds(int thread)
@@ -69,7 +69,7 @@ static void play_rounds(int thread)
     uint64_t seeds = number_from("SEED", 0) << 16 | job_index << 8 | (uint64_t)thread;
     const uint64_t share = messages_for_each_job() / (uint64_t)(job->ranks * job->threads) + 1;
     const uint64_t *received = &events[thread][MESSAGES];
-    bool is_to_be_denied = job->meddling == LOSES_ACCESS && nw_job.rank == 1 && thread == 0;
+    bool is_to_be_denied = job->meddling == LOSES_ACCESS && nw_engine.rank == 1 && thread == 0;
     round_options_t options = {.context = 1 + (uint32_t)thread,
                                .meddle =
                                    job->meddling == CHANGES_STRATEGY ? change_strategy : NULL};

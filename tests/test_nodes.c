@@ -191,9 +191,9 @@ END_TEST
 RANK_BODY(outlast_an_outage)
 {
     REQUIRE_OK(nw_init());
-    nw_job_lock();
-    nw_job.settings.silence_limit = 60;
-    nw_job_unlock();
+    nw_engine_lock();
+    nw_engine.settings.silence_limit = 60;
+    nw_engine_unlock();
     if (strcmp(rank_argument(0), "connected") == 0)
         exchange_round_the_ring(1);
     board()->steps[rank()] = 1;

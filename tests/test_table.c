@@ -1,5 +1,5 @@
 /* Seeded changes to the matching table, against a search through an array. */
-#include "p2p/table.h"
+#include "p2p/core/table.h"
 #include "tests/support/harness.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The TCP transport between the ranks of one host, over loopback. */
 #include "base/compiler.h"
 #include "base/siphash.h"
-#include "job/job.h"
+#include "job/engine.h"
 #include "tests/fault/traffic.h"
 #include "tests/support/stats.h"
 
@@ -283,7 +283,7 @@ RANK_BODY(print_silence_limit)
     if (has_host)
         REQUIRE_OK(nw_host_open(&(nw_host_t){0}));
     REQUIRE_OK(nw_init());
-    printf("%zu\n", nw_job.settings.silence_limit);
+    printf("%zu\n", nw_engine.settings.silence_limit);
     REQUIRE_OK(nw_finalize());
     if (has_host)
         nw_host_close();
@@ -464,8 +464,8 @@ static bool holds_the_second_time(void *count)
     return ++*(int *)count > 1;
 }
 
-/* Rank 1 calls too often for the caretaker to stand in. Each wait ends after one poll, as when a
- * neighbour's message is there already. */
+/* Rank 1 calls too often for the progress thread to stand in. Each wait ends after one poll, as
+ * when a neighbour's message is there already. */
 RANK_BODY(call_a_rank_that_seldom_polls)
 {
     REQUIRE_OK(nw_init());

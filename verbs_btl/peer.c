@@ -81,7 +81,7 @@ void nw_verbs_end_if_drained(nw_verbs_peer_t *peer)
             return;
     }
     nw_remote_t *remote = &peer->remote;
-    if (remote->fate != NW_FATE_ALIVE)
+    if (remote->state != NW_PEER_ALIVE)
         return;
     nw_verbs_drop_held(peer);
     /* The queue pairs stay, in the error state, until the transport closes. mlx5 discards a
@@ -89,7 +89,7 @@ void nw_verbs_end_if_drained(nw_verbs_peer_t *peer)
      * posted again. NEARWIRE_VERBS_RC_LIMIT counts ended peers too, so it bounds how many stay. */
     if (peer->has_fallen_back) {
         remote->base.trouble = remote->standby->base.trouble;
-        remote->fate = remote->standby->fate;
+        remote->state = remote->standby->state;
     } else {
         nw_remote_end(remote, !remote->has_answered);
     }

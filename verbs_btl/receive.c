@@ -17,8 +17,9 @@ static bool deliver(nw_verbs_peer_t *peer, const nw_slot_t *slot)
 {
     const nw_verbs_record_t *record = slot->record;
     if (record->kind == NW_VERBS_FRAME &&
-        peer->verbs->options.deliver(peer->remote.number, record->header, record + 1,
-                                     slot->payload_size) == NW_DELIVERY_REFUSED)
+        nw_am_deliver(peer->verbs->options.am,
+                      &(nw_frame_t){record->header, record + 1, slot->payload_size,
+                                    peer->remote.number, 0}) == NW_DELIVERY_REFUSED)
         return false;
     peer->expected++;
     if (record->kind == NW_VERBS_CONNECT)
@@ -118,7 +119,7 @@ static bool take_datagram(nw_verbs_t *verbs, nw_slot_t *slot, size_t size)
     slot->payload_size = size - sizeof *receipt - sizeof *record;
     hear(peer);
     nw_verbs_on_receipt(peer, receipt);
-    const bool is_numbered = record->kind < NW_VERBS_RECEIPT && peer->remote.fate == NW_FATE_ALIVE;
+    const bool is_numbered = record->kind < NW_VERBS_RECEIPT && peer->remote.state == NW_PEER_ALIVE;
     const bool is_out_of_turn = is_numbered && record->number != peer->expected;
     const nw_verbs_receipt_t heard = *receipt;
     if (record->kind == NW_VERBS_FAREWELL)
@@ -143,7 +144,7 @@ static bool take_packet(nw_verbs_t *verbs, nw_slot_t *slot, const struct ibv_wc 
     slot->record = (const void *)slot->bytes;
     slot->payload_size = completion->byte_len - sizeof *slot->record;
     nw_verbs_peer_t *peer = nw_verbs_find_peer(verbs, &slot->record->sender);
-    if (!peer || peer->remote.fate != NW_FATE_ALIVE || !peer->connections->qp ||
+    if (!peer || peer->remote.state != NW_PEER_ALIVE || !peer->connections->qp ||
         peer->connections->qp->qp_num != completion->qp_num)
         return false;
     hear(peer);

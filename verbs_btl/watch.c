@@ -98,7 +98,7 @@ void nw_verbs_tend(nw_network_t *network, uint64_t now)
         knock_on_overdue_peers(verbs);
     }
     NW_VERBS_FOR_EACH_PEER(peer, verbs) {
-        if (nw_verbs_fall_back_if_due(peer) && peer->remote.fate != peer->remote.standby->fate)
+        if (nw_verbs_fall_back_if_due(peer) && peer->remote.state != peer->remote.standby->state)
             nw_remote_call_attention(&peer->remote);
         if (!nw_verbs_is_in_use(peer))
             continue;

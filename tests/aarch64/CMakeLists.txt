@@ -11,7 +11,7 @@ include(${root}/cmake/Compiler.cmake)
 include_directories(${root} ${root}/include)
 
 # Everything that needs no outside library must compile, though only a part of it is run.
-file(GLOB sources CONFIGURE_DEPENDS ${root}/base/*.c ${root}/fifo/*.c ${root}/shmem/*.c
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${root}/base/*.c ${root}/fifo/*.c ${root}/shmem/*.c
      ${root}/sm_btl/*.c ${root}/job/*.c ${root}/p2p/*.c)
 list(FILTER sources EXCLUDE REGEX "/base/(topology|version)\\.c$")
 add_library(layers STATIC ${sources} ${root}/cli/process.c)

@@ -22,24 +22,16 @@ static bool take(const unsigned char *bytes, size_t size)
     return is_taken;
 }
 
-static nw_delivery_t deliver(int peer, nw_btl_header_t header, const void *payload, size_t size)
+static nw_delivery_t deliver(const nw_frame_t *frame)
 {
-    (void)peer, (void)header;
-    if (!take(payload, size))
-        return NW_DELIVERY_REFUSED;
-    frame_bytes = size;
-    return NW_DELIVERY_TAKEN;
-}
-
-static bool deliver_rest(int peer, nw_btl_header_t header, size_t offset, const void *bytes,
-                         size_t size)
-{
-    (void)peer, (void)header;
-    if (offset != frame_bytes || offset <= NW_BTL_SHORT_MAX || offset + size > NW_TCP_FRAME_MAX)
+    const size_t end = frame->offset + frame->size;
+    if (frame->offset > 0 && (frame->offset != frame_bytes || frame->offset <= NW_BTL_SHORT_MAX ||
+                              end > NW_TCP_FRAME_MAX))
         abort();
-    const bool is_taken = take(bytes, size);
-    frame_bytes += is_taken ? size : 0;
-    return is_taken;
+    if (!take(frame->payload, frame->size))
+        return NW_DELIVERY_REFUSED;
+    frame_bytes = end;
+    return NW_DELIVERY_TAKEN;
 }
 
 /* A copy of its own size, so that the sanitizer sees a read past the end. */
@@ -58,8 +50,10 @@ static size_t parse(nw_tcp_stream_t *stream, nw_tcp_reader_t *reader, const char
  */
 int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size)
 {
-    static const nw_network_options_t upcalls = {.deliver = deliver, .deliver_rest = deliver_rest};
-    nw_tcp_stream_t stream = {.upcalls = &upcalls};
+    nw_am_table_t am;
+    for (size_t kind = 0; kind < NW_AM_KINDS; kind++)
+        am.handlers[kind] = deliver;
+    nw_tcp_stream_t stream = {.am = &am};
     nw_tcp_reader_t readers[RAILS] = {0};
     char *backlogs[RAILS] = {malloc(size + 1), malloc(size + 1)};
     size_t starts[RAILS] = {0};

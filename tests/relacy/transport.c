@@ -24,14 +24,16 @@ static uint64_t sent[RANKS];
 static uint64_t received[RANKS];
 static uint64_t unread;
 
-static nw_delivery_t deliver(int peer, nw_btl_header_t header, const void *payload, size_t size)
+static nw_delivery_t deliver(const nw_frame_t *frame)
 {
     uint64_t number = 0;
-    CHECK(size >= sizeof number);
-    memcpy(&number, payload, sizeof number);
-    CHECK(header.words[0] == ++received[peer] && number == received[peer]);
+    CHECK(frame->size >= sizeof number);
+    memcpy(&number, frame->payload, sizeof number);
+    CHECK(frame->header.words[1] == ++received[frame->peer] && number == received[frame->peer]);
     return --unread % 2 == 0 ? NW_DELIVERY_TAKEN : NW_DELIVERY_EXPECTS_MORE;
 }
+
+static const nw_am_table_t am = {{deliver}};
 
 static void open_rank(int index)
 {
@@ -39,7 +41,7 @@ static void open_rank(int index)
     static const nw_settings_t settings;
     nw_team_t node = {.size = RANKS, .index = index, .ranks = numbers};
     const nw_sm_options_t options = {
-        .settings = &settings, .deliver = deliver, .has_asymmetric_fence = has_asymmetric_fence};
+        .settings = &settings, .am = &am, .has_asymmetric_fence = has_asymmetric_fence};
     CHECK(nw_sm_open(&node, &options, &ranks[index]) == NW_OK);
 }
 
@@ -65,7 +67,7 @@ static nw_btl_endpoint_t *way_from(int rank)
 static bool try_to_send(int rank, size_t size)
 {
     nw_btl_endpoint_t *to = way_from(rank);
-    const nw_btl_header_t header = {{sent[rank] + 1}};
+    const nw_btl_header_t header = {{0, sent[rank] + 1}};
     uint64_t words[STAGED / sizeof(uint64_t)] = {sent[rank] + 1};
     const nw_btl_payload_t payload = {.source = words, .size = size};
     const bool is_sent = size == SHORT ? to->ops->send_short(to, header, words, size)

@@ -1,5 +1,5 @@
 /* What shared memory does on a machine with Yama and two NUMA nodes, as the guest is. */
-#include "job/job.h"
+#include "job/engine.h"
 #include "sm_btl/state.h"
 #include "tests/verbs/suite.h"
 
@@ -56,7 +56,7 @@ RANK_BODY(look_at_placement)
     REQUIRE(syscall(SYS_set_mempolicy, MPOL_PREFERRED, &(unsigned long){1UL << (1 - node)}, 8) ==
             0);
     carrier_join();
-    const nw_sm_t *sm = NW_CONTAINER_OF(nw_job.sm, nw_sm_t, base);
+    const nw_sm_t *sm = NW_CONTAINER_OF(nw_engine.sm, nw_sm_t, base);
     require_on_node(sm->part, sm->part_size, node);
     nw_win_t *win = NULL;
     REQUIRE_OK(

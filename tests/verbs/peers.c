@@ -1,6 +1,6 @@
 /* Peers that call at the same moment, die, stop, leave, or do not belong. */
-#include "job/caretaker.h"
 #include "job/progress.h"
+#include "job/progress_thread.h"
 #include "tests/verbs/suite.h"
 #include "verbs_btl/verbs.h"
 
@@ -59,13 +59,13 @@ END_TEST
 static void kill_after_the_first_bytes(void *buffer, size_t size, int sender,
                                        nw_request_t **request)
 {
-    nw_caretaker_stop();
+    nw_progress_thread_stop();
     REQUIRE_OK(nw_irecv(nw_world(), sender, 0, buffer, size, request));
     while (*(volatile char *)buffer == 0)
-        nw_job_step(0);
+        nw_progress_step(0);
     for (kill(board()->pids[1], SIGKILL); kill(board()->pids[1], 0) == 0;)
         nap(NW_MILLISECOND);
-    REQUIRE_OK(nw_caretaker_start());
+    REQUIRE_OK(nw_progress_thread_start());
 }
 
 /* Rank 1 is the sender or the receiver of a long message. */
@@ -216,10 +216,9 @@ END_TEST
 
 static uint64_t last_word;
 
-static nw_delivery_t take_word(int peer, nw_btl_header_t header, const void *payload, size_t size)
+static nw_delivery_t take_word(const nw_frame_t *frame)
 {
-    (void)peer, (void)payload, (void)size;
-    last_word = last_word * 10 + header.words[0];
+    last_word = last_word * 10 + frame->header.words[1];
     return NW_DELIVERY_TAKEN;
 }
 
@@ -244,7 +243,8 @@ START_TEST(a_datagram_without_the_secret_is_not_believed)
     nw_settings_t settings;
     ck_assert_int_eq(nw_settings_load(&settings), NW_OK);
     settings.verbs_rc_limit = 0;
-    const nw_network_options_t options = {.settings = &settings, .deliver = take_word};
+    static const nw_am_table_t am = {{take_word}};
+    const nw_network_options_t options = {.settings = &settings, .am = &am};
     nw_network_t *host = NULL;
     ck_assert_int_eq(nw_verbs_open(&options, &host), NW_OK);
     nw_network_t *callers[2];
@@ -257,7 +257,7 @@ START_TEST(a_datagram_without_the_secret_is_not_believed)
     while (last_word % 10 != 2) {
         for (size_t i = 0; i < 2; i++) {
             if (unsent[i] &&
-                unsent[i]->ops->send_short(unsent[i], (nw_btl_header_t){{i + 1}}, NULL, 0))
+                unsent[i]->ops->send_short(unsent[i], (nw_btl_header_t){{0, i + 1}}, NULL, 0))
                 unsent[i] = NULL;
             callers[i]->base.ops->poll(&callers[i]->base);
         }

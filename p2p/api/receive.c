@@ -1,0 +1,241 @@
+/* The calls that receive and probe. */
+#include "p2p/eager/receive.h"
+#include "base/error.h"
+#include "p2p/matching/match.h"
+#include "p2p/matching/unexpected.h"
+#include "p2p/peer_end.h"
+#include "p2p/rendezvous/accept.h"
+
+NW_INLINE nw_envelope_t wanted_of(const nw_comm_t *comm, int source, int tag)
+{
+    return (nw_envelope_t){.source = source, .tag = tag, .context = comm->key};
+}
+
+NW_INLINE nw_result_t check_layout(const nw_layout_t *layout)
+{
+    if (NW_LIKELY(layout && layout->kind == NW_LAYOUT_CONTIGUOUS && layout->base &&
+                  layout->size <= PTRDIFF_MAX))
+        return NW_OK;
+    return nw_layout_check(layout, false);
+}
+
+NW_INLINE nw_result_t check(const nw_comm_t *comm, int source, const nw_layout_t *layout)
+{
+    const nw_result_t result = nw_comm_check_source(comm, source);
+    return result == NW_OK ? check_layout(layout) : result;
+}
+
+static nw_result_t refuse_null(const char *what)
+{
+    return NW_FAIL(NW_ERR_ARGUMENT, "%s is NULL", what);
+}
+
+/* With the lock, for a message that has waited for this receive. */
+static void accept_message(nw_message_t *message, nw_request_t *request)
+{
+    nw_message_match(message, request);
+    switch (message->place) {
+    case NW_PAYLOAD_INLINE:
+        nw_eager_accept(message, request);
+        return;
+    case NW_PAYLOAD_AT_SENDER:
+    case NW_PAYLOAD_REGISTERED:
+        nw_rendezvous_accept(message, request);
+        return;
+    case NW_PAYLOAD_BUFFERED:
+        nw_buffer_release(message->buffer, request);
+        break;
+    case NW_PAYLOAD_LOST:
+        nw_request_fail(request, NW_ERR_PEER_GONE);
+        break;
+    }
+    nw_message_finish(message);
+}
+
+/* With the lock. */
+NW_INLINE void start(nw_request_t *request, nw_comm_t *comm, int source, int tag,
+                     const nw_layout_t *layout)
+{
+    const nw_envelope_t wanted = wanted_of(comm, source, tag);
+    nw_request_init(request, NW_REQUEST_POSTED, layout);
+    nw_message_t *message = nw_unexpected_find(wanted);
+    if (message) {
+        nw_unexpected_remove(message);
+        accept_message(message, request);
+        return;
+    }
+    request->peer = source == NW_ANY_SOURCE ? NULL : comm->peers[source];
+    request->status = (nw_status_t){.source = source, .tag = tag};
+    const int gone = nw_ended_source(comm, source);
+    if (NW_UNLIKELY(gone >= 0))
+        nw_receive_fail(request, comm, gone);
+    else
+        nw_posted_add(request, wanted);
+}
+
+nw_result_t nw_recv(nw_comm_t *comm, int source, int tag, void *data, size_t capacity,
+                    nw_status_t *status)
+{
+    const nw_layout_t layout = nw_layout_contiguous(data, capacity);
+    const nw_result_t result = check(comm, source, &layout);
+    if (NW_UNLIKELY(result != NW_OK))
+        return result;
+    nw_request_t request;
+    nw_engine_lock();
+    start(&request, comm, source, tag, &layout);
+    nw_engine_unlock();
+    nw_progress_wait(nw_request_is_complete, &request);
+    return nw_request_report(&request, status);
+}
+
+NW_INLINE nw_result_t start_in_pool(nw_comm_t *comm, int source, int tag, const nw_layout_t *layout,
+                                    nw_request_t **request)
+{
+    const nw_result_t result =
+        request ? check(comm, source, layout) : refuse_null("the request's address");
+    if (NW_UNLIKELY(result != NW_OK))
+        return result;
+    nw_engine_lock();
+    nw_request_t *started = nw_request_take();
+    if (NW_LIKELY(started))
+        start(started, comm, source, tag, layout);
+    nw_engine_unlock();
+    *request = started;
+    return started ? NW_OK : NW_ERR_NO_MEMORY;
+}
+
+nw_result_t nw_irecv(nw_comm_t *comm, int source, int tag, void *data, size_t capacity,
+                     nw_request_t **request)
+{
+    const nw_layout_t layout = nw_layout_contiguous(data, capacity);
+    return start_in_pool(comm, source, tag, &layout, request);
+}
+
+nw_result_t nw_irecv_layout(nw_comm_t *comm, int source, int tag, const nw_layout_t *layout,
+                            nw_request_t **request)
+{
+    return start_in_pool(comm, source, tag, layout, request);
+}
+
+typedef struct probe {
+    nw_comm_t *comm;
+    int source;
+    int tag;
+    bool takes_message;
+    bool is_over;
+    nw_message_t *message;
+    nw_status_t status;
+} probe_t;
+
+static bool look(void *context)
+{
+    probe_t *probe = context;
+    if (probe->is_over)
+        return true;
+    nw_engine_lock();
+    nw_message_t *message = nw_unexpected_find(wanted_of(probe->comm, probe->source, probe->tag));
+    const int gone = message ? -1 : nw_ended_source(probe->comm, probe->source);
+    if (message) {
+        probe->message = message;
+        probe->status =
+            (nw_status_t){NW_OK, message->envelope.source, message->envelope.tag, message->size};
+        if (probe->takes_message)
+            nw_unexpected_set_aside(message);
+    } else if (gone >= 0) {
+        probe->status = (nw_status_t){NW_ERR_PEER_GONE, gone, probe->tag, 0};
+        nw_peer_explain_end(probe->comm->peers[gone]);
+    }
+    nw_engine_unlock();
+    probe->is_over = message || gone >= 0;
+    return probe->is_over;
+}
+
+static void await_message(probe_t *probe)
+{
+    nw_label_t label;
+    nw_label_push(&label, "probe", -1);
+    if (probe->source != NW_ANY_SOURCE)
+        nw_label_set_peer(&label, probe->comm->peers[probe->source]->number);
+    nw_progress_wait(look, probe);
+    nw_label_pop(&label);
+}
+
+static nw_result_t run_probe(probe_t *probe, bool waits, nw_status_t *status)
+{
+    const nw_result_t result = nw_comm_check_source(probe->comm, probe->source);
+    if (result != NW_OK)
+        return result;
+    if (waits)
+        await_message(probe);
+    else if (!look(probe) && nw_progress())
+        look(probe);
+    if (status && probe->is_over)
+        *status = probe->status;
+    return probe->status.result;
+}
+
+nw_result_t nw_probe(nw_comm_t *comm, int source, int tag, nw_status_t *status)
+{
+    return run_probe(&(probe_t){.comm = comm, .source = source, .tag = tag}, true, status);
+}
+
+nw_result_t nw_iprobe(nw_comm_t *comm, int source, int tag, bool *found, nw_status_t *status)
+{
+    if (!found)
+        return refuse_null("the flag's address");
+    probe_t probe = {.comm = comm, .source = source, .tag = tag};
+    const nw_result_t result = run_probe(&probe, false, status);
+    *found = probe.message != NULL;
+    return result;
+}
+
+static nw_result_t probe_and_take(nw_comm_t *comm, int source, int tag, bool waits,
+                                  nw_message_t **message, nw_status_t *status)
+{
+    if (!message)
+        return refuse_null("the message's address");
+    probe_t probe = {.comm = comm, .source = source, .tag = tag, .takes_message = true};
+    const nw_result_t result = run_probe(&probe, waits, status);
+    *message = probe.message;
+    return result;
+}
+
+nw_result_t nw_mprobe(nw_comm_t *comm, int source, int tag, nw_message_t **message,
+                      nw_status_t *status)
+{
+    return probe_and_take(comm, source, tag, true, message, status);
+}
+
+nw_result_t nw_improbe(nw_comm_t *comm, int source, int tag, nw_message_t **message,
+                       nw_status_t *status)
+{
+    return probe_and_take(comm, source, tag, false, message, status);
+}
+
+nw_result_t nw_imrecv_layout(nw_message_t *message, const nw_layout_t *layout,
+                             nw_request_t **request)
+{
+    if (!message || !request)
+        return refuse_null(message ? "the request's address" : "the message");
+    const nw_result_t result = check_layout(layout);
+    if (result != NW_OK)
+        return result;
+    nw_engine_lock();
+    nw_request_t *started = nw_request_take();
+    if (started) {
+        nw_request_init(started, NW_REQUEST_MOVING, layout);
+        nw_list_remove(&message->link);
+        accept_message(message, started);
+    }
+    nw_engine_unlock();
+    *request = started;
+    return started ? NW_OK : NW_ERR_NO_MEMORY;
+}
+
+nw_result_t nw_mrecv(nw_message_t *message, void *data, size_t capacity, nw_status_t *status)
+{
+    const nw_layout_t layout = nw_layout_contiguous(data, capacity);
+    nw_request_t *request = NULL;
+    const nw_result_t result = nw_imrecv_layout(message, &layout, &request);
+    return result == NW_OK ? nw_wait(&request, status) : result;
+}

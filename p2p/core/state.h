@@ -1,0 +1,61 @@
+/* The engine's state for messages. It needs the engine's lock, unless a field is atomic. */
+#ifndef NW_P2P_CORE_STATE_H
+#define NW_P2P_CORE_STATE_H
+
+#include "job/engine.h"
+#include "p2p/core/table.h"
+
+/* See p2p/matching/match.h. */
+typedef struct nw_matching {
+    nw_list_t unfiled;  /* posted receives, all younger than those in `posted` */
+    nw_list_t arrivals; /* the unexpected messages, oldest first */
+    uint64_t last_order;
+    size_t posted_wildcards;
+    unsigned filed_patterns; /* one bit each */
+    bool is_refusing;        /* unexpected messages, since nw_finalize has begun */
+    nw_list_t probed;        /* messages that nw_mprobe has taken */
+    nw_table_t posted;
+    nw_table_t unexpected;
+} nw_matching_t;
+
+/* See p2p/core/flow.h. */
+typedef struct nw_flow {
+    ptrdiff_t bytes_until_poll;
+    size_t held;         /* by unexpected messages */
+    size_t extra;        /* by which the limit has given way */
+    size_t copied;       /* bytes in private copies of sends */
+    nw_list_t throttled; /* peers */
+    bool has_warned;     /* of a lack of memory */
+} nw_flow_t;
+
+/* See p2p/rendezvous/deadlock.h. A stall is a time in which the bytes held have not fallen. */
+typedef struct nw_stall {
+    nw_list_t withheld; /* unexpected messages whose senders are waiting */
+    atomic_bool is_watched;
+    uint64_t since;
+    size_t held;
+    bool has_given_way;
+    int missing_answers;
+    nw_activity_t most_active; /* of those that have answered */
+} nw_stall_t;
+
+typedef struct nw_p2p {
+    nw_list_t *spare_requests;
+    struct nw_request_batch *request_batches;
+    int death_count;
+    _Atomic(int) backlogged_peers; /* those with sends that are waiting for room */
+    nw_flow_t flow;
+    nw_matching_t matching;
+    nw_stall_t stall;
+    nw_list_t comms;
+    nw_table_t contexts;
+    struct nw_context *newest_context;
+    char bounce[64 << 10]; /* for pulling into a buffer with gaps */
+} nw_p2p_t;
+
+NW_INLINE nw_p2p_t *nw_p2p(void)
+{
+    return nw_engine.p2p;
+}
+
+#endif

@@ -1,0 +1,63 @@
+/* Chooses how payload travels between one pair of ranks. Needs the engine's lock.
+ *
+ * What is fastest depends on the hardware, the size, the distance between the two CPUs and the
+ * habits of the program, so the receiver measures as it goes. Each size class uses its best
+ * strategy so far. Now and then another gets a trial, paid for by a small share of the time that
+ * the best has run. */
+#ifndef NW_P2P_CORE_TUNER_H
+#define NW_P2P_CORE_TUNER_H
+
+#include "btl/btl.h"
+
+typedef struct nw_size_class nw_size_class_t;
+
+/* Zero is a valid tuner. */
+typedef struct nw_tuner {
+    ptrdiff_t bytes_until_probe;
+    bool is_far;
+    nw_size_class_t *classes; /* made on first use */
+} nw_tuner_t;
+
+typedef struct nw_choice {
+    nw_strategy_t strategy;
+    nw_size_class_t *class; /* NULL if there was nothing to choose */
+} nw_choice_t;
+
+/* What the two buffers of a transfer allow. */
+typedef enum nw_reach {
+    NW_REACH_STAGING,
+    NW_REACH_DIRECT, /* every strategy */
+    /* Shareable buffers. Only the strategies that need no system call compete. */
+    NW_REACH_MAPPED_SOURCE,
+    NW_REACH_MAPPED_TARGET, /* a split then leaves all to the sender */
+    NW_REACH_MAPPED_BOTH,
+    NW_REACH_COUNT,
+} nw_reach_t;
+
+/* The traffic pattern: the pair's other large messages that are under way. */
+typedef enum nw_traffic {
+    NW_TRAFFIC_SINGLE,
+    NW_TRAFFIC_BURST,
+    /* Some go the other way. A strategy could win by starving those, so none is tried. */
+    NW_TRAFFIC_EXCHANGE,
+} nw_traffic_t;
+
+void nw_tuners_open(void);
+
+bool nw_tuner_allows(nw_strategy_t strategy);
+
+/* The sender's choice for an eager message. */
+bool nw_tuner_streams_eager(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size);
+
+/* The receiver's choice for a larger one, and then the time that it took. */
+nw_choice_t nw_tuner_choose(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size,
+                            nw_reach_t reach, nw_traffic_t traffic);
+void nw_tuner_record(nw_choice_t choice, size_t size, uint64_t time);
+
+/* Bytes [from, to) of a staged message have arrived. */
+void nw_tuner_follow(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size, size_t from,
+                     size_t to);
+
+void nw_tuner_destroy(nw_tuner_t *tuner);
+
+#endif

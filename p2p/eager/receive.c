@@ -1,0 +1,105 @@
+#include "p2p/eager/receive.h"
+
+#include "p2p/matching/context.h"
+#include "p2p/matching/match.h"
+#include "p2p/matching/unexpected.h"
+
+static void take_more(nw_incoming_t *incoming, const void *bytes, size_t size)
+{
+    if (incoming->request)
+        nw_cursor_store(&incoming->request->data, incoming->arrived, bytes, size);
+    else if (incoming->message)
+        nw_copy(incoming->message->payload + incoming->arrived, bytes, size);
+    incoming->arrived += size;
+    if (incoming->arrived < incoming->size)
+        return;
+    if (incoming->request)
+        nw_request_complete(incoming->request);
+    incoming->request = NULL;
+    incoming->message = NULL;
+}
+
+nw_delivery_t nw_eager_on_more(const nw_frame_t *frame)
+{
+    take_more(&nw_peer_at(frame->peer)->incoming, frame->payload, frame->size);
+    return NW_DELIVERY_TAKEN;
+}
+
+void nw_eager_accept(nw_message_t *message, nw_request_t *request)
+{
+    nw_incoming_t *incoming = &message->peer->incoming;
+    const bool is_whole = incoming->message != message;
+    nw_cursor_store(&request->data, 0, message->payload,
+                    is_whole ? message->size : incoming->arrived);
+    if (is_whole)
+        nw_request_complete(request);
+    else
+        incoming->request = request;
+    nw_message_finish(message);
+}
+
+/* For a message that needs a record: it is unexpected, or synchronous and so has a `token`. */
+NW_OUT_OF_LINE static bool begin_message(nw_peer_t *peer, nw_btl_header_t header, const void *token)
+{
+    const nw_envelope_t envelope = nw_envelope_from(peer, header);
+    const size_t size = nw_header_size(header);
+    nw_request_t *request = token ? nw_posted_find(envelope) : NULL;
+    const bool is_kept = !request && nw_unexpected_is_wanted(envelope);
+    nw_message_t *message = nw_message_new(peer, envelope, size, is_kept ? size : 0);
+    if (!message)
+        return false;
+    message->owes_fin = token != NULL;
+    if (token)
+        memcpy(&message->token, token, sizeof message->token);
+    peer->incoming = (nw_incoming_t){.message = size > 0 ? message : NULL, .size = size};
+    if (request) {
+        nw_posted_remove(request);
+        nw_message_match(message, request);
+        nw_eager_accept(message, request);
+    } else if (is_kept) {
+        nw_unexpected_keep(message, sizeof *message + size);
+    } else {
+        nw_message_finish(message);
+    }
+    return true;
+}
+
+nw_delivery_t nw_eager_on_sync(const nw_frame_t *frame)
+{
+    return begin_message(nw_peer_at(frame->peer), frame->header, frame->payload)
+               ? NW_DELIVERY_TAKEN
+               : NW_DELIVERY_REFUSED;
+}
+
+/* The fast path: a posted receive takes the payload, and nothing is allocated. */
+nw_delivery_t nw_eager_on_first(const nw_frame_t *frame)
+{
+    if (NW_UNLIKELY(frame->offset > 0))
+        return nw_eager_on_more(frame);
+    nw_peer_t *peer = nw_peer_at(frame->peer);
+    const nw_envelope_t envelope = nw_envelope_from(peer, frame->header);
+    nw_request_t *request = nw_posted_find(envelope);
+    if (!request)
+        return begin_message(peer, frame->header, NULL) ? nw_eager_on_more(frame)
+                                                        : NW_DELIVERY_REFUSED;
+    const size_t size = frame->size;
+    const size_t whole = nw_header_size(frame->header);
+    nw_cursor_store(&request->data, 0, frame->payload, size);
+    nw_posted_remove(request);
+    nw_request_note_match(request, peer, envelope, whole);
+    if (NW_LIKELY(size == whole))
+        nw_request_complete(request);
+    else
+        peer->incoming = (nw_incoming_t){.request = request, .arrived = size, .size = whole};
+    return nw_is_any_posted() ? NW_DELIVERY_EXPECTS_MORE : NW_DELIVERY_TAKEN;
+}
+
+/* An unexpected message keeps its place in matching, so that its receive gets the error. */
+void nw_eager_abandon(nw_peer_t *peer)
+{
+    if (peer->incoming.request)
+        nw_request_fail(peer->incoming.request, NW_ERR_PEER_GONE);
+    if (peer->incoming.message)
+        peer->incoming.message->place = NW_PAYLOAD_LOST;
+    peer->incoming = (nw_incoming_t){0};
+}

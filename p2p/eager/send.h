@@ -1,0 +1,12 @@
+/* The sender's side of the eager protocol: the payload leaves at once, in as many fragments as the
+ * transport needs. A synchronous send then waits for a FIN. Needs the engine's lock. */
+#ifndef NW_P2P_EAGER_SEND_H
+#define NW_P2P_EAGER_SEND_H
+
+#include "p2p/core/request.h"
+
+/* These return false if the transport has no room, and may then be called again. */
+bool nw_eager_send_first(nw_request_t *request);
+bool nw_eager_send_rest(nw_request_t *request, bool *has_moved);
+
+#endif

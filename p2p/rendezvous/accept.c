@@ -1,0 +1,127 @@
+#include "p2p/rendezvous/accept.h"
+
+#include "base/topology.h"
+#include "p2p/rendezvous/rdma_get.h"
+#include "p2p/rendezvous/single_copy.h"
+#include "p2p/rendezvous/staged.h"
+
+static bool run(nw_task_t *task)
+{
+    nw_transfers_t *transfers = NW_CONTAINER_OF(task, nw_transfers_t, task);
+    if (nw_single_copy_advance(transfers) || nw_staged_advance(transfers))
+        return true;
+    if (nw_list_is_empty(&transfers->single_copy) && !nw_staged_is_busy(transfers))
+        nw_task_retire(task);
+    return false;
+}
+
+static bool prepare_sleep(nw_task_t *task)
+{
+    const nw_transfers_t *transfers = NW_CONTAINER_OF(task, nw_transfers_t, task);
+    return !nw_single_copy_is_busy(transfers) && !nw_staged_is_busy(transfers);
+}
+
+void nw_transfers_init(nw_transfers_t *transfers)
+{
+    *transfers = (nw_transfers_t){
+        .task = {NW_LIST_INIT(transfers->task.link), run, prepare_sleep},
+        .staged = NW_LIST_INIT(transfers->staged),
+        .single_copy = NW_LIST_INIT(transfers->single_copy),
+        .rdma = NW_LIST_INIT(transfers->rdma),
+        .next_serial = UINT32_MAX - 1, /* so that every run crosses the wrap */
+    };
+}
+
+/* Clears `may_pull` if no single copy is possible. */
+static nw_reach_t find_reach(nw_message_t *message)
+{
+    const nw_peer_t *peer = message->peer;
+    const nw_cursor_t *data = &message->transfer.request->data;
+    const size_t size = message->transfer.size;
+    const uint64_t address = message->address;
+    if (message->may_pull &&
+        (nw_tuner_allows(NW_STRATEGY_PULL) || nw_tuner_allows(NW_STRATEGY_SPLIT))) {
+        const bool is_contiguous = nw_cursor_is_contiguous(data);
+        const bool is_target_mapped =
+            is_contiguous && peer->endpoint->ops->map && !peer->transfers.cannot_map &&
+            nw_btl_map(nw_peer_at(nw_engine.rank)->endpoint, (uintptr_t)data->layout.base, size);
+        if (nw_btl_map(peer->endpoint, address, size))
+            return is_target_mapped ? NW_REACH_MAPPED_BOTH : NW_REACH_MAPPED_SOURCE;
+        if (is_target_mapped)
+            return NW_REACH_MAPPED_TARGET;
+        if (peer->endpoint->ops->can_access(peer->endpoint))
+            return is_contiguous ? NW_REACH_DIRECT : NW_REACH_STAGING;
+    }
+    message->may_pull = false;
+    return NW_REACH_STAGING;
+}
+
+static nw_traffic_t traffic_of(const nw_peer_t *peer)
+{
+    if (!nw_list_is_empty(&peer->outbox.unanswered) || !nw_list_is_empty(&peer->outbox.cleared))
+        return NW_TRAFFIC_EXCHANGE;
+    return nw_transfers_are_done(&peer->transfers) ? NW_TRAFFIC_SINGLE : NW_TRAFFIC_BURST;
+}
+
+/* On a crowded CPU the sender is probably not running, so it is better not needed. */
+static nw_choice_t choose(const nw_message_t *message, nw_reach_t reach)
+{
+    nw_peer_t *peer = message->peer;
+    const nw_transfer_t *transfer = &message->transfer;
+    if (peer->endpoint->transport != NW_TRANSPORT_SM)
+        return (nw_choice_t){.strategy = NW_STRATEGY_CACHED};
+    if (message->may_pull &&
+        (peer->number == nw_engine.rank || nw_backoff_has_met_crowd(transfer->start)) &&
+        nw_tuner_allows(NW_STRATEGY_PULL))
+        return (nw_choice_t){.strategy = NW_STRATEGY_PULL};
+    return nw_tuner_choose(&peer->tuner, peer->endpoint, transfer->size, reach, traffic_of(peer));
+}
+
+void nw_rendezvous_accept(nw_message_t *message, nw_request_t *request)
+{
+    nw_peer_t *peer = message->peer;
+    const size_t size = nw_min_size(message->size, request->data.layout.size);
+    nw_transfer_t *transfer = &message->transfer;
+    *transfer = (nw_transfer_t){
+        .request = request,
+        .size = size,
+        .pulled_from = size,
+        .fills_cache = nw_topology_fills_cache(size),
+        .rts_count = peer->outbox.rts_count,
+        .start = nw_clock_now(),
+    };
+    if (peer->obstacles & NW_PEER_IS_GONE)
+        request->status.result = NW_ERR_PEER_GONE;
+    if (size == 0 || peer->obstacles & NW_PEER_IS_GONE) {
+        nw_transfer_end(message);
+        return;
+    }
+    if (message->place == NW_PAYLOAD_REGISTERED && nw_rdma_get_start(message))
+        return;
+    const nw_reach_t reach = find_reach(message);
+    transfer->choice = choose(message, reach);
+    nw_single_copy_share_out(message, reach);
+    if (message->may_pull)
+        nw_task_schedule(&peer->transfers.task);
+    if (transfer->choice.strategy >= NW_STRATEGY_PULL)
+        nw_list_append(&peer->transfers.single_copy, &message->link);
+    else
+        nw_staged_start(message);
+}
+
+static void fail_all(nw_list_t *transfers)
+{
+    NW_LIST_FOR_EACH(link, transfers) {
+        nw_message_t *message = NW_CONTAINER_OF(link, nw_message_t, link);
+        message->transfer.request->status.result = NW_ERR_PEER_GONE;
+        nw_transfer_end(message);
+    }
+}
+
+void nw_transfers_abandon(nw_peer_t *peer)
+{
+    fail_all(&peer->transfers.single_copy);
+    fail_all(&peer->transfers.staged);
+    peer->transfers.is_unclaimed = false;
+    peer->transfers.awaits_wrote = false;
+}

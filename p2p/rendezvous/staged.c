@@ -1,0 +1,118 @@
+#include "p2p/rendezvous/staged.h"
+
+#include "p2p/core/control.h"
+
+enum {
+    /* A sender that comes back finds most of the work still there for it. */
+    TAKEOVER_PIECE = 256 << 10
+};
+
+void nw_staged_start(nw_message_t *message)
+{
+    nw_transfers_t *transfers = &message->peer->transfers;
+    message->transfer.serial = transfers->next_serial++;
+    message->owes_fin = message->may_pull;
+    if (nw_list_is_empty(&transfers->staged))
+        transfers->silent_since = 0;
+    nw_list_move(&transfers->staged, &message->link);
+    nw_control_reply(message, NW_AM_CTS);
+}
+
+void nw_staged_take_up(nw_message_t *message)
+{
+    message->may_pull = false;
+    message->transfer.pulled_from = message->transfer.size;
+    message->transfer.choice = (nw_choice_t){.strategy = NW_STRATEGY_CACHED};
+    nw_staged_start(message);
+}
+
+/* A serial before the first is that of a transfer which was pulled to its end. */
+static nw_message_t *find_staged(const nw_transfers_t *transfers, uint32_t serial)
+{
+    NW_LIST_FOR_EACH(link, &transfers->staged) {
+        nw_message_t *message = NW_CONTAINER_OF(link, nw_message_t, link);
+        if ((int32_t)(message->transfer.serial - serial) >= 0)
+            return message->transfer.serial == serial ? message : NULL;
+    }
+    return NULL;
+}
+
+static void store(const nw_transfer_t *transfer, size_t offset, const void *bytes, size_t size)
+{
+    nw_cursor_t *data = &transfer->request->data;
+    const bool is_contiguous = nw_cursor_is_contiguous(data);
+    if (is_contiguous && transfer->fills_cache)
+        nw_copy_kernel->streaming((char *)data->layout.base + offset, bytes, size);
+    else if (is_contiguous && transfer->choice.strategy == NW_STRATEGY_STREAMING)
+        nw_copy_kernel->from_memory((char *)data->layout.base + offset, bytes, size);
+    else
+        nw_cursor_store(data, offset, bytes, size);
+}
+
+nw_delivery_t nw_staged_on_data(const nw_frame_t *frame)
+{
+    nw_peer_t *peer = nw_peer_at(frame->peer);
+    peer->transfers.silent_since = 0;
+    peer->transfers.has_just_heard = true;
+    nw_message_t *message = find_staged(&peer->transfers, nw_header_serial(frame->header));
+    if (!message)
+        return NW_DELIVERY_TAKEN;
+    nw_transfer_t *transfer = &message->transfer;
+    store(transfer, nw_header_value(frame->header) + frame->offset, frame->payload, frame->size);
+    nw_tuner_follow(&peer->tuner, peer->endpoint, transfer->size, transfer->staged,
+                    transfer->staged + frame->size);
+    transfer->staged += frame->size;
+    if (transfer->staged >= transfer->pulled_from)
+        nw_transfer_succeed(message);
+    return NW_DELIVERY_TAKEN;
+}
+
+static nw_message_t *first_to_take_over(const nw_transfers_t *transfers)
+{
+    NW_LIST_FOR_EACH(link, &transfers->staged) {
+        nw_message_t *message = NW_CONTAINER_OF(link, nw_message_t, link);
+        if (message->may_pull)
+            return message;
+    }
+    return NULL;
+}
+
+static bool has_lost_patience(nw_transfers_t *transfers)
+{
+    if (transfers->has_just_heard) {
+        transfers->has_just_heard = false; /* and needs no clock */
+        return false;
+    }
+    const uint64_t now = nw_clock_now();
+    if (transfers->silent_since == 0)
+        transfers->silent_since = now;
+    return now - transfers->silent_since > NW_TRANSFER_PATIENCE;
+}
+
+static void take_over(nw_message_t *message)
+{
+    nw_transfer_t *transfer = &message->transfer;
+    const size_t missing = transfer->pulled_from - transfer->staged;
+    const size_t from = transfer->pulled_from - nw_min_size(missing, TAKEOVER_PIECE);
+    if (!nw_transfer_pull(message, from, transfer->pulled_from)) {
+        message->may_pull = false;
+        return;
+    }
+    transfer->pulled_from = from;
+    if (from == transfer->staged)
+        nw_transfer_succeed(message);
+}
+
+bool nw_staged_is_busy(const nw_transfers_t *transfers)
+{
+    return first_to_take_over(transfers) != NULL;
+}
+
+bool nw_staged_advance(nw_transfers_t *transfers)
+{
+    nw_message_t *message = first_to_take_over(transfers);
+    if (!message || !has_lost_patience(transfers))
+        return false;
+    take_over(message);
+    return true;
+}

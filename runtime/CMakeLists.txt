@@ -1,0 +1,1 @@
+nearwire_add_layer(runtime SOURCES handlers.c comm.c init.c)
