@@ -1,7 +1,7 @@
 /* What a transport between nodes adds to a byte transfer layer.
  *
- * Each rank describes how it is reached on a card, which travels through the launcher. The job's
- * lock is held for every call. */
+ * Each rank describes how it is reached in an address, which travels through the launcher. The
+ * job's lock is held for every call. */
 #ifndef NW_BTL_NETWORK_H
 #define NW_BTL_NETWORK_H
 
@@ -48,11 +48,11 @@ typedef struct nw_network_ops {
     /* Optional. Its own fields for the line of NEARWIRE_STATS, each after a space. */
     void (*write_stats)(const nw_network_t *network, char fields[NW_NETWORK_DETAILS_MAX]);
 
-    void (*write_card)(const nw_network_t *network, nw_packer_t *card);
+    void (*pack_address)(const nw_network_t *network, nw_packer_t *address);
 
     /* Makes a way to a peer, without talking to it. Fails with NW_ERR_UNREACHABLE if this
      * transport cannot join the two. */
-    nw_result_t (*reach)(nw_network_t *network, int peer, nw_unpacker_t card,
+    nw_result_t (*reach)(nw_network_t *network, int peer, nw_unpacker_t address,
                          nw_btl_endpoint_t **endpoint);
 
     /* Optional. This memory keeps its pages until the promise is taken back, by any address in it,

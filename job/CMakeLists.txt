@@ -1,4 +1,4 @@
 nearwire_add_layer(job
-    SOURCES alloc.c card.c connect.c engine.c host.c job.c liveness.c networks.c progress.c
+    SOURCES address.c alloc.c connect.c engine.c host.c job.c liveness.c networks.c progress.c
             progress_thread.c ps_page.c route.c
             stats.c waiters.c)

@@ -1,7 +1,7 @@
 #include "job/connect.h"
 
 #include "base/error.h"
-#include "job/card.h"
+#include "job/address.h"
 #include "job/networks.h"
 
 #include <stdlib.h>
@@ -42,30 +42,30 @@ static bool make_room(other_job_t *job, size_t rank)
     return true;
 }
 
-static nw_result_t publish_own_card(void)
+static nw_result_t publish_own_address(void)
 {
-    nw_card_t card;
+    nw_rank_address_t address;
     nw_engine_lock();
     nw_networks_open();
-    nw_card_write(NW_OK, &card);
+    nw_rank_address_pack(NW_OK, &address);
     nw_engine_unlock();
-    const nw_result_t result = nw_cards_publish(nw_engine.rml, &card);
+    const nw_result_t result = nw_modex_publish(nw_engine.rml, &address);
     nw_engine.other_jobs.has_published = result == NW_OK;
     return result;
 }
 
 static nw_result_t add(other_job_t *job, int rank)
 {
-    nw_card_t card;
-    nw_result_t result = nw_engine.other_jobs.has_published ? NW_OK : publish_own_card();
+    nw_rank_address_t address;
+    nw_result_t result = nw_engine.other_jobs.has_published ? NW_OK : publish_own_address();
     if (result == NW_OK)
-        result = nw_cards_look_up(job->name, rank, (int)nw_engine.settings.link_timeout, &card);
+        result = nw_modex_look_up(job->name, rank, (int)nw_engine.settings.link_timeout, &address);
     if (result != NW_OK)
         return result;
     if (!make_room(job, (size_t)rank))
         return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for the ranks of job %s", job->name);
     nw_engine_lock();
-    result = nw_card_add_route(job->name, rank, &card, &job->routes[rank]);
+    result = nw_rank_address_add_route(job->name, rank, &address, &job->routes[rank]);
     nw_engine_unlock();
     return result;
 }

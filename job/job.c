@@ -1,7 +1,7 @@
 #include "job/job.h"
 
 #include "base/error.h"
-#include "job/card.h"
+#include "job/address.h"
 #include "job/connect.h"
 #include "job/host.h"
 #include "job/networks.h"
@@ -86,10 +86,10 @@ static nw_result_t add_remote_route(int rank)
 {
     if (nw_host_keeps_network())
         return add_closed_route(rank);
-    nw_card_t card;
+    nw_rank_address_t address;
     const nw_route_t *route = NULL;
-    const nw_result_t result = nw_cards_get(nw_engine.rml, rank, &card);
-    return result == NW_OK ? nw_card_add_route(NULL, rank, &card, &route) : result;
+    const nw_result_t result = nw_modex_get(nw_engine.rml, rank, &address);
+    return result == NW_OK ? nw_rank_address_add_route(NULL, rank, &address, &route) : result;
 }
 
 static nw_result_t add_routes(const int *local_ranks, int local_count)
@@ -103,13 +103,13 @@ static nw_result_t add_routes(const int *local_ranks, int local_count)
 }
 
 /* A rank that has failed takes part too, so that all hear of it and none waits for ever. */
-static nw_result_t exchange_cards(nw_result_t own)
+static nw_result_t run_modex(nw_result_t own)
 {
     if (own == NW_OK)
         nw_networks_open();
-    nw_card_t card;
-    nw_card_write(own, &card);
-    const nw_result_t result = nw_cards_exchange(nw_engine.rml, &card);
+    nw_rank_address_t address;
+    nw_rank_address_pack(own, &address);
+    const nw_result_t result = nw_modex_exchange(nw_engine.rml, &address);
     return result == NW_OK ? own : result;
 }
 
@@ -132,7 +132,7 @@ static nw_result_t open_transports(bool has_asymmetric_fence)
     const bool can_exchange =
         result != NW_ERR_PEER_GONE && result != NW_ERR_LAUNCHER && !nw_host_keeps_network();
     if (can_exchange && (spans_nodes() || (is_alone && nw_engine.size > 1)))
-        result = exchange_cards(result);
+        result = run_modex(result);
     if (result == NW_OK)
         result = is_alone ? add_routes(&nw_engine.rank, 1) : add_routes(node->ranks, node->size);
     if (result != NW_OK)

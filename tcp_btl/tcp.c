@@ -130,7 +130,7 @@ static bool is_owing(const nw_network_t *network)
 
 static const nw_network_ops_t network_ops = {
     .describe = describe,
-    .write_card = write_card,
+    .pack_address = write_card,
     .reach = reach,
     .attend_to = nw_tcp_attend_to,
     .knock = nw_tcp_knock,

@@ -60,7 +60,7 @@ static nw_result_t reach_other(int own)
     uint8_t bytes[1024];
     nw_packer_t card = {.bytes = bytes, .capacity = sizeof bytes};
     nw_network_t *network = nodes[own].network;
-    network->ops->write_card(nodes[1 - own].network, &card);
+    network->ops->pack_address(nodes[1 - own].network, &card);
     return network->ops->reach(network, 1 - own, (nw_unpacker_t){bytes, card.size, false},
                                &nodes[own].to_other);
 }

@@ -130,7 +130,7 @@ static void take_back_promise(nw_network_t *network, void *start)
 static const nw_network_ops_t network_ops = {
     .describe = describe,
     .write_stats = write_stats,
-    .write_card = write_card,
+    .pack_address = write_card,
     .reach = reach,
     .promise = promise,
     .take_back_promise = take_back_promise,

@@ -229,7 +229,7 @@ static nw_btl_endpoint_t *reach(nw_network_t *from, const nw_network_t *to, bool
     };
     uint8_t bytes[1024];
     nw_packer_t card = {.bytes = bytes, .capacity = sizeof bytes};
-    to->ops->write_card(to, &card);
+    to->ops->pack_address(to, &card);
     bytes[OFFSET_OF_SECRET] ^= !knows_secret;
     nw_btl_endpoint_t *endpoint = NULL;
     ck_assert_int_eq(from->ops->reach(from, 0, (nw_unpacker_t){bytes, card.size, false}, &endpoint),

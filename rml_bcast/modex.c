@@ -1,4 +1,4 @@
-#include "rml_bcast/cards.h"
+#include "rml_bcast/modex.h"
 
 #include "base/error.h"
 #include "rml_bcast/fence.h"
@@ -7,17 +7,17 @@
 #include <pmix.h>
 #include <stdio.h>
 
-#define NAME "card"
+#define NAME "address"
 
-nw_result_t nw_cards_exchange(const nw_rml_t *rml, const nw_card_t *own)
+nw_result_t nw_modex_exchange(const nw_rml_t *rml, const nw_rank_address_t *own)
 {
     const nw_result_t result = nw_store_put(rml, PMIX_GLOBAL, NAME, own->bytes, own->size);
     return result == NW_OK ? nw_rml_fence_job() : result;
 }
 
-nw_result_t nw_cards_get(const nw_rml_t *rml, int rank, nw_card_t *card)
+nw_result_t nw_modex_get(const nw_rml_t *rml, int rank, nw_rank_address_t *address)
 {
-    return nw_store_get(rml, PMIX_GLOBAL, rank, NAME, card->bytes, &card->size);
+    return nw_store_get(rml, PMIX_GLOBAL, rank, NAME, address->bytes, &address->size);
 }
 
 static void make_key(pmix_key_t key, const char *job, int rank)
@@ -25,7 +25,7 @@ static void make_key(pmix_key_t key, const char *job, int rank)
     snprintf(key, sizeof(pmix_key_t), "nearwire." NAME ".%s.%d", job, rank);
 }
 
-nw_result_t nw_cards_publish(const nw_rml_t *rml, const nw_card_t *own)
+nw_result_t nw_modex_publish(const nw_rml_t *rml, const nw_rank_address_t *own)
 {
     pmix_key_t key;
     make_key(key, rml->job, rml->rank);
@@ -41,7 +41,7 @@ nw_result_t nw_cards_publish(const nw_rml_t *rml, const nw_card_t *own)
     return NW_OK;
 }
 
-nw_result_t nw_cards_look_up(const char *job, int rank, int seconds, nw_card_t *card)
+nw_result_t nw_modex_look_up(const char *job, int rank, int seconds, nw_rank_address_t *address)
 {
     pmix_pdata_t entry = {0};
     make_key(entry.key, job, rank);
@@ -54,7 +54,8 @@ nw_result_t nw_cards_look_up(const char *job, int rank, int seconds, nw_card_t *
                        "rank %d of job %s has not connected to any other job (PMIx_Lookup: %s); "
                        "both jobs must run on nearwire, under launchers that know each other",
                        rank, job, PMIx_Error_string(status));
-    const nw_result_t result = nw_store_copy_out(&entry.value, rank, card->bytes, &card->size);
+    const nw_result_t result =
+        nw_store_copy_out(&entry.value, rank, address->bytes, &address->size);
     PMIX_PDATA_DESTRUCT(&entry);
     return result;
 }

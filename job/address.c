@@ -1,6 +1,6 @@
-/* A card is the start-up's result and its cause, then for each transport a flag that says whether
- * it works, and either its own card or the reason. */
-#include "job/card.h"
+/* An address is the start-up's result and its cause, then for each transport a flag that says
+ * whether it works, and either its own address or the reason. */
+#include "job/address.h"
 
 #include "base/error.h"
 #include "btl/remote.h"
@@ -14,9 +14,9 @@ enum {
     PART_MAX = 2048
 };
 
-void nw_card_write(nw_result_t start_up, nw_card_t *card)
+void nw_rank_address_pack(nw_result_t start_up, nw_rank_address_t *address)
 {
-    nw_packer_t packer = {.bytes = card->bytes, .capacity = sizeof card->bytes};
+    nw_packer_t packer = {.bytes = address->bytes, .capacity = sizeof address->bytes};
     nw_pack_u32(&packer, start_up);
     nw_pack_text(&packer, start_up == NW_OK ? "" : nw_last_error());
     for (size_t i = NW_FIRST_NETWORK; i < NW_TRANSPORT_COUNT; i++) {
@@ -24,21 +24,21 @@ void nw_card_write(nw_result_t start_up, nw_card_t *card)
         uint8_t bytes[PART_MAX];
         nw_packer_t part = {.bytes = bytes, .capacity = sizeof bytes};
         if (network)
-            network->ops->write_card(network, &part);
+            network->ops->pack_address(network, &part);
         else
             nw_pack_text(&part, nw_engine.networks.by_transport[i].reason);
         nw_pack_u32(&packer, network != NULL);
         nw_pack_u32(&packer, (uint32_t)part.size);
         nw_pack_bytes(&packer, bytes, part.size);
     }
-    card->size = packer.size;
+    address->size = packer.size;
 }
 
-static nw_result_t reach(int peer, size_t transport, nw_unpacker_t *card,
+static nw_result_t reach(int peer, size_t transport, nw_unpacker_t *address,
                          nw_btl_endpoint_t **endpoint)
 {
-    const bool works_there = nw_unpack_u32(card);
-    nw_unpacker_t part = nw_unpack_part(card, nw_unpack_u32(card));
+    const bool works_there = nw_unpack_u32(address);
+    nw_unpacker_t part = nw_unpack_part(address, nw_unpack_u32(address));
     nw_network_t *network = nw_engine.networks.by_transport[transport].network;
     if (network && works_there)
         return network->ops->reach(network, peer, part, endpoint);
@@ -48,22 +48,23 @@ static nw_result_t reach(int peer, size_t transport, nw_unpacker_t *card,
                    network ? reason : nw_engine.networks.by_transport[transport].reason);
 }
 
-/* A card cannot tell whether a network really joins the two. */
-static void add_standby(nw_remote_t *remote, size_t transport, nw_unpacker_t *card)
+/* An address cannot tell whether a network really joins the two. */
+static void add_standby(nw_remote_t *remote, size_t transport, nw_unpacker_t *address)
 {
     nw_btl_endpoint_t *standby = NULL;
-    if (transport < NW_TRANSPORT_COUNT && reach(remote->number, transport, card, &standby) == NW_OK)
+    if (transport < NW_TRANSPORT_COUNT &&
+        reach(remote->number, transport, address, &standby) == NW_OK)
         remote->standby = nw_remote_of(standby);
 }
 
 /* Both sides try the transports in the same order, whatever their settings, and so agree. */
-static nw_result_t choose_transport(nw_route_t *route, nw_unpacker_t *card)
+static nw_result_t choose_transport(nw_route_t *route, nw_unpacker_t *address)
 {
     char reasons[NW_ERROR_MAX] = "";
     for (size_t i = NW_FIRST_NETWORK; i < NW_TRANSPORT_COUNT; i++) {
-        const nw_result_t result = reach(route->number, i, card, &route->endpoint);
+        const nw_result_t result = reach(route->number, i, address, &route->endpoint);
         if (result == NW_OK)
-            add_standby(nw_remote_of(route->endpoint), i + 1, card);
+            add_standby(nw_remote_of(route->endpoint), i + 1, address);
         if (result != NW_ERR_UNREACHABLE)
             return result;
         const size_t used = strlen(reasons);
@@ -74,10 +75,10 @@ static nw_result_t choose_transport(nw_route_t *route, nw_unpacker_t *card)
     return NW_OK;
 }
 
-nw_result_t nw_card_add_route(const char *job, int rank, const nw_card_t *card,
-                              const nw_route_t **added)
+nw_result_t nw_rank_address_add_route(const char *job, int rank, const nw_rank_address_t *address,
+                                      const nw_route_t **added)
 {
-    nw_unpacker_t fields = {.next = card->bytes, .left = card->size};
+    nw_unpacker_t fields = {.next = address->bytes, .left = address->size};
     char text[NW_ERROR_MAX];
     nw_result_t result = (nw_result_t)nw_unpack_u32(&fields);
     nw_unpack_text(&fields, text, sizeof text);
