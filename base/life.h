@@ -14,7 +14,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-typedef enum nw_fate {
+typedef enum nw_peer_state {
     NW_PEER_ALIVE,
     NW_PEER_FINALIZED,
     NW_PEER_DEAD,

@@ -2,27 +2,27 @@
 
 #include <sched.h>
 
-void nw_lock_init(nw_lock_t *lock, bool can_favour)
+void nw_lock_init(nw_lock_t *lock, bool can_bias)
 {
     *lock = (nw_lock_t){.mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
-    atomic_init(&lock->favourite, can_favour ? __builtin_thread_pointer() : NULL);
+    atomic_init(&lock->owner, can_bias ? __builtin_thread_pointer() : NULL);
 }
 
 /* With the mutex held. Returns the thread whose favour has ended, if any. */
-static void *exclude_favourite(nw_lock_t *lock)
+static void *revoke_bias(nw_lock_t *lock)
 {
-    void *favourite = atomic_load_explicit(&lock->favourite, memory_order_relaxed);
-    if (favourite == __builtin_thread_pointer())
-        favourite = NULL;
-    if (favourite) {
-        atomic_store_explicit(&lock->favourite, NULL, memory_order_relaxed);
+    void *owner = atomic_load_explicit(&lock->owner, memory_order_relaxed);
+    if (owner == __builtin_thread_pointer())
+        owner = NULL;
+    if (owner) {
+        atomic_store_explicit(&lock->owner, NULL, memory_order_relaxed);
         nw_fence_heavy_private();
-        /* Pairs with the release in nw_lock_leave: the favourite's writes are visible. */
-        while (atomic_load_explicit(&lock->favourite_is_inside, memory_order_acquire))
+        /* Pairs with the release in nw_lock_leave: the owner's writes are visible. */
+        while (atomic_load_explicit(&lock->owner_is_inside, memory_order_acquire))
             sched_yield();
     }
     lock->is_held_by_mutex = true;
-    return favourite;
+    return owner;
 }
 
 static void take_mutex(nw_lock_t *lock)
@@ -37,29 +37,29 @@ static void take_mutex(nw_lock_t *lock)
 NW_OUT_OF_LINE void nw_lock_enter_by_mutex(nw_lock_t *lock)
 {
     take_mutex(lock);
-    exclude_favourite(lock);
+    revoke_bias(lock);
 }
 
 NW_OUT_OF_LINE bool nw_lock_try_mutex(nw_lock_t *lock)
 {
     if (nw_lock_is_wanted(lock) || pthread_mutex_trylock(&lock->mutex) != 0)
         return false;
-    exclude_favourite(lock);
+    revoke_bias(lock);
     return true;
 }
 
-void nw_lock_borrow(nw_lock_t *lock)
+void nw_lock_enter_keeping_bias(nw_lock_t *lock)
 {
     take_mutex(lock);
-    lock->lender = exclude_favourite(lock);
+    lock->suspended_owner = revoke_bias(lock);
 }
 
 NW_OUT_OF_LINE void nw_lock_leave_by_mutex(nw_lock_t *lock)
 {
-    void *const lender = lock->lender;
-    lock->lender = NULL;
+    void *const suspended_owner = lock->suspended_owner;
+    lock->suspended_owner = NULL;
     lock->is_held_by_mutex = false;
-    if (lender)
-        atomic_store_explicit(&lock->favourite, lender, memory_order_release);
+    if (suspended_owner)
+        atomic_store_explicit(&lock->owner, suspended_owner, memory_order_release);
     pthread_mutex_unlock(&lock->mutex);
 }

@@ -1,6 +1,6 @@
 /* A lock that costs a program with one thread no atomic instruction.
  *
- * The favourite thread enters by raising a flag and checking that it is still the favourite. Any
+ * The owner thread enters by raising a flag and checking that it is still the owner. Any
  * other thread takes the mutex, ends the favour, and waits for the flag to drop. The asymmetric
  * fence makes sure that one of the two sees the other. From then on all threads use the mutex,
  * unless the newcomer only borrowed the lock. */
@@ -12,28 +12,28 @@
 #include <pthread.h>
 
 typedef struct nw_lock {
-    _Atomic(void *) favourite;
-    atomic_bool favourite_is_inside;
+    _Atomic(void *) owner;
+    atomic_bool owner_is_inside;
     bool is_held_by_mutex;
-    void *lender;
+    void *suspended_owner;
     atomic_int queue_length;
     pthread_mutex_t mutex;
 } nw_lock_t;
 
 /* Favours the calling thread, if nw_fence_enable has said that it can be done. */
-void nw_lock_init(nw_lock_t *lock, bool can_favour);
+void nw_lock_init(nw_lock_t *lock, bool can_bias);
 
 void nw_lock_enter_by_mutex(nw_lock_t *lock);
 bool nw_lock_try_mutex(nw_lock_t *lock);
 void nw_lock_leave_by_mutex(nw_lock_t *lock);
 
-/* Enters, and restores the favourite on leaving. For rare visits. */
-void nw_lock_borrow(nw_lock_t *lock);
+/* Enters, and restores the owner on leaving. For rare visits. */
+void nw_lock_enter_keeping_bias(nw_lock_t *lock);
 
 /* Hints, which may be out of date at once. */
-static inline bool nw_lock_has_favourite_inside(const nw_lock_t *lock)
+static inline bool nw_lock_is_owner_inside(const nw_lock_t *lock)
 {
-    return atomic_load_explicit(&lock->favourite_is_inside, memory_order_relaxed);
+    return atomic_load_explicit(&lock->owner_is_inside, memory_order_relaxed);
 }
 
 static inline bool nw_lock_is_wanted(const nw_lock_t *lock)
@@ -41,30 +41,30 @@ static inline bool nw_lock_is_wanted(const nw_lock_t *lock)
     return atomic_load_explicit(&lock->queue_length, memory_order_relaxed) > 0;
 }
 
-NW_INLINE bool nw_lock_enter_as_favourite(nw_lock_t *lock)
+NW_INLINE bool nw_lock_enter_as_owner(nw_lock_t *lock)
 {
     const void *const self = __builtin_thread_pointer();
-    if (NW_UNLIKELY(atomic_load_explicit(&lock->favourite, memory_order_relaxed) != self))
+    if (NW_UNLIKELY(atomic_load_explicit(&lock->owner, memory_order_relaxed) != self))
         return false;
-    atomic_store_explicit(&lock->favourite_is_inside, true, memory_order_relaxed);
+    atomic_store_explicit(&lock->owner_is_inside, true, memory_order_relaxed);
     nw_fence_light();
     /* Pairs with the release that ends a loan: the borrower's writes are visible. */
-    if (NW_LIKELY(atomic_load_explicit(&lock->favourite, memory_order_acquire) == self))
+    if (NW_LIKELY(atomic_load_explicit(&lock->owner, memory_order_acquire) == self))
         return true;
-    atomic_store_explicit(&lock->favourite_is_inside, false, memory_order_release);
+    atomic_store_explicit(&lock->owner_is_inside, false, memory_order_release);
     return false;
 }
 
 NW_INLINE void nw_lock_enter(nw_lock_t *lock)
 {
-    if (NW_UNLIKELY(!nw_lock_enter_as_favourite(lock)))
+    if (NW_UNLIKELY(!nw_lock_enter_as_owner(lock)))
         nw_lock_enter_by_mutex(lock);
 }
 
 /* For polling: gives way to threads that have work to do. */
 NW_INLINE bool nw_lock_try_enter(nw_lock_t *lock)
 {
-    return NW_LIKELY(nw_lock_enter_as_favourite(lock)) || nw_lock_try_mutex(lock);
+    return NW_LIKELY(nw_lock_enter_as_owner(lock)) || nw_lock_try_mutex(lock);
 }
 
 NW_INLINE void nw_lock_leave(nw_lock_t *lock)
@@ -72,7 +72,7 @@ NW_INLINE void nw_lock_leave(nw_lock_t *lock)
     if (NW_UNLIKELY(lock->is_held_by_mutex))
         nw_lock_leave_by_mutex(lock);
     else
-        atomic_store_explicit(&lock->favourite_is_inside, false, memory_order_release);
+        atomic_store_explicit(&lock->owner_is_inside, false, memory_order_release);
 }
 
 #endif

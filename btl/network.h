@@ -66,9 +66,9 @@ typedef struct nw_network_ops {
     /* Optional. Called once, as soon as a peer is lost. */
     void (*on_loss)(struct nw_remote *remote);
 
-    /* For a network that is another's standby. Says what the last knock has found so far, and
-     * knocks again if that one is over. A knock is no connection, and the peer keeps no trace. */
-    nw_presence_t (*knock)(struct nw_remote *remote);
+    /* For a network that is another's standby. Says what the last probe has found so far, and
+     * probes again if that one is over. A probe is no connection, and the peer keeps no trace. */
+    nw_presence_t (*probe)(struct nw_remote *remote);
 
     /* Called about ten times a second, to notice what takes too long. */
     void (*tend)(nw_network_t *network, uint64_t now);

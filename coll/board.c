@@ -4,7 +4,7 @@
 
 static nw_slot_t *own_slots(void)
 {
-    return nw_world()->peers[nw_engine.rank]->route.neighbour.annex;
+    return nw_world()->peers[nw_engine.rank]->route.neighbour.coll_area;
 }
 
 int nw_slot_take(int users)
@@ -33,7 +33,7 @@ void nw_slot_put_back(int slot)
 nw_seat_t nw_seat_of(const nw_peer_t *peer, int slot)
 {
     const nw_sm_neighbour_t *neighbour = &peer->route.neighbour;
-    return (nw_seat_t){(nw_slot_t *)neighbour->annex + slot, *neighbour};
+    return (nw_seat_t){(nw_slot_t *)neighbour->coll_area + slot, *neighbour};
 }
 
 void nw_board_break(const nw_board_t *board)

@@ -1,4 +1,5 @@
-/* The shared memory of a group on one node: a slot for each member, in that member's annex.
+/* The shared memory of a group on one node: a slot for each member, in that member's collectives'
+ * area.
  *
  * Only a slot's owner writes its cells, and any member may read them. All members count the group's
  * steps alike, and in a step a member may post once, to the cell of that step. It stores the stamp
@@ -43,7 +44,7 @@ typedef struct nw_slot {
 } nw_slot_t;
 
 enum {
-    NW_SLOTS = NW_SM_ANNEX_SIZE / sizeof(nw_slot_t)
+    NW_SLOTS = NW_SM_COLL_AREA_SIZE / sizeof(nw_slot_t)
 };
 
 static_assert(NW_SENT_AS_MESSAGES < 1 << NW_STAMP_SIZE_BITS, "a stamp has room for any size");

@@ -42,7 +42,7 @@ void nw_group_release(nw_comm_t *comm)
 
 static bool is_local(const nw_comm_t *comm, int rank)
 {
-    return rank == comm->rank || comm->peers[rank]->route.neighbour.annex;
+    return rank == comm->rank || comm->peers[rank]->route.neighbour.coll_area;
 }
 
 static void write_card(draft_t *draft, const nw_comm_t *comm)

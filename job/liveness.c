@@ -33,7 +33,7 @@ void nw_liveness_check(void)
     }
     if (!has_news)
         return;
-    nw_lock_borrow(&nw_engine.lock);
+    nw_lock_enter_keeping_bias(&nw_engine.lock);
     nw_engine.disconnecting.run = disconnect_ended_peers;
     nw_task_schedule(&nw_engine.disconnecting);
     nw_engine_unlock();

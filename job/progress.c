@@ -85,9 +85,9 @@ bool nw_progress_drain(void)
 
 bool nw_progress_stand_in(bool is_long_away)
 {
-    if (nw_lock_has_favourite_inside(&nw_engine.lock))
+    if (nw_lock_is_owner_inside(&nw_engine.lock))
         return false;
-    nw_lock_borrow(&nw_engine.lock);
+    nw_lock_enter_keeping_bias(&nw_engine.lock);
     nw_engine.progress_thread.is_standing_in = true;
     const bool has_moved = drain(true);
     nw_engine.progress_thread.is_standing_in = false;

@@ -17,12 +17,12 @@ static const uint64_t fast_round = 500 * NW_MICROSECOND;
 static void do_slow_round(void)
 {
     if (nw_engine.networks.count > 0) {
-        nw_lock_borrow(&nw_engine.lock);
+        nw_lock_enter_keeping_bias(&nw_engine.lock);
         nw_networks_tend();
         nw_engine_unlock();
     }
     if (nw_sm_has_stale_mappings(nw_engine.sm)) {
-        nw_lock_borrow(&nw_engine.lock);
+        nw_lock_enter_keeping_bias(&nw_engine.lock);
         nw_sm_drop_stale_mappings(nw_engine.sm);
         nw_engine_unlock();
     }

@@ -79,7 +79,7 @@ void nw_ps_page_answer(void)
     if (!nw_engine.ps_page || !atomic_exchange(&nw_engine.ps_page->is_asked, false))
         return;
     nw_snapshot_t snapshot = {0};
-    nw_lock_borrow(&nw_engine.lock);
+    nw_lock_enter_keeping_bias(&nw_engine.lock);
     snapshot.one_sided = nw_engine.stats.one_sided;
     nw_waiters_describe(&snapshot);
     nw_engine.handlers->describe(&snapshot);

@@ -2,7 +2,7 @@
  * address inside one. No message is needed, and the owner never waits for a peer to let go.
  *
  * An entry's edition is odd while it is listed, and its other fields change only while it is even.
- * A peer uses only memory that the owner has lent it for a transfer, whose entry cannot change
+ * A peer uses only memory that the owner has allocated it for a transfer, whose entry cannot change
  * meanwhile; any other may, which reading the edition twice shows. */
 #include "sm_btl/state.h"
 

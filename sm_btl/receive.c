@@ -17,7 +17,7 @@ NW_INLINE nw_delivery_t deliver(const nw_sm_endpoint_t *from, const nw_sm_frame_
     return nw_am_deliver(from->sm->am, &(nw_frame_t){frame->header, payload, size, from->peer, 0});
 }
 
-NW_INLINE void return_loan(const nw_sm_endpoint_t *from)
+NW_INLINE void release_fragment(const nw_sm_endpoint_t *from)
 {
     _Atomic(uint32_t) *returned = &from->inbound->returned;
     atomic_store_explicit(returned, atomic_load_explicit(returned, memory_order_relaxed) + 1,
@@ -36,7 +36,7 @@ NW_INLINE nw_delivery_t take_from_ring(const nw_sm_endpoint_t *from, nw_spsc_t *
     if (NW_UNLIKELY(nw_spsc_advance(queue) >= SLOTS_FREED_AT_ONCE))
         nw_spsc_free_slots(queue);
     if (size > NW_BTL_SHORT_MAX)
-        return_loan(from);
+        release_fragment(from);
     return delivery;
 }
 
@@ -100,7 +100,7 @@ NW_OUT_OF_LINE static bool take_from_inbox(nw_sm_t *sm, const nw_sm_frame_t *nod
     else if (size == NW_SM_WAKE_REQUEST)
         answer_wake_request(from);
     else
-        return_loan(from);
+        release_fragment(from);
     return true;
 }
 
@@ -182,7 +182,7 @@ static bool drain_inbox(nw_sm_t *sm)
     return true;
 }
 
-static void take_back_ring(nw_sm_endpoint_t *to)
+static void reclaim_ring(nw_sm_endpoint_t *to)
 {
     nw_sm_t *sm = to->sm;
     sm->ring_users[to->ring - sm->part->rings] = NULL;
@@ -204,7 +204,7 @@ bool nw_sm_disconnect(nw_btl_endpoint_t *endpoint)
         stop_polling(sm, polled);
     }
     if (peer->ring)
-        take_back_ring(peer);
-    nw_sm_staging_write_off(&sm->staging, &peer->borrower);
+        reclaim_ring(peer);
+    nw_sm_staging_reclaim_all(&sm->staging, &peer->quota);
     return true;
 }

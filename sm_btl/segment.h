@@ -46,7 +46,7 @@ typedef struct __attribute__((packed, aligned(4))) nw_sm_frame {
     uint32_t size;
 } nw_sm_frame_t;
 
-/* A ring that its owner has lent to one receiver. */
+/* A ring that its owner has allocated to one receiver. */
 typedef struct nw_sm_ring {
     nw_mpsc_node_t notice; /* pushed to the receiver's inbox to have the ring polled */
     alignas(NW_CACHE_LINE) nw_parking_t parking;
@@ -57,7 +57,8 @@ typedef struct nw_sm_ring {
 typedef struct nw_sm_pair {
     nw_mpsc_node_t spare; /* carries a frame when other receivers hold all of the staging area */
     nw_mpsc_node_t wake_request; /* asks the receiver to ring the sender's doorbell */
-    alignas(NW_CACHE_LINE) _Atomic(uint32_t) returned; /* loans that the receiver is done with */
+    alignas(
+        NW_CACHE_LINE) _Atomic(uint32_t) returned; /* fragments that the receiver is done with */
     atomic_bool awaits_wake;
     alignas(NW_CACHE_LINE) _Atomic(uint64_t) claimed; /* the owner's last ticket to be claimed */
 } nw_sm_pair_t;
@@ -93,7 +94,7 @@ typedef struct nw_sm_part {
     alignas(NW_CACHE_LINE) nw_sm_exports_t exports;
     nw_sm_ring_t rings[NW_SM_RINGS];
     alignas(NW_SM_PAGE) unsigned char staging[NW_SM_STAGING_SIZE];
-    unsigned char annex[NW_SM_ANNEX_SIZE];
+    unsigned char coll_area[NW_SM_COLL_AREA_SIZE];
     nw_sm_pair_t pairs[];
 } nw_sm_part_t;
 

@@ -85,15 +85,15 @@ static void send_through_inbox(nw_sm_endpoint_t *to, nw_sm_frame_t *node)
     count_towards_ring(to);
 }
 
-static nw_sm_frame_t *borrow_node(nw_sm_endpoint_t *to)
+static nw_sm_frame_t *alloc_node(nw_sm_endpoint_t *to)
 {
     nw_sm_t *sm = to->sm;
     uint32_t offset = 0;
-    if (nw_sm_staging_lend(&sm->staging, &to->borrower, sizeof(nw_mpsc_node_t), &offset) != 0)
+    if (nw_sm_staging_alloc(&sm->staging, &to->quota, sizeof(nw_mpsc_node_t), &offset) != 0)
         return (void *)&sm->part->staging[offset];
-    if (!nw_sm_borrower_is_starved(&to->borrower))
+    if (!nw_sm_quota_is_starved(&to->quota))
         return NULL;
-    nw_sm_staging_lend_spare(&sm->staging, &to->borrower);
+    nw_sm_staging_alloc_spare(&sm->staging, &to->quota);
     return (void *)to->outbound->spare.item;
 }
 
@@ -108,7 +108,7 @@ NW_INLINE void fill_short(nw_sm_frame_t *frame, nw_btl_header_t header, const vo
 NW_OUT_OF_LINE static bool send_short_without_ring(nw_sm_endpoint_t *to, nw_btl_header_t header,
                                                    const void *payload, size_t size)
 {
-    nw_sm_frame_t *node = borrow_node(to);
+    nw_sm_frame_t *node = alloc_node(to);
     if (!node)
         return false;
     fill_short(node, header, payload, size);
@@ -200,18 +200,18 @@ size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
     if (ring && !frame)
         return 0;
 
-    /* Without a ring, the loan starts with the inbox node. */
+    /* Without a ring, the fragment starts with the inbox node. */
     const uint32_t node_size = ring ? 0 : sizeof(nw_mpsc_node_t);
     unsigned char *const staging = to->sm->part->staging;
     uint32_t offset = 0;
     if (wanted == LARGEST_CHUNK && !payload->pack)
         nw_sm_staging_stagger(&to->sm->staging, (uintptr_t)payload->source + payload->offset);
-    const size_t lent =
-        nw_sm_staging_lend(&to->sm->staging, &to->borrower, node_size + wanted, &offset);
-    if (lent == 0)
-        return nw_sm_borrower_is_starved(&to->borrower) ? send_short_piece(to, header, payload) : 0;
+    const size_t allocated =
+        nw_sm_staging_alloc(&to->sm->staging, &to->quota, node_size + wanted, &offset);
+    if (allocated == 0)
+        return nw_sm_quota_is_starved(&to->quota) ? send_short_piece(to, header, payload) : 0;
 
-    const size_t size = lent - node_size;
+    const size_t size = allocated - node_size;
     copy_in(&staging[offset + node_size], payload, size, payload->is_streaming);
     if (!ring)
         frame = (void *)&staging[offset];

@@ -113,7 +113,7 @@ static void connect_peer(nw_sm_t *sm, size_t index, int peer)
         .outbound = &sm->part->pairs[index],
         .inbound = &part->pairs[sm->index],
     };
-    nw_sm_borrower_init(&endpoint->borrower, &endpoint->outbound->returned);
+    nw_sm_quota_init(&endpoint->quota, &endpoint->outbound->returned);
 }
 
 nw_result_t nw_sm_open(nw_team_t *node, const nw_sm_options_t *options, nw_btl_t **btl)
@@ -177,7 +177,7 @@ nw_btl_endpoint_t *nw_sm_endpoint(nw_btl_t *btl, int index)
 nw_sm_neighbour_t nw_sm_neighbour(nw_btl_t *btl, int index)
 {
     const nw_sm_endpoint_t *endpoint = &nw_sm_of(btl)->endpoints[index];
-    return (nw_sm_neighbour_t){endpoint->part->annex, &endpoint->part->doorbell,
+    return (nw_sm_neighbour_t){endpoint->part->coll_area, &endpoint->part->doorbell,
                                endpoint->needs_full_fence};
 }
 

@@ -8,11 +8,11 @@
 
 #include <nearwire/shmem.h>
 
-#define NW_SM_ANNEX_SIZE (1280 << 10)
+#define NW_SM_COLL_AREA_SIZE (1280 << 10)
 
 /* What the layers above need to reach a rank without frames. */
 typedef struct nw_sm_neighbour {
-    void *annex; /* zeroed pages in its part, which the transport leaves alone */
+    void *coll_area; /* zeroed pages in its part, which the transport leaves alone */
     nw_doorbell_t *doorbell;
     bool needs_full_fence; /* it or this rank lacks the asymmetric fence */
 } nw_sm_neighbour_t;

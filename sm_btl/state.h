@@ -23,7 +23,7 @@ typedef struct nw_sm_endpoint {
     nw_sm_part_t *part;
     nw_sm_pair_t *outbound; /* in this rank's part */
     nw_sm_pair_t *inbound;  /* in the peer's */
-    nw_sm_borrower_t borrower;
+    nw_sm_quota_t quota;
     uint32_t frames_without_ring;
     nw_sm_access_t access;
     uint32_t sampled_count;

@@ -74,8 +74,8 @@ void nw_tcp_on_failure(nw_tcp_link_t *link, int error)
     nw_tcp_peer_t *peer = link->peer;
     if (link->state == NW_TCP_DIALLED)
         note_failure(peer, link->address, error == ECONNRESET ? ECONNREFUSED : error);
-    if (link->state == NW_TCP_KNOCKING && error == ECONNREFUSED)
-        nw_tcp_on_knock_refused(link);
+    if (link->state == NW_TCP_PROBING && error == ECONNREFUSED)
+        nw_tcp_on_probe_refused(link);
     /* The peer was there, and has dropped this call among too many others. */
     if (link->state == NW_TCP_ANSWERED || link->state == NW_TCP_CLAIMED)
         peer->must_redial = true;
@@ -90,8 +90,8 @@ void nw_tcp_on_answer(nw_tcp_link_t *link)
     const nw_tcp_greeting_t *answer = &link->greeting;
     const bool is_genuine = nw_tcp_greeting_is_genuine(answer, peer->card.secret, link->nonce);
     nw_remote_call_attention(&peer->remote);
-    if (is_genuine && link->state == NW_TCP_KNOCKING) {
-        nw_tcp_on_knock_answered(peer);
+    if (is_genuine && link->state == NW_TCP_PROBING) {
+        nw_tcp_on_probe_answered(peer);
     } else if (is_genuine && link->state == NW_TCP_DIALLED && answer->kind == NW_TCP_CHALLENGE) {
         link->state = NW_TCP_ANSWERED;
     } else if (is_genuine && link->state == NW_TCP_CLAIMED && answer->kind == NW_TCP_WELCOME) {

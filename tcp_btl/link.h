@@ -11,7 +11,7 @@
 
 typedef enum nw_tcp_link_state {
     NW_TCP_LISTENING,
-    NW_TCP_KNOCKING,
+    NW_TCP_PROBING,
     /* The listener's side. */
     NW_TCP_CHALLENGED,
     NW_TCP_PROVEN,

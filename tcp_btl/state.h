@@ -22,7 +22,7 @@ typedef struct nw_tcp_peer {
     bool has_dialled;
     bool must_redial;
     bool was_refused;
-    nw_presence_t presence; /* as the last knock has found it */
+    nw_presence_t presence; /* as the last probe has found it */
     uint32_t closed_ports;  /* that it has found */
 
     nw_tcp_link_t *rails[NW_TCP_RAILS_MAX];
@@ -98,10 +98,10 @@ void nw_tcp_on_failure(nw_tcp_link_t *link, int error);
 /* Takes the next step with each of the peer's links. */
 void nw_tcp_negotiate(nw_tcp_peer_t *peer);
 
-/* knock.c */
-nw_presence_t nw_tcp_knock(nw_remote_t *remote);
-void nw_tcp_on_knock_answered(nw_tcp_peer_t *peer);
-void nw_tcp_on_knock_refused(const nw_tcp_link_t *link);
+/* probe.c */
+nw_presence_t nw_tcp_probe(nw_remote_t *remote);
+void nw_tcp_on_probe_answered(nw_tcp_peer_t *peer);
+void nw_tcp_on_probe_refused(const nw_tcp_link_t *link);
 
 /* send.c */
 bool nw_tcp_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const void *payload,

@@ -37,7 +37,7 @@ static bool is_vital(const nw_tcp_link_t *link)
     NW_LIST_FOR_EACH(entry, &link->peer->links)
         if (nw_tcp_link_of(entry)->state == NW_TCP_PROVEN)
             return false;
-    return link->state != NW_TCP_KNOCKING;
+    return link->state != NW_TCP_PROBING;
 }
 
 static void check_link(nw_tcp_link_t *link, uint64_t now)

@@ -1,5 +1,5 @@
 /* What shareable buffers cost and save, as a whole process sees it. Their contents are checked by
- * the scenes in one_sided/. */
+ * the cases in one_sided/. */
 #include "base/compiler.h"
 #include "tests/support/pattern.h"
 #include "tests/support/stats.h"

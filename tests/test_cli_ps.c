@@ -13,7 +13,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#define SCENES "\"$BUILD/tests/fault/fault_scenes\""
+#define CASES "\"$BUILD/tests/fault/fault_scenes\""
 #define STUCK "\"$SELF\" --rank be_stuck"
 
 static void isolate(void)
@@ -47,7 +47,7 @@ START_TEST(no_job_is_no_error)
 END_TEST
 
 static const char *const deadlocks[WAYS] = {
-    "NEARWIRE_SHMEM=sysv nearwire run -n 3 " SCENES " deadlock",
+    "NEARWIRE_SHMEM=sysv nearwire run -n 3 " CASES " deadlock",
     "NEARWIRE_SHMEM=sysv nearwire mpirun --oversubscribe -n 3 \"$BUILD/tests/mpi/fault_scenes\" "
     "deadlock",
 };
@@ -175,7 +175,7 @@ END_TEST
 START_TEST(jobs_of_one_name_stay_apart)
 {
     const outcome_t look =
-        look_at("for job in 1 2; do unshare --pid --fork --mount-proc nearwire run -n 2 " SCENES
+        look_at("for job in 1 2; do unshare --pid --fork --mount-proc nearwire run -n 2 " CASES
                 " deadlock & done",
                 ALL_WAIT(4), "jq -c '.jobs | [.[0].name == .[1].name, .[].ranks[].rank]' json");
     ck_assert_str_eq(look.out, "[true,0,1,0,1]\n");
@@ -237,7 +237,7 @@ START_TEST(another_release_is_named_and_another_users_job_is_not_shown)
     if (run_shell("chown 65534 \"$SCRATCH\"").status != 0)
         skip_test("only root can make another user's files");
     const outcome_t look =
-        look_at("nearwire run -n 2 " SCENES " deadlock", ALL_WAIT(2),
+        look_at("nearwire run -n 2 " CASES " deadlock", ALL_WAIT(2),
                 "page() { find /proc/$(jq .jobs[0].ranks[$1].pid json)/fd -lname '*" NW_PS_PAGE_NAME
                 "*'; };"
                 "printf '\\377' 1<>$(page 0); chown 65534 $(page 1); nearwire ps");
@@ -248,7 +248,7 @@ END_TEST
 
 START_TEST(a_job_runs_even_if_it_cannot_be_listed)
 {
-    expect_silent_success(run_shell("ulimit -f 0; NEARWIRE_SHMEM=sysv " SCENES " ring 1"));
+    expect_silent_success(run_shell("ulimit -f 0; NEARWIRE_SHMEM=sysv " CASES " ring 1"));
 }
 END_TEST
 

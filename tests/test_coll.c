@@ -1,4 +1,4 @@
-/* The collectives as whole jobs: the scenes of tests/collectives, slots, deaths and the plug-in. */
+/* The collectives as whole jobs: the cases of tests/collectives, slots, deaths and the plug-in. */
 #include "base/compiler.h"
 #include "tests/fault/death.h"
 #include "tests/support/stats.h"
@@ -8,18 +8,18 @@
 #include <string.h>
 #include <sys/time.h>
 
-#define SCENES "$BUILD/tests/collectives/collectives"
+#define CASES "$BUILD/tests/collectives/collectives"
 #define MPIRUN "NEARWIRE_STATS=1 nearwire mpirun --oversubscribe"
 
 START_TEST(results_match_the_reference)
 {
     const bool is_whole = _i <= 3 || _i == 5 || _i == 9;
-    const outcome_t job = run_shell("nearwire run -n %d " SCENES " %s", _i,
+    const outcome_t job = run_shell("nearwire run -n %d " CASES " %s", _i,
                                     is_whole ? ""
                                              : "every_size_and_root "
                                                "floating_point_sums_have_the_same_bits_everywhere");
     expect_success(job);
-    expect_text(job.out, "scenes passed");
+    expect_text(job.out, "cases passed");
 }
 END_TEST
 
@@ -27,7 +27,7 @@ START_TEST(results_match_when_receivers_are_full)
 {
     expect_success(
         run_shell("NEARWIRE_UNEXPECTED_LIMIT=64k NEARWIRE_EAGER_LIMIT=4k NEARWIRE_COPY=streaming "
-                  "nearwire run -n 3 " SCENES " --scale 2"));
+                  "nearwire run -n 3 " CASES " --scale 2"));
 }
 END_TEST
 
@@ -37,8 +37,8 @@ static const struct {
     const char *program;
 } clusters[] = {
     {2, "--host node1:3,node2:2 --map-by node -n 5",
-     SCENES " --scale 2 ^sizes_that_differ_are_an_error_on_every_rank"},
-    {3, "--host node1,node2:2,node3 -n 4", SCENES " every_size_and_root large_buffers"},
+     CASES " --scale 2 ^sizes_that_differ_are_an_error_on_every_rank"},
+    {3, "--host node1,node2:2,node3 -n 4", CASES " every_size_and_root large_buffers"},
     {2, "--host node1:2,node2 -n 3", "$BUILD/tests/mpi/collectives"},
 };
 
@@ -50,7 +50,7 @@ START_TEST(results_match_across_nodes)
                   " --bind-to none %s %s",
                   clusters[_i].nodes, clusters[_i].placement, clusters[_i].program);
     expect_success(job);
-    expect_text(job.out, "scenes passed");
+    expect_text(job.out, "cases passed");
     ck_assert_uint_gt(stat_of(job, 0, "tcp"), 0);
     ck_assert_uint_gt(stat_of(job, 0, "coll"), 100);
 }
@@ -191,7 +191,7 @@ RANK_BODY(fail_in_different_calls)
         die_now(0);
     if (carrier_rank() == 2) {
         REQUIRE(nw_bcast(nw_world(), VICTIM, bytes, sizeof bytes) == NW_ERR_PEER_GONE);
-        board()->steps[2] = 1;
+        shared_state()->steps[2] = 1;
     } else {
         await_step(2, 1);
         nw_result_t result = NW_OK;
@@ -234,7 +234,7 @@ START_TEST(the_plugin_serves_an_mpi_program)
     const outcome_t job = run_shell(MPIRUN " %s -n %d $BUILD/tests/mpi/collectives",
                                     mpi_jobs[_i].options, mpi_jobs[_i].ranks);
     expect_success(job);
-    expect_text(job.out, "scenes passed");
+    expect_text(job.out, "cases passed");
     for (int rank = 0; rank < mpi_jobs[_i].ranks; rank++)
         ck_assert_uint_gt(stat_of(job, rank, "coll"), 200);
 }

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 /* By default nearwire chooses for itself, so the others make sure that it meets the fault. */
-static const cast_t casts[] = {
+static const launch_t launches[] = {
     {NATIVE, 3, "NEARWIRE_STATS=1", NULL},
     {NATIVE, 2, "NEARWIRE_STATS=1 NEARWIRE_COPY=pull", NULL},
     {NATIVE, 2, "NEARWIRE_STATS=1 NEARWIRE_COPY=split", NULL},
@@ -31,7 +31,7 @@ static void expect_only_staged_copies(outcome_t job, int rank)
 START_TEST(without_a_fault_memory_is_read_directly)
 {
     drop_privileges();
-    const outcome_t job = play_scene(casts[1], "ring", 2);
+    const outcome_t job = run_fault_case(launches[1], "ring", 2);
     expect_silent_success(job);
     ck_assert_uint_gt(direct_copies(job, 0), 0);
 }
@@ -41,14 +41,14 @@ START_TEST(a_filter_on_both_calls_means_copying)
 {
     deny_system_call("process_vm_readv", _i % 2 ? ENOSYS : EPERM);
     deny_system_call("process_vm_writev", _i % 2 ? ENOSYS : EPERM);
-    expect_only_staged_copies(play_scene(casts[_i], "ring", 10), 0);
+    expect_only_staged_copies(run_fault_case(launches[_i], "ring", 10), 0);
 }
 END_TEST
 
 START_TEST(a_filter_on_writing_alone_loses_no_half)
 {
     deny_system_call("process_vm_writev", EPERM);
-    expect_silent_success(play_scene(casts[_i], "ring", 20));
+    expect_silent_success(run_fault_case(launches[_i], "ring", 20));
 }
 END_TEST
 
@@ -63,21 +63,21 @@ RANK_BODY(filter_in_mid_run)
 
 START_TEST(a_filter_may_come_after_access_has_worked)
 {
-    expect_silent_success(run_job(casts[_i].ranks, "filter_in_mid_run", casts[_i].before));
+    expect_silent_success(run_job(launches[_i].ranks, "filter_in_mid_run", launches[_i].before));
 }
 END_TEST
 
 START_TEST(a_rank_that_is_not_dumpable_is_not_read)
 {
     drop_privileges();
-    expect_only_staged_copies(play_scene(casts[_i], "hide", 0), 2 % casts[_i].ranks);
+    expect_only_staged_copies(run_fault_case(launches[_i], "hide", 0), 2 % launches[_i].ranks);
 }
 END_TEST
 
 START_TEST(a_rank_may_stop_being_dumpable_in_mid_run)
 {
     drop_privileges();
-    expect_silent_success(play_scene(casts[_i], "hide", 5));
+    expect_silent_success(run_fault_case(launches[_i], "hide", 5));
 }
 END_TEST
 
@@ -86,18 +86,18 @@ END_TEST
 START_TEST(a_pid_that_names_another_process_is_not_used)
 {
     use_private_ipc("");
-    cast_t cast = casts[_i];
+    launch_t launch = launches[_i];
     /* The leak check forks, which `unshare` cannot do once its namespace has ended. */
-    cast.wrapper = "env ASAN_OPTIONS=detect_leaks=0 unshare --pid --fork --mount-proc "
-                   "setarch --addr-no-randomize";
-    expect_only_staged_copies(play_scene(cast, "ring", 10), 0);
+    launch.wrapper = "env ASAN_OPTIONS=detect_leaks=0 unshare --pid --fork --mount-proc "
+                     "setarch --addr-no-randomize";
+    expect_only_staged_copies(run_fault_case(launch, "ring", 10), 0);
 }
 END_TEST
 
 START_TEST(a_filter_on_memory_barriers_does_no_harm)
 {
     deny_system_call("membarrier", EPERM);
-    expect_silent_success(play_scene((cast_t){.way = _i, .ranks = 3}, "ring", 20));
+    expect_silent_success(run_fault_case((launch_t){.way = _i, .ranks = 3}, "ring", 20));
 }
 END_TEST
 
@@ -128,7 +128,7 @@ END_TEST
 
 Suite *make_suite(void)
 {
-    const int all = NW_COUNT_OF(casts);
+    const int all = NW_COUNT_OF(launches);
     TCase *tests = tcase_create("access");
     tcase_add_test(tests, without_a_fault_memory_is_read_directly);
     tcase_add_loop_test(tests, a_filter_on_both_calls_means_copying, 0, all);

@@ -90,7 +90,7 @@ static void leave_a_child(void)
 
 static void stop_the_launcher_first(void)
 {
-    board()->pids[VICTIM] = getppid();
+    shared_state()->pids[VICTIM] = getppid();
     REQUIRE(kill(getppid(), SIGSTOP) == 0);
     be_killed();
 }
@@ -126,11 +126,11 @@ RANK_BODY(wait_in_every_way)
     if (rank == VICTIM)
         die_when_all_wait();
     REQUIRE(waits[rank]);
-    board()->steps[rank] = 1;
+    shared_state()->steps[rank] = 1;
     require_death_reported(waits[rank]());
-    board()->steps[rank] = 2;
-    if (rank == 0 && board()->pids[VICTIM])
-        REQUIRE(kill(board()->pids[VICTIM], SIGCONT) == 0);
+    shared_state()->steps[rank] = 2;
+    if (rank == 0 && shared_state()->pids[VICTIM])
+        REQUIRE(kill(shared_state()->pids[VICTIM], SIGCONT) == 0);
     require_every_call_to_fail();
     survive();
 }
@@ -147,7 +147,7 @@ RANK_BODY(miss_barrier)
     carrier_barrier();
     if (carrier_rank() == VICTIM)
         die_when_all_wait();
-    board()->steps[carrier_rank()] = 1;
+    shared_state()->steps[carrier_rank()] = 1;
     require_death_reported(enter_barrier());
     survive();
 }
@@ -162,7 +162,7 @@ RANK_BODY(wait_on_freed_communicator)
     REQUIRE_OK(nw_comm_create(1, (int[]){carrier_rank(), VICTIM}, 2, 0, &pair));
     REQUIRE_OK(nw_irecv(pair, NW_ANY_SOURCE, 0, NULL, 0, &request));
     nw_comm_free(pair);
-    board()->steps[carrier_rank()] = 1;
+    shared_state()->steps[carrier_rank()] = 1;
     require_death_reported(nw_wait(&request, NULL));
     survive();
 }
@@ -175,7 +175,7 @@ END_TEST
 
 START_TEST(a_barrier_fails_on_every_rank)
 {
-    expect_survivors("", BOARD_RANKS, "miss_barrier", 0);
+    expect_survivors("", SHARED_STATE_RANKS, "miss_barrier", 0);
 }
 END_TEST
 
@@ -190,9 +190,9 @@ static void say_last_words(void)
 }
 
 /* The first receive fails only once the end is known, so the others all come after that. */
-static void hear_last_words(const char *fate)
+static void hear_last_words(const char *cause)
 {
-    REQUIRE(receive() == NW_ERR_PEER_GONE && strstr(nw_last_error(), fate));
+    REQUIRE(receive() == NW_ERR_PEER_GONE && strstr(nw_last_error(), cause));
     for (uint64_t i = 0; i < LAST_WORDS; i++)
         receive_payload(VICTIM, 0, i * i, i);
     REQUIRE(nw_recv(nw_world(), VICTIM, 0, bytes, MIB, NULL) == NW_ERR_PEER_GONE);
@@ -222,14 +222,14 @@ END_TEST
 
 START_TEST(finalize_delivers_more_than_the_queues_hold)
 {
-    expect_silent_success(play_scene((cast_t){.way = _i, .ranks = 2}, "part", 10000));
+    expect_silent_success(run_fault_case((launch_t){.way = _i, .ranks = 2}, "part", 10000));
 }
 END_TEST
 
 START_TEST(by_default_a_death_ends_the_job_and_leaves_nothing)
 {
     use_private_ipc("");
-    const outcome_t job = play_scene((cast_t){.way = _i, .ranks = 3}, "kill", 2);
+    const outcome_t job = run_fault_case((launch_t){.way = _i, .ranks = 3}, "kill", 2);
     expect_failure(job, _i == NATIVE ? "rank 1 was killed by signal 9" : "rank 1 ");
     ck_assert(_i == OVER_MPI || job.status == 128 + SIGKILL);
     ck_assert(_i == OVER_MPI || strstr(job.err, "rank 1 died"));

@@ -25,7 +25,7 @@ static void protect_page(void *address, int access)
 /* Makes no system call that a test traps. */
 static void stall_then_die(int number)
 {
-    board()->steps[VICTIM] = 1;
+    shared_state()->steps[VICTIM] = 1;
     await_step(2, 1);
     die_now(number);
 }
@@ -73,7 +73,7 @@ static void enqueue_halfway(const struct enqueue *enqueue)
     void *payload = map_payload(enqueue->size, 1);
     await_step(0, 1);
     nap(30 * NW_MILLISECOND);
-    await_state(board()->pids[0], 'S');
+    await_state(shared_state()->pids[0], 'S');
     on_traps(stall_then_die);
     enqueue->set_trap(payload);
     carrier_send(0, 0, payload, enqueue->size);
@@ -92,20 +92,20 @@ RANK_BODY(stall_in_enqueue)
     const struct enqueue *enqueue = &enqueues[body_number()];
     carrier_join();
     const int rank = carrier_rank();
-    board()->pids[rank] = getpid();
+    shared_state()->pids[rank] = getpid();
     for (uint64_t round = 0; enqueue->has_ring && rank != 2 && round < 2; round++)
         exchange_every_size(1 - rank, 1 - rank, round);
     if (rank == VICTIM)
         enqueue_halfway(enqueue);
     if (rank == 0) {
-        board()->steps[0] = 1;
+        shared_state()->steps[0] = 1;
         receive_payload(2, 0, 8, 2);
     } else {
         await_step(VICTIM, 1);
         send_payload(0, 0, 8, 2);
     }
     talk_among_survivors();
-    board()->steps[rank] = 1;
+    shared_state()->steps[rank] = 1;
     if (rank == 0)
         receive_whole_or_nothing(enqueue);
     survive();

@@ -24,7 +24,7 @@ enum {
     LAST_TAG,
 };
 
-/* A rank's step on the board. */
+/* A rank's step in the shared state. */
 enum {
     JOINING,
     JOINED,
@@ -63,7 +63,7 @@ static void schedule_own_kill(uint64_t delay)
 {
     struct sigevent kill = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
     const uint64_t time = nw_clock_now() + delay;
-    board()->time_of_death = time;
+    shared_state()->time_of_death = time;
     const struct itimerspec when = {.it_value = nw_clock_timespec(time)};
     timer_t timer;
     REQUIRE(timer_create(CLOCK_MONOTONIC, &kill, &timer) == 0);
@@ -106,7 +106,7 @@ static void accept_loss(int other, int victim, nw_result_t result)
     char name[32];
     snprintf(name, sizeof name, "rank %d ", other);
     REQUIRE(result == NW_ERR_PEER_GONE && strstr(nw_last_error(), name));
-    REQUIRE(other == victim || board()->steps[other] == JOINING);
+    REQUIRE(other == victim || shared_state()->steps[other] == JOINING);
     partners[other].is_done = true;
 }
 
@@ -127,7 +127,7 @@ static void finish_exchange(int other, uint64_t round, int tag, int victim)
         accept_loss(other, victim, status.result);
 }
 
-static bool play_round(uint64_t round, int tag, int victim)
+static bool run_round(uint64_t round, int tag, int victim)
 {
     bool is_any_left = false;
     for (int other = 0; other < RANKS; other++)
@@ -146,9 +146,10 @@ static void exchange_past_the_death(int victim)
     partners[carrier_rank()].is_done = true;
     uint64_t round = 0;
     while (carrier_rank() == victim || !partners[victim].is_done)
-        play_round(round++, ORDINARY_TAG, victim);
-    printf("noticed after %llu\n", (unsigned long long)(nw_clock_now() - board()->time_of_death));
-    for (int more = 0; play_round(round++, more < LAST_ROUNDS ? ORDINARY_TAG : LAST_TAG, victim);)
+        run_round(round++, ORDINARY_TAG, victim);
+    printf("noticed after %llu\n",
+           (unsigned long long)(nw_clock_now() - shared_state()->time_of_death));
+    for (int more = 0; run_round(round++, more < LAST_ROUNDS ? ORDINARY_TAG : LAST_TAG, victim);)
         more++;
 }
 
@@ -162,7 +163,7 @@ RANK_BODY(face_kill)
         schedule_own_kill(strtoull(rank_argument(1), NULL, 10) * plan.moment / 1000000);
     const nw_result_t result = nw_init();
     if (result == NW_OK) {
-        board()->steps[carrier_rank()] = JOINED;
+        shared_state()->steps[carrier_rank()] = JOINED;
         printf("joined after %llu\n", (unsigned long long)(nw_clock_now() - start));
         if (is_victim && !plan.is_timed_from_start)
             schedule_own_kill(traffic_window * plan.moment / 1000000);
@@ -201,10 +202,10 @@ static void run_one_job(uint64_t number, tally_t *tally)
     const plan_t plan = plan_of(number);
     setenv("NEARWIRE_SHMEM", plan.backing, 1);
     setenv("NEARWIRE_COPY", plan.strategy, 1);
-    const outcome_t job =
-        run_shell("rm -f \"$SCRATCH/board\"; timeout -s KILL %d nearwire run --keep-going -n %d "
-                  "\"$SELF\" --rank face_kill %" PRIu64 " %" PRIu64,
-                  JOB_SECONDS, RANKS, number, tally->start_up);
+    const outcome_t job = run_shell(
+        "rm -f \"$SCRATCH/shared_state\"; timeout -s KILL %d nearwire run --keep-going -n %d "
+        "\"$SELF\" --rank face_kill %" PRIu64 " %" PRIu64,
+        JOB_SECONDS, RANKS, number, tally->start_up);
     ck_assert_msg(count_text(job.out, "survived\n") == RANKS - 1 &&
                       count_text(job.err, "was killed by signal 9") == 1 &&
                       count_text(job.err, "nearwire: ") == 1,

@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const cast_t huge_casts[] = {
+static const launch_t huge_launches[] = {
     {NATIVE, 2, "NEARWIRE_STATS=1 NEARWIRE_COPY=pull", NULL},
     {OVER_MPI, 2, "NEARWIRE_STATS=1", NULL},
 };
@@ -19,10 +19,10 @@ static const cast_t huge_casts[] = {
 START_TEST(a_message_over_2_gib_arrives_whole)
 {
     const size_t size = 2 * GIB + 3 * MIB + 8;
-    const outcome_t job = play_scene(huge_casts[_i], "huge", size);
+    const outcome_t job = run_fault_case(huge_launches[_i], "huge", size);
     expect_silent_success(job);
     ck_assert_uint_ge(bytes_sent_by(job, 0), size);
-    ck_assert(huge_casts[_i].way == OVER_MPI || stat_of(job, 1, "pull") == 1);
+    ck_assert(huge_launches[_i].way == OVER_MPI || stat_of(job, 1, "pull") == 1);
 }
 END_TEST
 
@@ -84,11 +84,11 @@ RANK_BODY(cross_the_wrap)
     carrier_join();
     const nw_peer_t *peer = nw_peer_at(1 - carrier_rank());
     const nw_sm_endpoint_t *endpoint = nw_sm_endpoint_of(peer->endpoint);
-    REQUIRE(is_about_to_wrap(NW_FIRST_COUNT) && is_about_to_wrap(endpoint->borrower.lent) &&
+    REQUIRE(is_about_to_wrap(NW_FIRST_COUNT) && is_about_to_wrap(endpoint->quota.allocated) &&
             is_about_to_wrap(peer->transfers.next_serial));
     exchange_round_the_ring(20);
     REQUIRE(endpoint->ring && nw_sm_ring_queue(endpoint->ring)->tail < NW_FIRST_COUNT);
-    REQUIRE(endpoint->borrower.lent < NW_FIRST_COUNT);
+    REQUIRE(endpoint->quota.allocated < NW_FIRST_COUNT);
     REQUIRE(peer->transfers.next_serial < NW_FIRST_COUNT);
     carrier_barrier();
     carrier_leave();
@@ -105,12 +105,12 @@ static const size_t flood_sizes[] = {8, 4 * KIB, 20 * KIB};
 
 START_TEST(a_flood_takes_bounded_memory_and_blocks_nobody_else)
 {
-    const cast_t cast = {.way = _i % WAYS, .ranks = 3};
-    expect_silent_success(play_scene(cast, "flood", flood_sizes[_i / WAYS]));
+    const launch_t launch = {.way = _i % WAYS, .ranks = 3};
+    expect_silent_success(run_fault_case(launch, "flood", flood_sizes[_i / WAYS]));
 }
 END_TEST
 
-static const cast_t overflows[] = {
+static const launch_t overflows[] = {
     {NATIVE, 3, "NEARWIRE_UNEXPECTED_LIMIT=64k", NULL},
     {NATIVE, 3, "NEARWIRE_UNEXPECTED_LIMIT=64k NEARWIRE_BTL=tcp NEARWIRE_TCP_INTERFACES=lo", NULL},
     {OVER_MPI, 3, NULL, NULL},
@@ -119,14 +119,14 @@ static const cast_t overflows[] = {
 START_TEST(the_limit_gives_way_before_a_deadlock)
 {
     const size_t size = overflows[_i].before ? 8 * MIB : 150 * MIB;
-    expect_silent_success(play_scene(overflows[_i], "overflow", size));
+    expect_silent_success(run_fault_case(overflows[_i], "overflow", size));
 }
 END_TEST
 
 START_TEST(the_limit_holds_while_a_rank_computes)
 {
-    const cast_t cast = {.way = OVER_MPI, .ranks = 3};
-    expect_silent_success(play_scene(cast, "flood_beside_computing", GIB));
+    const launch_t launch = {.way = OVER_MPI, .ranks = 3};
+    expect_silent_success(run_fault_case(launch, "flood_beside_computing", GIB));
 }
 END_TEST
 
@@ -134,8 +134,8 @@ static const size_t jam_sizes[] = {8, 1000, 20 * KIB, 300 * KIB};
 
 START_TEST(full_queues_on_every_side_do_not_stop_progress)
 {
-    const cast_t cast = {.way = _i % WAYS, .ranks = 3};
-    expect_silent_success(play_scene(cast, "jam", jam_sizes[_i / WAYS]));
+    const launch_t launch = {.way = _i % WAYS, .ranks = 3};
+    expect_silent_success(run_fault_case(launch, "jam", jam_sizes[_i / WAYS]));
 }
 END_TEST
 
@@ -143,7 +143,8 @@ START_TEST(many_ranks_exchange_all_to_all_within_their_memory)
 {
     const size_t ranks = _i == NATIVE ? 300 : 40;
     prefer_private_ipc();
-    const outcome_t job = play_scene((cast_t){.way = _i, .ranks = (int)ranks}, "all_to_all", KIB);
+    const outcome_t job =
+        run_fault_case((launch_t){.way = _i, .ranks = (int)ranks}, "all_to_all", KIB);
     expect_silent_success(job);
     const size_t shared = strtoul(job.out, NULL, 10);
     ck_assert_uint_gt(shared, 0);
@@ -170,7 +171,7 @@ static size_t keep_last_cpu(void)
 #define UNAWARE "--host localhost:8 --bind-to none"
 #define BUSY_NEIGHBOUR "while :; do :; done &"
 
-static const cast_t crowds[] = {
+static const launch_t crowds[] = {
     {NATIVE, 1, NULL, NULL},
     {NATIVE, 8, NULL, NULL},
     {NATIVE, 2, BUSY_NEIGHBOUR, NULL},
@@ -182,7 +183,7 @@ START_TEST(ranks_share_one_cpu_without_collapse_and_stay_on_it)
 {
     char allowed[32];
     snprintf(allowed, sizeof allowed, "may run on CPU %zu\n", keep_last_cpu());
-    const outcome_t job = play_scene(crowds[_i], "crowd", 300);
+    const outcome_t job = run_fault_case(crowds[_i], "crowd", 300);
     expect_silent_success(job);
     ck_assert_int_eq(count_text(job.out, allowed), crowds[_i].ranks);
     ck_assert_int_eq(count_text(job.out, "\n"), crowds[_i].ranks);
@@ -194,7 +195,7 @@ Suite *make_suite(void)
     TCase *bytes = tcase_create("bytes");
     tcase_set_timeout(bytes, 180);
     tcase_set_tags(bytes, "heavy");
-    tcase_add_loop_test(bytes, a_message_over_2_gib_arrives_whole, 0, NW_COUNT_OF(huge_casts));
+    tcase_add_loop_test(bytes, a_message_over_2_gib_arrives_whole, 0, NW_COUNT_OF(huge_launches));
     tcase_add_test(bytes, the_limit_holds_while_a_rank_computes);
     tcase_add_test(bytes, offsets_past_4_gib_do_not_wrap);
 

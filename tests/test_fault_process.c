@@ -7,7 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-static const cast_t casts[] = {
+static const launch_t launches[] = {
     {NATIVE, 2, "NEARWIRE_COPY=cached", NULL},
     {NATIVE, 2, "NEARWIRE_COPY=split", NULL},
     {OVER_MPI, 2, NULL, NULL},
@@ -15,7 +15,7 @@ static const cast_t casts[] = {
 
 START_TEST(a_stopped_rank_is_waited_for_and_holds_up_nobody_else)
 {
-    expect_silent_success(play_scene((cast_t){.way = _i, .ranks = 3}, "stop", 20));
+    expect_silent_success(run_fault_case((launch_t){.way = _i, .ranks = 3}, "stop", 20));
 }
 END_TEST
 
@@ -23,19 +23,19 @@ END_TEST
 START_TEST(a_fork_leaves_the_parent_and_its_messages_alone)
 {
     setenv("ASAN_OPTIONS", "detect_leaks=0", 1);
-    expect_silent_success(play_scene(casts[_i], "fork", 5));
+    expect_silent_success(run_fault_case(launches[_i], "fork", 5));
 }
 END_TEST
 
 START_TEST(a_timer_may_interrupt_any_call)
 {
-    expect_silent_success(play_scene(casts[_i], "timer", 10));
+    expect_silent_success(run_fault_case(launches[_i], "timer", 10));
 }
 END_TEST
 
 START_TEST(a_handler_may_unprotect_a_buffer_for_the_librarys_thread)
 {
-    expect_silent_success(play_scene(casts[_i / 2], "protected", _i % 2 ? MIB : 8));
+    expect_silent_success(run_fault_case(launches[_i / 2], "protected", _i % 2 ? MIB : 8));
 }
 END_TEST
 
@@ -81,7 +81,7 @@ END_TEST
 
 Suite *make_suite(void)
 {
-    const int all = NW_COUNT_OF(casts);
+    const int all = NW_COUNT_OF(launches);
     TCase *tests = tcase_create("process");
     tcase_add_loop_test(tests, a_stopped_rank_is_waited_for_and_holds_up_nobody_else, 0, WAYS);
     tcase_add_loop_test(tests, a_fork_leaves_the_parent_and_its_messages_alone, 0, all);

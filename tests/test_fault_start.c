@@ -16,12 +16,12 @@ static void isolate(void)
 }
 
 /* Rank 1 first runs `staging` in its shell, where "$@" is the program. */
-static outcome_t play_with_odd_rank(int way, const char *settings, const char *staging)
+static outcome_t run_with_odd_rank(int way, const char *settings, const char *staging)
 {
     char wrapper[512];
     snprintf(wrapper, sizeof wrapper, "sh -c 'if [ $PMIX_RANK = 1 ]; then %s; fi; exec \"$@\"' sh",
              staging);
-    return play_scene((cast_t){way, 3, settings, wrapper}, "ring", 2);
+    return run_fault_case((launch_t){way, 3, settings, wrapper}, "ring", 2);
 }
 
 /* mpirun ends the other ranks as soon as one has failed, so only that one is sure to say why. */
@@ -32,7 +32,7 @@ static void expect_error_on_every_rank(int way, outcome_t job, const char *error
     expect_nothing_left();
 }
 
-/* die_at CALL PROGRAM SCENE NUMBER */
+/* die_at CALL PROGRAM CASE NUMBER */
 RANK_BODY(die_at)
 {
     trap_system_call(rank_argument(0));
@@ -55,12 +55,13 @@ static const struct {
 
 START_TEST(what_a_killed_start_leaves_the_next_job_removes)
 {
-    cast_t cast = {early_deaths[_i].way, 3, early_deaths[_i].settings, early_deaths[_i].wrapper};
-    expect_failure(play_scene(cast, "ring", 1), "Bad system call");
+    launch_t launch = {early_deaths[_i].way, 3, early_deaths[_i].settings,
+                       early_deaths[_i].wrapper};
+    expect_failure(run_fault_case(launch, "ring", 1), "Bad system call");
     const outcome_t left = run_shell("ls /dev/shm | grep nearwire; tail -n +2 /proc/sysvipc/shm");
     ck_assert_int_eq(count_text(left.out, "\n"), 1);
-    cast.wrapper = NULL;
-    expect_silent_success(play_scene(cast, "ring", 1));
+    launch.wrapper = NULL;
+    expect_silent_success(run_fault_case(launch, "ring", 1));
     expect_nothing_left();
 }
 END_TEST
@@ -68,7 +69,7 @@ END_TEST
 /* The launcher is stopped, so the rank is dead by the time that its request to connect is read. */
 START_TEST(a_rank_that_dies_while_it_connects_does_not_upset_the_launcher)
 {
-    const outcome_t job = play_with_odd_rank(
+    const outcome_t job = run_with_odd_rank(
         NATIVE, "",
         "kill -STOP $PPID; \"$SELF\" --rank die_at recvfrom \"$@\"; kill -CONT $PPID; exit 7");
     expect_failure(job, "Bad system call");
@@ -104,7 +105,7 @@ START_TEST(a_planted_link_or_file_is_left_alone)
                   "ln -s \"$SCRATCH/target\" /dev/shm/nearwire-%032d && %s",
                   0, listing);
     expect_success(before);
-    expect_silent_success(play_scene((cast_t){.way = _i, .ranks = 2}, "ring", 1));
+    expect_silent_success(run_fault_case((launch_t){.way = _i, .ranks = 2}, "ring", 1));
     ck_assert_str_eq(run_shell("%s", listing).out, before.out);
 }
 END_TEST
@@ -122,11 +123,13 @@ static void put_segments_on_disk(void)
 START_TEST(a_directory_on_disk_is_used_only_on_request_and_with_one_warning)
 {
     put_segments_on_disk();
-    const outcome_t unasked = play_scene((cast_t){_i, 3, "NEARWIRE_STATS=1", NULL}, "ring", 1);
+    const outcome_t unasked =
+        run_fault_case((launch_t){_i, 3, "NEARWIRE_STATS=1", NULL}, "ring", 1);
     expect_silent_success(unasked);
     ck_assert_int_eq(count_text(unasked.err, " shmem=posix "), 3);
 
-    const outcome_t asked = play_scene((cast_t){_i, 3, "NEARWIRE_SHMEM=mmap", NULL}, "ring", 1);
+    const outcome_t asked =
+        run_fault_case((launch_t){_i, 3, "NEARWIRE_SHMEM=mmap", NULL}, "ring", 1);
     expect_success(asked);
     expect_text(asked.err, "is not in memory");
     ck_assert_int_eq(count_text(asked.err, "\n"), 1);
@@ -137,9 +140,9 @@ END_TEST
 START_TEST(ranks_that_share_a_host_name_but_no_memory_are_told_so)
 {
     const outcome_t job =
-        play_with_odd_rank(_i, "NEARWIRE_BTL=sm",
-                           "exec unshare --mount --ipc --pid --fork --mount-proc sh -c "
-                           "\"mount -t tmpfs none /dev/shm && exec \\\"\\$@\\\"\" sh \"$@\"");
+        run_with_odd_rank(_i, "NEARWIRE_BTL=sm",
+                          "exec unshare --mount --ipc --pid --fork --mount-proc sh -c "
+                          "\"mount -t tmpfs none /dev/shm && exec \\\"\\$@\\\"\" sh \"$@\"");
     for (int backing = 0; backing < NW_BACKING_COUNT; backing++) {
         char reason[32];
         snprintf(reason, sizeof reason, "\n  %s: rank 1: ", nw_backing_name((nw_backing_t)backing));
@@ -152,7 +155,7 @@ END_TEST
 START_TEST(ranks_whose_launcher_has_gone_do_not_run_alone)
 {
     /* In a network namespace, the launcher's address leads nowhere. */
-    const outcome_t job = play_scene((cast_t){NATIVE, 3, NULL, "unshare --net"}, "ring", 1);
+    const outcome_t job = run_fault_case((launch_t){NATIVE, 3, NULL, "unshare --net"}, "ring", 1);
     expect_error_on_every_rank(NATIVE, job, "PMIx server is gone");
 }
 END_TEST
@@ -168,18 +171,18 @@ static const struct {
 START_TEST(one_ranks_bad_setting_is_an_error_on_all)
 {
     const int way = _i % WAYS;
-    const outcome_t job = play_with_odd_rank(way, "NEARWIRE_SHMEM=mmap NEARWIRE_BTL=sm",
-                                             odd_settings[_i / WAYS].staging);
+    const outcome_t job = run_with_odd_rank(way, "NEARWIRE_SHMEM=mmap NEARWIRE_BTL=sm",
+                                            odd_settings[_i / WAYS].staging);
     expect_error_on_every_rank(way, job, odd_settings[_i / WAYS].error);
 }
 END_TEST
 
 START_TEST(settings_that_need_no_agreement_may_differ)
 {
-    expect_silent_success(play_with_odd_rank(_i, "NEARWIRE_COPY=split NEARWIRE_EAGER_LIMIT=4k",
-                                             "export NEARWIRE_COPY=streaming "
-                                             "NEARWIRE_EAGER_LIMIT=1M "
-                                             "NEARWIRE_UNEXPECTED_LIMIT=64k"));
+    expect_silent_success(run_with_odd_rank(_i, "NEARWIRE_COPY=split NEARWIRE_EAGER_LIMIT=4k",
+                                            "export NEARWIRE_COPY=streaming "
+                                            "NEARWIRE_EAGER_LIMIT=1M "
+                                            "NEARWIRE_UNEXPECTED_LIMIT=64k"));
 }
 END_TEST
 

@@ -16,7 +16,7 @@ static int64_t memory[2];
 static void die_in_the_update(uint32_t code, void *target, const void *operand, size_t size)
 {
     (void)code, (void)target, (void)operand, (void)size;
-    board()->steps[VICTIM] = 1;
+    shared_state()->steps[VICTIM] = 1;
     nap(50 * NW_MILLISECOND);
     die_now(0);
 }
@@ -212,8 +212,8 @@ static int64_t sums[FLOOD_WORDS];
 static void stop_in_the_update(uint32_t code, void *target, const void *operand, size_t size)
 {
     (void)code, (void)target, (void)operand, (void)size;
-    board()->pids[VICTIM] = getpid();
-    board()->steps[VICTIM] = 1;
+    shared_state()->pids[VICTIM] = getpid();
+    shared_state()->steps[VICTIM] = 1;
     raise(SIGSTOP);
 }
 
@@ -231,7 +231,7 @@ static nw_result_t flood_the_owner(void)
     for (size_t i = 0; i < FLOOD_WORDS; i++)
         ones[i] = 1;
     for (uint64_t step = 1; step <= FLOOD_UPDATES; step++) {
-        board()->steps[ORIGIN] = step;
+        shared_state()->steps[ORIGIN] = step;
         REQUIRE_OK(nw_accumulate(win, OWNER, 0, ones, NULL, FLOOD_WORDS, NW_INT64, NW_SUM));
     }
     return nw_win_flush(win, OWNER);
@@ -262,10 +262,10 @@ static void hold_the_flood_and_end_the_stop(bool is_killed)
     await_step(ORIGIN, 1);
     for (const uint64_t end = nw_clock_now() + 200 * NW_MILLISECOND; nw_clock_now() < end;)
         nw_progress();
-    REQUIRE(board()->steps[ORIGIN] * sizeof sums < 3 * MIB && sums[0] == 100 + OWNER);
-    await_state(board()->pids[VICTIM], 'T');
+    REQUIRE(shared_state()->steps[ORIGIN] * sizeof sums < 3 * MIB && sums[0] == 100 + OWNER);
+    await_state(shared_state()->pids[VICTIM], 'T');
     announce_death();
-    REQUIRE(kill(board()->pids[VICTIM], is_killed ? SIGKILL : SIGCONT) == 0);
+    REQUIRE(kill(shared_state()->pids[VICTIM], is_killed ? SIGKILL : SIGCONT) == 0);
 }
 
 /* Only the victim can reach the others' memory by itself. */
@@ -324,9 +324,10 @@ RANK_BODY(update_beside_a_busy_neighbour)
     REQUIRE_OK(
         nw_win_create(nw_world(), &(nw_win_options_t){NW_WIN_OWN, sizeof sums, sums, NULL}, &win));
     REQUIRE_OK(nw_win_fence(win, false));
-    while (rank == 1 && board()->steps[ORIGIN] < ROUNDS)
+    while (rank == 1 && shared_state()->steps[ORIGIN] < ROUNDS)
         REQUIRE_OK(nw_accumulate(win, OWNER, 0, zeros, NULL, FLOOD_WORDS, NW_INT64, NW_SUM));
-    for (; rank == ORIGIN && board()->steps[ORIGIN] < ROUNDS; board()->steps[ORIGIN]++) {
+    for (; rank == ORIGIN && shared_state()->steps[ORIGIN] < ROUNDS;
+         shared_state()->steps[ORIGIN]++) {
         REQUIRE_OK(nw_fetch_and_op(win, OWNER, 0, &(int64_t){1}, NULL, NW_INT64, NW_SUM));
         REQUIRE_OK(nw_win_flush(win, OWNER));
     }

@@ -3,8 +3,8 @@
  * SOAK=N checks at least N messages and prints what happened. SEED=N picks other traffic. */
 #include "job/engine.h"
 #include "tests/model/round.h"
+#include "tests/support/cases.h"
 #include "tests/support/harness.h"
-#include "tests/support/scenes.h"
 
 #include <nearwire/nearwire.h>
 
@@ -64,7 +64,7 @@ static void change_strategy(uint64_t *random)
     nw_engine_unlock();
 }
 
-static void play_rounds(int thread)
+static void run_rounds(int thread)
 {
     uint64_t seeds = number_from("SEED", 0) << 16 | job_index << 8 | (uint64_t)thread;
     const uint64_t share = messages_for_each_job() / (uint64_t)(job->ranks * job->threads) + 1;
@@ -81,7 +81,7 @@ static void play_rounds(int thread)
         }
         alarm(SECONDS_FOR_A_ROUND);
         options.seed = random_next(&seeds);
-        play_round(options, events[thread]);
+        run_round(options, events[thread]);
     }
 }
 
@@ -95,9 +95,9 @@ RANK_BODY(random_traffic)
     mallopt(M_TRIM_THRESHOLD, 1 << 30);
     REQUIRE_OK(nw_init());
     if (job->threads == 1)
-        play_rounds(0);
+        run_rounds(0);
     else
-        run_threads(job->threads, play_rounds);
+        run_threads(job->threads, run_rounds);
     for (int thread = 0; thread < job->threads; thread++)
         for (event_t event = 0; event < EVENT_COUNT; event++)
             printf(" %s=%" PRIu64 "\n", event_names[event], events[thread][event]);

@@ -21,13 +21,13 @@ static const struct {
     {"", 2, "threads"},
 };
 
-START_TEST(every_scene_passes_and_nearwire_carries_it)
+START_TEST(every_case_passes_and_nearwire_carries_it)
 {
     prefer_private_ipc();
     const outcome_t job = run_shell("NEARWIRE_STATS=1 %s " MPIRUN " -n %d $BUILD/tests/mpi/%s",
                                     jobs[_i].settings, jobs[_i].ranks, jobs[_i].program);
     expect_success(job);
-    expect_text(job.out, " scenes passed, 0 skipped\n");
+    expect_text(job.out, " cases passed, 0 skipped\n");
     expect_only_stats(job, jobs[_i].ranks);
     ck_assert_uint_gt(bytes_sent_by(job, 0), 1 << 20);
     expect_nothing_left();
@@ -40,13 +40,13 @@ static const struct {
     const char *program;
     const char *verdict;
 } habits[] = {
-    {"", 3, "polling", "3 scenes passed, 0 skipped\n"},
-    {"", 2, "habits", "8 scenes passed, 0 skipped\n"},
-    {"", 6, "habits", "8 scenes passed, 0 skipped\n"},
+    {"", 3, "polling", "3 cases passed, 0 skipped\n"},
+    {"", 2, "habits", "8 cases passed, 0 skipped\n"},
+    {"", 6, "habits", "8 cases passed, 0 skipped\n"},
     {"NEARWIRE_BTL=tcp NEARWIRE_TCP_INTERFACES=lo", 2,
-     "habits ^what_was_sent_before_a_barrier_is_found_after_it", "7 scenes passed, 0 skipped\n"},
-    {"", 2, "failures", "3 scenes passed, 0 skipped\n"},
-    {"THREADS=1", 2, "failures", "3 scenes passed, 0 skipped\n"},
+     "habits ^what_was_sent_before_a_barrier_is_found_after_it", "7 cases passed, 0 skipped\n"},
+    {"", 2, "failures", "3 cases passed, 0 skipped\n"},
+    {"THREADS=1", 2, "failures", "3 cases passed, 0 skipped\n"},
 };
 
 START_TEST(programs_end_as_they_do_on_open_mpi)
@@ -66,7 +66,7 @@ START_TEST(windows_work_with_and_without_cross_memory_attach)
         deny_system_call("process_vm_readv", EPERM);
     const outcome_t job = run_shell("NEARWIRE_STATS=1 " MPIRUN " -n 3 $BUILD/tests/mpi/windows");
     expect_success(job);
-    expect_text(job.out, " scenes passed, 0 skipped\n");
+    expect_text(job.out, " cases passed, 0 skipped\n");
     expect_only_stats(job, 3);
     ck_assert_uint_gt(stat_of(job, 0, "rma"), 1000);
     expect_nothing_left();
@@ -80,7 +80,7 @@ START_TEST(windows_work_over_tcp_within_a_node)
     const outcome_t job = run_shell("NEARWIRE_BTL=tcp NEARWIRE_TCP_INTERFACES=lo " MPIRUN
                                     " -n 2 $BUILD/tests/mpi/windows --scale 10");
     expect_success(job);
-    expect_text(job.out, " scenes passed, 0 skipped\n");
+    expect_text(job.out, " cases passed, 0 skipped\n");
     ck_assert_str_eq(job.err, "");
     expect_nothing_left();
 }
@@ -167,16 +167,16 @@ END_TEST
 Suite *make_suite(void)
 {
     Suite *suite = suite_create("mpi");
-    TCase *scenes = tcase_create("scenes");
-    tcase_add_loop_test(scenes, every_scene_passes_and_nearwire_carries_it, 0, NW_COUNT_OF(jobs));
-    tcase_add_loop_test(scenes, windows_work_with_and_without_cross_memory_attach, 0, 2);
-    tcase_add_loop_test(scenes, programs_end_as_they_do_on_open_mpi, 0, NW_COUNT_OF(habits));
-    tcase_add_test(scenes, windows_work_over_tcp_within_a_node);
-    tcase_add_test(scenes, a_job_grows_by_spawning);
+    TCase *cases = tcase_create("cases");
+    tcase_add_loop_test(cases, every_case_passes_and_nearwire_carries_it, 0, NW_COUNT_OF(jobs));
+    tcase_add_loop_test(cases, windows_work_with_and_without_cross_memory_attach, 0, 2);
+    tcase_add_loop_test(cases, programs_end_as_they_do_on_open_mpi, 0, NW_COUNT_OF(habits));
+    tcase_add_test(cases, windows_work_over_tcp_within_a_node);
+    tcase_add_test(cases, a_job_grows_by_spawning);
 #if HAS_MPI_SESSIONS
-    tcase_add_loop_test(scenes, communicators_made_from_sessions_work, 0, NW_COUNT_OF(sessions));
+    tcase_add_loop_test(cases, communicators_made_from_sessions_work, 0, NW_COUNT_OF(sessions));
 #endif
-    suite_add_tcase(suite, scenes);
+    suite_add_tcase(suite, cases);
 
     TCase *spawns = tcase_create("spawns");
     tcase_set_tags(spawns, "heavy");

@@ -51,7 +51,7 @@ START_TEST(memory_carries_bytes_within_a_node_and_tcp_between)
         run_shell(NODES " %s " MPIRUN " --host %s -n %d $BUILD/tests/%s", jobs[_i].cluster,
                   jobs[_i].hosts, jobs[_i].ranks, jobs[_i].program);
     expect_success(job);
-    expect_text(job.out, " scenes passed, 0 skipped\n");
+    expect_text(job.out, " cases passed, 0 skipped\n");
     expect_only_stats(job, jobs[_i].ranks);
     ck_assert_uint_gt(stat_of(job, 0, "sm"), 0);
     ck_assert_uint_gt(stat_of(job, 0, "tcp"), 0);
@@ -148,11 +148,11 @@ RANK_BODY(lose_the_link)
     const char *when = rank_argument(0);
     if (strcmp(when, "first") != 0)
         exchange_round_the_ring(1);
-    board()->steps[rank()] = 1;
+    shared_state()->steps[rank()] = 1;
     await_step(0, 1);
     if (rank() == 1)
         run_command("ip route add blackhole 10.1.0.1");
-    board()->steps[rank()] = 2;
+    shared_state()->steps[rank()] = 2;
     await_step(1, 2);
     static char bytes[MIB];
     const nw_result_t result = rank() == 0 && strcmp(when, "busy") == 0
@@ -196,11 +196,11 @@ RANK_BODY(outlast_an_outage)
     nw_engine_unlock();
     if (strcmp(rank_argument(0), "connected") == 0)
         exchange_round_the_ring(1);
-    board()->steps[rank()] = 1;
+    shared_state()->steps[rank()] = 1;
     await_step(0, 1);
     if (rank() == 1) {
         run_command("ip route add blackhole 10.1.0.1");
-        board()->steps[1] = 2;
+        shared_state()->steps[1] = 2;
         nap(4 * NW_SECOND);
         run_command("ip route del blackhole 10.1.0.1");
     }

@@ -18,7 +18,7 @@ static outcome_t run_conformance(const char *settings, int ranks, const char *ar
     const outcome_t job = run_shell("NEARWIRE_STATS=1 %s nearwire run -n %d " CONFORMANCE " %s",
                                     settings, ranks, arguments);
     expect_success(job);
-    expect_text(job.out, " scenes passed, 0 skipped\n");
+    expect_text(job.out, " cases passed, 0 skipped\n");
     ck_assert_int_eq(count_text(job.err, "\n"), ranks);
     ck_assert_uint_gt(stat_of(job, 0, "sm"), 0);
     expect_nothing_left();
@@ -68,7 +68,7 @@ START_TEST(mpirun_can_start_it_too)
     const outcome_t job =
         run_shell("mpirun.openmpi --oversubscribe -n 2 " CONFORMANCE " --scale 1000");
     expect_success(job);
-    expect_text(job.out, " scenes passed, 0 skipped\n");
+    expect_text(job.out, " cases passed, 0 skipped\n");
 }
 END_TEST
 
@@ -76,7 +76,7 @@ START_TEST(a_process_without_a_launcher_talks_to_itself)
 {
     const outcome_t job = run_shell(CONFORMANCE " --scale 4 messages_to_oneself sizes");
     expect_success(job);
-    ck_assert_str_eq(job.out, "1 scenes passed, 1 skipped\n");
+    ck_assert_str_eq(job.out, "1 cases passed, 1 skipped\n");
 }
 END_TEST
 

@@ -1,4 +1,4 @@
-/* Windows and the symmetric heap: the scenes in one_sided/ on each path that an access can take. */
+/* Windows and the symmetric heap: the cases in one_sided/ on each path that an access can take. */
 #include "base/compiler.h"
 #include "tests/support/stats.h"
 
@@ -7,12 +7,12 @@
 
 #define ONE_SIDED "$BUILD/tests/one_sided/one_sided"
 
-static outcome_t run_scenes(const char *settings, int ranks, const char *arguments)
+static outcome_t run_one_sided(const char *settings, int ranks, const char *arguments)
 {
     const outcome_t job = run_shell("NEARWIRE_STATS=1 %s nearwire run -n %d " ONE_SIDED " %s",
                                     settings, ranks, arguments);
     expect_success(job);
-    expect_text(job.out, " scenes passed, 0 skipped\n");
+    expect_text(job.out, " cases passed, 0 skipped\n");
     ck_assert_int_eq(count_text(job.err, "\n"), ranks);
     ck_assert_uint_gt(stat_of(job, 0, "rma"), 0);
     expect_nothing_left();
@@ -38,14 +38,14 @@ START_TEST(the_api_keeps_its_promises)
     prefer_private_ipc();
     if (jobs[_i].denied)
         deny_system_call(jobs[_i].denied, EPERM);
-    run_scenes(jobs[_i].settings, jobs[_i].ranks, jobs[_i].arguments);
+    run_one_sided(jobs[_i].settings, jobs[_i].ranks, jobs[_i].arguments);
 }
 END_TEST
 
 START_TEST(a_local_target_is_reached_without_commands)
 {
     prefer_private_ipc();
-    const outcome_t job = run_scenes("", 2, "many_accesses_in_one_epoch");
+    const outcome_t job = run_one_sided("", 2, "many_accesses_in_one_epoch");
     /* Two of the three windows are written through the kernel, which counts as sent. */
     const uint64_t written = 2 * 8 * 30000;
     ck_assert_uint_ge(bytes_sent_by(job, 0), written);
@@ -58,7 +58,7 @@ START_TEST(a_failed_comparison_makes_no_write)
 {
     trap_system_call("process_vm_writev");
     prefer_private_ipc();
-    run_scenes("", 2, "a_failed_comparison_stores_nothing");
+    run_one_sided("", 2, "a_failed_comparison_stores_nothing");
 }
 END_TEST
 
@@ -73,11 +73,11 @@ END_TEST
 Suite *make_suite(void)
 {
     Suite *suite = suite_create("rma");
-    TCase *scenes = tcase_create("scenes");
-    tcase_add_loop_test(scenes, the_api_keeps_its_promises, 0, NW_COUNT_OF(jobs));
-    tcase_add_test(scenes, a_local_target_is_reached_without_commands);
-    tcase_add_test(scenes, a_failed_comparison_makes_no_write);
-    tcase_add_loop_test(scenes, the_example_runs, 0, 2);
-    suite_add_tcase(suite, scenes);
+    TCase *cases = tcase_create("cases");
+    tcase_add_loop_test(cases, the_api_keeps_its_promises, 0, NW_COUNT_OF(jobs));
+    tcase_add_test(cases, a_local_target_is_reached_without_commands);
+    tcase_add_test(cases, a_failed_comparison_makes_no_write);
+    tcase_add_loop_test(cases, the_example_runs, 0, 2);
+    suite_add_tcase(suite, cases);
     return suite;
 }

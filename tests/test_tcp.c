@@ -61,7 +61,7 @@ START_TEST(the_api_keeps_its_promises)
     const outcome_t job =
         run_shell(OVER_TCP " nearwire run -n 2 $BUILD/tests/%s", programs[_i / 2]);
     expect_over_tcp(job, 2);
-    expect_text(job.out, " scenes passed, 0 skipped\n");
+    expect_text(job.out, " cases passed, 0 skipped\n");
 }
 END_TEST
 
@@ -136,8 +136,8 @@ RANK_BODY(connect_all_at_once)
     const int size = nw_size(nw_world());
     const int sockets = count_descriptors(is_socket);
     const int own = rank();
-    nw_request_t *sends[BOARD_RANKS];
-    board()->steps[own] = 1;
+    nw_request_t *sends[SHARED_STATE_RANKS];
+    shared_state()->steps[own] = 1;
     for (int other = 0; other < size; other++)
         await_step(other, 1);
     for (int other = 0; other < size; other++)
@@ -157,9 +157,9 @@ RANK_BODY(connect_all_at_once)
 START_TEST(simultaneous_calls_leave_one_connection_for_each_pair)
 {
     choose_engine(_i);
-    expect_over_tcp(
-        run_job(BOARD_RANKS, "connect_all_at_once", OVER_TCP " NEARWIRE_TCP_INTERFACES=127.0.0.1"),
-        BOARD_RANKS);
+    expect_over_tcp(run_job(SHARED_STATE_RANKS, "connect_all_at_once",
+                            OVER_TCP " NEARWIRE_TCP_INTERFACES=127.0.0.1"),
+                    SHARED_STATE_RANKS);
 }
 END_TEST
 
@@ -222,23 +222,23 @@ END_TEST
 RANK_BODY(run_out_of_descriptors)
 {
     REQUIRE_OK(nw_init());
-    REQUIRE(board() && setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64}) == 0);
+    REQUIRE(shared_state() && setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64}) == 0);
     int last = 0;
     for (int next = 0; rank() == *rank_argument(0) - '0' && (next = dup(0)) >= 0;)
         last = next;
-    board()->steps[rank()] = 1;
+    shared_state()->steps[rank()] = 1;
     await_step(1 - rank(), 1);
     if (rank() == 0) {
         REQUIRE(nw_ssend(nw_world(), 1, 0, NULL, 0) == NW_ERR_PEER_GONE);
         puts(nw_last_error());
-        board()->steps[0] = 2;
+        shared_state()->steps[0] = 2;
     }
     await_step(0, 2);
     for (; last > 32; last--)
         close(last);
     /* Rank 0 has given rank 1 up, and must tell it so if it calls. */
     REQUIRE(rank() == 0 || nw_ssend(nw_world(), 0, 0, NULL, 0) == NW_ERR_PEER_GONE);
-    board()->steps[rank()] = 3;
+    shared_state()->steps[rank()] = 3;
     await_step(1, 3);
     REQUIRE_OK(nw_finalize());
 }
@@ -257,10 +257,10 @@ END_TEST
 RANK_BODY(reach_the_soft_limit)
 {
     REQUIRE_OK(nw_init());
-    REQUIRE(board() && setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 100}) == 0);
+    REQUIRE(shared_state() && setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 100}) == 0);
     while (dup(0) >= 0)
         continue;
-    board()->steps[rank()] = 1;
+    shared_state()->steps[rank()] = 1;
     await_step(1 - rank(), 1);
     /* Only rank 0 calls, so rank 1 needs its descriptor to accept. */
     if (rank() == 0)
@@ -318,7 +318,7 @@ RANK_BODY(lose_a_peer)
     if (*rank_argument(0) == 'y')
         exchange_round_the_ring(1);
     if (rank() == 1) {
-        board()->pids[1] = getpid();
+        shared_state()->pids[1] = getpid();
         raise(SIGKILL);
     }
     REQUIRE(nw_recv(nw_world(), 1, 0, NULL, 0, NULL) == NW_ERR_PEER_GONE);
@@ -346,10 +346,10 @@ RANK_BODY(die_before_a_child)
     REQUIRE_OK(nw_init());
     exchange_round_the_ring(1);
     if (rank() == 1) {
-        REQUIRE(board());
+        REQUIRE(shared_state());
         if (fork() == 0) {
             setsid();
-            board()->steps[1] = 1;
+            shared_state()->steps[1] = 1;
             await_step(0, 1);
             _exit(0);
         }
@@ -358,7 +358,7 @@ RANK_BODY(die_before_a_child)
     }
     REQUIRE(nw_recv(nw_world(), 1, 0, NULL, 0, NULL) == NW_ERR_PEER_GONE);
     puts(nw_last_error());
-    board()->steps[0] = 1;
+    shared_state()->steps[0] = 1;
     REQUIRE_OK(nw_finalize());
 }
 
@@ -379,7 +379,7 @@ RANK_BODY(outlast_a_stop)
         SIZE = 30 << 10
     };
     REQUIRE_OK(nw_init());
-    board()->pids[rank()] = getpid();
+    shared_state()->pids[rank()] = getpid();
     exchange_round_the_ring(1);
     static nw_request_t *sends[COUNT];
     void *payload = new_payload(SIZE, 1);
@@ -388,11 +388,11 @@ RANK_BODY(outlast_a_stop)
         for (int i = 0; i < COUNT; i++)
             receive_payload(0, i, SIZE, 1);
     } else {
-        await_state(board()->pids[1], 'T');
+        await_state(shared_state()->pids[1], 'T');
         for (int i = 0; i < COUNT; i++)
             REQUIRE_OK(nw_isend(nw_world(), 1, i, payload, SIZE, &sends[i]));
         nap(3500 * NW_MILLISECOND);
-        kill(board()->pids[1], SIGCONT);
+        kill(shared_state()->pids[1], SIGCONT);
         REQUIRE_OK(nw_waitall(COUNT, sends, NULL));
     }
     free(payload);
@@ -416,7 +416,7 @@ RANK_BODY(send_and_leave)
     const int own = rank();
     for (int i = 0; i < COUNT && own == 0; i++)
         send_payload(1, i, SIZE, (uint64_t)i);
-    while (own == 1 && board()->steps[0] == 0) {
+    while (own == 1 && shared_state()->steps[0] == 0) {
         nw_send(nw_world(), 0, 0, NULL, 0);
         nap(100 * NW_MICROSECOND);
     }
@@ -427,7 +427,7 @@ RANK_BODY(send_and_leave)
         REQUIRE(strcmp(nw_last_error(), "rank 0 has already finalized") == 0);
     }
     REQUIRE_OK(nw_finalize());
-    board()->steps[own] = 1;
+    shared_state()->steps[own] = 1;
 }
 
 START_TEST(closing_loses_nothing)
@@ -446,7 +446,7 @@ RANK_BODY(send_and_stay_away)
             REQUIRE_OK(rank() == 0
                            ? nw_send(nw_world(), 1, i, &i, sizeof i)
                            : nw_recv(nw_world(), NW_ANY_SOURCE, i, &(int){0}, sizeof i, NULL));
-        board()->steps[rank()] = burst;
+        shared_state()->steps[rank()] = burst;
         await_step(1, burst);
     }
     REQUIRE_OK(nw_finalize());
@@ -473,11 +473,11 @@ RANK_BODY(call_a_rank_that_seldom_polls)
     if (rank() == 0) {
         await_step(1, 30);
         REQUIRE_OK(nw_ssend(nw_world(), 1, 0, NULL, 0));
-        board()->is_over = true;
+        shared_state()->is_over = true;
     } else {
         REQUIRE_OK(nw_irecv(nw_world(), NW_ANY_SOURCE, 0, NULL, 0, &receive));
-        for (; !board()->is_over; nap(10 * NW_MILLISECOND)) {
-            REQUIRE(board()->steps[1]++ < 2000);
+        for (; !shared_state()->is_over; nap(10 * NW_MILLISECOND)) {
+            REQUIRE(shared_state()->steps[1]++ < 2000);
             nw_wait_until(holds_the_second_time, &(int){0});
         }
         REQUIRE_OK(nw_waitall(1, &receive, NULL));

@@ -1,8 +1,8 @@
-/* Threads under the C API: the conformance suite's scenes for them, and a job that changes hands.
+/* Threads under the C API: the conformance suite's cases for them, and a job that changes hands.
  */
 #include "base/compiler.h"
+#include "tests/support/cases.h"
 #include "tests/support/harness.h"
-#include "tests/support/scenes.h"
 
 #include <nearwire/nearwire.h>
 
@@ -21,7 +21,7 @@ START_TEST(any_thread_may_call_anything)
                                     "%s ./conformance $(./conformance --list | grep ^threads_)",
                                     launches[_i]);
     expect_success(job);
-    ck_assert_str_eq(job.out, "8 scenes passed, 0 skipped\n");
+    ck_assert_str_eq(job.out, "8 cases passed, 0 skipped\n");
 }
 END_TEST
 

@@ -134,10 +134,10 @@ void nw_verbs_on_ready(nw_verbs_peer_t *peer, const nw_verbs_record_t *record)
  * elsewhere, where a probe takes long to fail, so those leave slots for the copies. */
 void nw_verbs_probe(nw_verbs_peer_t *peer, size_t rail)
 {
-    nw_slots_t *slots = &peer->verbs->pool.bare;
-    if ((peer->rails >> rail & 1) && peer->connections[rail].posted[NW_SLOT_PROBE] == 0 &&
+    nw_verbs_slots_t *slots = &peer->verbs->pool.bare;
+    if ((peer->rails >> rail & 1) && peer->connections[rail].posted[NW_WORK_PROBE] == 0 &&
         slots->free_count > (rail == 0 ? 0 : slots->count / 2))
-        nw_verbs_post(nw_slots_take(slots, NW_SLOT_PROBE, peer), rail,
+        nw_verbs_post(nw_verbs_slots_take(slots, NW_WORK_PROBE, peer), rail,
                       &(struct ibv_send_wr){.opcode = IBV_WR_RDMA_WRITE});
 }
 

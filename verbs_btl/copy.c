@@ -36,9 +36,9 @@ static size_t choose_rail(const nw_verbs_peer_t *peer)
         const size_t rail = (turn + (size_t)peer->remote.number) % peer->card.rail_count;
         const nw_verbs_connection_t *connection = &peer->connections[rail];
         if ((peer->rails >> rail & 1) && connection->is_proven &&
-            connection->posted[NW_SLOT_COPY] < least) {
+            connection->posted[NW_WORK_COPY] < least) {
             chosen = rail;
-            least = connection->posted[NW_SLOT_COPY];
+            least = connection->posted[NW_WORK_COPY];
         }
     }
     return chosen;
@@ -61,7 +61,7 @@ static bool post(nw_verbs_peer_t *peer, nw_rdma_copy_t *copy, size_t rail, struc
         .opcode = opcode,
         .wr.rdma = {copy->address + copy->started, copy->key.words[rail]},
     };
-    nw_slot_t *slot = nw_slots_take(&peer->verbs->pool.bare, NW_SLOT_COPY, peer);
+    nw_verbs_slot_t *slot = nw_verbs_slots_take(&peer->verbs->pool.bare, NW_WORK_COPY, peer);
     slot->copy = copy;
     const bool is_posted = nw_verbs_post(slot, rail, &work);
     copy->pieces_under_way += is_posted;
@@ -94,7 +94,7 @@ static void start_pieces(nw_verbs_peer_t *peer)
     while (peer->stage == NW_VERBS_CONNECTED && !nw_list_is_empty(&peer->copies)) {
         const size_t rail = choose_rail(peer);
         if (rail == NO_RAIL || peer->verbs->pool.bare.free_count <
-                                   peer->connections[rail].posted[NW_SLOT_COPY] + SLOTS_FOR_A_PIECE)
+                                   peer->connections[rail].posted[NW_WORK_COPY] + SLOTS_FOR_A_PIECE)
             return;
         start_piece(peer, NW_CONTAINER_OF(peer->copies.next, nw_rdma_copy_t, link), rail);
     }

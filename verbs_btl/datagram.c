@@ -69,7 +69,7 @@ static uint64_t held_bits(const nw_verbs_peer_t *peer)
     uint64_t bits = 0;
     NW_LIST_FOR_EACH(link, &peer->held) {
         const uint32_t ahead =
-            NW_CONTAINER_OF(link, nw_slot_t, link)->record->number - peer->expected;
+            NW_CONTAINER_OF(link, nw_verbs_slot_t, link)->record->number - peer->expected;
         if (ahead < NW_VERBS_WINDOW_MAX)
             bits |= UINT64_C(1) << ahead;
     }
@@ -92,12 +92,12 @@ static bool find_path(nw_verbs_peer_t *peer)
 static bool transmit(nw_verbs_peer_t *peer, const nw_verbs_record_t *record, size_t payload_size,
                      bool wants_answer)
 {
-    nw_slots_t *buffers = &peer->verbs->pool.buffered;
+    nw_verbs_slots_t *buffers = &peer->verbs->pool.buffered;
     if (buffers->free_count == 0)
         return false;
     if (!peer->path && !find_path(peer))
         return true;
-    nw_slot_t *slot = nw_slots_take(buffers, NW_SLOT_DATAGRAM, peer);
+    nw_verbs_slot_t *slot = nw_verbs_slots_take(buffers, NW_WORK_DATAGRAM, peer);
     nw_verbs_receipt_t *receipt = (void *)slot->bytes;
     *receipt = (nw_verbs_receipt_t){.stamp = ++peer->window.stamp,
                                     .echo = peer->echo,

@@ -58,7 +58,7 @@ bool nw_verbs_is_owing(const nw_network_t *network)
     const nw_verbs_t *verbs = nw_verbs_of(&network->base);
     NW_VERBS_FOR_EACH_PEER(peer, verbs)
         if (nw_verbs_is_in_use(peer) || !nw_list_is_empty(&peer->remote.attention) ||
-            peer->connections->posted[NW_SLOT_DATAGRAM] > 0)
+            peer->connections->posted[NW_WORK_DATAGRAM] > 0)
             return true;
     return nw_clock_now() < verbs->linger_until;
 }

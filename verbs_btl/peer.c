@@ -77,7 +77,7 @@ void nw_verbs_end_if_drained(nw_verbs_peer_t *peer)
 {
     for (size_t rail = 0; rail < NW_VERBS_RAILS_MAX; rail++) {
         const unsigned *posted = peer->connections[rail].posted;
-        if (posted[NW_SLOT_FRAME] + posted[NW_SLOT_COPY] + posted[NW_SLOT_PROBE] > 0)
+        if (posted[NW_WORK_FRAME] + posted[NW_WORK_COPY] + posted[NW_WORK_PROBE] > 0)
             return;
     }
     nw_remote_t *remote = &peer->remote;

@@ -106,7 +106,7 @@ void nw_pool_close(nw_pool_t *pool)
 }
 
 /* The queue has room for every receive slot, so only a device that has failed refuses. */
-void nw_pool_post_receive(nw_pool_t *pool, nw_slot_t *slot)
+void nw_pool_post_receive(nw_pool_t *pool, nw_verbs_slot_t *slot)
 {
     struct ibv_sge buffer = {(uintptr_t)slot->bytes, BUFFER_SIZE, pool->region->lkey};
     struct ibv_recv_wr work = {.wr_id = (uintptr_t)slot, .sg_list = &buffer, .num_sge = 1};

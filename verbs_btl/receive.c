@@ -5,15 +5,15 @@ enum {
     ROUTING_HEADER_SIZE = 40
 };
 
-static nw_slot_t *slot_of(nw_list_t *link)
+static nw_verbs_slot_t *slot_of(nw_list_t *link)
 {
-    return NW_CONTAINER_OF(link, nw_slot_t, link);
+    return NW_CONTAINER_OF(link, nw_verbs_slot_t, link);
 }
 
 /* Records */
 
 /* Returns false if the record is refused. */
-static bool deliver(nw_verbs_peer_t *peer, const nw_slot_t *slot)
+static bool deliver(nw_verbs_peer_t *peer, const nw_verbs_slot_t *slot)
 {
     const nw_verbs_record_t *record = slot->record;
     if (record->kind == NW_VERBS_FRAME &&
@@ -31,7 +31,7 @@ static bool deliver(nw_verbs_peer_t *peer, const nw_slot_t *slot)
     return true;
 }
 
-static void release(nw_verbs_t *verbs, nw_slot_t *slot)
+static void release(nw_verbs_t *verbs, nw_verbs_slot_t *slot)
 {
     nw_list_unlink(&slot->link);
     verbs->held_count--;
@@ -58,7 +58,7 @@ static bool deliver_held(nw_verbs_peer_t *peer)
 }
 
 /* Returns false for a duplicate. */
-static bool hold(nw_verbs_peer_t *peer, nw_slot_t *slot)
+static bool hold(nw_verbs_peer_t *peer, nw_verbs_slot_t *slot)
 {
     nw_list_t *before = peer->held.previous;
     for (; before != &peer->held; before = before->previous) {
@@ -75,7 +75,7 @@ static bool hold(nw_verbs_peer_t *peer, nw_slot_t *slot)
 
 /* Returns whether it keeps the slot. A datagram comes again if it is dropped, so those that are
  * early never get the buffers that the missing ones need. */
-static bool take_record(nw_verbs_peer_t *peer, nw_slot_t *slot, bool is_datagram)
+static bool take_record(nw_verbs_peer_t *peer, nw_verbs_slot_t *slot, bool is_datagram)
 {
     const nw_verbs_t *verbs = peer->verbs;
     const uint32_t ahead = slot->record->number - peer->expected;
@@ -107,7 +107,7 @@ static void answer(nw_verbs_peer_t *peer)
     nw_remote_call_attention(&peer->remote);
 }
 
-static bool take_datagram(nw_verbs_t *verbs, nw_slot_t *slot, size_t size)
+static bool take_datagram(nw_verbs_t *verbs, nw_verbs_slot_t *slot, size_t size)
 {
     const nw_verbs_receipt_t *receipt = (const void *)(slot->bytes + ROUTING_HEADER_SIZE);
     const nw_verbs_record_t *record = slot->record = (const void *)(receipt + 1);
@@ -134,7 +134,7 @@ static bool take_datagram(nw_verbs_t *verbs, nw_slot_t *slot, size_t size)
     return is_kept;
 }
 
-static bool take_packet(nw_verbs_t *verbs, nw_slot_t *slot, const struct ibv_wc *completion)
+static bool take_packet(nw_verbs_t *verbs, nw_verbs_slot_t *slot, const struct ibv_wc *completion)
 {
     if (completion->status != IBV_WC_SUCCESS || completion->byte_len < sizeof *slot->record)
         return false;
@@ -165,15 +165,16 @@ static void on_failure(nw_verbs_peer_t *peer, size_t rail, enum ibv_wc_status st
         nw_remote_lose(&peer->remote, "is cut off: %s", nw_ibv.wc_status_str(status));
 }
 
-static void on_sent(nw_verbs_t *verbs, size_t rail, nw_slot_t *slot, enum ibv_wc_status status)
+static void on_sent(nw_verbs_t *verbs, size_t rail, nw_verbs_slot_t *slot,
+                    enum ibv_wc_status status)
 {
     nw_verbs_peer_t *peer = slot->peer;
     nw_verbs_connection_t *connection = &peer->connections[rail];
     const bool has_worked = status == IBV_WC_SUCCESS;
-    const nw_slot_t sent = *slot;
+    const nw_verbs_slot_t sent = *slot;
     connection->posted[sent.use]--;
     nw_pool_give_back(&verbs->pool, slot);
-    if (sent.use == NW_SLOT_DATAGRAM) {
+    if (sent.use == NW_WORK_DATAGRAM) {
         /* A send that fails halts the queue. What it carried counts as lost. */
         if (!has_worked)
             nw_qp_move(verbs->datagram_qp, IBV_QPS_RTS, NULL, 0);
@@ -183,7 +184,7 @@ static void on_sent(nw_verbs_t *verbs, size_t rail, nw_slot_t *slot, enum ibv_wc
         connection->is_proven = true;
     else
         on_failure(peer, rail, status);
-    if (sent.use == NW_SLOT_COPY)
+    if (sent.use == NW_WORK_COPY)
         nw_verbs_on_piece(sent.copy, has_worked);
     if (peer->remote.is_lost || !nw_list_is_empty(&peer->copies))
         nw_remote_call_attention(&peer->remote);
@@ -196,9 +197,9 @@ static bool poll_rail(nw_verbs_t *verbs, size_t index)
     for (int i = 0; i < count; i++) {
         const struct ibv_wc *completion = &rail->taken[i];
         // NOLINTNEXTLINE(performance-no-int-to-ptr): this rank made the id from the pointer
-        nw_slot_t *slot = (nw_slot_t *)(uintptr_t)completion->wr_id;
+        nw_verbs_slot_t *slot = (nw_verbs_slot_t *)(uintptr_t)completion->wr_id;
         rail->posted--;
-        if (slot->use != NW_SLOT_RECEIVE)
+        if (slot->use != NW_WORK_RECEIVE)
             on_sent(verbs, index, slot, completion->status);
         else if (!take_packet(verbs, slot, completion))
             nw_pool_post_receive(&verbs->pool, slot);

@@ -8,7 +8,7 @@ enum {
     SHARE_KEPT_FOR_DATAGRAMS = 4
 };
 
-bool nw_verbs_post(nw_slot_t *slot, size_t rail, struct ibv_send_wr *work)
+bool nw_verbs_post(nw_verbs_slot_t *slot, size_t rail, struct ibv_send_wr *work)
 {
     nw_verbs_peer_t *peer = slot->peer;
     nw_verbs_t *verbs = peer->verbs;
@@ -16,7 +16,7 @@ bool nw_verbs_post(nw_slot_t *slot, size_t rail, struct ibv_send_wr *work)
     struct ibv_send_wr *refused = NULL;
     work->wr_id = (uintptr_t)slot;
     const int error = ibv_post_send(
-        slot->use == NW_SLOT_DATAGRAM ? verbs->datagram_qp : connection->qp, work, &refused);
+        slot->use == NW_WORK_DATAGRAM ? verbs->datagram_qp : connection->qp, work, &refused);
     if (NW_UNLIKELY(error != 0)) {
         nw_pool_give_back(&verbs->pool, slot);
         nw_remote_lose(&peer->remote, "is cut off: the RDMA device refuses to send: %s",
@@ -28,7 +28,7 @@ bool nw_verbs_post(nw_slot_t *slot, size_t rail, struct ibv_send_wr *work)
     return true;
 }
 
-void nw_verbs_post_packet(nw_slot_t *slot, size_t size)
+void nw_verbs_post_packet(nw_verbs_slot_t *slot, size_t size)
 {
     const nw_verbs_peer_t *peer = slot->peer;
     const nw_verbs_t *verbs = peer->verbs;
@@ -46,8 +46,8 @@ void nw_verbs_post_packet(nw_slot_t *slot, size_t size)
 /* A peer gets fewer buffers than it leaves, so those that have stopped cannot take them all. */
 static bool has_credit(const nw_verbs_peer_t *peer)
 {
-    const nw_slots_t *buffers = &peer->verbs->pool.buffered;
-    const unsigned posted = peer->connections->posted[NW_SLOT_FRAME];
+    const nw_verbs_slots_t *buffers = &peer->verbs->pool.buffered;
+    const unsigned posted = peer->connections->posted[NW_WORK_FRAME];
     return posted < NW_VERBS_FRAME_CREDITS &&
            buffers->free_count > posted + buffers->count / SHARE_KEPT_FOR_DATAGRAMS;
 }
@@ -55,7 +55,7 @@ static bool has_credit(const nw_verbs_peer_t *peer)
 static void send_on_connection(nw_verbs_peer_t *peer, nw_verbs_record_t record,
                                const nw_btl_payload_t *payload, size_t size)
 {
-    nw_slot_t *slot = nw_slots_take(&peer->verbs->pool.buffered, NW_SLOT_FRAME, peer);
+    nw_verbs_slot_t *slot = nw_verbs_slots_take(&peer->verbs->pool.buffered, NW_WORK_FRAME, peer);
     record.sender = peer->verbs->card.id;
     record.number = peer->next_number++;
     nw_btl_payload_copy(payload, mempcpy(slot->bytes, &record, sizeof record), size);
@@ -84,7 +84,7 @@ static bool send_frame(nw_verbs_peer_t *peer, nw_btl_header_t header,
         send_on_connection(peer, record, payload, *size);
         return true;
     }
-    if (peer->connections->posted[NW_SLOT_FRAME] > 0)
+    if (peer->connections->posted[NW_WORK_FRAME] > 0)
         return false;
     const size_t room = nw_verbs_datagram_room(peer);
     *size = nw_min_size(*size, room);

@@ -23,7 +23,7 @@ enum {
 
 typedef struct nw_verbs_connection {
     struct ibv_qp *qp;
-    unsigned posted[NW_SLOT_USES];
+    unsigned posted[NW_WORK_KINDS];
     bool is_proven; /* something has got through */
 } nw_verbs_connection_t;
 
@@ -71,7 +71,7 @@ typedef struct nw_verbs_peer {
 
     uint64_t silence;
     bool is_excused;        /* its silence does not count for now */
-    unsigned times_ignored; /* knocks that it has answered without ever being heard here */
+    unsigned times_ignored; /* probes that it has answered without ever being heard here */
     bool was_heard;         /* though it may not have heard this rank */
     bool was_told_goodbye;
     bool has_fallen_back; /* it is lost to this network, and the standby carries its frames */
@@ -97,7 +97,7 @@ typedef struct nw_verbs {
     int timer;
     bool is_timer_set;
     uint64_t last_tended;
-    uint64_t last_knocked;
+    uint64_t last_probed;
     bool is_leaving;
     uint64_t linger_until; /* in case a farewell was lost, and is asked for again */
 
@@ -135,9 +135,9 @@ bool nw_verbs_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, co
 size_t nw_verbs_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
                      const nw_btl_payload_t *payload);
 /* Posts work for a slot that has been taken. If that fails the peer is lost, and the slot freed. */
-bool nw_verbs_post(nw_slot_t *slot, size_t rail, struct ibv_send_wr *work);
+bool nw_verbs_post(nw_verbs_slot_t *slot, size_t rail, struct ibv_send_wr *work);
 /* The same for the first bytes of the slot's buffer. */
-void nw_verbs_post_packet(nw_slot_t *slot, size_t size);
+void nw_verbs_post_packet(nw_verbs_slot_t *slot, size_t size);
 
 /* datagram.c */
 nw_result_t nw_verbs_datagrams_open(nw_verbs_t *verbs);

@@ -1,6 +1,6 @@
 /* Notices peers that have gone silent, and finds out why.
  *
- * A quiet peer is asked for a receipt. If none comes, a knock on the standby tells whether the rank
+ * A quiet peer is asked for a receipt. If none comes, a probe on the standby tells whether the rank
  * has gone, is stopped, or runs and so is cut off from RDMA alone. Without that there is only the
  * timeout. An adapter's answers are no sign of life: a forked child keeps them coming. */
 #include "base/clock.h"
@@ -8,7 +8,7 @@
 
 enum {
     /* Each holds descriptors, so further peers wait for their turn. */
-    MOST_KNOCKS = 64
+    MOST_PROBES = 64
 };
 
 /* A longer gap between two rounds means that this rank was stopped, and heard nothing. */
@@ -32,10 +32,10 @@ static bool is_overdue(const nw_verbs_peer_t *peer)
     return peer->silence > silence_before_asking(peer) + time_for_an_answer;
 }
 
-static void knock(nw_verbs_peer_t *peer)
+static void probe(nw_verbs_peer_t *peer)
 {
     nw_remote_t *standby = peer->remote.standby;
-    const nw_presence_t presence = standby->network->ops->knock(standby);
+    const nw_presence_t presence = standby->network->ops->probe(standby);
     peer->is_excused = presence == NW_PRESENCE_STOPPED;
     if (presence == NW_PRESENCE_RUNNING)
         nw_verbs_on_ignored(peer);
@@ -45,14 +45,14 @@ static void knock(nw_verbs_peer_t *peer)
                                           : "has ended");
 }
 
-static void knock_on_overdue_peers(nw_verbs_t *verbs)
+static void probe_overdue_peers(nw_verbs_t *verbs)
 {
-    size_t knocks = 0;
+    size_t probes = 0;
     NW_VERBS_FOR_EACH_PEER(peer, verbs) {
         const bool is_due = peer->remote.standby && nw_verbs_is_in_use(peer) && is_overdue(peer);
         peer->is_excused = is_due;
-        if (is_due && knocks++ < MOST_KNOCKS)
-            knock(peer);
+        if (is_due && probes++ < MOST_PROBES)
+            probe(peer);
     }
 }
 
@@ -93,9 +93,9 @@ void nw_verbs_tend(nw_network_t *network, uint64_t now)
     verbs->last_tended = now;
     nw_pins_prune(&verbs->pins);
     nw_verbs_check_deadlines(verbs); /* polls do so only when idle */
-    if (now - verbs->last_knocked >= time_for_an_answer) {
-        verbs->last_knocked = now;
-        knock_on_overdue_peers(verbs);
+    if (now - verbs->last_probed >= time_for_an_answer) {
+        verbs->last_probed = now;
+        probe_overdue_peers(verbs);
     }
     NW_VERBS_FOR_EACH_PEER(peer, verbs) {
         if (nw_verbs_fall_back_if_due(peer) && peer->remote.state != peer->remote.standby->state)

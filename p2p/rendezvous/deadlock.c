@@ -154,7 +154,7 @@ void nw_deadlock_check(void)
 {
     if (!stall()->is_watched)
         return;
-    nw_lock_borrow(&nw_engine.lock);
+    nw_lock_enter_keeping_bias(&nw_engine.lock);
     stall()->is_watched =
         !nw_list_is_empty(&stall()->withheld) || (stall()->has_given_way && !has_received());
     if (has_received())

@@ -2,7 +2,7 @@
 #ifndef NW_TESTS_COLLECTIVES_CHECKS_H
 #define NW_TESTS_COLLECTIVES_CHECKS_H
 
-#include "tests/conformance/stage.h"
+#include "tests/conformance/fixture.h"
 
 /* As a root: nw_allreduce. */
 #define TO_ALL (-1)

@@ -26,7 +26,7 @@ static nw_comm_t *make_subgroup(uint32_t context, uint64_t seed)
 }
 
 /* Members free a group at different times, the root of a broadcast before the others have read. */
-SCENE(thousands_of_groups_come_and_go, EVERYONE)
+TEST_CASE(thousands_of_groups_come_and_go, EVERYONE)
 {
     enum {
         CONTEXTS = 100
@@ -44,7 +44,7 @@ SCENE(thousands_of_groups_come_and_go, EVERYONE)
     }
 }
 
-SCENE(a_group_works_when_only_some_members_have_a_slot, EVERYONE)
+TEST_CASE(a_group_works_when_only_some_members_have_a_slot, EVERYONE)
 {
     const int ends[] = {member(0), member(nw_size(comm) - 1)};
     nw_comm_t *hoard[HOARD_SIZE] = {0};
@@ -60,15 +60,15 @@ SCENE(a_group_works_when_only_some_members_have_a_slot, EVERYONE)
 }
 
 /* The sender enters the barrier only once the receiver, which is in it, has taken the message. */
-SCENE(messages_keep_moving_inside_a_collective, EVERYONE)
+TEST_CASE(messages_keep_moving_inside_a_collective, EVERYONE)
 {
     meet();
-    parcel_t receive = {0};
+    transfer_t receive = {0};
     if (is_receiver)
         receive = post_receive(comm, 0, TAG, LARGE);
     if (is_sender) {
         stay_away();
-        parcel_t send = post_send(comm, peer, TAG, LARGE, NW_SEND_SYNC);
+        transfer_t send = post_send(comm, peer, TAG, LARGE, NW_SEND_SYNC);
         finish_send(&send);
     }
     meet();
@@ -77,25 +77,25 @@ SCENE(messages_keep_moving_inside_a_collective, EVERYONE)
 }
 
 /* The receiver is always the last to come, so that it never has to wait. */
-SCENE(messages_keep_moving_in_a_run_of_collectives, PAIRS)
+TEST_CASE(messages_keep_moving_in_a_run_of_collectives, PAIRS)
 {
     meet();
-    parcel_t parcel =
+    transfer_t transfer =
         is_sender ? post_send(comm, peer, TAG, 8, NW_SEND_SYNC) : post_receive(comm, peer, TAG, 8);
     for (uint8_t goes_on = true; goes_on;) {
-        goes_on = is_sender && is_pending(&parcel.request);
+        goes_on = is_sender && is_pending(&transfer.request);
         if (is_receiver)
             usleep(100);
         OK(nw_allreduce(comm, &goes_on, &goes_on, 1, NW_UINT8, NW_MAX));
     }
     if (is_sender)
-        finish_send(&parcel);
+        finish_send(&transfer);
     else
-        finish_receive(&parcel, peer, TAG, 8);
+        finish_receive(&transfer, peer, TAG, 8);
 }
 
 /* In each round the others are asleep by the time that one rank comes. */
-SCENE(a_late_rank_wakes_the_others, EVERYONE)
+TEST_CASE(a_late_rank_wakes_the_others, EVERYONE)
 {
     const int last = nw_size(comm) - 1;
     void (*const checks[])(trial_t) = {check_bcast, check_sum, check_allgather, check_alltoall};
@@ -120,12 +120,12 @@ static void work_on_own_group(int thread)
     nw_comm_free(group);
 }
 
-SCENE(threads_are_in_different_collectives_at_once, EVERYONE)
+TEST_CASE(threads_are_in_different_collectives_at_once, EVERYONE)
 {
     run_threads(THREADS, work_on_own_group);
 }
 
-SCENE(a_bad_argument_is_refused_and_does_no_harm, EVERYONE)
+TEST_CASE(a_bad_argument_is_refused_and_does_no_harm, EVERYONE)
 {
     double value = 0;
     FAILS(nw_bcast(NULL, 0, &value, 1), NW_ERR_ARGUMENT, "communicator is NULL");
@@ -146,7 +146,7 @@ SCENE(a_bad_argument_is_refused_and_does_no_harm, EVERYONE)
     check_each(comm, 8, 0);
 }
 
-SCENE(a_broadcast_that_does_not_fit_is_an_error, PAIRS)
+TEST_CASE(a_broadcast_that_does_not_fit_is_an_error, PAIRS)
 {
     char bytes[16] = {0};
     const nw_result_t result = nw_bcast(comm, 0, bytes, is_sender ? 16 : 8);
@@ -156,7 +156,7 @@ SCENE(a_broadcast_that_does_not_fit_is_an_error, PAIRS)
 }
 
 /* The larger sizes would not take the same way as the others' 8 bytes. */
-SCENE(sizes_that_differ_are_an_error_on_every_rank, EVERYONE)
+TEST_CASE(sizes_that_differ_are_an_error_on_every_rank, EVERYONE)
 {
     const size_t ranks = (size_t)nw_size(comm);
     char *in = new_zeroed(ranks, LARGE);

@@ -29,17 +29,17 @@ static void check_every_size(nw_comm_t *on)
     }
 }
 
-SCENE(one_rank_is_a_group, ALONE)
+TEST_CASE(one_rank_is_a_group, ALONE)
 {
     check_every_size(comm);
 }
 
-SCENE(every_size_and_root, EVERYONE)
+TEST_CASE(every_size_and_root, EVERYONE)
 {
     check_every_size(comm);
 }
 
-SCENE(every_size_and_root_without_a_slot, EVERYONE)
+TEST_CASE(every_size_and_root_without_a_slot, EVERYONE)
 {
     nw_comm_t *hoard[HOARD_SIZE];
     take_every_slot(hoard);
@@ -48,7 +48,7 @@ SCENE(every_size_and_root_without_a_slot, EVERYONE)
 }
 
 /* Large enough to go in slices, and then in several parts, the last of which leaves ranks out. */
-SCENE(large_buffers, EVERYONE)
+TEST_CASE(large_buffers, EVERYONE)
 {
     const size_t ranks = (size_t)nw_size(comm);
     check_every_root(comm, scaled(ranks * 33 * KIB + 5, 50 * KIB));
@@ -59,7 +59,7 @@ SCENE(large_buffers, EVERYONE)
 }
 
 /* Nothing holds the root of a broadcast back, nor the others in a reduction. */
-SCENE(ranks_that_run_ahead_overwrite_nothing, EVERYONE)
+TEST_CASE(ranks_that_run_ahead_overwrite_nothing, EVERYONE)
 {
     const int last = nw_size(comm) - 1;
     for (int is_sum = 0; is_sum < 2; is_sum++) {
@@ -125,7 +125,7 @@ static int expected_of(int index, nw_op_t op, bool is_signed)
     }
 
 // NOLINTNEXTLINE(readability-function-*): a list of types, each a loop
-SCENE(every_type_and_operation, EVERYONE)
+TEST_CASE(every_type_and_operation, EVERYONE)
 {
     CHECK_TYPE(NW_INT8, int8_t, true, NW_BITWISE_XOR)
     CHECK_TYPE(NW_UINT8, uint8_t, false, NW_BITWISE_XOR)
@@ -170,7 +170,7 @@ static void check_same_bits(nw_comm_t *without_slot, size_t count)
     free(again);
 }
 
-SCENE(floating_point_sums_have_the_same_bits_everywhere, EVERYONE)
+TEST_CASE(floating_point_sums_have_the_same_bits_everywhere, EVERYONE)
 {
     nw_comm_t *hoard[HOARD_SIZE];
     take_every_slot(hoard);

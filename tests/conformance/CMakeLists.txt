@@ -1,4 +1,4 @@
-# The shared library exports only the public API, so no scene can depend on one transport.
+# The shared library exports only the public API, so no case can depend on one transport.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(conformance ${sources})
 target_link_libraries(conformance PRIVATE traffic nearwire::nearwire)

@@ -1,5 +1,5 @@
 /* Every byte arrives and no other is touched, whatever the size, the layouts and the timing. */
-#include "tests/conformance/stage.h"
+#include "tests/conformance/fixture.h"
 
 typedef enum timing {
     POSTED_FIRST,
@@ -18,7 +18,7 @@ typedef struct trip {
     timing_t timing;
 } trip_t;
 
-static void start_receive(parcel_t *receive, const trip_t *trip, int tag)
+static void start_receive(transfer_t *receive, const trip_t *trip, int tag)
 {
     nw_status_t status = {NW_OK, peer, tag, trip->size};
     nw_message_t *message = NULL;
@@ -37,7 +37,7 @@ static void start_receive(parcel_t *receive, const trip_t *trip, int tag)
     explicit_bzero(&layout, sizeof layout);
 }
 
-static void start_send(parcel_t *send, const trip_t *trip, int tag)
+static void start_send(transfer_t *send, const trip_t *trip, int tag)
 {
     send->seed = seed_of(tag, trip->size);
     send->buffer = shaped_new(trip->from, trip->size, (uint64_t)tag);
@@ -56,8 +56,8 @@ static void carry(trip_t trip, int tag)
               trip.size, trip.from, trip.capacity, trip.to, trip.flags, trip.timing);
     const bool sends = is_sender;
     const bool receives = is_receiver;
-    parcel_t send = {0};
-    parcel_t receive = {0};
+    transfer_t send = {0};
+    transfer_t receive = {0};
     if (receives && trip.timing == POSTED_FIRST)
         start_receive(&receive, &trip, tag);
     if (trip.timing == POSTED_FIRST)
@@ -112,30 +112,30 @@ static void carry_into_other_sizes(unsigned flags)
     }
 }
 
-SCENE(sizes, PAIRS)
+TEST_CASE(sizes, PAIRS)
 {
     carry_every_size();
 }
 
-SCENE(layouts, PAIRS)
+TEST_CASE(layouts, PAIRS)
 {
     carry_between_all_shapes();
 }
 
-SCENE(short_and_long_receives, PAIRS)
+TEST_CASE(short_and_long_receives, PAIRS)
 {
     carry_into_other_sizes(0);
     carry_into_other_sizes(NW_SEND_SYNC);
 }
 
-SCENE(messages_to_oneself, ALONE)
+TEST_CASE(messages_to_oneself, ALONE)
 {
     carry_every_size();
     carry_between_all_shapes();
     carry_into_other_sizes(NW_SEND_SYNC);
 }
 
-SCENE(blocking_calls, PAIRS)
+TEST_CASE(blocking_calls, PAIRS)
 {
     for (size_t size = 0; size <= scaled(8 << 20, LARGE); size += size / 2 + 1) {
         note_case("%zu bytes", size);
@@ -147,7 +147,7 @@ SCENE(blocking_calls, PAIRS)
     }
 }
 
-SCENE(truncation_names_the_sizes, PAIRS)
+TEST_CASE(truncation_names_the_sizes, PAIRS)
 {
     if (is_sender) {
         send_now(comm, peer, TAG, 300);
@@ -169,7 +169,7 @@ SCENE(truncation_names_the_sizes, PAIRS)
 }
 
 /* Ranges start and end anywhere, and come in any order. */
-SCENE(packing_by_hand, ALONE)
+TEST_CASE(packing_by_hand, ALONE)
 {
     enum {
         SIZE = 4800,
@@ -195,7 +195,7 @@ SCENE(packing_by_hand, ALONE)
     }
 }
 
-SCENE(a_send_may_repeat_its_bytes, PAIRS)
+TEST_CASE(a_send_may_repeat_its_bytes, PAIRS)
 {
     const struct iovec twice[] = {{"ab", 2}, {NULL, 0}, {"abc", 3}};
     const struct {

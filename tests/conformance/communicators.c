@@ -1,7 +1,7 @@
 /* Joining, leaving and communicators. */
-#include "tests/conformance/stage.h"
+#include "tests/conformance/fixture.h"
 
-SCENE(joining_nests, ALONE)
+TEST_CASE(joining_nests, ALONE)
 {
     nw_comm_t *world = nw_world();
     OK(nw_init());
@@ -14,16 +14,16 @@ SCENE(joining_nests, ALONE)
     receive_now(world, nw_rank(world), TAG, 8);
 }
 
-SCENE(contexts_keep_messages_apart, PAIRS)
+TEST_CASE(contexts_keep_messages_apart, PAIRS)
 {
     const int members[] = {member(0), member(1)};
     nw_comm_t *comms[] = {comm, duplicate_comm(0), NULL};
     OK(nw_comm_create(NW_CONTEXT_MAX, members, 2, me, &comms[2]));
-    parcel_t sends[3];
+    transfer_t sends[3];
     for (size_t i = 0; i < 3; i++)
         sends[i] = post_send(comms[i], peer, TAG, LARGE * i, 0);
     for (size_t i = 3; i-- > 0;) {
-        parcel_t receive = post_receive(comms[i], NW_ANY_SOURCE, NW_ANY_TAG, LARGE * 2);
+        transfer_t receive = post_receive(comms[i], NW_ANY_SOURCE, NW_ANY_TAG, LARGE * 2);
         finish_receive(&receive, peer, TAG, LARGE * i);
         CHECK(!is_waiting(comms[i], NW_ANY_SOURCE, NW_ANY_TAG));
     }
@@ -33,7 +33,7 @@ SCENE(contexts_keep_messages_apart, PAIRS)
     nw_comm_free(comms[2]);
 }
 
-SCENE(ranks_are_those_of_the_communicator, EVERYONE)
+TEST_CASE(ranks_are_those_of_the_communicator, EVERYONE)
 {
     const int size = nw_size(comm);
     int *members = new_zeroed((size_t)size, sizeof *members);
@@ -47,7 +47,7 @@ SCENE(ranks_are_those_of_the_communicator, EVERYONE)
     CHECK_EQ(nw_size(reversed), size);
 
     const int previous = (nw_rank(reversed) + size - 1) % size;
-    parcel_t receive = post_receive(reversed, NW_ANY_SOURCE, NW_ANY_TAG, LARGE);
+    transfer_t receive = post_receive(reversed, NW_ANY_SOURCE, NW_ANY_TAG, LARGE);
     send_now(reversed, (nw_rank(reversed) + 1) % size, me, LARGE);
     finish_receive(&receive, previous, (me + 1) % size, LARGE);
     OK(nw_barrier(reversed));
@@ -55,7 +55,7 @@ SCENE(ranks_are_those_of_the_communicator, EVERYONE)
 }
 
 /* Rank 0 is a group of its own, so the others' ranks may be past the size that they see. */
-SCENE(two_groups_can_be_joined, EVERYONE)
+TEST_CASE(two_groups_can_be_joined, EVERYONE)
 {
     const int others = me == 0 ? nw_size(comm) - 1 : 1;
     int *members = new_zeroed((size_t)others, sizeof *members);
@@ -64,7 +64,7 @@ SCENE(two_groups_can_be_joined, EVERYONE)
     nw_comm_t *bridge = NULL;
     OK(nw_comm_create(spare_context(0), members, others, me == 0 ? 0 : me - 1, &bridge));
     for (int rank = 0; rank < others; rank++) {
-        parcel_t send = post_send(bridge, rank, me, LARGE, 0);
+        transfer_t send = post_send(bridge, rank, me, LARGE, 0);
         receive_now(bridge, rank, members[rank], LARGE);
         finish_send(&send);
     }
@@ -72,10 +72,10 @@ SCENE(two_groups_can_be_joined, EVERYONE)
     free(members);
 }
 
-SCENE(messages_may_come_before_their_communicator, PAIRS)
+TEST_CASE(messages_may_come_before_their_communicator, PAIRS)
 {
     nw_comm_t *late = is_sender ? duplicate_comm(0) : NULL;
-    parcel_t sends[KIND_COUNT];
+    transfer_t sends[KIND_COUNT];
     for (size_t kind = 0; late && kind < KIND_COUNT; kind++)
         sends[kind] = post_send(late, peer, TAG, kinds[kind], 0);
     meet();
@@ -90,30 +90,30 @@ SCENE(messages_may_come_before_their_communicator, PAIRS)
     nw_comm_free(late);
 }
 
-SCENE(requests_outlive_their_communicator, PAIRS)
+TEST_CASE(requests_outlive_their_communicator, PAIRS)
 {
     nw_comm_t *brief = duplicate_comm(0);
-    parcel_t parcel = {0};
+    transfer_t transfer = {0};
     if (is_receiver) {
-        parcel = post_receive(brief, NW_ANY_SOURCE, TAG, LARGE);
+        transfer = post_receive(brief, NW_ANY_SOURCE, TAG, LARGE);
         nw_comm_free(brief);
         meet();
-        finish_receive(&parcel, peer, TAG, LARGE);
+        finish_receive(&transfer, peer, TAG, LARGE);
     } else {
         meet();
-        parcel = post_send(brief, peer, TAG, LARGE, 0);
+        transfer = post_send(brief, peer, TAG, LARGE, 0);
         nw_comm_free(brief);
-        finish_send(&parcel);
+        finish_send(&transfer);
     }
 }
 
-SCENE(a_context_starts_clean_when_used_again, PAIRS)
+TEST_CASE(a_context_starts_clean_when_used_again, PAIRS)
 {
     for (int round = 0; round < (int)scaled(20, 2); round++) {
         nw_comm_t *again = duplicate_comm(0);
         CHECK(!is_waiting(again, NW_ANY_SOURCE, NW_ANY_TAG));
         meet();
-        parcel_t dropped = post_send(again, peer, TAG, kinds[round % KIND_COUNT], NW_SEND_SYNC);
+        transfer_t dropped = post_send(again, peer, TAG, kinds[round % KIND_COUNT], NW_SEND_SYNC);
         send_now(again, peer, round + OTHER_TAG, 8);
         receive_now(again, peer, round + OTHER_TAG, 8);
         nw_comm_free(again);
@@ -125,7 +125,7 @@ SCENE(a_context_starts_clean_when_used_again, PAIRS)
 
 /* The second communicator exists, and has a receive posted, before the first one's message is sent.
  */
-SCENE(a_late_message_does_not_reach_the_next_communicator, PAIRS)
+TEST_CASE(a_late_message_does_not_reach_the_next_communicator, PAIRS)
 {
     for (int round = 0; round < (int)scaled(300, 3); round++) {
         nw_comm_t *first = duplicate_comm(0);
@@ -139,7 +139,7 @@ SCENE(a_late_message_does_not_reach_the_next_communicator, PAIRS)
         if (is_sender) {
             send_now(second, peer, TAG, 8);
         } else {
-            parcel_t receive = post_receive(second, round % 2 ? peer : NW_ANY_SOURCE, TAG, 16);
+            transfer_t receive = post_receive(second, round % 2 ? peer : NW_ANY_SOURCE, TAG, 16);
             send_now(comm, peer, OTHER_TAG, 0);
             finish_receive(&receive, peer, TAG, 8);
         }
@@ -148,11 +148,11 @@ SCENE(a_late_message_does_not_reach_the_next_communicator, PAIRS)
     }
 }
 
-SCENE(a_thousand_communicators, PAIRS)
+TEST_CASE(a_thousand_communicators, PAIRS)
 {
     const unsigned count = (unsigned)scaled(1000, 10);
     nw_comm_t **comms = new_zeroed(count, sizeof(nw_comm_t *));
-    parcel_t *receives = new_zeroed(count, sizeof *receives);
+    transfer_t *receives = new_zeroed(count, sizeof *receives);
     for (unsigned i = 0; i < count; i++) {
         comms[i] = duplicate_comm(i);
         receives[i] = post_receive(comms[i], NW_ANY_SOURCE, NW_ANY_TAG, i);
@@ -171,13 +171,13 @@ SCENE(a_thousand_communicators, PAIRS)
 static void leave_in_a_hurry(int count)
 {
     OK(nw_probe(comm, peer, OTHER_TAG, NULL));
-    parcel_t *sends = new_zeroed((size_t)count, sizeof *sends);
+    transfer_t *sends = new_zeroed((size_t)count, sizeof *sends);
     for (int tag = 0; tag < count; tag++) {
         sends[tag] = post_send(comm, peer, tag, kinds[tag % KIND_COUNT], 0);
         nw_request_free(sends[tag].request);
         sends[tag].request = NULL;
     }
-    parcel_t receive = post_receive(comm, peer, TAG, 8);
+    transfer_t receive = post_receive(comm, peer, TAG, 8);
     OK(nw_finalize());
     for (int tag = 0; tag < count; tag++)
         CHECK(shaped_close(sends[tag].buffer, kinds[tag % KIND_COUNT], sends[tag].seed));
@@ -198,14 +198,14 @@ static void expect_peer_has_left(void)
     FAILS(nw_barrier(comm), NW_ERR_PEER_GONE, "finalized");
 }
 
-SCENE(what_was_sent_before_leaving_arrives, PARTING_PAIRS)
+TEST_CASE(what_was_sent_before_leaving_arrives, PARTING_PAIRS)
 {
     const int count = (int)scaled(600, 12);
     if (is_sender) {
         leave_in_a_hurry(count);
         return;
     }
-    parcel_t refused = post_send(comm, peer, OTHER_TAG, LARGE, NW_SEND_SYNC);
+    transfer_t refused = post_send(comm, peer, OTHER_TAG, LARGE, NW_SEND_SYNC);
     stay_away();
     for (int tag = 0; tag < count; tag++)
         receive_now(comm, peer, tag, kinds[tag % KIND_COUNT]);

@@ -1,21 +1,21 @@
 /* Deep queues, full transports and flow control. */
-#include "tests/conformance/stage.h"
+#include "tests/conformance/fixture.h"
 
 static size_t small_size(size_t index)
 {
     return index % 50 == 0 ? 1000 : index % 60;
 }
 
-static void finish_sends(parcel_t *sends, size_t count)
+static void finish_sends(transfer_t *sends, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         finish_send(&sends[i]);
 }
 
-SCENE(ten_thousand_posted_receives, PAIRS)
+TEST_CASE(ten_thousand_posted_receives, PAIRS)
 {
     const size_t count = scaled(10000, 100);
-    parcel_t *receives = new_zeroed(count, sizeof *receives);
+    transfer_t *receives = new_zeroed(count, sizeof *receives);
     for (size_t i = 0; is_receiver && i < count; i++)
         receives[i] = post_receive(comm, i % 7 ? peer : NW_ANY_SOURCE, (int)i, small_size(i));
     meet();
@@ -51,18 +51,18 @@ static void send_all_then_receive(size_t count, unsigned flags)
     free(numbers);
 }
 
-SCENE(two_hundred_thousand_pending_sends, PAIRS)
+TEST_CASE(two_hundred_thousand_pending_sends, PAIRS)
 {
     send_all_then_receive(scaled(200000, 200), NW_SEND_SYNC);
 }
 
-SCENE(two_hundred_thousand_unexpected_messages, PAIRS)
+TEST_CASE(two_hundred_thousand_unexpected_messages, PAIRS)
 {
     send_all_then_receive(scaled(200000, 200), 0);
 }
 
 /* Needs the default NEARWIRE_UNEXPECTED_LIMIT. Both sides send first, as careless programs do. */
-SCENE(small_sends_do_not_wait, PAIRS)
+TEST_CASE(small_sends_do_not_wait, PAIRS)
 {
     const int count = (int)scaled(2000, 20);
     if (is_receiver)
@@ -74,7 +74,7 @@ SCENE(small_sends_do_not_wait, PAIRS)
 }
 
 /* Unscaled, this is more than a receiver holds by default. The barrier must pass all the same. */
-SCENE(messages_past_the_limit_match_in_any_order, PAIRS)
+TEST_CASE(messages_past_the_limit_match_in_any_order, PAIRS)
 {
     enum {
         SIZE = 30000
@@ -87,7 +87,7 @@ SCENE(messages_past_the_limit_match_in_any_order, PAIRS)
         OK(nw_isend(comm, peer, (int)i, from, SIZE, &requests[i]));
     }
     OK(nw_probe(comm, peer, (int)count - 1, NULL));
-    parcel_t news = post_send(comm, peer, -2, 0, 0);
+    transfer_t news = post_send(comm, peer, -2, 0, 0);
     receive_now(comm, peer, -2, 0);
     finish_send(&news);
     meet();
@@ -98,13 +98,13 @@ SCENE(messages_past_the_limit_match_in_any_order, PAIRS)
     free(data);
 }
 
-SCENE(large_messages_cross_and_end_in_any_order, PAIRS)
+TEST_CASE(large_messages_cross_and_end_in_any_order, PAIRS)
 {
     enum {
         COUNT = 24
     };
-    parcel_t sends[COUNT];
-    parcel_t receives[COUNT];
+    transfer_t sends[COUNT];
+    transfer_t receives[COUNT];
     const size_t unit = scaled(40000, 2000);
     for (int i = 0; i < COUNT; i++)
         sends[i] = post_send(comm, peer, i, LARGE + (size_t)i * unit, 0);
@@ -116,13 +116,13 @@ SCENE(large_messages_cross_and_end_in_any_order, PAIRS)
 }
 
 /* A receiver may fetch what an absent sender has not brought, and must then ignore it. */
-SCENE(either_side_may_stay_away, PAIRS)
+TEST_CASE(either_side_may_stay_away, PAIRS)
 {
     const size_t size = scaled(3 << 20, LARGE);
     for (int absent = 0; absent < 2; absent++) {
-        parcel_t send = post_send(comm, peer, TAG, size, 0);
+        transfer_t send = post_send(comm, peer, TAG, size, 0);
         OK(nw_probe(comm, peer, TAG, NULL));
-        parcel_t receive = post_receive(comm, peer, TAG, size);
+        transfer_t receive = post_receive(comm, peer, TAG, size);
         nw_progress();
         if (me == absent)
             stay_away();
@@ -131,10 +131,10 @@ SCENE(either_side_may_stay_away, PAIRS)
     }
 }
 
-SCENE(all_to_all, EVERYONE)
+TEST_CASE(all_to_all, EVERYONE)
 {
     const size_t size = (size_t)nw_size(comm);
-    parcel_t *sends = new_zeroed(size, sizeof *sends);
+    transfer_t *sends = new_zeroed(size, sizeof *sends);
     for (size_t round = 0; round < scaled(60, KIND_COUNT); round++) {
         for (size_t dest = 0; dest < size; dest++)
             sends[dest] = post_send(comm, (int)dest, me, kinds[(round + dest) % KIND_COUNT], 0);
@@ -145,7 +145,7 @@ SCENE(all_to_all, EVERYONE)
     free(sends);
 }
 
-SCENE(a_barrier_waits_for_the_last, EVERYONE)
+TEST_CASE(a_barrier_waits_for_the_last, EVERYONE)
 {
     for (int late = 0; late < nw_size(comm); late += nw_size(comm) - 1) {
         if (me == late) {

@@ -1,9 +1,9 @@
 /* The conformance suite of the C API, as one program for any launcher and any number of ranks.
- * tests/support/scenes.h describes its arguments. */
-#include "tests/conformance/stage.h"
+ * tests/support/cases.h describes its arguments. */
+#include "tests/conformance/fixture.h"
 
 enum {
-    CONTEXTS_PER_SCENE = 1001
+    CONTEXTS_PER_CASE = 1001
 };
 
 nw_comm_t *comm;
@@ -12,12 +12,12 @@ int peer;
 bool is_sender;
 bool is_receiver;
 
-static troupe_t players;
+static rank_range_t participants;
 static uint32_t last_context;
 
 int member(int rank)
 {
-    return players.first + rank * players.step;
+    return participants.first + rank * participants.step;
 }
 
 uint32_t spare_context(unsigned index)
@@ -27,29 +27,29 @@ uint32_t spare_context(unsigned index)
 
 nw_comm_t *duplicate_comm(unsigned index)
 {
-    int *members = new_zeroed((size_t)players.size, sizeof *members);
-    for (int rank = 0; rank < players.size; rank++)
+    int *members = new_zeroed((size_t)participants.size, sizeof *members);
+    for (int rank = 0; rank < participants.size; rank++)
         members[rank] = member(rank);
     nw_comm_t *made = NULL;
-    OK(nw_comm_create(spare_context(index), members, players.size, me, &made));
+    OK(nw_comm_create(spare_context(index), members, participants.size, me, &made));
     free(members);
     return made;
 }
 
-static void stage(const scene_t *scene, troupe_t troupe)
+static void run_in_fixture(const test_case_t *test, rank_range_t group)
 {
-    last_context += CONTEXTS_PER_SCENE;
+    last_context += CONTEXTS_PER_CASE;
     OK(nw_barrier(nw_world()));
-    if (troupe.size == 0)
+    if (group.size == 0)
         return;
-    players = troupe;
-    me = (nw_rank(nw_world()) - troupe.first) / troupe.step;
-    peer = troupe.size - 1 - me;
+    participants = group;
+    me = (nw_rank(nw_world()) - group.first) / group.step;
+    peer = group.size - 1 - me;
     is_sender = me == 0;
     is_receiver = peer == 0;
-    comm = duplicate_comm(CONTEXTS_PER_SCENE - 1);
-    scene->play();
-    if (scene->cast == PARTING_PAIRS)
+    comm = duplicate_comm(CONTEXTS_PER_CASE - 1);
+    test->run();
+    if (test->grouping == PARTING_PAIRS)
         return;
     meet();
     CHECK(!is_waiting(comm, NW_ANY_SOURCE, NW_ANY_TAG));
@@ -77,10 +77,10 @@ static void check_outside_job(void)
 int main(int argc, char **argv)
 {
     last_error_of_library = nw_last_error;
-    read_scene_arguments(argc, argv);
+    read_case_arguments(argc, argv);
     check_outside_job();
     OK(nw_init());
-    play_scenes(nw_rank(nw_world()), nw_size(nw_world()), stage);
+    run_cases(nw_rank(nw_world()), nw_size(nw_world()), run_in_fixture);
     if (nw_world())
         OK(nw_finalize());
     check_outside_job();

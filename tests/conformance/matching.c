@@ -1,5 +1,5 @@
 /* Which message goes to which receive. */
-#include "tests/conformance/stage.h"
+#include "tests/conformance/fixture.h"
 
 #include <limits.h>
 
@@ -11,7 +11,7 @@ enum {
 /* In the first lap the receives are posted before the messages are sent, and then after. */
 static void send_in_lap(int lap, const int *tags, const size_t *sizes, size_t count)
 {
-    parcel_t *sends = new_zeroed(count, sizeof *sends);
+    transfer_t *sends = new_zeroed(count, sizeof *sends);
     if (lap == FIRST_LAP)
         meet();
     for (size_t i = 0; i < count; i++)
@@ -32,7 +32,7 @@ typedef struct wanted {
 static void receive_in_lap(int lap, const wanted_t *wanted, const int *tags, const size_t *sizes,
                            size_t count)
 {
-    parcel_t *receives = new_zeroed(count, sizeof *receives);
+    transfer_t *receives = new_zeroed(count, sizeof *receives);
     if (lap != FIRST_LAP)
         meet();
     for (size_t i = 0; i < count; i++)
@@ -57,7 +57,7 @@ static void expect_matches(const int *tags, const size_t *sizes, const wanted_t 
     }
 }
 
-SCENE(no_size_overtakes_another, PAIRS)
+TEST_CASE(no_size_overtakes_another, PAIRS)
 {
     enum {
         COUNT = 2 * KIND_COUNT * KIND_COUNT
@@ -73,7 +73,7 @@ SCENE(no_size_overtakes_another, PAIRS)
     expect_matches(tags, sizes, wanted, COUNT);
 }
 
-SCENE(the_earliest_match_wins, PAIRS)
+TEST_CASE(the_earliest_match_wins, PAIRS)
 {
     static const int tags[] = {1, 2, 1, 3, 2, 1, 3, 2};
     static const size_t sizes[] = {1, LARGE, 3, 4, 5, SMALL, 7, 8};
@@ -90,7 +90,7 @@ SCENE(the_earliest_match_wins, PAIRS)
     expect_matches(tags, sizes, wanted, NW_COUNT_OF(wanted));
 }
 
-SCENE(negative_tags_match_only_by_value, PAIRS)
+TEST_CASE(negative_tags_match_only_by_value, PAIRS)
 {
     static const int tags[] = {-2, INT_MIN + 1, 0, INT_MAX, 1 << 16, -2};
     static const size_t sizes[] = {1, LARGE, 3, 4, 5, 6};
@@ -101,7 +101,7 @@ SCENE(negative_tags_match_only_by_value, PAIRS)
     expect_matches(tags, sizes, wanted, NW_COUNT_OF(wanted));
 }
 
-SCENE(any_source_keeps_each_senders_order, EVERYONE)
+TEST_CASE(any_source_keeps_each_senders_order, EVERYONE)
 {
     const int count = (int)scaled(300, 12);
     if (me != 0) {
@@ -111,7 +111,7 @@ SCENE(any_source_keeps_each_senders_order, EVERYONE)
     }
     int *next_tags = new_zeroed((size_t)nw_size(comm), sizeof *next_tags);
     for (int i = 0; i < count * (nw_size(comm) - 1); i++) {
-        parcel_t receive = post_receive(comm, NW_ANY_SOURCE, NW_ANY_TAG, LARGE);
+        transfer_t receive = post_receive(comm, NW_ANY_SOURCE, NW_ANY_TAG, LARGE);
         OK(nw_wait(&receive.request, &receive.status));
         const int source = receive.status.source;
         CHECK(source > 0 && source < nw_size(comm));
@@ -121,9 +121,9 @@ SCENE(any_source_keeps_each_senders_order, EVERYONE)
     free(next_tags);
 }
 
-SCENE(a_named_source_is_the_only_one, EVERYONE)
+TEST_CASE(a_named_source_is_the_only_one, EVERYONE)
 {
-    parcel_t send = post_send(comm, 0, TAG, (size_t)me, 0);
+    transfer_t send = post_send(comm, 0, TAG, (size_t)me, 0);
     for (int source = 0; me == 0 && source < nw_size(comm); source++)
         OK(nw_probe(comm, source, TAG, NULL));
     for (int source = nw_size(comm); me == 0 && source-- > 0;)
@@ -131,13 +131,13 @@ SCENE(a_named_source_is_the_only_one, EVERYONE)
     finish_send(&send);
 }
 
-SCENE(a_probe_leaves_the_message, PAIRS)
+TEST_CASE(a_probe_leaves_the_message, PAIRS)
 {
     for (size_t kind = 0; kind < KIND_COUNT; kind++) {
         CHECK(!is_waiting(comm, NW_ANY_SOURCE, NW_ANY_TAG));
         meet();
         if (is_sender) {
-            parcel_t send = post_send(comm, peer, TAG, kinds[kind], 0);
+            transfer_t send = post_send(comm, peer, TAG, kinds[kind], 0);
             send_now(comm, peer, OTHER_TAG, 1);
             finish_send(&send);
         } else {
@@ -166,9 +166,9 @@ static void probe_in_every_way(size_t size)
     CHECK(!is_waiting(comm, me, NW_ANY_TAG) && !is_waiting(comm, peer, OTHER_TAG + 1));
 }
 
-SCENE(a_probe_shows_the_earliest_match, PAIRS)
+TEST_CASE(a_probe_shows_the_earliest_match, PAIRS)
 {
-    parcel_t sends[2];
+    transfer_t sends[2];
     if (is_sender) {
         sends[0] = post_send(comm, peer, TAG, LARGE, 0);
         sends[1] = post_send(comm, peer, OTHER_TAG, 1, 0);
@@ -193,7 +193,7 @@ static nw_message_t *take_by_probe(size_t kind)
     return message;
 }
 
-SCENE(a_matched_probe_hides_the_message, PAIRS)
+TEST_CASE(a_matched_probe_hides_the_message, PAIRS)
 {
     if (is_sender) {
         static const int tags[KIND_COUNT] = {TAG, TAG, TAG, TAG, TAG, TAG};
@@ -208,9 +208,9 @@ SCENE(a_matched_probe_hides_the_message, PAIRS)
     nw_message_t *none = messages[0];
     OK(nw_improbe(comm, NW_ANY_SOURCE, NW_ANY_TAG, &none, NULL));
     CHECK(!none);
-    parcel_t thief = post_receive(comm, peer, TAG, LARGE);
+    transfer_t thief = post_receive(comm, peer, TAG, LARGE);
     for (size_t kind = KIND_COUNT; kind-- > 0;) {
-        parcel_t receive = {.buffer = shaped_new(CONTIGUOUS, LARGE, kind)};
+        transfer_t receive = {.buffer = shaped_new(CONTIGUOUS, LARGE, kind)};
         OK(nw_mrecv(messages[kind], shaped_layout(receive.buffer)->base, LARGE, &receive.status));
         finish_receive(&receive, peer, TAG, kinds[kind]);
     }

@@ -1,5 +1,5 @@
 /* A bad argument gets an error that names it, and nothing is done. */
-#include "tests/conformance/stage.h"
+#include "tests/conformance/fixture.h"
 
 #include <limits.h>
 
@@ -27,7 +27,7 @@ static void expect_all_refuse(nw_comm_t *on, int rank, const char *cause)
     CHECK(!request && !message && !found);
 }
 
-SCENE(bad_ranks_and_tags, PAIRS)
+TEST_CASE(bad_ranks_and_tags, PAIRS)
 {
     expect_all_refuse(comm, 2, "rank 2 is out of range: the communicator has 0 to 1");
     expect_all_refuse(comm, -2, "rank -2 is out of range");
@@ -45,11 +45,11 @@ SCENE(bad_ranks_and_tags, PAIRS)
 
 static void pack_nothing(void *context, size_t offset, void *packed, size_t size)
 {
-    fail_scene(__FILE__, __LINE__, "packed %p+%zu into %p+%zu", context, offset, packed, size);
+    fail_case(__FILE__, __LINE__, "packed %p+%zu into %p+%zu", context, offset, packed, size);
 }
 
 /* The message that is waiting must survive each attempt. */
-SCENE(bad_buffers_and_layouts, PAIRS)
+TEST_CASE(bad_buffers_and_layouts, PAIRS)
 {
     const struct iovec endless[] = {{&byte, SIZE_MAX}, {&byte, 2}, {&byte, 1}};
     const struct iovec holed[] = {{&byte, 1}, {NULL, 1}};
@@ -90,7 +90,7 @@ SCENE(bad_buffers_and_layouts, PAIRS)
     CHECK(!request && has_pattern(&byte, 1, seed_of(TAG, 1)));
 }
 
-SCENE(missing_addresses, ALONE)
+TEST_CASE(missing_addresses, ALONE)
 {
     const nw_layout_t layout = nw_layout_contiguous(&byte, 1);
     nw_request_t *request = NULL;
@@ -110,7 +110,7 @@ SCENE(missing_addresses, ALONE)
     REFUSED(nw_waitall(1, NULL, NULL), "requests");
 }
 
-SCENE(bad_communicators, ALONE)
+TEST_CASE(bad_communicators, ALONE)
 {
     const int members[] = {member(me), nw_size(nw_world()), -1};
     const uint32_t context = spare_context(0);
@@ -126,7 +126,7 @@ SCENE(bad_communicators, ALONE)
     CHECK(!made);
 }
 
-SCENE(every_result_has_its_own_name, ALONE)
+TEST_CASE(every_result_has_its_own_name, ALONE)
 {
     for (nw_result_t result = NW_OK; result <= NW_ERR_PEER_GONE; result++)
         for (nw_result_t other = result + 1; other <= NW_ERR_PEER_GONE + 1; other++)

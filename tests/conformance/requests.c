@@ -1,14 +1,14 @@
 /* When a request completes, and the ways to end one. */
-#include "tests/conformance/stage.h"
+#include "tests/conformance/fixture.h"
 
 #include <stdatomic.h>
 
-SCENE(a_synchronous_send_waits_for_its_receive, PAIRS)
+TEST_CASE(a_synchronous_send_waits_for_its_receive, PAIRS)
 {
     for (size_t kind = 0; kind < KIND_COUNT; kind++) {
         note_case("%zu bytes", kinds[kind]);
         if (is_sender) {
-            parcel_t send = post_send(comm, peer, TAG, kinds[kind], NW_SEND_SYNC);
+            transfer_t send = post_send(comm, peer, TAG, kinds[kind], NW_SEND_SYNC);
             meet();
             CHECK(is_pending(&send.request));
             meet();
@@ -22,7 +22,7 @@ SCENE(a_synchronous_send_waits_for_its_receive, PAIRS)
     }
 }
 
-SCENE(so_does_a_blocking_one, PAIRS)
+TEST_CASE(so_does_a_blocking_one, PAIRS)
 {
     if (is_sender) {
         OK(nw_ssend(comm, peer, TAG, NULL, 0));
@@ -36,13 +36,13 @@ SCENE(so_does_a_blocking_one, PAIRS)
     receive_now(comm, peer, OTHER_TAG, 1);
 }
 
-SCENE(testing_alone_completes_requests, PAIRS)
+TEST_CASE(testing_alone_completes_requests, PAIRS)
 {
     for (size_t kind = 0; kind < KIND_COUNT; kind++) {
-        parcel_t receive = post_receive(comm, peer, TAG, LARGE);
+        transfer_t receive = post_receive(comm, peer, TAG, LARGE);
         CHECK(is_pending(&receive.request) && receive.request);
         meet();
-        parcel_t send = post_send(comm, peer, TAG, kinds[kind], 0);
+        transfer_t send = post_send(comm, peer, TAG, kinds[kind], 0);
         for (bool done = false; !done;)
             OK(nw_test(&receive.request, &done, &receive.status));
         while (is_pending(&send.request))
@@ -53,7 +53,7 @@ SCENE(testing_alone_completes_requests, PAIRS)
     }
 }
 
-SCENE(a_null_request_has_succeeded, ALONE)
+TEST_CASE(a_null_request_has_succeeded, ALONE)
 {
     nw_request_t *request = NULL;
     nw_status_t statuses[2] = {{.result = NW_ERR_STATE, .size = 1}, {.result = NW_ERR_STATE}};
@@ -68,7 +68,7 @@ SCENE(a_null_request_has_succeeded, ALONE)
     nw_request_free(NULL);
 }
 
-SCENE(waitall_goes_on_after_a_failure, PAIRS)
+TEST_CASE(waitall_goes_on_after_a_failure, PAIRS)
 {
     if (is_sender) {
         send_now(comm, peer, 0, 20);
@@ -76,7 +76,7 @@ SCENE(waitall_goes_on_after_a_failure, PAIRS)
         send_now(comm, peer, 2, 10);
         return;
     }
-    parcel_t receives[3];
+    transfer_t receives[3];
     nw_request_t *requests[4] = {0};
     nw_status_t statuses[4];
     for (int tag = 0; tag < 3; tag++) {
@@ -96,7 +96,7 @@ SCENE(waitall_goes_on_after_a_failure, PAIRS)
     OK(statuses[3].result);
 }
 
-SCENE(a_cancelled_receive_leaves_its_place_to_the_next, PAIRS)
+TEST_CASE(a_cancelled_receive_leaves_its_place_to_the_next, PAIRS)
 {
     if (is_sender) {
         meet();
@@ -104,7 +104,7 @@ SCENE(a_cancelled_receive_leaves_its_place_to_the_next, PAIRS)
         send_now(comm, peer, TAG, 2);
         return;
     }
-    parcel_t receives[6];
+    transfer_t receives[6];
     for (int i = 0; i < 6; i++)
         receives[i] = post_receive(comm, i & 1 ? NW_ANY_SOURCE : peer, i & 2 ? NW_ANY_TAG : TAG, 9);
     static const int cancelled[] = {2, 0, 5, 3};
@@ -119,13 +119,13 @@ SCENE(a_cancelled_receive_leaves_its_place_to_the_next, PAIRS)
         finish_cancelled(&receives[cancelled[i]]);
 }
 
-SCENE(a_matched_request_cannot_be_cancelled, PAIRS)
+TEST_CASE(a_matched_request_cannot_be_cancelled, PAIRS)
 {
     for (size_t kind = 0; kind < KIND_COUNT; kind++) {
-        parcel_t send = post_send(comm, peer, TAG, kinds[kind], NW_SEND_SYNC);
+        transfer_t send = post_send(comm, peer, TAG, kinds[kind], NW_SEND_SYNC);
         OK(nw_probe(comm, peer, TAG, NULL));
         meet();
-        parcel_t receive = post_receive(comm, peer, TAG, LARGE);
+        transfer_t receive = post_receive(comm, peer, TAG, LARGE);
         nw_cancel(receive.request);
         nw_cancel(send.request);
         finish_receive(&receive, peer, TAG, kinds[kind]);
@@ -134,25 +134,25 @@ SCENE(a_matched_request_cannot_be_cancelled, PAIRS)
 }
 
 /* The receiver stays away, so that some of the sends are likely to be still here. */
-SCENE(a_send_is_either_cancelled_or_delivered, PAIRS)
+TEST_CASE(a_send_is_either_cancelled_or_delivered, PAIRS)
 {
     const size_t count = scaled(3000, 30);
     bool *is_delivered = new_zeroed(count, sizeof *is_delivered);
-    parcel_t *parcels = new_zeroed(count, sizeof *parcels);
+    transfer_t *transfers = new_zeroed(count, sizeof *transfers);
     if (is_receiver)
         stay_away();
     for (size_t i = 0; is_sender && i < count; i++)
-        parcels[i] = post_send(comm, peer, (int)i, kinds[i % 4], 0);
+        transfers[i] = post_send(comm, peer, (int)i, kinds[i % 4], 0);
     for (size_t i = 0; is_sender && i < count; i += 3)
-        nw_cancel(parcels[i].request);
+        nw_cancel(transfers[i].request);
     for (size_t i = 0; is_receiver && i < count; i++)
-        parcels[i] = post_receive(comm, peer, (int)i, SMALL);
+        transfers[i] = post_receive(comm, peer, (int)i, SMALL);
 
     for (size_t i = 0; is_sender && i < count; i++) {
-        const nw_result_t result = nw_wait(&parcels[i].request, NULL);
+        const nw_result_t result = nw_wait(&transfers[i].request, NULL);
         is_delivered[i] = result == NW_OK;
         CHECK(is_delivered[i] || (result == NW_ERR_CANCELLED && i % 3 == 0));
-        finish_send(&parcels[i]);
+        finish_send(&transfers[i]);
     }
     if (is_sender)
         OK(nw_send(comm, peer, -2, is_delivered, count));
@@ -160,22 +160,22 @@ SCENE(a_send_is_either_cancelled_or_delivered, PAIRS)
         OK(nw_recv(comm, peer, -2, is_delivered, count, NULL));
     for (size_t i = 0; is_receiver && i < count; i++) {
         if (is_delivered[i]) {
-            finish_receive(&parcels[i], peer, (int)i, kinds[i % 4]);
+            finish_receive(&transfers[i], peer, (int)i, kinds[i % 4]);
         } else {
-            nw_cancel(parcels[i].request);
-            finish_cancelled(&parcels[i]);
+            nw_cancel(transfers[i].request);
+            finish_cancelled(&transfers[i]);
         }
     }
-    free(parcels);
+    free(transfers);
     free(is_delivered);
 }
 
 /* A synchronous send has ended by the time that its receiver answers. */
-SCENE(a_freed_request_goes_on, PAIRS)
+TEST_CASE(a_freed_request_goes_on, PAIRS)
 {
     for (size_t kind = 0; kind < KIND_COUNT; kind++) {
         if (is_sender) {
-            parcel_t send = post_send(comm, peer, TAG, kinds[kind], kind % 2 ? NW_SEND_SYNC : 0);
+            transfer_t send = post_send(comm, peer, TAG, kinds[kind], kind % 2 ? NW_SEND_SYNC : 0);
             nw_request_free(send.request);
             send.request = NULL;
             receive_now(comm, peer, OTHER_TAG, 0);
@@ -196,7 +196,7 @@ SCENE(a_freed_request_goes_on, PAIRS)
 }
 
 typedef struct watch {
-    parcel_t parcel;
+    transfer_t transfer;
     atomic_int calls;
 } watch_t;
 
@@ -204,7 +204,7 @@ static void record(void *context, const nw_status_t *status)
 {
     watch_t *watch = context;
     CHECK(status->result != NW_ERR_TRUNCATED || strstr(nw_last_error(), "room for only"));
-    watch->parcel.status = *status;
+    watch->transfer.status = *status;
     watch->calls++;
 }
 
@@ -215,58 +215,58 @@ static bool was_called(void *watch)
 
 static void start_watching(watch_t *watch, bool frees_first)
 {
-    nw_request_notify(watch->parcel.request, record, watch);
+    nw_request_notify(watch->transfer.request, record, watch);
     if (frees_first) {
-        nw_request_free(watch->parcel.request);
-        watch->parcel.request = NULL;
+        nw_request_free(watch->transfer.request);
+        watch->transfer.request = NULL;
     }
 }
 
 static void stop_watching(watch_t *watch)
 {
     nw_wait_until(was_called, watch);
-    nw_request_free(watch->parcel.request);
-    watch->parcel.request = NULL;
+    nw_request_free(watch->transfer.request);
+    watch->transfer.request = NULL;
     meet();
     CHECK_EQ(watch->calls, 1);
 }
 
-SCENE(a_notification_comes_once, PAIRS)
+TEST_CASE(a_notification_comes_once, PAIRS)
 {
     for (size_t i = 0; i < 2 * KIND_COUNT; i++) {
         const size_t size = kinds[i / 2];
-        watch_t receive = {.parcel = post_receive(comm, peer, TAG, i % 3 ? size : size / 2)};
+        watch_t receive = {.transfer = post_receive(comm, peer, TAG, i % 3 ? size : size / 2)};
         start_watching(&receive, i % 2);
         CHECK_EQ(receive.calls, 0);
         meet();
-        watch_t send = {.parcel = post_send(comm, peer, TAG, size, 0)};
+        watch_t send = {.transfer = post_send(comm, peer, TAG, size, 0)};
         start_watching(&send, i % 2);
         stop_watching(&send);
         stop_watching(&receive);
-        OK(send.parcel.status.result);
-        finish_send(&send.parcel);
-        finish_receive(&receive.parcel, peer, TAG, size);
+        OK(send.transfer.status.result);
+        finish_send(&send.transfer);
+        finish_receive(&receive.transfer, peer, TAG, size);
     }
 }
 
-SCENE(an_ended_request_notifies_at_once, ALONE)
+TEST_CASE(an_ended_request_notifies_at_once, ALONE)
 {
-    watch_t nothing = {.parcel.status.result = NW_ERR_STATE};
+    watch_t nothing = {.transfer.status.result = NW_ERR_STATE};
     start_watching(&nothing, false);
     CHECK_EQ(nothing.calls, 1);
-    OK(nothing.parcel.status.result);
+    OK(nothing.transfer.status.result);
 
-    watch_t before = {.parcel = post_receive(comm, me, TAG, 1)};
-    watch_t after = {.parcel = post_receive(comm, me, TAG, 1)};
+    watch_t before = {.transfer = post_receive(comm, me, TAG, 1)};
+    watch_t after = {.transfer = post_receive(comm, me, TAG, 1)};
     start_watching(&before, false);
-    nw_cancel(before.parcel.request);
-    nw_cancel(after.parcel.request);
+    nw_cancel(before.transfer.request);
+    nw_cancel(after.transfer.request);
     start_watching(&after, false);
     CHECK_EQ(after.calls, 1);
     stop_watching(&before);
     stop_watching(&after);
-    finish_cancelled(&before.parcel);
-    finish_cancelled(&after.parcel);
+    finish_cancelled(&before.transfer);
+    finish_cancelled(&after.transfer);
 }
 
 typedef struct rally {
@@ -304,7 +304,7 @@ static bool is_over(void *rally)
     return ((rally_t *)rally)->strokes_left == 0;
 }
 
-SCENE(notifications_may_start_operations, PAIRS)
+TEST_CASE(notifications_may_start_operations, PAIRS)
 {
     const size_t strokes = scaled(300, 5);
     rally_t rally = {.strokes_left = strokes};
@@ -320,7 +320,7 @@ static bool has_message(void *tag)
     return is_waiting(comm, peer, *(const int *)tag);
 }
 
-SCENE(a_message_ends_a_sleep, PAIRS)
+TEST_CASE(a_message_ends_a_sleep, PAIRS)
 {
     int tag = TAG;
     if (is_sender) {
@@ -333,17 +333,17 @@ SCENE(a_message_ends_a_sleep, PAIRS)
     }
 }
 
-SCENE(progress_alone_moves_messages, PAIRS)
+TEST_CASE(progress_alone_moves_messages, PAIRS)
 {
-    watch_t watch = {.parcel = is_sender ? post_send(comm, peer, TAG, LARGE, 0)
-                                         : post_receive(comm, peer, TAG, LARGE)};
+    watch_t watch = {.transfer = is_sender ? post_send(comm, peer, TAG, LARGE, 0)
+                                           : post_receive(comm, peer, TAG, LARGE)};
     start_watching(&watch, true);
     for (bool has_moved = true; !was_called(&watch); CHECK(has_moved || !was_called(&watch)))
         has_moved = nw_progress();
     if (is_sender)
-        finish_send(&watch.parcel);
+        finish_send(&watch.transfer);
     else
-        finish_receive(&watch.parcel, peer, TAG, LARGE);
+        finish_receive(&watch.transfer, peer, TAG, LARGE);
 }
 
 static bool count_down(void *calls_left)
@@ -357,11 +357,11 @@ static bool has_run_out(void *calls_left)
     return *(const int *)calls_left <= 0;
 }
 
-SCENE(polls_call_the_idle_hook, ALONE)
+TEST_CASE(polls_call_the_idle_hook, ALONE)
 {
     int calls_left = 3;
     nw_set_idle_hook(count_down, &calls_left);
-    parcel_t receive = post_receive(comm, me, TAG, 8);
+    transfer_t receive = post_receive(comm, me, TAG, 8);
     nw_progress();
     CHECK(!is_waiting(comm, me, OTHER_TAG) && is_pending(&receive.request));
     CHECK_EQ(calls_left, 0);
@@ -374,7 +374,7 @@ SCENE(polls_call_the_idle_hook, ALONE)
 }
 
 /* With no message on its way, only the hook can end the first wait. */
-SCENE(waits_call_the_idle_hook, PAIRS)
+TEST_CASE(waits_call_the_idle_hook, PAIRS)
 {
     int calls_left = 3;
     nw_set_idle_hook(count_down, &calls_left);

@@ -1,5 +1,5 @@
 /* Any thread may call anything. */
-#include "tests/conformance/stage.h"
+#include "tests/conformance/fixture.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -21,7 +21,7 @@ static void exchange_on_own_tag(int thread)
 {
     for (size_t round = 0; round < scaled(200, KIND_COUNT); round++) {
         const size_t size = kinds[(round + (size_t)thread) % KIND_COUNT];
-        parcel_t send = post_send(comm, peer, thread, size, round % 5 ? 0 : NW_SEND_SYNC);
+        transfer_t send = post_send(comm, peer, thread, size, round % 5 ? 0 : NW_SEND_SYNC);
         receive_now(comm, peer, thread, size);
         while (round % 2 && is_pending(&send.request))
             continue;
@@ -29,21 +29,21 @@ static void exchange_on_own_tag(int thread)
     }
 }
 
-SCENE(threads_exchange_side_by_side, PAIRS)
+TEST_CASE(threads_exchange_side_by_side, PAIRS)
 {
     run_together(exchange_on_own_tag);
 }
 
 static atomic_int *times_received;
 
-static parcel_t receive_anything(bool by_probe)
+static transfer_t receive_anything(bool by_probe)
 {
     if (!by_probe)
         return post_receive(comm, NW_ANY_SOURCE, NW_ANY_TAG, LARGE);
     nw_message_t *message = NULL;
     nw_status_t status;
     OK(nw_mprobe(comm, NW_ANY_SOURCE, NW_ANY_TAG, &message, &status));
-    parcel_t receive = {.buffer = shaped_new(CUSTOM, status.size, (uint64_t)status.tag)};
+    transfer_t receive = {.buffer = shaped_new(CUSTOM, status.size, (uint64_t)status.tag)};
     OK(nw_imrecv_layout(message, shaped_layout(receive.buffer), &receive.request));
     return receive;
 }
@@ -56,7 +56,7 @@ static void share_messages(int thread)
     for (int i = 0; is_sender && i < count; i++)
         send_now(comm, peer, i * THREADS + thread, kinds[i % KIND_COUNT]);
     for (int i = 0; is_receiver && i < count; i++) {
-        parcel_t receive = receive_anything(thread % 2);
+        transfer_t receive = receive_anything(thread % 2);
         OK(nw_wait(&receive.request, &receive.status));
         const int tag = receive.status.tag;
         CHECK(tag >= 0 && tag < count * THREADS && tag >= least_tags[tag % THREADS]);
@@ -66,7 +66,7 @@ static void share_messages(int thread)
     }
 }
 
-SCENE(threads_get_each_message_once, PAIRS)
+TEST_CASE(threads_get_each_message_once, PAIRS)
 {
     times_received = new_zeroed(THREADS * scaled(200, KIND_COUNT), sizeof *times_received);
     run_together(share_messages);
@@ -93,17 +93,17 @@ static void block_or_release(int thread)
     }
 }
 
-SCENE(threads_that_block_stop_no_other, PAIRS)
+TEST_CASE(threads_that_block_stop_no_other, PAIRS)
 {
     run_together(block_or_release);
 }
 
-SCENE(threads_that_block_stop_no_other_in_one_rank, ALONE)
+TEST_CASE(threads_that_block_stop_no_other_in_one_rank, ALONE)
 {
     run_together(block_or_release);
 }
 
-static parcel_t handed[THREADS][2];
+static transfer_t handed[THREADS][2];
 
 static void finish_a_neighbours_requests(int thread)
 {
@@ -119,7 +119,7 @@ static void finish_a_neighbours_requests(int thread)
     }
 }
 
-SCENE(threads_finish_each_others_requests, PAIRS)
+TEST_CASE(threads_finish_each_others_requests, PAIRS)
 {
     run_together(finish_a_neighbours_requests);
 }
@@ -128,7 +128,7 @@ static atomic_int notifications;
 
 static void count_notification(void *context, const nw_status_t *status)
 {
-    ((parcel_t *)context)->status = *status;
+    ((transfer_t *)context)->status = *status;
     notifications++;
 }
 
@@ -153,7 +153,7 @@ static void sleep_or_cancel(int thread)
     }
 }
 
-SCENE(threads_are_woken_by_a_cancel, ALONE)
+TEST_CASE(threads_are_woken_by_a_cancel, ALONE)
 {
     for (int i = 0; i < 2; i++) {
         handed[0][i] = post_receive(comm, me, TAG, 8);
@@ -168,7 +168,7 @@ static void make_communicators(int thread)
 {
     for (unsigned round = 0; round < scaled(60, 3); round++) {
         nw_comm_t *own = duplicate_comm(round * THREADS + (unsigned)thread);
-        parcel_t send = post_send(own, peer, TAG, LARGE + (size_t)thread, 0);
+        transfer_t send = post_send(own, peer, TAG, LARGE + (size_t)thread, 0);
         receive_now(own, peer, TAG, LARGE + (size_t)thread);
         finish_send(&send);
         OK(nw_barrier(own));
@@ -176,7 +176,7 @@ static void make_communicators(int thread)
     }
 }
 
-SCENE(threads_make_and_free_communicators, PAIRS)
+TEST_CASE(threads_make_and_free_communicators, PAIRS)
 {
     run_together(make_communicators);
 }
@@ -190,7 +190,7 @@ static void fail_in_own_way(int thread)
     CHECK(strstr(nw_last_error(), cause));
 }
 
-SCENE(threads_have_their_own_last_error, ALONE)
+TEST_CASE(threads_have_their_own_last_error, ALONE)
 {
     run_together(fail_in_own_way);
 }

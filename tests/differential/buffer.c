@@ -1,6 +1,6 @@
 #include "tests/differential/buffer.h"
 
-#include "tests/differential/stage.h"
+#include "tests/differential/fixture.h"
 
 #include <stdlib.h>
 #include <string.h>

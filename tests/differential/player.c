@@ -5,7 +5,7 @@
  *
  * A program is SEED, or SEED:STEP,STEP,... for only those steps. With --strict, no message is left
  * unreceived and no rank polls by MPI_Win_sync alone: MPICH runs neither. */
-#include "tests/differential/stage.h"
+#include "tests/differential/fixture.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -83,9 +83,9 @@ int main(int argc, char **argv)
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = give_up}, NULL);
     void *bsend_space = new_zeroed(BSEND_SPACE, 1);
     OK(MPI_Buffer_attach(bsend_space, BSEND_SPACE));
-    open_stage();
+    open_fixture();
     play_all(&argv[2], (unsigned)strtoul(argv[1], NULL, 10), plan.thread_multiple);
-    close_stage();
+    close_fixture();
     OK(MPI_Buffer_detach(&bsend_space, &size));
     free(bsend_space);
     return MPI_Finalize();

@@ -3,7 +3,7 @@
 #define NW_TESTS_DIFFERENTIAL_REQUESTS_H
 
 #include "tests/differential/buffer.h"
-#include "tests/differential/stage.h"
+#include "tests/differential/fixture.h"
 
 typedef struct operation operation_t;
 struct operation {

@@ -2,7 +2,7 @@
 #ifndef NW_TESTS_DIFFERENTIAL_WINDOW_H
 #define NW_TESTS_DIFFERENTIAL_WINDOW_H
 
-#include "tests/differential/stage.h"
+#include "tests/differential/fixture.h"
 
 enum {
     ALLOCATE,

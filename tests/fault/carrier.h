@@ -1,4 +1,4 @@
-/* The few calls that a scene needs, so that one scene runs on the C API (native.c) and on plain MPI
+/* The few calls that a case needs, so that one case runs on the C API (native.c) and on plain MPI
  * (../mpi/fault_scenes.c). Any failure ends the process. */
 #ifndef NW_TESTS_FAULT_CARRIER_H
 #define NW_TESTS_FAULT_CARRIER_H

@@ -8,7 +8,7 @@
 
 void announce_death(void)
 {
-    board()->time_of_death = nw_clock_now();
+    shared_state()->time_of_death = nw_clock_now();
 }
 
 void die_now(int unused)
@@ -22,7 +22,8 @@ void die_now(int unused)
 void require_death_reported(nw_result_t result)
 {
     REQUIRE(result == NW_ERR_PEER_GONE && strstr(nw_last_error(), "rank 1 died"));
-    REQUIRE(board()->time_of_death != 0 && nw_clock_now() - board()->time_of_death < NW_SECOND);
+    REQUIRE(shared_state()->time_of_death != 0 &&
+            nw_clock_now() - shared_state()->time_of_death < NW_SECOND);
 }
 
 void expect_survivors(const char *settings, int ranks, const char *body, int number)

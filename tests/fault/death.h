@@ -12,7 +12,7 @@ enum {
     VICTIM = 1
 };
 
-/* Notes the time on the board. The second is also a signal handler. */
+/* Notes the time in the shared state. The second is also a signal handler. */
 void announce_death(void);
 _Noreturn void die_now(int unused);
 

@@ -1,12 +1,12 @@
 #include "tests/fault/launch.h"
 
-outcome_t play_scene(cast_t cast, const char *scene, unsigned long long number)
+outcome_t run_fault_case(launch_t launch, const char *name, unsigned long long number)
 {
     static const char *const launchers[WAYS] = {"run", "mpirun --oversubscribe"};
     static const char *const folders[WAYS] = {"fault", "mpi"};
     return run_shell("%s nearwire %s -n %d %s \"$BUILD/tests/%s/fault_scenes\" %s %llu",
-                     cast.before ? cast.before : "", launchers[cast.way], cast.ranks,
-                     cast.wrapper ? cast.wrapper : "", folders[cast.way], scene, number);
+                     launch.before ? launch.before : "", launchers[launch.way], launch.ranks,
+                     launch.wrapper ? launch.wrapper : "", folders[launch.way], name, number);
 }
 
 void expect_silent_success(outcome_t job)

@@ -1,5 +1,5 @@
-/* Scenes with too much of something: bytes, messages or ranks. */
-#include "tests/fault/scenes.h"
+/* Cases with too much of something: bytes, messages or ranks. */
+#include "tests/fault/cases.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -39,7 +39,7 @@ static void send_flood(size_t size)
 {
     const size_t memory = memory_in_use("RssAnon");
     void *data = new_payload(size, 0);
-    for (uint64_t sent = 0; !board()->is_over; board()->steps[1] = ++sent) {
+    for (uint64_t sent = 0; !shared_state()->is_over; shared_state()->steps[1] = ++sent) {
         payload_fill(data, size, sent);
         carrier_send(0, DATA_TAG, data, size);
     }
@@ -57,7 +57,7 @@ static void receive_flood(size_t size)
     uint64_t received = 0;
     while (carrier_receive(1, DATA_TAG, data, size) > 0)
         ENSURE(payload_matches(data, size, received++));
-    ENSURE(received == board()->steps[1]);
+    ENSURE(received == shared_state()->steps[1]);
     free(data);
 }
 
@@ -66,11 +66,11 @@ static void await_end_of_flood(size_t size)
 {
     const size_t least_cost = size + 64;
     await_step(1, default_unexpected_limit / 2 / (size + KIB));
-    for (uint64_t sent = 0; sent != board()->steps[1]; nap(200 * NW_MILLISECOND)) {
-        sent = board()->steps[1];
+    for (uint64_t sent = 0; sent != shared_state()->steps[1]; nap(200 * NW_MILLISECOND)) {
+        sent = shared_state()->steps[1];
         ENSURE(sent * least_cost < 3 * default_unexpected_limit);
     }
-    board()->is_over = true;
+    shared_state()->is_over = true;
     send_payload(0, LAST_TAG, MIB, 0);
 }
 
@@ -118,7 +118,7 @@ void overflow(uint64_t size)
     } else if (rank == 1) {
         send_numbered(0, count);
         send_payload(0, LAST_TAG, 8, 0);
-        board()->steps[1] = 1;
+        shared_state()->steps[1] = 1;
     } else {
         await_step(1, 1);
     }
@@ -174,7 +174,7 @@ void fill_every_queue(uint64_t size)
     start_pieces(2, data, size, count);
     start_pieces(1 - rank, data, size, count);
     receive_pieces(1 - rank, size, count);
-    board()->steps[rank] = 1;
+    shared_state()->steps[rank] = 1;
     carrier_finish_all();
     free(data);
 }

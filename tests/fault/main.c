@@ -1,15 +1,15 @@
 #include "base/compiler.h"
-#include "tests/fault/scenes.h"
+#include "tests/fault/cases.h"
 
 #include <err.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const struct scene {
+static const struct fault_case {
     const char *name;
-    void (*play)(uint64_t number);
+    void (*run)(uint64_t number);
     void (*before_joining)(void);
-} scenes[] = {
+} cases[] = {
     {"ring", exchange_round_the_ring, NULL},
     {"huge", send_huge_message, NULL},
     {"flood", flood, NULL},
@@ -28,22 +28,22 @@ static const struct scene {
     {"timer", exchange_under_timer, start_timer},
 };
 
-static void play(const struct scene *scene, uint64_t number)
+static void run(const struct fault_case *test, uint64_t number)
 {
-    if (scene->before_joining)
-        scene->before_joining();
+    if (test->before_joining)
+        test->before_joining();
     carrier_join();
-    scene->play(number);
+    test->run(number);
     carrier_leave();
 }
 
 int main(int argc, char **argv)
 {
-    for (size_t i = 0; argc > 1 && i < NW_COUNT_OF(scenes); i++) {
-        if (strcmp(argv[1], scenes[i].name) == 0) {
-            play(&scenes[i], argc > 2 ? strtoull(argv[2], NULL, 10) : 0);
+    for (size_t i = 0; argc > 1 && i < NW_COUNT_OF(cases); i++) {
+        if (strcmp(argv[1], cases[i].name) == 0) {
+            run(&cases[i], argc > 2 ? strtoull(argv[2], NULL, 10) : 0);
             return EXIT_SUCCESS;
         }
     }
-    errx(EXIT_FAILURE, "give the name of a scene");
+    errx(EXIT_FAILURE, "give the name of a case");
 }

@@ -1,4 +1,4 @@
-/* Carries a scene's messages through the C API. */
+/* Carries a case's messages through the C API. */
 #include "tests/fault/carrier.h"
 #include "tests/fault/traffic.h"
 

@@ -1,5 +1,5 @@
-/* Scenes in which something happens to a rank's process. */
-#include "tests/fault/scenes.h"
+/* Cases in which something happens to a rank's process. */
+#include "tests/fault/cases.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -25,8 +25,8 @@ void hide_memory(uint64_t rounds_before)
 /* Rank 1 talks to rank 0, and is the one to be stopped. */
 static void talk_until_told(void)
 {
-    board()->pids[1] = getpid();
-    for (uint64_t round = 0; !board()->is_over; board()->steps[1] = ++round)
+    shared_state()->pids[1] = getpid();
+    for (uint64_t round = 0; !shared_state()->is_over; shared_state()->steps[1] = ++round)
         for (int i = 0; i < 20; i++)
             send_payload(0, 0, (size_t)8 << i % 17, round);
     carrier_send(0, 0, NULL, 0);
@@ -46,16 +46,16 @@ static void listen_until_told(void)
 static void stop_and_continue(uint64_t stops, size_t burst)
 {
     for (uint64_t stop = 0; stop < stops; stop++) {
-        await_step(1, board()->steps[1] + 1);
-        ENSURE(kill(board()->pids[1], SIGSTOP) == 0);
-        await_state(board()->pids[1], 'T');
+        await_step(1, shared_state()->steps[1] + 1);
+        ENSURE(kill(shared_state()->pids[1], SIGSTOP) == 0);
+        await_state(shared_state()->pids[1], 'T');
         for (size_t i = 0; i < burst; i++)
             send_payload(0, 1, 16 * KIB, stop);
         if (stop == 0)
             nap(1200 * NW_MILLISECOND);
-        ENSURE(kill(board()->pids[1], SIGCONT) == 0);
+        ENSURE(kill(shared_state()->pids[1], SIGCONT) == 0);
     }
-    board()->is_over = true;
+    shared_state()->is_over = true;
 }
 
 /* The first stop lasts longer than it takes to notice a death. */
@@ -95,7 +95,7 @@ void send_and_leave(uint64_t messages)
         else
             send_payload(0, 0, (size_t)1 << i % 13, i);
     }
-    board()->steps[carrier_rank()] = 1;
+    shared_state()->steps[carrier_rank()] = 1;
 }
 
 /* Rank 0 wants another tag than rank 1 sends, and rank 2 is in a barrier that they never reach. */
@@ -213,7 +213,7 @@ void receive_into_protected_pages(uint64_t size)
     volatile char *buffer = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     ENSURE(buffer != MAP_FAILED && sigaction(SIGSEGV, &action, NULL) == 0);
     carrier_start_receive(1, 0, (void *)buffer, size);
-    board()->steps[0] = 1;
+    shared_state()->steps[0] = 1;
     while (buffer[size - 1] == 0)
         nap(NW_MILLISECOND);
     carrier_finish_all();

@@ -70,13 +70,13 @@ void exchange_round_the_ring(uint64_t rounds)
         exchange_every_size((rank + 1) % size, (rank + size - 1) % size, round);
 }
 
-board_t *board(void)
+shared_state_t *shared_state(void)
 {
-    static board_t *mapped;
+    static shared_state_t *mapped;
     if (mapped)
         return mapped;
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/board", getenv("SCRATCH"));
+    snprintf(path, sizeof path, "%s/shared_state", getenv("SCRATCH"));
     const int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     ENSURE(fd >= 0 && ftruncate(fd, sizeof *mapped) == 0);
     mapped = mmap(NULL, sizeof *mapped, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -93,7 +93,7 @@ void nap(uint64_t time)
 
 void await_step(int rank, uint64_t step)
 {
-    while (board()->steps[rank] < step)
+    while (shared_state()->steps[rank] < step)
         nap(NW_MILLISECOND);
 }
 

@@ -27,19 +27,19 @@ void exchange_every_size(int to, int from, uint64_t round);
 void exchange_round_the_ring(uint64_t rounds);
 
 enum {
-    BOARD_RANKS = 8
+    SHARED_STATE_RANKS = 8
 };
 
 /* Shared through $SCRATCH, so that ranks can see each other without messages. It starts as zeros.
  */
-typedef struct board {
-    _Atomic(pid_t) pids[BOARD_RANKS];
-    _Atomic(uint64_t) steps[BOARD_RANKS]; /* how far each rank has come */
+typedef struct shared_state {
+    _Atomic(pid_t) pids[SHARED_STATE_RANKS];
+    _Atomic(uint64_t) steps[SHARED_STATE_RANKS]; /* how far each rank has come */
     _Atomic(uint64_t) time_of_death;
     atomic_bool is_over;
-} board_t;
+} shared_state_t;
 
-board_t *board(void);
+shared_state_t *shared_state(void);
 
 /* These make no progress on messages. */
 void nap(uint64_t time);

@@ -3,7 +3,7 @@
 #include "tests/model/round.h"
 
 #include "tests/model/plan.h"
-#include "tests/support/scenes.h"
+#include "tests/support/cases.h"
 #include "tests/support/shaped.h"
 
 #include <nearwire/p2p.h>
@@ -362,7 +362,7 @@ static void close_round(round_t *round)
     free(round->window);
 }
 
-void play_round(round_options_t options, uint64_t events[EVENT_COUNT])
+void run_round(round_options_t options, uint64_t events[EVENT_COUNT])
 {
     note_case("rank %d in the round with seed %" PRIu64, nw_rank(nw_world()), options.seed);
     round_t round = {0};

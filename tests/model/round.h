@@ -25,6 +25,6 @@ typedef struct round_options {
 
 /* One thread of every rank calls it with the same seed and context. It adds to `events`, and ends
  * the process at the first difference from the model. */
-void play_round(round_options_t options, uint64_t events[EVENT_COUNT]);
+void run_round(round_options_t options, uint64_t events[EVENT_COUNT]);
 
 #endif

@@ -1,6 +1,6 @@
 /* MPI's blocking collectives: datatypes that differ between ranks, MPI_IN_PLACE, and reductions
  * that nearwire hands on. */
-#include "tests/support/mpi_stage.h"
+#include "tests/support/mpi_fixture.h"
 
 enum {
     GAP = -1
@@ -92,7 +92,7 @@ static void check_exchange(int count, int shape, bool is_gather, bool is_in_plac
     free_blocks(&in);
 }
 
-SCENE(ranks_pass_different_datatypes_of_one_signature, EVERYONE)
+TEST_CASE(ranks_pass_different_datatypes_of_one_signature, EVERYONE)
 {
     for (size_t i = 0; i < NW_COUNT_OF(counts); i++) {
         for (int shape = 0; shape < 3; shape++) {
@@ -123,7 +123,7 @@ static void check_sum(int count, int root, bool is_in_place)
     free(out);
 }
 
-SCENE(sums_reach_any_root_or_all, EVERYONE)
+TEST_CASE(sums_reach_any_root_or_all, EVERYONE)
 {
     for (size_t i = 0; i < NW_COUNT_OF(counts); i++)
         for (int way = 0; way < 2 * (ranks + 1); way++)
@@ -149,7 +149,7 @@ static void check_against_local(MPI_Datatype type, MPI_Op op)
     CHECK(memcmp(&own, &expected, (size_t)size) == 0);
 }
 
-SCENE(predefined_types_keep_their_width_and_sign, EVERYONE)
+TEST_CASE(predefined_types_keep_their_width_and_sign, EVERYONE)
 {
     const MPI_Datatype types[] = {MPI_SIGNED_CHAR, MPI_UNSIGNED_CHAR, MPI_SHORT, MPI_UNSIGNED_SHORT,
                                   MPI_INT,         MPI_UNSIGNED,      MPI_LONG,  MPI_LONG_LONG,
@@ -169,7 +169,7 @@ static void keep_first(void *first, void *second, int *count, MPI_Datatype *type
     memcpy(second, first, (size_t)*count * sizeof(int));
 }
 
-SCENE(other_reductions_go_to_the_next_component, EVERYONE)
+TEST_CASE(other_reductions_go_to_the_next_component, EVERYONE)
 {
     MPI_Op first;
     int found = -1;
@@ -189,7 +189,7 @@ SCENE(other_reductions_go_to_the_next_component, EVERYONE)
 }
 
 /* The sender enters the barrier only once the receiver, which is in it, has taken the message. */
-SCENE(messages_keep_moving_inside_a_collective, EVERYONE)
+TEST_CASE(messages_keep_moving_inside_a_collective, EVERYONE)
 {
     MPI_Request request = MPI_REQUEST_NULL;
     void *data = is_sender ? new_message(TAG, LARGE) : new_blank(LARGE);
@@ -205,7 +205,7 @@ SCENE(messages_keep_moving_inside_a_collective, EVERYONE)
     check_message(data, LARGE, TAG, is_sender || is_receiver ? LARGE : 0);
 }
 
-SCENE(communicators_come_and_go, EVERYONE)
+TEST_CASE(communicators_come_and_go, EVERYONE)
 {
     for (int round = 0; round < 50; round++) {
         MPI_Comm made;
@@ -221,5 +221,5 @@ SCENE(communicators_come_and_go, EVERYONE)
 
 int main(int argc, char **argv)
 {
-    return play_mpi_scenes(argc, argv, MPI_THREAD_SINGLE);
+    return run_mpi_cases(argc, argv, MPI_THREAD_SINGLE);
 }

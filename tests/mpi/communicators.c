@@ -1,7 +1,7 @@
 /* Communicators and intercommunicators, made, used at once and freed. */
-#include "tests/support/mpi_stage.h"
+#include "tests/support/mpi_fixture.h"
 
-/* Every rank sends to each that it can, with its rank in the scene as the tag. `owners` is that
+/* Every rank sends to each that it can, with its rank in the case as the tag. `owners` is that
  * rank for each member on the other side. */
 static void exchange_with_all(MPI_Comm on, const int *owners, int count, int size)
 {
@@ -41,7 +41,7 @@ static void use_and_free(MPI_Comm *made, int size)
 }
 
 /* Context ids come round again, and a fast rank sends before a slow one has the communicator. */
-SCENE(communicators_come_and_go, EVERYONE)
+TEST_CASE(communicators_come_and_go, EVERYONE)
 {
     for (int round = 0; round < (int)scaled(200, 8); round++) {
         MPI_Comm made;
@@ -61,7 +61,7 @@ SCENE(communicators_come_and_go, EVERYONE)
     }
 }
 
-SCENE(a_group_makes_its_own, EVERYONE)
+TEST_CASE(a_group_makes_its_own, EVERYONE)
 {
     MPI_Group all;
     MPI_Group ends;
@@ -81,7 +81,7 @@ SCENE(a_group_makes_its_own, EVERYONE)
 }
 
 /* Each group's ranks are reversed, and the groups are of every pair of sizes. */
-SCENE(intercommunicators_come_and_go, EVERYONE)
+TEST_CASE(intercommunicators_come_and_go, EVERYONE)
 {
     for (int round = 0; round < (int)scaled(30, 3); round++) {
         const int border = 1 + round % (ranks - 1);
@@ -102,7 +102,7 @@ SCENE(intercommunicators_come_and_go, EVERYONE)
     }
 }
 
-SCENE(many_communicators_keep_their_messages_apart, PAIRS)
+TEST_CASE(many_communicators_keep_their_messages_apart, PAIRS)
 {
     const int count = (int)scaled(300, 5);
     MPI_Comm *comms = new_zeroed((size_t)count, sizeof(MPI_Comm));
@@ -124,7 +124,7 @@ SCENE(many_communicators_keep_their_messages_apart, PAIRS)
     free(comms);
 }
 
-SCENE(a_wildcard_never_takes_a_collectives_message, EVERYONE)
+TEST_CASE(a_wildcard_never_takes_a_collectives_message, EVERYONE)
 {
     MPI_Request receive;
     MPI_Status status;
@@ -143,7 +143,7 @@ SCENE(a_wildcard_never_takes_a_collectives_message, EVERYONE)
 }
 
 /* Another communicator is made meanwhile, which must not get the same context. */
-SCENE(operations_outlive_their_communicator, PAIRS)
+TEST_CASE(operations_outlive_their_communicator, PAIRS)
 {
     MPI_Comm brief;
     MPI_Request requests[2];
@@ -175,5 +175,5 @@ SCENE(operations_outlive_their_communicator, PAIRS)
 
 int main(int argc, char **argv)
 {
-    return play_mpi_scenes(argc, argv, MPI_THREAD_SINGLE);
+    return run_mpi_cases(argc, argv, MPI_THREAD_SINGLE);
 }

@@ -1,5 +1,5 @@
 /* Derived datatypes on either side, with MPI_Pack and MPI_Unpack as the reference. */
-#include "tests/support/mpi_stage.h"
+#include "tests/support/mpi_fixture.h"
 
 enum {
     GUARD = 64,
@@ -215,12 +215,12 @@ static void carry_usual_types(void)
     }
 }
 
-SCENE(usual_types, PAIRS)
+TEST_CASE(usual_types, PAIRS)
 {
     carry_usual_types();
 }
 
-SCENE(usual_types_to_oneself, ALONE)
+TEST_CASE(usual_types_to_oneself, ALONE)
 {
     carry_usual_types();
 }
@@ -277,7 +277,7 @@ static MPI_Datatype random_type(uint64_t *random, int depth)
     return made;
 }
 
-SCENE(random_types, PAIRS)
+TEST_CASE(random_types, PAIRS)
 {
     for (int seed = 0; seed < (int)scaled(200, 20); seed++) {
         uint64_t random = (uint64_t)seed;
@@ -287,7 +287,7 @@ SCENE(random_types, PAIRS)
     }
 }
 
-SCENE(a_matrix_is_transposed_on_the_way, PAIRS)
+TEST_CASE(a_matrix_is_transposed_on_the_way, PAIRS)
 {
     enum {
         SIDE = 150
@@ -306,7 +306,7 @@ SCENE(a_matrix_is_transposed_on_the_way, PAIRS)
 }
 
 /* The type is freed while its requests live, and its places are addresses. */
-SCENE(requests_keep_a_type_of_absolute_addresses, PAIRS)
+TEST_CASE(requests_keep_a_type_of_absolute_addresses, PAIRS)
 {
     static char head[3];
     char *body = new_blank(LARGE);
@@ -335,7 +335,7 @@ SCENE(requests_keep_a_type_of_absolute_addresses, PAIRS)
 }
 
 /* A message may end inside an item, or be longer than all of them. */
-SCENE(partial_and_truncated_items, PAIRS)
+TEST_CASE(partial_and_truncated_items, PAIRS)
 {
     enum {
         COUNT = 5000,
@@ -366,5 +366,5 @@ SCENE(partial_and_truncated_items, PAIRS)
 
 int main(int argc, char **argv)
 {
-    return play_mpi_scenes(argc, argv, MPI_THREAD_SINGLE);
+    return run_mpi_cases(argc, argv, MPI_THREAD_SINGLE);
 }

@@ -1,5 +1,5 @@
 /* Requests that fail inside MPI_Waitall. With THREADS set, MPI is started for many threads. */
-#include "tests/support/mpi_stage.h"
+#include "tests/support/mpi_fixture.h"
 
 static int handled;
 
@@ -42,7 +42,7 @@ static void wait_for_truncation(bool is_persistent, bool is_late)
         OK(MPI_Request_free(&request));
 }
 
-SCENE(a_truncation_is_reported_once, PAIRS)
+TEST_CASE(a_truncation_is_reported_once, PAIRS)
 {
     for (int way = 0; way < 4; way++) {
         note_case("way %d", way);
@@ -52,7 +52,7 @@ SCENE(a_truncation_is_reported_once, PAIRS)
 }
 
 /* The first message is sent only once the wait has returned. */
-SCENE(a_failure_ends_the_wait_for_earlier_requests, PAIRS)
+TEST_CASE(a_failure_ends_the_wait_for_earlier_requests, PAIRS)
 {
     char buffers[2][8];
     MPI_Request requests[2];
@@ -93,7 +93,7 @@ static int cancel_nothing(void *state, int is_complete)
     return MPI_SUCCESS;
 }
 
-SCENE(a_generalized_request_that_fails_is_queried_once, PAIRS)
+TEST_CASE(a_generalized_request_that_fails_is_queried_once, PAIRS)
 {
     if (is_sender) {
         stay_away();
@@ -114,5 +114,5 @@ SCENE(a_generalized_request_that_fails_is_queried_once, PAIRS)
 
 int main(int argc, char **argv)
 {
-    return play_mpi_scenes(argc, argv, getenv("THREADS") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
+    return run_mpi_cases(argc, argv, getenv("THREADS") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
 }

@@ -1,4 +1,4 @@
-/* Carries the messages of the scenes in ../fault through MPI. */
+/* Carries the messages of the cases in ../fault through MPI. */
 #include "tests/fault/carrier.h"
 #include "tests/fault/traffic.h"
 

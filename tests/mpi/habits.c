@@ -1,10 +1,10 @@
 /* What the standard frowns on, and programs do because their MPI lets them. */
-#include "tests/support/mpi_stage.h"
+#include "tests/support/mpi_fixture.h"
 
 #include <unistd.h>
 
 /* The receiver stays away, so the hints are still on their way when it frees the communicator. */
-SCENE(a_message_left_on_a_freed_communicator_never_matches, PAIRS)
+TEST_CASE(a_message_left_on_a_freed_communicator_never_matches, PAIRS)
 {
     for (int round = 0; round < 300; round++) {
         MPI_Comm brief;
@@ -38,7 +38,7 @@ static void meet_without_blocking(void)
     OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
 }
 
-SCENE(what_was_sent_before_a_barrier_is_found_after_it, EVERYONE)
+TEST_CASE(what_was_sent_before_a_barrier_is_found_after_it, EVERYONE)
 {
     enum {
         COUNT = 1000
@@ -62,7 +62,7 @@ SCENE(what_was_sent_before_a_barrier_is_found_after_it, EVERYONE)
 
 static const int broadcast_sizes[] = {1, 36, 37, 38, 256, 8192, LARGE, 400000};
 
-SCENE(a_root_may_broadcast_less_than_the_others_expect, EVERYONE)
+TEST_CASE(a_root_may_broadcast_less_than_the_others_expect, EVERYONE)
 {
     for (size_t i = 0; i < NW_COUNT_OF(broadcast_sizes); i++) {
         for (size_t j = i; j < NW_COUNT_OF(broadcast_sizes); j++) {
@@ -77,7 +77,7 @@ SCENE(a_root_may_broadcast_less_than_the_others_expect, EVERYONE)
 }
 
 /* Each of the others either gets all of the data or the error, and the communicator goes on. */
-SCENE(a_broadcast_that_does_not_fit_is_an_error_and_no_hang, EVERYONE)
+TEST_CASE(a_broadcast_that_does_not_fit_is_an_error_and_no_hang, EVERYONE)
 {
     for (size_t i = 1; i < NW_COUNT_OF(broadcast_sizes); i++) {
         for (int small = 1; small < ranks; small++) {
@@ -112,7 +112,7 @@ static void broadcast_and_reduce(void)
 }
 
 /* First as the communicator's first collective, and then after a barrier. */
-SCENE(a_rank_that_only_sends_in_a_collective_runs_ahead, PAIRS)
+TEST_CASE(a_rank_that_only_sends_in_a_collective_runs_ahead, PAIRS)
 {
     for (int round = 0; round < 2; round++, meet()) {
         if (is_receiver)
@@ -123,7 +123,7 @@ SCENE(a_rank_that_only_sends_in_a_collective_runs_ahead, PAIRS)
     }
 }
 
-SCENE(ranks_may_gather_less_than_there_is_room_for, EVERYONE)
+TEST_CASE(ranks_may_gather_less_than_there_is_room_for, EVERYONE)
 {
     enum {
         ROOM = 64
@@ -136,7 +136,7 @@ SCENE(ranks_may_gather_less_than_there_is_room_for, EVERYONE)
     free(names);
 }
 
-SCENE(a_send_that_nobody_receives_can_be_cancelled, PAIRS)
+TEST_CASE(a_send_that_nobody_receives_can_be_cancelled, PAIRS)
 {
     for (int kind = 0; is_sender && kind < KIND_COUNT; kind++) {
         void *data = new_message(TAG, kinds[kind]);
@@ -155,7 +155,7 @@ SCENE(a_send_that_nobody_receives_can_be_cancelled, PAIRS)
 }
 
 /* Open MPI's eager limit is 4 KiB within a node, and 64 KiB over TCP. */
-SCENE(both_ranks_send_first, PAIRS)
+TEST_CASE(both_ranks_send_first, PAIRS)
 {
     const int size = getenv("NEARWIRE_BTL") ? 60000 : 4000;
     send_now(comm, peer, TAG, size);
@@ -164,5 +164,5 @@ SCENE(both_ranks_send_first, PAIRS)
 
 int main(int argc, char **argv)
 {
-    return play_mpi_scenes(argc, argv, MPI_THREAD_SINGLE);
+    return run_mpi_cases(argc, argv, MPI_THREAD_SINGLE);
 }

@@ -1,5 +1,5 @@
 /* Every send mode, blocking, nonblocking and persistent; probes; truncation. */
-#include "tests/support/mpi_stage.h"
+#include "tests/support/mpi_fixture.h"
 
 typedef int send_fn(const void *, int, MPI_Datatype, int, int, MPI_Comm);
 typedef int isend_fn(const void *, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request *);
@@ -94,17 +94,17 @@ static void exchange_in_every_way(void)
     detach_buffer();
 }
 
-SCENE(every_mode_delivers, PAIRS)
+TEST_CASE(every_mode_delivers, PAIRS)
 {
     exchange_in_every_way();
 }
 
-SCENE(every_mode_delivers_to_oneself, ALONE)
+TEST_CASE(every_mode_delivers_to_oneself, ALONE)
 {
     exchange_in_every_way();
 }
 
-SCENE(synchronous_sends_wait_for_their_receives, PAIRS)
+TEST_CASE(synchronous_sends_wait_for_their_receives, PAIRS)
 {
     for (int i = 0; i < 2 * KIND_COUNT; i++) {
         const int size = kinds[i / 2];
@@ -129,7 +129,7 @@ SCENE(synchronous_sends_wait_for_their_receives, PAIRS)
     }
 }
 
-SCENE(buffered_sends_do_not, PAIRS)
+TEST_CASE(buffered_sends_do_not, PAIRS)
 {
     attach_buffer(FORM_COUNT * (LARGE + MPI_BSEND_OVERHEAD));
     for (int form = 0; form < FORM_COUNT; form++) {
@@ -146,7 +146,7 @@ SCENE(buffered_sends_do_not, PAIRS)
 }
 
 /* Under a low limit on unexpected messages, even small standard sends would wait here. */
-SCENE(not_even_for_a_full_receiver, PAIRS)
+TEST_CASE(not_even_for_a_full_receiver, PAIRS)
 {
     enum {
         FLOOD = 100,
@@ -174,7 +174,7 @@ SCENE(not_even_for_a_full_receiver, PAIRS)
 }
 
 /* The model implementation of the standard finds room for this, and so must any other. */
-SCENE(the_attached_buffer_is_used_again, PAIRS)
+TEST_CASE(the_attached_buffer_is_used_again, PAIRS)
 {
     void *data = new_message(TAG, 2 * LARGE);
     attach_buffer(LARGE + MPI_BSEND_OVERHEAD);
@@ -190,7 +190,7 @@ SCENE(the_attached_buffer_is_used_again, PAIRS)
     free(data);
 }
 
-SCENE(modes_do_not_overtake_each_other, PAIRS)
+TEST_CASE(modes_do_not_overtake_each_other, PAIRS)
 {
     enum {
         COUNT = 3 * KIND_COUNT
@@ -210,7 +210,7 @@ SCENE(modes_do_not_overtake_each_other, PAIRS)
     detach_buffer();
 }
 
-SCENE(sendrecv_shifts_round_a_ring, EVERYONE)
+TEST_CASE(sendrecv_shifts_round_a_ring, EVERYONE)
 {
     const int next = (me + 1) % ranks;
     const int previous = (me + ranks - 1) % ranks;
@@ -231,7 +231,7 @@ SCENE(sendrecv_shifts_round_a_ring, EVERYONE)
     }
 }
 
-SCENE(the_largest_tag_and_the_null_process, PAIRS)
+TEST_CASE(the_largest_tag_and_the_null_process, PAIRS)
 {
     const int *largest = NULL;
     int is_set = false;
@@ -268,7 +268,7 @@ static MPI_Message take_by_probe(int kind)
     return message;
 }
 
-SCENE(matched_probes_hide_their_messages, PAIRS)
+TEST_CASE(matched_probes_hide_their_messages, PAIRS)
 {
     MPI_Request sends[KIND_COUNT];
     MPI_Message messages[KIND_COUNT + 1];
@@ -326,7 +326,7 @@ static int receive_in_way(int way, void *buffer, int capacity, MPI_Status *statu
     return result;
 }
 
-SCENE(a_short_receive_is_an_error_and_writes_no_further, PAIRS)
+TEST_CASE(a_short_receive_is_an_error_and_writes_no_further, PAIRS)
 {
     for (int i = WAYS_TO_RECEIVE; i < WAYS_TO_RECEIVE * KIND_COUNT; i++) {
         const int size = kinds[i / WAYS_TO_RECEIVE];
@@ -346,7 +346,7 @@ SCENE(a_short_receive_is_an_error_and_writes_no_further, PAIRS)
 }
 
 /* The sender goes straight on to MPI_Finalize. */
-SCENE(finalize_delivers_what_is_buffered, PARTING_PAIRS)
+TEST_CASE(finalize_delivers_what_is_buffered, PARTING_PAIRS)
 {
     static char attached[KIND_COUNT * LARGE];
     if (is_sender)
@@ -366,5 +366,5 @@ SCENE(finalize_delivers_what_is_buffered, PARTING_PAIRS)
 
 int main(int argc, char **argv)
 {
-    return play_mpi_scenes(argc, argv, MPI_THREAD_SINGLE);
+    return run_mpi_cases(argc, argv, MPI_THREAD_SINGLE);
 }

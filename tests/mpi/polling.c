@@ -1,5 +1,5 @@
 /* Whichever call a rank polls with, the work that the MPI does for it in the background goes on. */
-#include "tests/support/mpi_stage.h"
+#include "tests/support/mpi_fixture.h"
 
 /* A word on each rank, which is 0 until the first rank has finished its background work. */
 static MPI_Win win;
@@ -91,13 +91,13 @@ static void poll_in_every_way(void)
     OK(MPI_Win_free(&win));
 }
 
-SCENE(polling_an_allocated_window_drives_all_work, EVERYONE)
+TEST_CASE(polling_an_allocated_window_drives_all_work, EVERYONE)
 {
     OK(MPI_Win_allocate(sizeof(int), sizeof(int), MPI_INFO_NULL, comm, (void *)&flag, &win));
     poll_in_every_way();
 }
 
-SCENE(polling_a_created_window_drives_all_work, EVERYONE)
+TEST_CASE(polling_a_created_window_drives_all_work, EVERYONE)
 {
     static int word;
     flag = &word;
@@ -105,7 +105,7 @@ SCENE(polling_a_created_window_drives_all_work, EVERYONE)
     poll_in_every_way();
 }
 
-SCENE(testing_an_exposure_drives_all_work, PAIRS)
+TEST_CASE(testing_an_exposure_drives_all_work, PAIRS)
 {
     MPI_Group all;
     MPI_Group other;
@@ -132,5 +132,5 @@ SCENE(testing_an_exposure_drives_all_work, PAIRS)
 
 int main(int argc, char **argv)
 {
-    return play_mpi_scenes(argc, argv, MPI_THREAD_SINGLE);
+    return run_mpi_cases(argc, argv, MPI_THREAD_SINGLE);
 }

@@ -1,7 +1,7 @@
 /* Persistent requests, cancelling, freeing, and every call that waits or tests. */
-#include "tests/support/mpi_stage.h"
+#include "tests/support/mpi_fixture.h"
 
-SCENE(persistent_requests_start_again_and_again, PAIRS)
+TEST_CASE(persistent_requests_start_again_and_again, PAIRS)
 {
     MPI_Request requests[2 * KIND_COUNT];
     MPI_Status statuses[2 * KIND_COUNT];
@@ -34,7 +34,7 @@ SCENE(persistent_requests_start_again_and_again, PAIRS)
     }
 }
 
-SCENE(a_persistent_buffered_send_starts_before_the_last_has_left, PAIRS)
+TEST_CASE(a_persistent_buffered_send_starts_before_the_last_has_left, PAIRS)
 {
     static char attached[4 * LARGE];
     MPI_Request send;
@@ -56,7 +56,7 @@ SCENE(a_persistent_buffered_send_starts_before_the_last_has_left, PAIRS)
     OK(MPI_Buffer_detach(&data, &(int){0}));
 }
 
-SCENE(a_cancelled_receive_takes_nothing_and_can_start_again, PAIRS)
+TEST_CASE(a_cancelled_receive_takes_nothing_and_can_start_again, PAIRS)
 {
     MPI_Request requests[2];
     MPI_Status statuses[2];
@@ -83,7 +83,7 @@ SCENE(a_cancelled_receive_takes_nothing_and_can_start_again, PAIRS)
     OK(MPI_Request_free(&requests[1]));
 }
 
-SCENE(a_send_is_either_cancelled_or_delivered, PAIRS)
+TEST_CASE(a_send_is_either_cancelled_or_delivered, PAIRS)
 {
     const int count = (int)scaled(2000, 20);
     MPI_Request *requests = new_zeroed((size_t)count, sizeof(MPI_Request));
@@ -116,7 +116,7 @@ SCENE(a_send_is_either_cancelled_or_delivered, PAIRS)
     free(requests);
 }
 
-SCENE(a_freed_send_goes_on, PAIRS)
+TEST_CASE(a_freed_send_goes_on, PAIRS)
 {
     for (int i = 0; i < 2 * KIND_COUNT; i++) {
         MPI_Request send;
@@ -199,7 +199,7 @@ static void receive_one_by_one(next_fn *next)
     OK(MPI_Request_free(&requests[1]));
 }
 
-SCENE(any_and_some_find_the_request_that_ended, PAIRS)
+TEST_CASE(any_and_some_find_the_request_that_ended, PAIRS)
 {
     next_fn *const ways[] = {by_waitany, by_testany, by_waitsome, by_testsome};
     for (size_t way = 0; way < NW_COUNT_OF(ways); way++) {
@@ -214,7 +214,7 @@ SCENE(any_and_some_find_the_request_that_ended, PAIRS)
     }
 }
 
-SCENE(a_truncation_among_others_is_in_its_status, PAIRS)
+TEST_CASE(a_truncation_among_others_is_in_its_status, PAIRS)
 {
     MPI_Request requests[3];
     MPI_Status statuses[3];
@@ -236,7 +236,7 @@ SCENE(a_truncation_among_others_is_in_its_status, PAIRS)
 }
 
 /* Open MPI drives its nonblocking collectives itself, and must get to while a rank is blocked. */
-SCENE(collectives_go_on_during_other_calls, EVERYONE)
+TEST_CASE(collectives_go_on_during_other_calls, EVERYONE)
 {
     for (int way = 0; way < 3; way++) {
         MPI_Request requests[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
@@ -260,7 +260,7 @@ SCENE(collectives_go_on_during_other_calls, EVERYONE)
     }
 }
 
-SCENE(ten_thousand_requests_at_once, PAIRS)
+TEST_CASE(ten_thousand_requests_at_once, PAIRS)
 {
     const int count = (int)scaled(10000, 100);
     MPI_Request *requests = new_zeroed((size_t)count, sizeof(MPI_Request));
@@ -281,5 +281,5 @@ SCENE(ten_thousand_requests_at_once, PAIRS)
 
 int main(int argc, char **argv)
 {
-    return play_mpi_scenes(argc, argv, MPI_THREAD_SINGLE);
+    return run_mpi_cases(argc, argv, MPI_THREAD_SINGLE);
 }

@@ -1,5 +1,5 @@
 /* respawn ROUNDS: in each round, spawns children that answer and end. */
-#include "tests/support/mpi_stage.h"
+#include "tests/support/mpi_fixture.h"
 
 #include <stdio.h>
 

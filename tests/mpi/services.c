@@ -1,6 +1,6 @@
 /* Uses messages, a window and each node's collectives once. Every rank then says how many ports
  * it listens on, and whom it last allowed to trace it. */
-#include "tests/support/scenes.h"
+#include "tests/support/cases.h"
 
 #include <mpi.h>
 

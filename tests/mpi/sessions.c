@@ -4,7 +4,7 @@
  *
  * Each step begins when the one before has ended. It is `session`, or `world` for a session inside
  * MPI_Init and MPI_Finalize. */
-#include "tests/support/mpi_stage.h"
+#include "tests/support/mpi_fixture.h"
 
 #include <stdio.h>
 

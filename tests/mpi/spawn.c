@@ -1,5 +1,5 @@
 /* Jobs that grow: the first spawns two more in turn, and joins all three in one communicator. */
-#include "tests/support/scenes.h"
+#include "tests/support/cases.h"
 
 #include <mpi.h>
 

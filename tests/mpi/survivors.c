@@ -1,5 +1,5 @@
 /* Fault tolerance: the last rank dies, and the others revoke the world, shrink it and go on. */
-#include "tests/support/scenes.h"
+#include "tests/support/cases.h"
 
 #include <mpi.h>
 

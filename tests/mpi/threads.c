@@ -1,5 +1,5 @@
 /* MPI_THREAD_MULTIPLE. */
-#include "tests/support/mpi_stage.h"
+#include "tests/support/mpi_fixture.h"
 
 #include <stdatomic.h>
 
@@ -22,12 +22,12 @@ static void exchange_on_own_tag(int thread)
     }
 }
 
-SCENE(threads_exchange_side_by_side, PAIRS)
+TEST_CASE(threads_exchange_side_by_side, PAIRS)
 {
     run_threads(THREADS, exchange_on_own_tag);
 }
 
-SCENE(threads_exchange_within_a_rank, ALONE)
+TEST_CASE(threads_exchange_within_a_rank, ALONE)
 {
     run_threads(THREADS, exchange_on_own_tag);
 }
@@ -60,7 +60,7 @@ static void restart_and_free_requests(int thread)
         OK(MPI_Buffer_detach(&(void *){NULL}, &(int){0}));
 }
 
-SCENE(threads_restart_persistent_requests, PAIRS)
+TEST_CASE(threads_restart_persistent_requests, PAIRS)
 {
     run_threads(THREADS, restart_and_free_requests);
 }
@@ -88,7 +88,7 @@ static void share_messages(int thread)
     }
 }
 
-SCENE(each_message_goes_to_one_thread, PAIRS)
+TEST_CASE(each_message_goes_to_one_thread, PAIRS)
 {
     const int total = THREADS * (int)scaled(300, KIND_COUNT);
     run_threads(THREADS, share_messages);
@@ -136,7 +136,7 @@ static void block_or_release(int thread)
     }
 }
 
-SCENE(blocked_threads_stop_no_other, PAIRS)
+TEST_CASE(blocked_threads_stop_no_other, PAIRS)
 {
     OK(MPI_Irecv(NULL, 0, MPI_BYTE, peer, TAG, comm, &never));
     OK(MPI_Grequest_start(report_nothing, free_nothing, cancel_nothing, NULL, &generalized));
@@ -161,7 +161,7 @@ static void make_communicators(int thread)
     }
 }
 
-SCENE(threads_make_and_free_communicators, PAIRS)
+TEST_CASE(threads_make_and_free_communicators, PAIRS)
 {
     for (int thread = 0; thread < THREADS; thread++)
         OK(MPI_Comm_dup(comm, &parents[thread]));
@@ -172,5 +172,5 @@ SCENE(threads_make_and_free_communicators, PAIRS)
 
 int main(int argc, char **argv)
 {
-    return play_mpi_scenes(argc, argv, MPI_THREAD_MULTIPLE);
+    return run_mpi_cases(argc, argv, MPI_THREAD_MULTIPLE);
 }

@@ -1,5 +1,5 @@
 /* One-sided communication, on every kind of window. */
-#include "tests/support/mpi_stage.h"
+#include "tests/support/mpi_fixture.h"
 
 #include <complex.h>
 #include <sys/mman.h>
@@ -15,7 +15,7 @@ static MPI_Win window;
 static void *own;       /* SIZE bytes, zeroed */
 static MPI_Aint theirs; /* the displacement of the peer's first byte */
 
-static void play_and_free(void (*body)(void))
+static void run_and_free(void (*body)(void))
 {
     OK(MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN));
     memset(own, 0, SIZE);
@@ -52,22 +52,22 @@ static void with_each_kind(void (*body)(void))
     theirs = 0;
     note_case("MPI_Win_allocate");
     OK(MPI_Win_allocate(SIZE, 1, MPI_INFO_NULL, comm, &own, &window));
-    play_and_free(body);
+    run_and_free(body);
 
     note_case("MPI_Win_create");
     own = aligned_alloc(SIZE, SIZE);
     OK(MPI_Win_create(own, SIZE, 1, MPI_INFO_NULL, comm, &window));
-    play_and_free(body);
+    run_and_free(body);
 
     note_case("MPI_Win_create_dynamic");
     OK(MPI_Win_create_dynamic(MPI_INFO_NULL, comm, &window));
     OK(MPI_Win_attach(window, own, SIZE));
     trade_addresses();
-    play_and_free(body);
+    run_and_free(body);
 
     note_case("MPI_Win_create on MPI_BOTTOM");
     OK(MPI_Win_create(MPI_BOTTOM, (MPI_Aint)own + SIZE, 1, MPI_INFO_NULL, comm, &window));
-    play_and_free(body);
+    run_and_free(body);
     free(own);
 }
 
@@ -78,7 +78,7 @@ static void with_shared(void (*body)(void))
     theirs = 0;
     note_case("MPI_Win_allocate_shared");
     OK(MPI_Win_allocate_shared(SIZE, 1, MPI_INFO_NULL, comm, &own, &window));
-    play_and_free(body);
+    run_and_free(body);
 }
 
 static void put_int(int value, int index)
@@ -97,7 +97,7 @@ static MPI_Group new_group_of_peer(void)
     return other;
 }
 
-SCENE(shared_windows_are_contiguous_and_have_units, EVERYONE)
+TEST_CASE(shared_windows_are_contiguous_and_have_units, EVERYONE)
 {
     if (!are_all_local())
         return;
@@ -200,13 +200,13 @@ static void move_between_all_shapes(void)
         OK(MPI_Type_free(&shapes[i].type));
 }
 
-SCENE(derived_datatypes_on_either_side, EVERYONE)
+TEST_CASE(derived_datatypes_on_either_side, EVERYONE)
 {
     with_each_kind(move_between_all_shapes);
 }
 
 /* Several holds of the target's lock long, from all ranks at once. */
-SCENE(scattered_updates_are_atomic, EVERYONE)
+TEST_CASE(scattered_updates_are_atomic, EVERYONE)
 {
     enum {
         USED = INTS / 2,
@@ -288,7 +288,7 @@ static void combine_oddities(void)
     OK(MPI_Type_free(&every_other));
 }
 
-SCENE(complex_numbers_and_pairs_accumulate, EVERYONE)
+TEST_CASE(complex_numbers_and_pairs_accumulate, EVERYONE)
 {
     with_each_kind(combine_oddities);
 }
@@ -320,7 +320,7 @@ static void use_requests(void)
     free(data);
 }
 
-SCENE(requests_and_single_words, EVERYONE)
+TEST_CASE(requests_and_single_words, EVERYONE)
 {
     with_each_kind(use_requests);
 }
@@ -344,7 +344,7 @@ static void post_and_poll(void)
     OK(MPI_Group_free(&other));
 }
 
-SCENE(groups_and_polling, EVERYONE)
+TEST_CASE(groups_and_polling, EVERYONE)
 {
     with_each_kind(post_and_poll);
 }
@@ -373,7 +373,7 @@ static void make_mistakes(void)
     CHECK_EQ(((int *)own)[INTS - 1], 0);
 }
 
-SCENE(mistakes_have_their_error_classes, EVERYONE)
+TEST_CASE(mistakes_have_their_error_classes, EVERYONE)
 {
     with_each_kind(make_mistakes);
 }
@@ -403,7 +403,7 @@ static void replace_and_read_pairs(void)
     CHECK(((short *)own)[1] == -1 && (me != target || ((short_int_t *)own)->index == pair.index));
 }
 
-SCENE(a_pair_with_a_gap_is_replaced_and_read_whole, EVERYONE)
+TEST_CASE(a_pair_with_a_gap_is_replaced_and_read_whole, EVERYONE)
 {
     with_each_kind(replace_and_read_pairs);
 }
@@ -418,7 +418,7 @@ static void check_hint(const char *key, const char *expected)
     OK(MPI_Info_free(&info));
 }
 
-SCENE(an_empty_part_with_gaps_has_no_address, EVERYONE)
+TEST_CASE(an_empty_part_with_gaps_has_no_address, EVERYONE)
 {
     if (!are_all_local())
         return;
@@ -437,7 +437,7 @@ SCENE(an_empty_part_with_gaps_has_no_address, EVERYONE)
 
 /* What the standard forbids, and Open MPI lets through. */
 
-SCENE(attached_ranges_may_be_empty_or_overlap, EVERYONE)
+TEST_CASE(attached_ranges_may_be_empty_or_overlap, EVERYONE)
 {
     char *memory = own = aligned_alloc(SIZE, 2 * (size_t)SIZE);
     OK(MPI_Win_create_dynamic(MPI_INFO_NULL, comm, &window));
@@ -481,7 +481,7 @@ static void nest_epochs(void)
     OK(MPI_Group_free(&other));
 }
 
-SCENE(locks_nest_and_an_unchecked_start_does_not_wait, EVERYONE)
+TEST_CASE(locks_nest_and_an_unchecked_start_does_not_wait, EVERYONE)
 {
     with_each_kind(nest_epochs);
 }
@@ -506,7 +506,7 @@ static void ignore_epochs(void)
     OK(MPI_Group_free(&other));
 }
 
-SCENE(a_shared_window_needs_no_epoch_and_is_one_range, EVERYONE)
+TEST_CASE(a_shared_window_needs_no_epoch_and_is_one_range, EVERYONE)
 {
     with_shared(ignore_epochs);
 }
@@ -529,7 +529,7 @@ static void mismatch_sizes(void)
     OK(MPI_Type_free(&two));
 }
 
-SCENE(sizes_may_differ_and_a_comparison_may_be_derived, EVERYONE)
+TEST_CASE(sizes_may_differ_and_a_comparison_may_be_derived, EVERYONE)
 {
     with_each_kind(mismatch_sizes);
 }
@@ -549,7 +549,7 @@ static void stay_started(void)
     OK(MPI_Group_free(&other));
 }
 
-SCENE(a_window_can_be_freed_inside_an_epoch, EVERYONE)
+TEST_CASE(a_window_can_be_freed_inside_an_epoch, EVERYONE)
 {
     with_each_kind(stay_locked);
     with_each_kind(stay_started);
@@ -569,7 +569,7 @@ static size_t count_resident_pages(char *start, size_t size)
     return count;
 }
 
-SCENE(allocated_memory_is_lazy_and_private, EVERYONE)
+TEST_CASE(allocated_memory_is_lazy_and_private, EVERYONE)
 {
     const size_t size = 64 << 20;
     char *memory = NULL;
@@ -587,7 +587,7 @@ SCENE(allocated_memory_is_lazy_and_private, EVERYONE)
     OK(MPI_Free_mem(memory));
 }
 
-SCENE(an_allocated_window_is_lazy, EVERYONE)
+TEST_CASE(an_allocated_window_is_lazy, EVERYONE)
 {
     const size_t size = 64 << 20;
     OK(MPI_Win_allocate((MPI_Aint)size, 1, MPI_INFO_NULL, comm, &own, &window));
@@ -602,5 +602,5 @@ SCENE(an_allocated_window_is_lazy, EVERYONE)
 
 int main(int argc, char **argv)
 {
-    return play_mpi_scenes(argc, argv, MPI_THREAD_SINGLE);
+    return run_mpi_cases(argc, argv, MPI_THREAD_SINGLE);
 }

@@ -26,12 +26,12 @@ static void move_every_size(const exposed_t *e)
     move_one_size(e, e->size - 1);
 }
 
-SCENE(puts_and_gets_of_every_size, EVERYONE)
+TEST_CASE(puts_and_gets_of_every_size, EVERYONE)
 {
     with_each_kind(scaled(3 << 20, 300000), move_every_size);
 }
 
-SCENE(a_window_of_one_rank, ALONE)
+TEST_CASE(a_window_of_one_rank, ALONE)
 {
     with_each_kind(LARGE + 1, move_every_size);
 }
@@ -52,7 +52,7 @@ static void move_word_by_word(const exposed_t *e)
     free(fetched);
 }
 
-SCENE(many_accesses_in_one_epoch, EVERYONE)
+TEST_CASE(many_accesses_in_one_epoch, EVERYONE)
 {
     with_each_kind(8 * scaled(30000, 100), move_word_by_word);
 }
@@ -80,7 +80,7 @@ static void apply_each_operation(const exposed_t *e)
         CHECK_EQ(earlier[i], i == 0 ? 0 : steps[i - 1].outcome);
 }
 
-SCENE(updates_take_effect_in_order, EVERYONE)
+TEST_CASE(updates_take_effect_in_order, EVERYONE)
 {
     with_each_kind(4, apply_each_operation);
 }
@@ -104,7 +104,7 @@ static void sum_long_arrays(const exposed_t *e)
     free(sums);
 }
 
-SCENE(long_updates_lose_nothing, EVERYONE)
+TEST_CASE(long_updates_lose_nothing, EVERYONE)
 {
     with_each_kind(8 * scaled(50001, 5001), sum_long_arrays);
 }
@@ -125,7 +125,7 @@ static void use_the_custom_function(const exposed_t *e)
     free(earlier);
 }
 
-SCENE(custom_updates, EVERYONE)
+TEST_CASE(custom_updates, EVERYONE)
 {
     with_each_kind(3 * 12000, use_the_custom_function);
 }
@@ -158,7 +158,7 @@ static void contend(const exposed_t *e)
     OK(nw_win_unlock_all(e->win));
 }
 
-SCENE(contended_words_stay_atomic, EVERYONE)
+TEST_CASE(contended_words_stay_atomic, EVERYONE)
 {
     with_each_kind(24, contend);
 }
@@ -186,7 +186,7 @@ static void share_among_threads(const exposed_t *e)
     CHECK_EQ(total, 3 * scaled(100, 5) * e->ranks);
 }
 
-SCENE(threads_access_at_once, EVERYONE)
+TEST_CASE(threads_access_at_once, EVERYONE)
 {
     with_each_kind(32, share_among_threads);
 }
@@ -217,7 +217,7 @@ static void get_and_be_notified(const exposed_t *e)
     free(data);
 }
 
-SCENE(a_notification_follows_the_results, EVERYONE)
+TEST_CASE(a_notification_follows_the_results, EVERYONE)
 {
     with_each_kind(LARGE, get_and_be_notified);
 }
@@ -233,7 +233,7 @@ static void fail_to_swap(const exposed_t *e)
     CHECK(earlier == 3 && *(int64_t *)e->own == 3);
 }
 
-SCENE(a_failed_comparison_stores_nothing, PAIRS)
+TEST_CASE(a_failed_comparison_stores_nothing, PAIRS)
 {
     with_each_kind(8, fail_to_swap);
 }
@@ -247,7 +247,7 @@ __attribute__((no_sanitize("thread"))) static void watch_for_tears(const volatil
     }
 }
 
-SCENE(bitwise_updates_store_whole_words, PAIRS)
+TEST_CASE(bitwise_updates_store_whole_words, PAIRS)
 {
     static const nw_op_t ops[] = {NW_BITWISE_OR, NW_BITWISE_XOR, NW_BITWISE_XOR, NW_BITWISE_AND};
     exposed_t e = expose(NW_WIN_ALLOCATED, 16);

@@ -1,5 +1,5 @@
 /* Buffers from nw_alloc, in messages and in windows. */
-#include "tests/conformance/stage.h"
+#include "tests/conformance/fixture.h"
 
 static void *new_buffer(bool is_shareable, size_t size)
 {
@@ -37,7 +37,7 @@ static void bounce(unsigned sides, size_t size, size_t rounds)
 }
 
 /* The largest has an arena to itself, so its address comes back with other memory behind it. */
-SCENE(messages_from_and_to_shareable_buffers, PAIRS)
+TEST_CASE(messages_from_and_to_shareable_buffers, PAIRS)
 {
     for (unsigned sides = 1; sides <= 3; sides++) {
         note_case("sides %u", sides);
@@ -48,7 +48,7 @@ SCENE(messages_from_and_to_shareable_buffers, PAIRS)
     }
 }
 
-SCENE(a_shareable_buffer_is_scattered_or_truncated, PAIRS)
+TEST_CASE(a_shareable_buffer_is_scattered_or_truncated, PAIRS)
 {
     char *data = nw_alloc(LARGE);
     fill_pattern(data, LARGE, seed_of(TAG, LARGE));
@@ -64,7 +64,7 @@ SCENE(a_shareable_buffer_is_scattered_or_truncated, PAIRS)
     nw_free(data);
 }
 
-SCENE(a_window_on_a_shareable_buffer, PAIRS)
+TEST_CASE(a_window_on_a_shareable_buffer, PAIRS)
 {
     nw_win_t *win = NULL;
     char *own = new_buffer(true, LARGE);
@@ -100,7 +100,7 @@ static void allocate_and_free(int thread)
     }
 }
 
-SCENE(buffers_never_overlap, ALONE)
+TEST_CASE(buffers_never_overlap, ALONE)
 {
     run_threads(2, allocate_and_free);
     CHECK(!nw_alloc(SIZE_MAX) && strstr(nw_last_error(), "no memory"));

@@ -17,7 +17,7 @@ static void fence_back_to_back(const exposed_t *e)
     }
 }
 
-SCENE(fences_back_to_back, EVERYONE)
+TEST_CASE(fences_back_to_back, EVERYONE)
 {
     with_each_kind(16, fence_back_to_back);
 }
@@ -44,7 +44,7 @@ static void post_back_to_back(const exposed_t *e)
     }
 }
 
-SCENE(posts_back_to_back_with_changing_partners, EVERYONE)
+TEST_CASE(posts_back_to_back_with_changing_partners, EVERYONE)
 {
     with_each_kind(8, post_back_to_back);
 }
@@ -73,7 +73,7 @@ static void read_and_write_under_locks(const exposed_t *e)
     CHECK_EQ(read_word(e, owner, 1), rounds * e->ranks);
 }
 
-SCENE(locks_exclude, EVERYONE)
+TEST_CASE(locks_exclude, EVERYONE)
 {
     with_each_kind(16, read_and_write_under_locks);
 }
@@ -87,7 +87,7 @@ static void hold_together(const exposed_t *e)
     OK(nw_win_unlock(e->win, 0));
 }
 
-SCENE(readers_share_a_lock, EVERYONE)
+TEST_CASE(readers_share_a_lock, EVERYONE)
 {
     with_each_kind(8, hold_together);
 }
@@ -134,7 +134,7 @@ static void hand_over_past_a_writer(const exposed_t *e)
         unlock_shared(e, false);
 }
 
-SCENE(readers_can_wait_for_each_other_while_a_writer_waits, EVERYONE)
+TEST_CASE(readers_can_wait_for_each_other_while_a_writer_waits, EVERYONE)
 {
     if (nw_size(comm) > 2)
         with_each_kind(8, hand_over_past_a_writer);
@@ -157,7 +157,7 @@ static void write_among_readers(const exposed_t *e)
     }
 }
 
-SCENE(readers_do_not_starve_a_writer, EVERYONE)
+TEST_CASE(readers_do_not_starve_a_writer, EVERYONE)
 {
     if (nw_size(comm) > 1)
         with_each_kind(8, write_among_readers);
@@ -180,7 +180,7 @@ static void read_among_writers(const exposed_t *e)
     }
 }
 
-SCENE(writers_do_not_starve_a_lock_of_all, EVERYONE)
+TEST_CASE(writers_do_not_starve_a_lock_of_all, EVERYONE)
 {
     with_each_kind(8, read_among_writers);
 }
@@ -204,7 +204,7 @@ static void lock_all_against_a_writer(const exposed_t *e)
     OK(nw_win_unlock(e->win, 1));
 }
 
-SCENE(a_lock_of_all_keeps_none_while_it_waits, PAIRS)
+TEST_CASE(a_lock_of_all_keeps_none_while_it_waits, PAIRS)
 {
     with_each_kind(8, lock_all_against_a_writer);
 }
@@ -229,7 +229,7 @@ static void serve_while_away(const exposed_t *e)
     OK(nw_win_unlock(e->win, 0));
 }
 
-SCENE(a_target_that_computes_is_served, EVERYONE)
+TEST_CASE(a_target_that_computes_is_served, EVERYONE)
 {
     with_each_kind(16, serve_while_away);
 }
@@ -270,7 +270,7 @@ static void break_the_rules_of_epochs(const exposed_t *e)
     CHECK_EQ(*(int64_t *)e->own, 0);
 }
 
-SCENE(a_call_in_the_wrong_epoch_is_refused, PAIRS)
+TEST_CASE(a_call_in_the_wrong_epoch_is_refused, PAIRS)
 {
     with_each_kind(8, break_the_rules_of_epochs);
 }
@@ -281,7 +281,7 @@ static void keep_the_lock(const exposed_t *e)
     CHECK(add_to_word(e, 0, 0, 1) < e->ranks);
 }
 
-SCENE(freeing_a_window_releases_its_locks, EVERYONE)
+TEST_CASE(freeing_a_window_releases_its_locks, EVERYONE)
 {
     with_each_kind(8, keep_the_lock);
 }

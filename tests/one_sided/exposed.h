@@ -1,8 +1,8 @@
-/* A window of any kind that works on any group, so that one scene can cover them all. */
+/* A window of any kind that works on any group, so that one case can cover them all. */
 #ifndef NW_TESTS_ONE_SIDED_EXPOSED_H
 #define NW_TESTS_ONE_SIDED_EXPOSED_H
 
-#include "tests/conformance/stage.h"
+#include "tests/conformance/fixture.h"
 
 typedef struct exposed {
     nw_win_t *win;

@@ -1,5 +1,5 @@
 /* The symmetric heap. */
-#include "tests/conformance/stage.h"
+#include "tests/conformance/fixture.h"
 
 enum {
     CAPACITY = 8 << 20
@@ -71,7 +71,7 @@ static void reshape(nw_heap_t *heap, block_t *block, uint64_t seed, uint64_t *ra
     free(data);
 }
 
-SCENE(random_blocks_are_symmetric_and_never_overlap, EVERYONE)
+TEST_CASE(random_blocks_are_symmetric_and_never_overlap, EVERYONE)
 {
     block_t blocks[12] = {0};
     preparation_t preparation = {0};
@@ -97,7 +97,7 @@ SCENE(random_blocks_are_symmetric_and_never_overlap, EVERYONE)
     OK(nw_heap_destroy(heap));
 }
 
-SCENE(a_heap_fails_alike_on_all_ranks_and_goes_on, PAIRS)
+TEST_CASE(a_heap_fails_alike_on_all_ranks_and_goes_on, PAIRS)
 {
     preparation_t preparation = {0};
     nw_heap_t *heap = (void *)&preparation;
@@ -128,7 +128,7 @@ SCENE(a_heap_fails_alike_on_all_ranks_and_goes_on, PAIRS)
     OK(nw_heap_destroy(heap));
 }
 
-SCENE(a_write_ends_a_wait_without_a_flush, PAIRS)
+TEST_CASE(a_write_ends_a_wait_without_a_flush, PAIRS)
 {
     static const struct {
         nw_comparison_t comparison;
@@ -157,7 +157,7 @@ SCENE(a_write_ends_a_wait_without_a_flush, PAIRS)
     OK(nw_heap_destroy(heap));
 }
 
-SCENE(a_heap_lock_excludes, EVERYONE)
+TEST_CASE(a_heap_lock_excludes, EVERYONE)
 {
     nw_heap_t *heap = new_heap(NULL);
     nw_win_t *win = nw_heap_window(heap);
@@ -184,7 +184,7 @@ SCENE(a_heap_lock_excludes, EVERYONE)
 
 /* Each rank asks once the one before has a place in the queue, which that rank's predecessor sees.
  * Rank 0 holds the lock until all have, and then asks again. */
-SCENE(a_heap_lock_is_granted_in_the_order_of_asking, EVERYONE)
+TEST_CASE(a_heap_lock_is_granted_in_the_order_of_asking, EVERYONE)
 {
     const int ranks = nw_size(comm);
     nw_heap_t *heap = new_heap(NULL);

@@ -33,7 +33,7 @@ static void check_shared(nw_win_t *win, nw_win_kind_t kind)
     }
 }
 
-SCENE(a_shared_window_is_mapped_by_all_or_refused, EVERYONE)
+TEST_CASE(a_shared_window_is_mapped_by_all_or_refused, EVERYONE)
 {
     const bool can_share = do_all_map_all();
     for (nw_win_kind_t kind = NW_WIN_SHARED; kind <= NW_WIN_CONTIGUOUS; kind++) {
@@ -76,12 +76,12 @@ static void reach_outside(const exposed_t *e)
     }
 }
 
-SCENE(an_access_outside_the_window_is_refused, PAIRS)
+TEST_CASE(an_access_outside_the_window_is_refused, PAIRS)
 {
     with_each_kind(64, reach_outside);
 }
 
-SCENE(regions_come_and_go, PAIRS)
+TEST_CASE(regions_come_and_go, PAIRS)
 {
     enum {
         REGIONS = 150
@@ -116,7 +116,7 @@ SCENE(regions_come_and_go, PAIRS)
     withdraw(&e);
 }
 
-SCENE(one_ranks_bad_options_fail_all, PAIRS)
+TEST_CASE(one_ranks_bad_options_fail_all, PAIRS)
 {
     const struct {
         nw_win_options_t options;
@@ -137,7 +137,7 @@ SCENE(one_ranks_bad_options_fail_all, PAIRS)
     }
 }
 
-SCENE(bad_arguments_are_named, ALONE)
+TEST_CASE(bad_arguments_are_named, ALONE)
 {
     nw_win_t *win = NULL;
     int64_t word = 0;
@@ -177,7 +177,7 @@ static int count_descriptors(void)
 }
 
 /* One is left for nw_finalize to free. */
-SCENE(many_windows_outlive_their_communicator_and_hold_no_descriptors, EVERYONE)
+TEST_CASE(many_windows_outlive_their_communicator_and_hold_no_descriptors, EVERYONE)
 {
     const size_t count = scaled(40, 20);
     nw_win_t *wins[40];

@@ -1,16 +1,16 @@
-/* The lock that favours one thread. A breach of it is a data race on `visits`. */
+/* The biased lock. A breach of it is a data race on `visits`. */
 #include "base/lock.h"
 #include "tests/relacy/checker.h"
 
 static nw_lock_t lock;
 static size_t visits;
 
-static void favour_the_first_thread(void)
+static void bias_to_first_thread(void)
 {
     nw_lock_init(&lock, nw_fence_enable());
 }
 
-static void favour_nobody(void)
+static void leave_unbiased(void)
 {
     nw_lock_init(&lock, false);
 }
@@ -39,19 +39,20 @@ static void try_to_enter(void)
         visit_and_leave();
 }
 
-static void borrow(void)
+static void keep_bias(void)
 {
-    nw_lock_borrow(&lock);
+    nw_lock_enter_keeping_bias(&lock);
     visit_and_leave();
 }
 
-static void borrow_twice(void)
+static void keep_bias_twice(void)
 {
-    borrow();
-    borrow();
+    keep_bias();
+    keep_bias();
 }
 
-SCENARIO(lock_loses_its_favourite, 3, favour_the_first_thread, enter_twice, enter_twice);
-SCENARIO(lock_is_borrowed, 3, favour_the_first_thread, enter_twice, borrow_twice);
-SCENARIO(lock_is_borrowed_and_tried, 2, favour_the_first_thread, enter_twice, borrow, try_to_enter);
-SCENARIO(lock_has_no_favourite, 2, favour_nobody, enter, borrow, try_to_enter);
+SCENARIO(lock_bias_is_revoked, 3, bias_to_first_thread, enter_twice, enter_twice);
+SCENARIO(lock_bias_is_kept, 3, bias_to_first_thread, enter_twice, keep_bias_twice);
+SCENARIO(lock_bias_is_kept_and_tried, 2, bias_to_first_thread, enter_twice, keep_bias,
+         try_to_enter);
+SCENARIO(lock_is_unbiased, 2, leave_unbiased, enter, keep_bias, try_to_enter);

@@ -152,8 +152,8 @@ static void earn_ring(size_t capacity)
 static void shrink_staging(uint32_t units)
 {
     nw_sm_staging_t *staging = &nw_sm_of(ranks[SENDER])->staging;
-    nw_sm_staging_write_off(staging, &nw_sm_endpoint_of(way_from(SENDER))->borrower);
-    memset(&staging->is_lent[units], true, NW_SM_STAGING_UNITS - units);
+    nw_sm_staging_reclaim_all(staging, &nw_sm_endpoint_of(way_from(SENDER))->quota);
+    memset(&staging->is_allocated[units], true, NW_SM_STAGING_UNITS - units);
     staging->free_units = units;
     staging->cursor = 0;
 }

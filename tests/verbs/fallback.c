@@ -97,7 +97,7 @@ RANK_BODY(pass_round_and_lose_one)
         await_step(2, 1);
         _Exit(0);
     }
-    board()->steps[carrier_rank()] = 1;
+    shared_state()->steps[carrier_rank()] = 1;
     REQUIRE(nw_recv(nw_world(), 0, 0, NULL, 0, NULL) == NW_ERR_PEER_GONE);
     puts(nw_last_error());
     carrier_leave();
@@ -116,12 +116,12 @@ END_TEST
 RANK_BODY(call_the_dead)
 {
     carrier_join();
-    board()->pids[carrier_rank()] = getpid();
-    board()->steps[carrier_rank()] = 1;
+    shared_state()->pids[carrier_rank()] = getpid();
+    shared_state()->steps[carrier_rank()] = 1;
     await_step(1 - carrier_rank(), 1);
     if (carrier_rank() == 1)
         _Exit(0);
-    while (kill(board()->pids[1], 0) == 0)
+    while (kill(shared_state()->pids[1], 0) == 0)
         nap(NW_MILLISECOND);
     REQUIRE(nw_recv(nw_world(), 1, 0, NULL, 0, NULL) == NW_ERR_PEER_GONE);
     puts(nw_last_error());
@@ -157,17 +157,17 @@ START_TEST(without_tcp_the_job_says_what_is_lost)
 }
 END_TEST
 
-/* Neither leaves before both have given up, so each answers knocks throughout. */
+/* Neither leaves before both have given up, so each answers probes throughout. */
 RANK_BODY(cut_the_link)
 {
     join_and_connect();
     const int other = 1 - carrier_rank();
-    board()->steps[carrier_rank()] = 1;
+    shared_state()->steps[carrier_rank()] = 1;
     await_step(other, 1);
     run_command(other ? LOSE("v0", "100%") : LOSE("v1", "100%"));
     REQUIRE(nw_recv(nw_world(), other, 0, NULL, 0, NULL) == NW_ERR_PEER_GONE);
     puts(nw_last_error());
-    board()->steps[carrier_rank()] = 2;
+    shared_state()->steps[carrier_rank()] = 2;
     await_step(other, 2);
     carrier_leave();
 }

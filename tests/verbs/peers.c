@@ -30,7 +30,7 @@ RANK_BODY(call_all_at_once)
 {
     carrier_join();
     const int own = carrier_rank();
-    board()->steps[own] = 1;
+    shared_state()->steps[own] = 1;
     for (int other = 0; other < CALLERS; other++)
         await_step(other, 1);
     for (int round = 0; round < 8; round++) {
@@ -63,7 +63,7 @@ static void kill_after_the_first_bytes(void *buffer, size_t size, int sender,
     REQUIRE_OK(nw_irecv(nw_world(), sender, 0, buffer, size, request));
     while (*(volatile char *)buffer == 0)
         nw_progress_step(0);
-    for (kill(board()->pids[1], SIGKILL); kill(board()->pids[1], 0) == 0;)
+    for (kill(shared_state()->pids[1], SIGKILL); kill(shared_state()->pids[1], 0) == 0;)
         nap(NW_MILLISECOND);
     REQUIRE_OK(nw_progress_thread_start());
 }
@@ -75,7 +75,7 @@ RANK_BODY(die_in_mid_transfer)
     join_and_connect();
     const int own = carrier_rank();
     const int sender = rank_argument(0)[0] == 's';
-    board()->pids[own] = getpid();
+    shared_state()->pids[own] = getpid();
     carrier_barrier();
     char *data = calloc(size, 1);
     nw_request_t *request = NULL;
@@ -117,7 +117,7 @@ RANK_BODY(die_and_leave_a_child)
         await_step(0, 1);
         _exit(fork() == 0 ? pause() : 0);
     }
-    board()->steps[0] = 1;
+    shared_state()->steps[0] = 1;
     REQUIRE(nw_recv(nw_world(), 1, 0, NULL, 0, NULL) == NW_ERR_PEER_GONE);
     puts(nw_last_error());
     carrier_leave();
@@ -142,15 +142,15 @@ RANK_BODY(outlast_a_stop)
     };
     (rank_argument(0)[0] == 'b' ? carrier_join : join_and_connect)();
     const int own = carrier_rank();
-    board()->pids[own] = getpid();
-    board()->steps[own] = 1;
+    shared_state()->pids[own] = getpid();
+    shared_state()->steps[own] = 1;
     await_step(1, 1);
     if (own == 1) {
         raise(SIGSTOP);
         for (uint64_t i = 0; i < COUNT; i++)
             receive_payload(0, 0, 8, i);
     } else if (own == 0) {
-        await_state(board()->pids[1], 'T');
+        await_state(shared_state()->pids[1], 'T');
         for (uint64_t i = 0; i < COUNT; i++)
             send_payload(1, 0, 8, i);
     }
@@ -158,7 +158,7 @@ RANK_BODY(outlast_a_stop)
         exchange_every_size(2 - own, 2 - own, 0);
     if (own == 0) {
         nap(4500 * NW_MILLISECOND);
-        kill(board()->pids[1], SIGCONT);
+        kill(shared_state()->pids[1], SIGCONT);
     }
     carrier_barrier();
     carrier_leave();

@@ -1,30 +1,29 @@
-/* The scenes that the other transports pass, and a lossy link. */
+/* The cases that the other transports pass, and a lossy link. */
 #include "tests/verbs/suite.h"
 
 #define SLOWLY " --time-limit 200 --scale "
 
-static void expect_all_scenes(outcome_t job, int ranks, int mode)
+static void expect_all_cases(outcome_t job, int ranks, int mode)
 {
     expect_over_verbs(job, ranks, mode);
-    expect_text(job.out, " scenes passed, 0 skipped\n");
+    expect_text(job.out, " cases passed, 0 skipped\n");
     ck_assert_int_eq(stat_of(job, 1, "rdma") > 0, mode == RC);
 }
 
 START_TEST(messages_keep_their_promises)
 {
-    expect_all_scenes(run_shell("%s nearwire run -n 2 $BUILD/tests/conformance/conformance" SLOWLY
-                                "200",
-                                in_mode[_i]),
-                      2, _i);
+    expect_all_cases(run_shell("%s nearwire run -n 2 $BUILD/tests/conformance/conformance" SLOWLY
+                               "200",
+                               in_mode[_i]),
+                     2, _i);
 }
 END_TEST
 
 START_TEST(windows_keep_their_promises)
 {
-    expect_all_scenes(run_shell("%s nearwire run -n 2 $BUILD/tests/one_sided/one_sided" SLOWLY
-                                "400",
-                                in_mode[_i]),
-                      2, _i);
+    expect_all_cases(run_shell("%s nearwire run -n 2 $BUILD/tests/one_sided/one_sided" SLOWLY "400",
+                               in_mode[_i]),
+                     2, _i);
 }
 END_TEST
 
@@ -43,7 +42,7 @@ START_TEST(an_mpi_program_runs_across_nodes)
     const outcome_t job =
         run_on_two_nodes(_i == RC ? "" : "NEARWIRE_VERBS_RC_LIMIT=0", "mpi/windows" SLOWLY "40");
     expect_success(job);
-    expect_text(job.out, " scenes passed, 0 skipped\n");
+    expect_text(job.out, " cases passed, 0 skipped\n");
     ck_assert_int_eq(count_text(job.err, " tcp=0 "), 3);
     ck_assert_uint_gt(stat_of(job, 0, "sm"), 0);
     ck_assert_uint_gt(stat_of(job, 2, "verbs"), 0);
@@ -56,7 +55,7 @@ START_TEST(local_and_remote_updates_of_one_word_are_atomic)
     const outcome_t job =
         run_on_two_nodes("", "one_sided/one_sided" SLOWLY "40 contended_words_stay_atomic");
     expect_success(job);
-    expect_text(job.out, "1 scenes passed");
+    expect_text(job.out, "1 cases passed");
     ck_assert_uint_gt(stat_of(job, 2, "verbs"), 0);
     ck_assert_uint_gt(stat_of(job, 1, "sm"), 0);
 }

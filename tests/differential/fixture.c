@@ -1,4 +1,4 @@
-#include "tests/differential/stage.h"
+#include "tests/differential/fixture.h"
 
 #include "tests/differential/buffer.h"
 #include "tests/differential/requests.h"
@@ -51,7 +51,7 @@ void report_places(void)
     }
 }
 
-void open_stage(void)
+void open_fixture(void)
 {
     OK(MPI_Comm_rank(MPI_COMM_WORLD, &me));
     OK(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
@@ -63,7 +63,7 @@ void open_stage(void)
     }
 }
 
-void close_stage(void)
+void close_fixture(void)
 {
     for (int thread = 0; thread < MAX_THREADS; thread++) {
         OK(MPI_Comm_free(&side_comms[thread]));

@@ -1,4 +1,4 @@
-#include "tests/support/mpi_stage.h"
+#include "tests/support/mpi_fixture.h"
 
 MPI_Comm comm;
 int me;
@@ -9,37 +9,37 @@ bool is_receiver;
 
 const int kinds[KIND_COUNT] = {0, 8, 200, 4096, 30000, LARGE};
 
-static void stage(const scene_t *scene, troupe_t troupe)
+static void run_in_fixture(const test_case_t *test, rank_range_t group)
 {
-    OK(MPI_Comm_split(MPI_COMM_WORLD, troupe.size > 0 ? troupe.first : MPI_UNDEFINED, 0, &comm));
+    OK(MPI_Comm_split(MPI_COMM_WORLD, group.size > 0 ? group.first : MPI_UNDEFINED, 0, &comm));
     if (comm == MPI_COMM_NULL)
         return;
     OK(MPI_Comm_rank(comm, &me));
     OK(MPI_Comm_size(comm, &ranks));
-    CHECK_EQ(ranks, troupe.size);
+    CHECK_EQ(ranks, group.size);
     peer = ranks - 1 - me;
     is_sender = me == 0;
     is_receiver = peer == 0;
-    scene->play();
-    if (scene->cast == PARTING_PAIRS)
+    test->run();
+    if (test->grouping == PARTING_PAIRS)
         return;
     meet();
     CHECK(!is_waiting(comm, MPI_ANY_SOURCE, MPI_ANY_TAG));
     OK(MPI_Comm_free(&comm));
 }
 
-int play_mpi_scenes(int argc, char **argv, int thread_level)
+int run_mpi_cases(int argc, char **argv, int thread_level)
 {
     int provided = 0;
     int rank = 0;
     int size = 0;
-    read_scene_arguments(argc, argv);
+    read_case_arguments(argc, argv);
     OK(MPI_Init_thread(NULL, NULL, thread_level, &provided));
     CHECK(provided >= thread_level);
     OK(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
     OK(MPI_Comm_rank(MPI_COMM_WORLD, &rank));
     OK(MPI_Comm_size(MPI_COMM_WORLD, &size));
-    play_scenes(rank, size, stage);
+    run_cases(rank, size, run_in_fixture);
     OK(MPI_Finalize());
     return EXIT_SUCCESS;
 }

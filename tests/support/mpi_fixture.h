@@ -1,8 +1,8 @@
-/* What the MPI programs made of scenes share. */
-#ifndef NW_TESTS_MPI_STAGE_H
-#define NW_TESTS_MPI_STAGE_H
+/* What the MPI programs made of cases share. */
+#ifndef NW_TESTS_MPI_FIXTURE_H
+#define NW_TESTS_MPI_FIXTURE_H
 
-#include "tests/support/scenes.h"
+#include "tests/support/cases.h"
 
 #include <mpi.h>
 
@@ -18,7 +18,7 @@ enum {
     LARGE = 100003,
 };
 
-/* The scene's own communicator, which returns its errors and must be left with no message waiting.
+/* The case's own communicator, which returns its errors and must be left with no message waiting.
  * Its first rank is the sender and its last the receiver: a rank that is alone is both. */
 extern MPI_Comm comm;
 extern int me;
@@ -32,7 +32,7 @@ extern bool is_receiver;
 extern const int kinds[KIND_COUNT];
 
 /* The whole of main. */
-int play_mpi_scenes(int argc, char **argv, int thread_level);
+int run_mpi_cases(int argc, char **argv, int thread_level);
 
 void meet(void);
 int class_of(int error);

@@ -1,9 +1,9 @@
-/* What the scenes of the conformance suite share. They check the promises of the public headers,
+/* What the cases of the conformance suite share. They check the promises of the public headers,
  * assume no transport, and hold under any settings unless they say otherwise. */
-#ifndef NW_TESTS_CONFORMANCE_STAGE_H
-#define NW_TESTS_CONFORMANCE_STAGE_H
+#ifndef NW_TESTS_CONFORMANCE_FIXTURE_H
+#define NW_TESTS_CONFORMANCE_FIXTURE_H
 
-#include "tests/support/scenes.h"
+#include "tests/support/cases.h"
 #include "tests/support/shaped.h"
 
 #include <nearwire/nearwire.h>
@@ -26,7 +26,7 @@ enum {
     LARGE = 100003,
 };
 
-/* The scene's own communicator, which must be left with no message waiting. Its first rank is the
+/* The case's own communicator, which must be left with no message waiting. Its first rank is the
  * sender and its last the receiver: a rank that is alone is both, and its own peer. */
 extern nw_comm_t *comm;
 extern int me;
@@ -37,10 +37,10 @@ extern bool is_receiver;
 /* The world rank of a member. */
 int member(int rank);
 
-/* A context that is the same on all ranks and that no other scene uses. `index` is below 1000. */
+/* A context that is the same on all ranks and that no other case uses. `index` is below 1000. */
 uint32_t spare_context(unsigned index);
 
-/* The scene's ranks again, under a spare context. */
+/* The case's ranks again, under a spare context. */
 nw_comm_t *duplicate_comm(unsigned index);
 
 void meet(void);
@@ -48,20 +48,20 @@ bool is_waiting(nw_comm_t *on, int source, int tag);
 bool is_pending(nw_request_t **request);
 
 /* A message whose bytes follow from its tag and size, and its buffer. */
-typedef struct parcel {
+typedef struct transfer {
     shaped_t *buffer;
     nw_request_t *request;
     nw_status_t status;
     uint64_t seed;
-} parcel_t;
+} transfer_t;
 
-parcel_t post_send(nw_comm_t *on, int dest, int tag, size_t size, unsigned flags);
-parcel_t post_receive(nw_comm_t *on, int source, int tag, size_t capacity);
+transfer_t post_send(nw_comm_t *on, int dest, int tag, size_t size, unsigned flags);
+transfer_t post_receive(nw_comm_t *on, int source, int tag, size_t capacity);
 
 /* These wait unless the request has ended already, check the outcome and free the buffer. */
-void finish_send(parcel_t *send);
-void finish_receive(parcel_t *receive, int source, int tag, size_t size);
-void finish_cancelled(parcel_t *receive);
+void finish_send(transfer_t *send);
+void finish_receive(transfer_t *receive, int source, int tag, size_t size);
+void finish_cancelled(transfer_t *receive);
 
 /* The same messages, by nw_send and nw_recv. */
 void send_now(nw_comm_t *on, int dest, int tag, size_t size);

@@ -1,6 +1,6 @@
 /* Finds out what has become of a peer that is silent on another network.
  *
- * A knock calls all of its addresses, and hangs up on the first challenge. A rank that runs sends
+ * A probe calls all of its addresses, and hangs up on the first challenge. A rank that runs sends
  * one. The kernel of one that is stopped takes the call, and that of one that has gone refuses. */
 #include "tcp_btl/state.h"
 
@@ -12,37 +12,37 @@ static bool is_connected(const nw_tcp_link_t *link)
     return getpeername(link->socket, &place.any, &(socklen_t){sizeof place}) == 0;
 }
 
-nw_presence_t nw_tcp_knock(nw_remote_t *remote)
+nw_presence_t nw_tcp_probe(nw_remote_t *remote)
 {
     nw_tcp_peer_t *peer = nw_tcp_peer_of(&remote->base);
-    bool is_knocking = false;
+    bool is_probing = false;
     NW_LIST_FOR_EACH(entry, &peer->links) {
         const nw_tcp_link_t *link = nw_tcp_link_of(entry);
-        if (link->state == NW_TCP_KNOCKING && is_connected(link))
+        if (link->state == NW_TCP_PROBING && is_connected(link))
             return NW_PRESENCE_STOPPED;
-        is_knocking |= link->state == NW_TCP_KNOCKING;
+        is_probing |= link->state == NW_TCP_PROBING;
     }
-    if (is_knocking)
+    if (is_probing)
         return NW_PRESENCE_UNKNOWN;
     const nw_presence_t found = peer->presence;
     peer->presence = NW_PRESENCE_UNKNOWN;
     peer->closed_ports = 0;
     for (uint32_t i = 0; i < peer->card.address_count; i++)
-        nw_tcp_call(peer, &peer->card.addresses[i], NW_TCP_KNOCKING);
+        nw_tcp_call(peer, &peer->card.addresses[i], NW_TCP_PROBING);
     return found;
 }
 
-void nw_tcp_on_knock_answered(nw_tcp_peer_t *peer)
+void nw_tcp_on_probe_answered(nw_tcp_peer_t *peer)
 {
     peer->presence = NW_PRESENCE_RUNNING;
     NW_LIST_FOR_EACH(entry, &peer->links)
-        if (nw_tcp_link_of(entry)->state == NW_TCP_KNOCKING)
+        if (nw_tcp_link_of(entry)->state == NW_TCP_PROBING)
             nw_tcp_link_close(nw_tcp_link_of(entry));
 }
 
 /* A closed port sends a reset. A firewall's ICMP message gives the same error, but is no segment,
  * and says nothing about the peer. */
-void nw_tcp_on_knock_refused(const nw_tcp_link_t *link)
+void nw_tcp_on_probe_refused(const nw_tcp_link_t *link)
 {
     struct tcp_info info = {0};
     getsockopt(link->socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});

@@ -1,7 +1,7 @@
-/* A scene is what each rank of a job does between joining and leaving. `number` comes from the
- * command line: PROGRAM SCENE [NUMBER]. */
-#ifndef NW_TESTS_FAULT_SCENES_H
-#define NW_TESTS_FAULT_SCENES_H
+/* A case is what each rank of a job does between joining and leaving. `number` comes from the
+ * command line: PROGRAM CASE [NUMBER]. */
+#ifndef NW_TESTS_FAULT_CASES_H
+#define NW_TESTS_FAULT_CASES_H
 
 #include "tests/fault/carrier.h"
 #include "tests/fault/traffic.h"

@@ -1,6 +1,6 @@
 /* Playing a plan on one rank, and the record of its outcome. */
-#ifndef NW_TESTS_DIFFERENTIAL_STAGE_H
-#define NW_TESTS_DIFFERENTIAL_STAGE_H
+#ifndef NW_TESTS_DIFFERENTIAL_FIXTURE_H
+#define NW_TESTS_DIFFERENTIAL_FIXTURE_H
 
 #include "tests/differential/plan.h"
 
@@ -16,8 +16,8 @@ extern int me;
 /* The communicator that each step has made, while it lasts. */
 extern MPI_Comm made_comms[MAX_STEPS];
 
-void open_stage(void);
-void close_stage(void);
+void open_fixture(void);
+void close_fixture(void);
 
 /* Plays `plan`. Rank 0 prints a line "= STEP RANK DATA STATUS ERROR" for each record. */
 void play_plan(void);

@@ -1,4 +1,4 @@
-#include "tests/conformance/stage.h"
+#include "tests/conformance/fixture.h"
 
 void meet(void)
 {
@@ -21,9 +21,9 @@ bool is_pending(nw_request_t **request)
 
 const size_t kinds[KIND_COUNT] = {0, 8, 200, SMALL, 30000, LARGE};
 
-parcel_t post_send(nw_comm_t *on, int dest, int tag, size_t size, unsigned flags)
+transfer_t post_send(nw_comm_t *on, int dest, int tag, size_t size, unsigned flags)
 {
-    parcel_t send = {.seed = seed_of(tag, size)};
+    transfer_t send = {.seed = seed_of(tag, size)};
     send.buffer = shaped_new(CONTIGUOUS, size, send.seed);
     shaped_fill(send.buffer, send.seed);
     const nw_layout_t *layout = shaped_layout(send.buffer);
@@ -34,22 +34,22 @@ parcel_t post_send(nw_comm_t *on, int dest, int tag, size_t size, unsigned flags
     return send;
 }
 
-parcel_t post_receive(nw_comm_t *on, int source, int tag, size_t capacity)
+transfer_t post_receive(nw_comm_t *on, int source, int tag, size_t capacity)
 {
-    parcel_t receive = {.buffer = shaped_new(CONTIGUOUS, capacity, (uint64_t)tag)};
+    transfer_t receive = {.buffer = shaped_new(CONTIGUOUS, capacity, (uint64_t)tag)};
     OK(nw_irecv(on, source, tag, shaped_layout(receive.buffer)->base, capacity, &receive.request));
     CHECK(receive.request);
     return receive;
 }
 
-void finish_send(parcel_t *send)
+void finish_send(transfer_t *send)
 {
     OK(nw_wait(&send->request, NULL));
     CHECK(!send->request);
     CHECK(shaped_close(send->buffer, shaped_layout(send->buffer)->size, send->seed));
 }
 
-static void await_status(parcel_t *receive)
+static void await_status(transfer_t *receive)
 {
     if (!receive->request)
         return;
@@ -58,7 +58,7 @@ static void await_status(parcel_t *receive)
     CHECK(!receive->request);
 }
 
-void finish_receive(parcel_t *receive, int source, int tag, size_t size)
+void finish_receive(transfer_t *receive, int source, int tag, size_t size)
 {
     const size_t capacity = shaped_layout(receive->buffer)->size;
     await_status(receive);
@@ -66,7 +66,7 @@ void finish_receive(parcel_t *receive, int source, int tag, size_t size)
     CHECK(shaped_close(receive->buffer, nw_min_size(size, capacity), seed_of(tag, size)));
 }
 
-void finish_cancelled(parcel_t *receive)
+void finish_cancelled(transfer_t *receive)
 {
     await_status(receive);
     CHECK_EQ(receive->status.result, NW_ERR_CANCELLED);
@@ -83,7 +83,7 @@ void send_now(nw_comm_t *on, int dest, int tag, size_t size)
 
 void receive_now(nw_comm_t *on, int source, int tag, size_t size)
 {
-    parcel_t receive = {.buffer = shaped_new(CONTIGUOUS, size, size)};
+    transfer_t receive = {.buffer = shaped_new(CONTIGUOUS, size, size)};
     OK(nw_recv(on, source, tag, shaped_layout(receive.buffer)->base, size, &receive.status));
     finish_receive(&receive, source, tag, size);
 }

@@ -1,4 +1,4 @@
-#include "tests/support/scenes.h"
+#include "tests/support/cases.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -12,33 +12,32 @@
 #include <unistd.h>
 
 enum {
-    SCENES_MAX = 128,
+    CASES_MAX = 128,
     EXIT_USAGE = 2,
 };
 
 const char *(*last_error_of_library)(void);
 
-static scene_t scenes[SCENES_MAX];
-static bool is_left_out[SCENES_MAX];
-static size_t scene_count;
+static test_case_t cases[CASES_MAX];
+static bool is_left_out[CASES_MAX];
+static size_t case_count;
 static size_t scale = 1;
 static unsigned time_limit = 50;
 static uint64_t sampler;
-static char whereabouts[128] = "outside any scene";
+static char whereabouts[128] = "outside any case";
 static _Thread_local char noted_case[256];
 
-void register_scene(scene_t scene)
+void register_case(test_case_t test)
 {
-    CHECK(scene_count < SCENES_MAX);
-    scenes[scene_count++] = scene;
+    CHECK(case_count < CASES_MAX);
+    cases[case_count++] = test;
 }
 
 static _Noreturn void refuse(const char *problem, const char *argument)
 {
-    fprintf(
-        stderr,
-        "%s: %s\nusage: %s [--scale N] [--time-limit SECONDS] [--list] [SCENE... | ^SCENE...]\n",
-        problem, argument, program_invocation_short_name);
+    fprintf(stderr,
+            "%s: %s\nusage: %s [--scale N] [--time-limit SECONDS] [--list] [CASE... | ^CASE...]\n",
+            problem, argument, program_invocation_short_name);
     exit(EXIT_USAGE);
 }
 
@@ -51,22 +50,22 @@ static unsigned positive_number(const char *text)
     return (unsigned)number;
 }
 
-static size_t index_of_scene(const char *name)
+static size_t index_of_case(const char *name)
 {
-    for (size_t i = 0; i < scene_count; i++)
-        if (strcmp(scenes[i].name, name) == 0)
+    for (size_t i = 0; i < case_count; i++)
+        if (strcmp(cases[i].name, name) == 0)
             return i;
-    refuse("no such scene", name);
+    refuse("no such case", name);
 }
 
-static _Noreturn void list_scenes(void)
+static _Noreturn void list_cases(void)
 {
-    for (size_t i = 0; i < scene_count; i++)
-        puts(scenes[i].name);
+    for (size_t i = 0; i < case_count; i++)
+        puts(cases[i].name);
     exit(EXIT_SUCCESS);
 }
 
-void read_scene_arguments(int argc, char **argv)
+void read_case_arguments(int argc, char **argv)
 {
     static const struct option options[] = {{"scale", required_argument, NULL, 's'},
                                             {"time-limit", required_argument, NULL, 't'},
@@ -78,7 +77,7 @@ void read_scene_arguments(int argc, char **argv)
         else if (option == 't')
             time_limit = positive_number(optarg);
         else if (option == 'l')
-            list_scenes();
+            list_cases();
         else
             refuse("unknown or incomplete option", argv[optind - 1]);
     }
@@ -86,7 +85,7 @@ void read_scene_arguments(int argc, char **argv)
         memset(is_left_out, true, sizeof is_left_out);
     for (int i = optind; i < argc; i++) {
         const bool excludes = argv[i][0] == '^';
-        is_left_out[index_of_scene(argv[i] + excludes)] = excludes;
+        is_left_out[index_of_case(argv[i] + excludes)] = excludes;
     }
 }
 
@@ -98,40 +97,40 @@ static void report_timeout(int signal)
     _exit(write(STDERR_FILENO, line, strlen(line)) < 0 ? EXIT_USAGE : EXIT_FAILURE);
 }
 
-static troupe_t troupe_of(cast_t cast, int rank, int size)
+static rank_range_t participants_of(grouping_t grouping, int rank, int size)
 {
     const int half = size / 2;
-    if (cast == ALONE)
-        return (troupe_t){rank, 1, 1};
-    if (cast == EVERYONE)
-        return (troupe_t){0, 1, size};
-    return rank < 2 * half ? (troupe_t){rank % half, half, 2} : (troupe_t){0};
+    if (grouping == ALONE)
+        return (rank_range_t){rank, 1, 1};
+    if (grouping == EVERYONE)
+        return (rank_range_t){0, 1, size};
+    return rank < 2 * half ? (rank_range_t){rank % half, half, 2} : (rank_range_t){0};
 }
 
-void play_scenes(int rank, int size, stage_fn *stage)
+void run_cases(int rank, int size, fixture_fn *fixture)
 {
     int passed = 0;
     int skipped = 0;
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = report_timeout}, NULL);
-    for (cast_t cast = 0; cast < CAST_COUNT; cast++) {
-        for (size_t i = 0; i < scene_count; i++) {
-            if (scenes[i].cast != cast || is_left_out[i])
+    for (grouping_t grouping = 0; grouping < GROUPING_COUNT; grouping++) {
+        for (size_t i = 0; i < case_count; i++) {
+            if (cases[i].grouping != grouping || is_left_out[i])
                 continue;
-            if (size == 1 && cast != ALONE) {
+            if (size == 1 && grouping != ALONE) {
                 skipped++;
                 continue;
             }
-            snprintf(whereabouts, sizeof whereabouts, "rank %d in %s", rank, scenes[i].name);
+            snprintf(whereabouts, sizeof whereabouts, "rank %d in %s", rank, cases[i].name);
             noted_case[0] = '\0';
             sampler = 0;
             alarm(time_limit);
-            stage(&scenes[i], troupe_of(cast, rank, size));
+            fixture(&cases[i], participants_of(grouping, rank, size));
             passed++;
         }
     }
-    snprintf(whereabouts, sizeof whereabouts, "rank %d after the last scene", rank);
+    snprintf(whereabouts, sizeof whereabouts, "rank %d after the last case", rank);
     if (rank == 0)
-        printf("%d scenes passed, %d skipped\n", passed, skipped);
+        printf("%d cases passed, %d skipped\n", passed, skipped);
 }
 
 size_t scaled(size_t amount, size_t least)
@@ -185,7 +184,7 @@ void note_case(const char *format, ...)
     va_end(arguments);
 }
 
-void fail_scene(const char *file, int line, const char *format, ...)
+void fail_case(const char *file, int line, const char *format, ...)
 {
     char failure[512];
     va_list arguments;
