@@ -48,21 +48,14 @@ static nw_layout_t layout_of_element(const ddt_elem_desc_t *element, uintptr_t b
                              element->extent);
 }
 
-static void visit_blocks(const walk_t *walk, const nw_layout_t *layout, size_t size)
-{
-    const size_t block = layout->kind == NW_LAYOUT_STRIDED ? layout->block : size;
-    uintptr_t address = (uintptr_t)layout->base;
-    for (size_t done = 0; done < size; done += block, address += (uintptr_t)layout->stride)
-        walk->visit(walk->context, address, size - done < block ? size - done : block);
-}
-
 static void copy_element(walk_t *walk, const ddt_elem_desc_t *element, uintptr_t base)
 {
-    const nw_layout_t layout = layout_of_element(element, base);
+    nw_layout_t layout = layout_of_element(element, base);
     const size_t size =
         layout.size - walk->skip < walk->size ? layout.size - walk->skip : walk->size;
     if (walk->visit) {
-        visit_blocks(walk, &layout, size);
+        layout.size = size;
+        walk->visit(walk->context, &layout);
     } else if (walk->to) {
         nw_layout_pack(&layout, walk->skip, walk->to, size);
         walk->to += size;
@@ -182,10 +175,10 @@ void nw_mpi_unpack(nw_mpi_buffer_t buffer, size_t offset, const void *packed, si
 void nw_mpi_visit(nw_mpi_buffer_t buffer, size_t size, nw_mpi_visit_fn *visit, void *context)
 {
     nw_mpi_walker_t walker = {.buffer = buffer};
-    const nw_layout_t layout = nw_mpi_layout(buffer, &walker);
-    const walk_t walk = {.walker = &walker, .size = size, .visit = visit, .context = context};
+    nw_layout_t layout = nw_mpi_layout(buffer, &walker);
+    layout.size = size;
     if (layout.kind == NW_LAYOUT_CUSTOM)
-        copy(walk);
+        copy((walk_t){.walker = &walker, .size = size, .visit = visit, .context = context});
     else
-        visit_blocks(&walk, &layout, size);
+        visit(context, &layout);
 }

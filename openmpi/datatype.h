@@ -70,9 +70,20 @@ nw_layout_t nw_mpi_layout(nw_mpi_buffer_t buffer, nw_mpi_walker_t *walker);
 void nw_mpi_pack(nw_mpi_buffer_t buffer, size_t offset, void *packed, size_t size);
 void nw_mpi_unpack(nw_mpi_buffer_t buffer, size_t offset, const void *packed, size_t size);
 
-typedef void nw_mpi_visit_fn(void *context, uintptr_t address, size_t size);
+/* A run is a contiguous or a strided layout. Its last block may be cut short. */
+typedef void nw_mpi_visit_fn(void *context, const nw_layout_t *run);
 
-/* Calls `visit` for each piece of the first `size` bytes of data, in order, and reads none. */
+/* Takes the first block off a run that is not empty. */
+static inline struct iovec nw_mpi_take_block(nw_layout_t *run)
+{
+    const bool is_last = run->kind != NW_LAYOUT_STRIDED || run->size < run->block;
+    const struct iovec block = {run->base, is_last ? run->size : run->block};
+    run->base = nw_mpi_at((uintptr_t)run->base, run->stride);
+    run->size -= block.iov_len;
+    return block;
+}
+
+/* Calls `visit` for each run in the first `size` bytes of data, in order, and reads none. */
 void nw_mpi_visit(nw_mpi_buffer_t buffer, size_t size, nw_mpi_visit_fn *visit, void *context);
 
 #endif

@@ -3,11 +3,11 @@
 
 #include <stdlib.h>
 
-typedef struct tour {
+typedef struct cursor {
     const nw_osc_transfer_t *transfer;
     size_t done;
     nw_result_t result;
-} tour_t;
+} cursor_t;
 
 /* The gaps of a datatype need not be attached to a dynamic window. */
 nw_result_t nw_osc_reach(const nw_osc_target_t *target, void **place)
@@ -26,18 +26,21 @@ nw_result_t nw_osc_reach(const nw_osc_target_t *target, void **place)
     return result;
 }
 
-static void visit(void *context, uintptr_t address, size_t size)
+static void visit(void *context, const nw_layout_t *run)
 {
-    tour_t *tour = context;
-    if (tour->result == NW_OK)
-        tour->result = tour->transfer->access(tour->transfer, address, tour->done, size);
-    tour->done += size;
+    cursor_t *cursor = context;
+    for (nw_layout_t rest = *run; rest.size > 0 && cursor->result == NW_OK;) {
+        const struct iovec block = nw_mpi_take_block(&rest);
+        cursor->result = cursor->transfer->access(cursor->transfer, (uintptr_t)block.iov_base,
+                                                  cursor->done, block.iov_len);
+        cursor->done += block.iov_len;
+    }
 }
 
-static void count_piece(void *count, uintptr_t address, size_t size)
+/* Counts two for any more than one. */
+static void count_piece(void *count, const nw_layout_t *run)
 {
-    (void)address, (void)size;
-    ++*(size_t *)count;
+    *(size_t *)count += run->kind == NW_LAYOUT_STRIDED && run->size > run->block ? 2 : 1;
 }
 
 /* Judged by the first. Below this size a piece costs more to visit than to pack and unpack. */
@@ -58,9 +61,9 @@ static nw_result_t access_target(const nw_osc_transfer_t *transfer, void *place,
     if (place && transfer->access_all && has_short_pieces(data, size))
         return transfer->access_all(transfer, nw_mpi_buffer(place, data.count, data.datatype),
                                     size);
-    tour_t tour = {transfer, 0, NW_OK};
-    nw_mpi_visit(data, size, visit, &tour);
-    return tour.result;
+    cursor_t cursor = {transfer, 0, NW_OK};
+    nw_mpi_visit(data, size, visit, &cursor);
+    return cursor.result;
 }
 
 /* `copy` has room for the data of both buffers, if either has gaps. */

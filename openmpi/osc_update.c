@@ -3,11 +3,15 @@
 #include "openmpi/osc.h"
 
 #include <stdalign.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
     LARGEST_ELEMENT = 64,
     ELEMENTS_AT_ONCE = 64,
+    BLOCKS_AT_ONCE = 256,
+    /* From this many blocks on, a strided run is worth an update of its own. */
+    LONG_RUN = 12,
 };
 
 /* What travels as the code of a custom update. Open MPI numbers these alike in every process. */
@@ -166,35 +170,62 @@ static nw_result_t update_piece(const nw_osc_transfer_t *transfer, size_t offset
                                 operation->unit, operation->custom.code);
 }
 
-/* Each range is packed and then unpacked, and a walker resumes only forwards, so each has its own.
- */
-typedef struct scattered {
-    nw_layout_t source;
-    nw_layout_t destination;
-} scattered_t;
+/* An update of a mapped target with gaps. A datatype may name a place twice, so its blocks go as a
+ * vectored layout, which is combined in place and in order. */
+typedef struct batch {
+    const nw_osc_transfer_t *transfer;
+    nw_result_t result;
+    size_t done;
+    size_t count;
+    struct iovec *blocks;
+} batch_t;
 
-static void gather(void *scattered, size_t offset, void *packed, size_t size)
+static void update_places(batch_t *batch, const nw_layout_t *places)
 {
-    nw_layout_pack(&((scattered_t *)scattered)->source, offset, packed, size);
+    const nw_osc_transfer_t *transfer = batch->transfer;
+    const operation_t *operation = transfer->context;
+    if (batch->result == NW_OK)
+        batch->result = nw_accumulate_scattered(
+            nw_osc_win(transfer->target.window), transfer->target.rank, places,
+            transfer->in ? transfer->in + batch->done : NULL,
+            transfer->out ? transfer->out + batch->done : NULL, operation->type, operation->op);
+    batch->done += places->size;
 }
 
-static void scatter(void *scattered, size_t offset, const void *packed, size_t size)
+static void flush_batch(batch_t *batch)
 {
-    nw_layout_unpack(&((scattered_t *)scattered)->destination, offset, packed, size);
+    if (batch->count == 0)
+        return;
+    const nw_layout_t places = nw_layout_vectored(batch->blocks, batch->count);
+    update_places(batch, &places);
+    batch->count = 0;
+}
+
+static void add_run(void *context, const nw_layout_t *run)
+{
+    batch_t *batch = context;
+    if (run->kind == NW_LAYOUT_STRIDED && run->size >= LONG_RUN * run->block &&
+        (size_t)labs(run->stride) >= run->block) {
+        flush_batch(batch);
+        update_places(batch, run);
+        return;
+    }
+    for (nw_layout_t rest = *run; rest.size > 0;) {
+        batch->blocks[batch->count++] = nw_mpi_take_block(&rest);
+        if (batch->count == BLOCKS_AT_ONCE)
+            flush_batch(batch);
+    }
 }
 
 static nw_result_t update_scattered(const nw_osc_transfer_t *transfer, nw_mpi_buffer_t mapped,
                                     size_t size)
 {
     const operation_t *operation = transfer->context;
-    nw_mpi_walker_t walkers[2];
-    scattered_t scattered = {nw_mpi_layout(mapped, &walkers[0]),
-                             nw_mpi_layout(mapped, &walkers[1])};
-    const nw_layout_t places =
-        nw_layout_custom(&scattered, size - size % operation->unit, gather, scatter);
-    return nw_accumulate_scattered(nw_osc_win(transfer->target.window), transfer->target.rank,
-                                   &places, transfer->in, transfer->out, operation->type,
-                                   operation->op);
+    struct iovec blocks[BLOCKS_AT_ONCE];
+    batch_t batch = {.transfer = transfer, .blocks = blocks};
+    nw_mpi_visit(mapped, size - size % operation->unit, add_run, &batch);
+    flush_batch(&batch);
+    return batch.result;
 }
 
 static bool are_arrays_of_pairs(nw_mpi_buffer_t in, nw_mpi_buffer_t target,

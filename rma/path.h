@@ -9,6 +9,7 @@ typedef enum nw_way {
     NW_WAY_TRANSPORT, /* the transport's read and write at `address`, or commands if they fail */
     NW_WAY_RDMA,      /* the same through rma/extents.h */
     NW_WAY_SCATTERED, /* the same through `places`, a layout of mapped memory */
+    NW_WAY_VECTORED,  /* loads and stores in the blocks of such a layout */
     NW_WAY_COMMANDS,
 } nw_way_t;
 

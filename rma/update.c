@@ -21,6 +21,8 @@ typedef struct work {
     char *result;
     size_t done;
     size_t size;
+    const struct iovec *block; /* the next one, for NW_WAY_VECTORED */
+    size_t within;             /* how much of it is done */
 } work_t;
 
 NW_INLINE bool try_guard(const nw_win_t *win, nw_control_t *control)
@@ -131,6 +133,26 @@ NW_OUT_OF_LINE static bool update_a_copy(const nw_win_t *win, const nw_path_t *p
     return !has_stored || nw_path_write(path, work->done, copy, size);
 }
 
+/* Block by block and in place, so that a place that comes twice is updated twice. */
+NW_OUT_OF_LINE static void update_blocks(const nw_win_t *win, work_t *work, size_t size)
+{
+    work_t rest = *work;
+    for (const size_t end = rest.done + size; rest.done < end;) {
+        const size_t step = nw_min_size(rest.block->iov_len - rest.within, end - rest.done);
+        if (step > 0)
+            nw_update_apply(win, rest.update, (char *)rest.block->iov_base + rest.within,
+                            rest.operand, rest.result, step);
+        advance(&rest, step);
+        rest.within += step;
+        if (rest.within == rest.block->iov_len) {
+            rest.block++;
+            rest.within = 0;
+        }
+    }
+    work->block = rest.block;
+    work->within = rest.within;
+}
+
 /* Leaves the rest of the work undone if the transport fails. */
 NW_INLINE nw_result_t update_directly(nw_win_t *win, const nw_path_t *path, work_t *work)
 {
@@ -140,11 +162,14 @@ NW_INLINE nw_result_t update_directly(nw_win_t *win, const nw_path_t *path, work
         const nw_result_t result = enter_guard(win, control);
         if (result != NW_OK)
             return result;
-        const bool is_mapped = path->way == NW_WAY_MAPPED;
-        if (is_mapped)
+        bool is_done = true;
+        if (path->way == NW_WAY_MAPPED)
             nw_update_apply(win, work->update, path->place + work->done, work->operand,
                             work->result, size);
-        const bool is_done = is_mapped || update_a_copy(win, path, work, size);
+        else if (path->way == NW_WAY_VECTORED)
+            update_blocks(win, work, size);
+        else
+            is_done = update_a_copy(win, path, work, size);
         nw_guard_leave(control);
         if (NW_UNLIKELY(atomic_load_explicit(&control->is_guard_wanted, memory_order_relaxed)) &&
             control != win->control)
@@ -210,6 +235,17 @@ nw_result_t nw_accumulate(nw_win_t *win, int rank, size_t offset, const void *op
     return outcome == NW_OK ? update(win, rank, offset, count, &work) : outcome;
 }
 
+static bool is_vector_of_elements(const nw_layout_t *places, size_t unit)
+{
+    if (places->kind != NW_LAYOUT_VECTORED)
+        return false;
+    size_t lengths = 0;
+    const struct iovec *block = places->base;
+    for (size_t left = places->size; left > 0; left -= block++->iov_len)
+        lengths |= block->iov_len;
+    return lengths % unit == 0; /* which is a power of two */
+}
+
 nw_result_t nw_accumulate_scattered(nw_win_t *win, int rank, const nw_layout_t *places,
                                     const void *operand, void *result, nw_type_t type, nw_op_t op)
 {
@@ -223,6 +259,9 @@ nw_result_t nw_accumulate_scattered(nw_win_t *win, int rank, const nw_layout_t *
     if ((!operand && op != NW_NO_OP) || places->size % nw_type_size(type) != 0)
         return NW_FAIL(NW_ERR_ARGUMENT, "the operand is NULL, or the layout splits an element");
     work.size = places->size;
+    work.block = places->base;
+    if (is_vector_of_elements(places, work.update.unit))
+        path.way = NW_WAY_VECTORED;
     nw_count_one_sided();
     return update_directly(win, &path, &work);
 }
@@ -236,7 +275,7 @@ nw_result_t nw_accumulate_custom(nw_win_t *win, int rank, size_t offset, const v
         return NW_FAIL(NW_ERR_ARGUMENT, "the window was made without a custom function");
     if (check_unit(unit) != NW_OK)
         return NW_ERR_ARGUMENT;
-    work_t work = {{code, NW_ACTION_CUSTOM, (uint16_t)unit}, operand, result, 0, 0};
+    work_t work = {{code, NW_ACTION_CUSTOM, (uint16_t)unit}, .operand = operand, .result = result};
     return update(win, rank, offset, count, &work);
 }
 
@@ -259,6 +298,6 @@ nw_result_t nw_compare_and_swap(nw_win_t *win, int rank, size_t offset, const vo
     char both[2 * NW_UNIT_MAX];
     nw_store(both, expected, size);
     nw_store(both + size, desired, size);
-    work_t work = {{0, NW_ACTION_COMPARE, (uint16_t)size}, both, result, 0, 0};
+    work_t work = {{0, NW_ACTION_COMPARE, (uint16_t)size}, .operand = both, .result = result};
     return update(win, rank, offset, 1, &work);
 }

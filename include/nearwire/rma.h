@@ -101,7 +101,8 @@ NW_API nw_result_t nw_accumulate_custom(nw_win_t *win, int rank, size_t offset, 
                                         void *result, size_t count, size_t unit, uint32_t code);
 
 /* As nw_accumulate, on mapped memory with gaps: `places` lies within what nw_win_reach has given
- * for that rank. For short pieces this is faster than an update of each. */
+ * for that rank. For short pieces this is faster than an update of each. Pieces may overlap only
+ * in a vectored layout of whole elements, and are then updated in order. */
 NW_API nw_result_t nw_accumulate_scattered(nw_win_t *win, int rank, const nw_layout_t *places,
                                            const void *operand, void *result, nw_type_t type,
                                            nw_op_t op);

@@ -233,6 +233,51 @@ TEST_CASE(scattered_updates_are_atomic, EVERYONE)
     OK(MPI_Win_free(&window));
 }
 
+/* Adds 1, 2, 3... at the places that `count` of the type name, as MPI_Pack finds them. */
+static void add_through(MPI_Datatype type, int count)
+{
+    static int numbers[INTS];
+    static int places[INTS];
+    static int sums[INTS];
+    int size = 0;
+    for (int i = 0; i < INTS; i++) {
+        numbers[i] = i;
+        sums[i] = 0;
+    }
+    OK(MPI_Type_commit(&type));
+    OK(MPI_Pack(numbers, count, type, places, sizeof places, &size, comm));
+    const int total = size / (int)sizeof(int);
+    for (int i = 0; i < total; i++)
+        sums[places[i]] += i + 1;
+    memset(own, 0, SIZE);
+    OK(MPI_Win_fence(0, window));
+    OK(MPI_Accumulate(&numbers[1], total, MPI_INT, peer, theirs, count, type, MPI_SUM, window));
+    OK(MPI_Win_fence(0, window));
+    CHECK(memcmp(own, sums, SIZE) == 0);
+    OK(MPI_Type_free(&type));
+}
+
+static void add_at_repeated_places(void)
+{
+    MPI_Datatype type;
+    MPI_Datatype row;
+    OK(MPI_Type_create_indexed_block(4, 1, (int[]){1, 5, 1, 5}, MPI_INT, &type));
+    add_through(type, 1);
+    OK(MPI_Type_vector(300, 40, 0, MPI_INT, &type));
+    add_through(type, 1);
+    OK(MPI_Type_vector(50, 3, 2, MPI_INT, &type));
+    add_through(type, 2);
+    OK(MPI_Type_vector(20, 1, 2, MPI_INT, &row));
+    OK(MPI_Type_create_resized(row, 0, 4 * sizeof(int), &type));
+    add_through(type, 5);
+    OK(MPI_Type_free(&row));
+}
+
+TEST_CASE(a_place_that_a_datatype_repeats_is_updated_each_time, EVERYONE)
+{
+    with_each_kind(add_at_repeated_places);
+}
+
 typedef struct short_int {
     short value;
     int index;
