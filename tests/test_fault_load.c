@@ -123,6 +123,20 @@ START_TEST(the_limit_gives_way_before_a_deadlock)
 }
 END_TEST
 
+START_TEST(a_flood_resumes_at_full_speed_once_there_is_room)
+{
+    const launch_t launch = {.way = NATIVE, .ranks = 2};
+    expect_silent_success(run_fault_case(launch, "resume_flood", 70 * MIB));
+}
+END_TEST
+
+START_TEST(the_limit_gives_way_beside_a_rank_that_waits_elsewhere)
+{
+    const launch_t launch = {NATIVE, 3, "NEARWIRE_UNEXPECTED_LIMIT=16m", NULL};
+    expect_silent_success(run_fault_case(launch, "flood_beside_waiting", 19 * MIB));
+}
+END_TEST
+
 START_TEST(the_limit_holds_while_a_rank_computes)
 {
     const launch_t launch = {.way = OVER_MPI, .ranks = 3};
@@ -197,6 +211,8 @@ Suite *make_suite(void)
     tcase_set_tags(bytes, "heavy");
     tcase_add_loop_test(bytes, a_message_over_2_gib_arrives_whole, 0, NW_COUNT_OF(huge_launches));
     tcase_add_test(bytes, the_limit_holds_while_a_rank_computes);
+    tcase_add_test(bytes, a_flood_resumes_at_full_speed_once_there_is_room);
+    tcase_add_test(bytes, the_limit_gives_way_beside_a_rank_that_waits_elsewhere);
     tcase_add_test(bytes, offsets_past_4_gib_do_not_wrap);
 
     TCase *messages = tcase_create("messages");

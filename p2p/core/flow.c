@@ -33,7 +33,7 @@ void nw_flow_hold(nw_peer_t *sender, size_t size)
     nw_control_signal(sender, NW_AM_THROTTLE, true);
 }
 
-static void end_throttling(void)
+void nw_flow_end_throttling(void)
 {
     NW_LIST_FOR_EACH(link, &nw_p2p()->flow.throttled) {
         nw_list_remove(link);
@@ -48,14 +48,13 @@ void nw_flow_release(size_t size)
     flow->held -= size;
     flow->extra -= nw_min_size(flow->extra, size);
     if (!nw_list_is_empty(&flow->throttled) && flow->held <= limit() / 16 * 15)
-        end_throttling();
+        nw_flow_end_throttling();
 }
 
 void nw_flow_give_way(void)
 {
     nw_flow_t *flow = &nw_p2p()->flow;
     flow->extra = flow->held / 2 * 3 - nw_engine.settings.unexpected_limit;
-    end_throttling();
 }
 
 NW_OUT_OF_LINE void nw_flow_poll(void)

@@ -17,6 +17,7 @@ bool nw_flow_has_room(void);
 
 /* Raises a limit that has been passed by half. It falls back as messages are received. */
 void nw_flow_give_way(void);
+void nw_flow_end_throttling(void);
 
 void nw_flow_poll(void);
 

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 static const uint64_t patience_with_polling = NW_SECOND;
+static const uint64_t patience_with_computing = 10 * NW_SECOND;
 
 static nw_stall_t *stall(void)
 {
@@ -46,8 +47,10 @@ static bool take_in(nw_message_t *message)
     return true;
 }
 
+/* With room to spare, the throttle would only make each send wait for the next check. */
 static void take_in_withheld(void)
 {
+    nw_flow_end_throttling();
     while (!nw_list_is_empty(&stall()->withheld) && nw_flow_has_room()) {
         nw_message_t *message = NW_CONTAINER_OF(stall()->withheld.next, nw_message_t, reply_link);
         if (!take_in(message))
@@ -78,16 +81,35 @@ static void start_survey(void)
     }
 }
 
-static bool awaits_only_throttled(void)
+typedef enum awaited {
+    AWAITS_THROTTLED, /* every posted receive names such a sender */
+    AWAITS_OTHERS,    /* every one names another */
+    AWAITS_ANYONE,
+} awaited_t;
+
+static awaited_t find_awaited(void)
 {
+    size_t throttled = 0;
+    size_t others = 0;
     nw_list_t posted = NW_LIST_INIT(posted);
     nw_posted_list(&posted);
     NW_LIST_FOR_EACH(link, &posted) {
         const nw_peer_t *source = NW_CONTAINER_OF(link, nw_request_t, link)->peer;
-        if (!source || nw_list_is_empty(&source->throttled))
-            return false;
+        if (!source)
+            return AWAITS_ANYONE;
+        (*(nw_list_is_empty(&source->throttled) ? &others : &throttled))++;
     }
-    return !nw_list_is_empty(&posted);
+    if ((throttled > 0) == (others > 0))
+        return AWAITS_ANYONE;
+    return throttled > 0 ? AWAITS_THROTTLED : AWAITS_OTHERS;
+}
+
+/* For a rank that is stuck itself. One that seems to compute may be waiting outside MPI. */
+static bool need_not_ask_others(void)
+{
+    const awaited_t awaited = find_awaited();
+    return awaited == AWAITS_THROTTLED ||
+           (awaited == AWAITS_ANYONE && nw_clock_now() - stall()->since > patience_with_computing);
 }
 
 static bool is_stuck(nw_activity_t activity)
@@ -112,8 +134,8 @@ static void count_answer(nw_peer_t *peer, nw_activity_t activity)
     if (nw_list_is_empty(&stall()->withheld) || nw_flow_has_room() || has_received())
         return;
     if ((stall()->missing_answers == 0 && is_stuck(stall()->most_active)) ||
-        (peer->number == nw_engine.rank && is_stuck(activity) && awaits_only_throttled())) {
-        stall()->held = nw_p2p()->flow.held;
+        (peer->number == nw_engine.rank && is_stuck(activity) && need_not_ask_others())) {
+        start_stall();
         nw_flow_give_way();
         take_in_withheld();
         stall()->has_given_way = true;

@@ -5,7 +5,8 @@
  * rank receives none of what it holds, it sends each peer, and itself, a QUERY. The limit gives way
  *
  *   - if this rank's receives all name senders that it has throttled, and it is not computing;
- *   - or if no rank is computing.
+ *   - if no rank is computing;
+ *   - or after ten seconds, unless its receives all name senders that it has not throttled.
  *
  * A rank that polls may be stuck or may be working, so that counts only after a second. */
 #ifndef NW_P2P_RENDEZVOUS_DEADLOCK_H

@@ -127,6 +127,7 @@ TEST_CASE(a_matched_request_cannot_be_cancelled, PAIRS)
         meet();
         transfer_t receive = post_receive(comm, peer, TAG, LARGE);
         nw_cancel(receive.request);
+        meet();
         nw_cancel(send.request);
         finish_receive(&receive, peer, TAG, kinds[kind]);
         finish_send(&send);

@@ -6,7 +6,8 @@
 #include <stddef.h>
 
 enum {
-    CARRIER_REQUESTS_MAX = 1 << 14
+    CARRIER_REQUESTS_MAX = 1 << 14,
+    CARRIER_ANY_SOURCE = -1, /* as in the C API and in Open MPI */
 };
 
 void carrier_join(void);

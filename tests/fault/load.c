@@ -124,6 +124,39 @@ void overflow(uint64_t size)
     }
 }
 
+/* Rank 0 takes a little of a flood, too little to lift the throttle, and then wants its end. */
+void resume_flood(uint64_t size)
+{
+    enum {
+        TAKEN = 2000
+    };
+    if (carrier_rank() == 1) {
+        send_numbered(0, size / KIB);
+        send_payload(0, LAST_TAG, 8, 0);
+        return;
+    }
+    nap(2 * NW_SECOND);
+    receive_numbered(1, TAKEN);
+    receive_payload(1, LAST_TAG, 8, 0);
+    for (uint64_t i = TAKEN; i < size / KIB; i++)
+        receive_payload(1, DATA_TAG, KIB, i);
+}
+
+/* Rank 2 waits outside the library for what rank 0 does once the flood is over. */
+void flood_beside_waiting(uint64_t size)
+{
+    if (carrier_rank() == 0) {
+        ENSURE(carrier_receive(CARRIER_ANY_SOURCE, LAST_TAG, NULL, 0) == 0);
+        shared_state()->steps[0] = 1;
+        receive_numbered(1, size / KIB);
+    } else if (carrier_rank() == 1) {
+        send_numbered(0, size / KIB);
+        carrier_send(0, LAST_TAG, NULL, 0);
+    } else {
+        await_step(0, 1);
+    }
+}
+
 /* Rank 0 waits for rank 2, which computes for longer than nearwire is patient with any other. */
 void flood_beside_computing(uint64_t size)
 {

@@ -14,6 +14,8 @@ static const struct fault_case {
     {"huge", send_huge_message, NULL},
     {"flood", flood, NULL},
     {"overflow", overflow, NULL},
+    {"resume_flood", resume_flood, NULL},
+    {"flood_beside_waiting", flood_beside_waiting, NULL},
     {"flood_beside_computing", flood_beside_computing, NULL},
     {"jam", fill_every_queue, NULL},
     {"all_to_all", exchange_all_to_all, NULL},
