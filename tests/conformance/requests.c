@@ -119,13 +119,16 @@ TEST_CASE(a_cancelled_receive_leaves_its_place_to_the_next, PAIRS)
         finish_cancelled(&receives[cancelled[i]]);
 }
 
+/* Both messages match before the barrier, or a cancel could overtake the peer's receive. */
 TEST_CASE(a_matched_request_cannot_be_cancelled, PAIRS)
 {
     for (size_t kind = 0; kind < KIND_COUNT; kind++) {
         transfer_t send = post_send(comm, peer, TAG, kinds[kind], NW_SEND_SYNC);
-        OK(nw_probe(comm, peer, TAG, NULL));
+        nw_message_t *message = NULL;
+        OK(nw_mprobe(comm, peer, TAG, &message, NULL));
         meet();
-        transfer_t receive = post_receive(comm, peer, TAG, LARGE);
+        transfer_t receive = {.buffer = shaped_new(CONTIGUOUS, LARGE, kind)};
+        OK(nw_imrecv_layout(message, shaped_layout(receive.buffer), &receive.request));
         nw_cancel(receive.request);
         meet();
         nw_cancel(send.request);
