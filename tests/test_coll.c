@@ -18,16 +18,19 @@ START_TEST(results_match_the_reference)
                                     is_whole ? ""
                                              : "every_size_and_root "
                                                "floating_point_sums_have_the_same_bits_everywhere");
-    expect_success(job);
-    expect_text(job.out, "cases passed");
+    if (_i == 1)
+        expect_cases_passed_alone(job, 1);
+    else
+        expect_cases_passed(job);
 }
 END_TEST
 
 START_TEST(results_match_when_receivers_are_full)
 {
-    expect_success(
+    const outcome_t job =
         run_shell("NEARWIRE_UNEXPECTED_LIMIT=64k NEARWIRE_EAGER_LIMIT=4k NEARWIRE_COPY=streaming "
-                  "nearwire run -n 3 " CASES " --scale 2"));
+                  "nearwire run -n 3 " CASES " --scale 2");
+    expect_cases_passed(job);
 }
 END_TEST
 
@@ -49,8 +52,7 @@ START_TEST(results_match_across_nodes)
         run_shell("env -u NEARWIRE_TCP_INTERFACES $SOURCE/scripts/nodes --nodes %d env " MPIRUN
                   " --bind-to none %s %s",
                   clusters[_i].nodes, clusters[_i].placement, clusters[_i].program);
-    expect_success(job);
-    expect_text(job.out, "cases passed");
+    expect_cases_passed(job);
     ck_assert_uint_gt(stat_of(job, 0, "tcp"), 0);
     ck_assert_uint_gt(stat_of(job, 0, "coll"), 100);
 }
@@ -233,8 +235,7 @@ START_TEST(the_plugin_serves_an_mpi_program)
 {
     const outcome_t job = run_shell(MPIRUN " %s -n %d $BUILD/tests/mpi/collectives",
                                     mpi_jobs[_i].options, mpi_jobs[_i].ranks);
-    expect_success(job);
-    expect_text(job.out, "cases passed");
+    expect_cases_passed(job);
     for (int rank = 0; rank < mpi_jobs[_i].ranks; rank++)
         ck_assert_uint_gt(stat_of(job, rank, "coll"), 200);
 }

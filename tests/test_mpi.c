@@ -26,8 +26,7 @@ START_TEST(every_case_passes_and_nearwire_carries_it)
     prefer_private_ipc();
     const outcome_t job = run_shell("NEARWIRE_STATS=1 %s " MPIRUN " -n %d $BUILD/tests/mpi/%s",
                                     jobs[_i].settings, jobs[_i].ranks, jobs[_i].program);
-    expect_success(job);
-    expect_text(job.out, " cases passed, 0 skipped\n");
+    expect_cases_passed(job);
     expect_only_stats(job, jobs[_i].ranks);
     ck_assert_uint_gt(bytes_sent_by(job, 0), 1 << 20);
     expect_nothing_left();
@@ -65,8 +64,7 @@ START_TEST(windows_work_with_and_without_cross_memory_attach)
     if (_i)
         deny_system_call("process_vm_readv", EPERM);
     const outcome_t job = run_shell("NEARWIRE_STATS=1 " MPIRUN " -n 3 $BUILD/tests/mpi/windows");
-    expect_success(job);
-    expect_text(job.out, " cases passed, 0 skipped\n");
+    expect_cases_passed(job);
     expect_only_stats(job, 3);
     ck_assert_uint_gt(stat_of(job, 0, "rma"), 1000);
     expect_nothing_left();
@@ -79,8 +77,7 @@ START_TEST(windows_work_over_tcp_within_a_node)
     prefer_private_ipc();
     const outcome_t job = run_shell("NEARWIRE_BTL=tcp NEARWIRE_TCP_INTERFACES=lo " MPIRUN
                                     " -n 2 $BUILD/tests/mpi/windows --scale 10");
-    expect_success(job);
-    expect_text(job.out, " cases passed, 0 skipped\n");
+    expect_cases_passed(job);
     ck_assert_str_eq(job.err, "");
     expect_nothing_left();
 }

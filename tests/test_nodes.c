@@ -50,8 +50,7 @@ START_TEST(memory_carries_bytes_within_a_node_and_tcp_between)
     const outcome_t job =
         run_shell(NODES " %s " MPIRUN " --host %s -n %d $BUILD/tests/%s", jobs[_i].cluster,
                   jobs[_i].hosts, jobs[_i].ranks, jobs[_i].program);
-    expect_success(job);
-    expect_text(job.out, " cases passed, 0 skipped\n");
+    expect_cases_passed(job);
     expect_only_stats(job, jobs[_i].ranks);
     ck_assert_uint_gt(stat_of(job, 0, "sm"), 0);
     ck_assert_uint_gt(stat_of(job, 0, "tcp"), 0);
@@ -66,7 +65,7 @@ START_TEST(ranks_find_their_neighbours_in_the_hash_store_of_pmix)
     const outcome_t job = run_on("--nodes 3", "PMIX_MCA_gds=hash " MPIRUN
                                               " --host node1:2,node2:2,node3 --map-by node -n 5 "
                                               "$BUILD/tests/mpi/collectives --scale 20");
-    expect_success(job);
+    expect_cases_passed(job);
     for (int i = 0; i < 5; i++)
         ck_assert_int_eq(stat_of(job, i, "sm") == 0, i == 2);
 }

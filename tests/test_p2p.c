@@ -17,8 +17,7 @@ static outcome_t run_conformance(const char *settings, int ranks, const char *ar
     prefer_private_ipc();
     const outcome_t job = run_shell("NEARWIRE_STATS=1 %s nearwire run -n %d " CONFORMANCE " %s",
                                     settings, ranks, arguments);
-    expect_success(job);
-    expect_text(job.out, " cases passed, 0 skipped\n");
+    expect_cases_passed(job);
     ck_assert_int_eq(count_text(job.err, "\n"), ranks);
     ck_assert_uint_gt(stat_of(job, 0, "sm"), 0);
     expect_nothing_left();
@@ -67,8 +66,7 @@ START_TEST(mpirun_can_start_it_too)
 {
     const outcome_t job =
         run_shell("mpirun.openmpi --oversubscribe -n 2 " CONFORMANCE " --scale 1000");
-    expect_success(job);
-    expect_text(job.out, " cases passed, 0 skipped\n");
+    expect_cases_passed(job);
 }
 END_TEST
 

@@ -11,8 +11,7 @@ static outcome_t run_one_sided(const char *settings, int ranks, const char *argu
 {
     const outcome_t job = run_shell("NEARWIRE_STATS=1 %s nearwire run -n %d " ONE_SIDED " %s",
                                     settings, ranks, arguments);
-    expect_success(job);
-    expect_text(job.out, " cases passed, 0 skipped\n");
+    expect_cases_passed(job);
     ck_assert_int_eq(count_text(job.err, "\n"), ranks);
     ck_assert_uint_gt(stat_of(job, 0, "rma"), 0);
     expect_nothing_left();

@@ -61,7 +61,7 @@ START_TEST(the_api_keeps_its_promises)
     const outcome_t job =
         run_shell(OVER_TCP " nearwire run -n 2 $BUILD/tests/%s", programs[_i / 2]);
     expect_over_tcp(job, 2);
-    expect_text(job.out, " cases passed, 0 skipped\n");
+    expect_cases_passed(job);
 }
 END_TEST
 

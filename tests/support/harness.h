@@ -31,6 +31,12 @@ void expect_failure(outcome_t outcome, const char *text_in_err);
 void expect_text(const char *text, const char *part);
 void expect_no_text(const char *text, const char *part);
 
+/* For the last command, which ends in `$BUILD/tests/PROGRAM ARGUMENTS...` (see cases.h): it
+ * succeeded, and passed every case that the arguments select. */
+void expect_cases_passed(outcome_t job);
+/* The same for a job of one rank, which passes exactly `passed` of them and skips the rest. */
+void expect_cases_passed_alone(outcome_t job, int passed);
+
 /* How often `part` occurs in `text`. */
 int count_text(const char *text, const char *part);
 

@@ -1,8 +1,10 @@
 /* Running commands for a test, and checking what they printed. */
 #include "tests/support/harness.h"
 
+#include "base/compiler.h"
 #include "cli/process.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -140,6 +142,72 @@ void expect_text(const char *text, const char *part)
 void expect_no_text(const char *text, const char *part)
 {
     ck_assert_msg(!strstr(text, part), "did not expect \"%s\" in: " SHOWN, part, text);
+}
+
+/* The fewest cases that each program has, so that one which loses some fails. */
+static const struct {
+    const char *program;
+    int cases;
+} minimums[] = {
+    {"collectives/collectives", 16},
+    {"conformance/conformance", 65},
+    {"mpi/collectives", 6},
+    {"mpi/communicators", 6},
+    {"mpi/datatypes", 6},
+    {"mpi/modes", 12},
+    {"mpi/requests", 9},
+    {"mpi/threads", 6},
+    {"mpi/windows", 16},
+    {"one_sided/one_sided", 37},
+};
+
+static int count_listed_cases(const char *program)
+{
+    size_t row = 0;
+    while (row < NW_COUNT_OF(minimums) && strcmp(minimums[row].program, program) != 0)
+        row++;
+    ck_assert_msg(row < NW_COUNT_OF(minimums), "add %s to `minimums`", program);
+    const outcome_t list = run_shell("\"$BUILD/tests/%s\" --list", program);
+    expect_success(list);
+    const int listed = count_text(list.out, "\n");
+    ck_assert_msg(listed >= minimums[row].cases, "%s has only %d cases", program, listed);
+    return listed;
+}
+
+static int count_selected_cases(const char *command)
+{
+    static const char folder[] = "$BUILD/tests/";
+    const char *start = strstr(command, folder);
+    ck_assert_ptr_nonnull(start);
+    char *rest = strdupa(start + strlen(folder));
+    const int listed = count_listed_cases(strtok_r(rest, " ", &rest));
+    int named = 0;
+    int excluded = 0;
+    for (const char *word; (word = strtok_r(rest, " ", &rest));) {
+        named += islower(word[0]) != 0;
+        excluded += word[0] == '^';
+    }
+    return named > 0 ? named : listed - excluded;
+}
+
+static void expect_verdict(outcome_t job, int passed, int skipped)
+{
+    ck_assert_int_gt(passed, 0);
+    char verdict[64];
+    snprintf(verdict, sizeof verdict, "%d cases passed, %d skipped\n", passed, skipped);
+    ck_assert_str_eq(job.out, verdict);
+}
+
+void expect_cases_passed(outcome_t job)
+{
+    expect_success(job);
+    expect_verdict(job, count_selected_cases(last_command), 0);
+}
+
+void expect_cases_passed_alone(outcome_t job, int passed)
+{
+    expect_success(job);
+    expect_verdict(job, passed, count_selected_cases(last_command) - passed);
 }
 
 int count_text(const char *text, const char *part)

@@ -6,7 +6,7 @@
 static void expect_all_cases(outcome_t job, int ranks, int mode)
 {
     expect_over_verbs(job, ranks, mode);
-    expect_text(job.out, " cases passed, 0 skipped\n");
+    expect_cases_passed(job);
     ck_assert_int_eq(stat_of(job, 1, "rdma") > 0, mode == RC);
 }
 
@@ -41,8 +41,7 @@ START_TEST(an_mpi_program_runs_across_nodes)
 {
     const outcome_t job =
         run_on_two_nodes(_i == RC ? "" : "NEARWIRE_VERBS_RC_LIMIT=0", "mpi/windows" SLOWLY "40");
-    expect_success(job);
-    expect_text(job.out, " cases passed, 0 skipped\n");
+    expect_cases_passed(job);
     ck_assert_int_eq(count_text(job.err, " tcp=0 "), 3);
     ck_assert_uint_gt(stat_of(job, 0, "sm"), 0);
     ck_assert_uint_gt(stat_of(job, 2, "verbs"), 0);
@@ -54,8 +53,7 @@ START_TEST(local_and_remote_updates_of_one_word_are_atomic)
 {
     const outcome_t job =
         run_on_two_nodes("", "one_sided/one_sided" SLOWLY "40 contended_words_stay_atomic");
-    expect_success(job);
-    expect_text(job.out, "1 cases passed");
+    expect_cases_passed(job);
     ck_assert_uint_gt(stat_of(job, 2, "verbs"), 0);
     ck_assert_uint_gt(stat_of(job, 1, "sm"), 0);
 }
