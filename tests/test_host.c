@@ -136,7 +136,9 @@ START_TEST(a_fault_tolerant_job_survives_a_death)
     const outcome_t job =
         run_shell("%s --with-ft ulfm -n 3 $BUILD/tests/mpi/survivors", launchers[_i]);
     ck_assert_str_eq(job.out, "2 survive\n2 survive\n");
-    ck_assert_int_eq(count_text(job.err, " left=" EVERYTHING " why=fault-tolerance"), 2);
+    /* The statistics need a job that finalizes. This one does nothing else. */
+    expect_left(run_shell("%s --with-ft ulfm -n 2 $BUILD/tests/mpi/respawn 0", launchers[_i]), 2,
+                EVERYTHING, "fault-tolerance");
 }
 END_TEST
 #endif

@@ -29,7 +29,10 @@ int main(int argc, char **argv)
     int count = 1;
     MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT, MPI_SUM, survivors);
     printf("%d survive\n", count);
-    MPI_Comm_free(&survivors);
+    /* After a death, Open MPI 5.0.7's own MPI_Finalize hangs about one time in four. */
+    fflush(stdout);
+    MPI_Barrier(survivors);
+    _Exit(EXIT_SUCCESS);
 #endif
     MPI_Finalize();
     return EXIT_SUCCESS;
