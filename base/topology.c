@@ -83,21 +83,16 @@ bool nw_topology_place_rank(int rank, int ranks, cpu_set_t *cpus)
     return placed;
 }
 
-/* Room for the 8192 CPUs that Linux can be built for; one cpu_set_t holds only 1024. */
-typedef struct affinity {
-    cpu_set_t sets[8];
-} affinity_t;
-
-static affinity_t own_affinity(void)
+nw_affinity_t nw_topology_own_affinity(void)
 {
-    affinity_t affinity = {0};
+    nw_affinity_t affinity = {0};
     sched_getaffinity(0, sizeof affinity, affinity.sets);
     return affinity;
 }
 
 int nw_topology_available_cpus(void)
 {
-    const affinity_t affinity = own_affinity();
+    const nw_affinity_t affinity = nw_topology_own_affinity();
     const int allowed = CPU_COUNT_S(sizeof affinity, affinity.sets);
     const int quota = nw_quota_of_cpus();
     if (allowed == 0)
@@ -105,43 +100,57 @@ int nw_topology_available_cpus(void)
     return allowed < quota ? allowed : quota;
 }
 
-int nw_topology_allowed_cpus(int *cpus, int capacity)
+static int list_cpus(const nw_affinity_t *affinity, int *cpus, int capacity)
 {
-    const affinity_t affinity = own_affinity();
     int count = 0;
-    for (size_t cpu = 0; cpu < sizeof affinity * CHAR_BIT && count < capacity; cpu++)
-        if (CPU_ISSET_S(cpu, sizeof affinity, affinity.sets))
+    for (size_t cpu = 0; cpu < sizeof *affinity * CHAR_BIT && count < capacity; cpu++)
+        if (CPU_ISSET_S(cpu, sizeof *affinity, affinity->sets))
             cpus[count++] = (int)cpu;
     return count;
 }
 
+int nw_topology_allowed_cpus(int *cpus, int capacity)
+{
+    const nw_affinity_t affinity = nw_topology_own_affinity();
+    return list_cpus(&affinity, cpus, capacity);
+}
+
 /* Goes by the first CPU, because hwloc's own numbers depend on what a cgroup hides. */
-static int domain_holding(hwloc_obj_type_t type, hwloc_const_cpuset_t cpus)
+static uint16_t object_holding(hwloc_obj_type_t type, hwloc_const_cpuset_t cpus)
 {
     for (hwloc_obj_t object = NULL;
          (object = hwloc_get_next_obj_by_type(topology(), type, object));)
         if (hwloc_bitmap_isincluded(cpus, object->cpuset))
-            return 1 + hwloc_bitmap_first(object->complete_cpuset);
-    return 0;
+            return (uint16_t)hwloc_bitmap_first(object->complete_cpuset);
+    return NW_LOCATION_ANY;
+}
+
+nw_binding_t nw_topology_locate(nw_location_t node, const nw_affinity_t *affinity)
+{
+    nw_binding_t binding = {
+        .location = node,
+        .cpu_count = CPU_COUNT_S(sizeof *affinity, affinity->sets),
+        .quota = nw_quota_of_cpus(),
+        .affinity = *affinity,
+    };
+    list_cpus(affinity, &binding.first_cpu, 1);
+    hwloc_cpuset_t cpus = topology() ? hwloc_bitmap_alloc() : NULL;
+    if (!cpus)
+        return binding;
+    hwloc_cpuset_from_glibc_sched_affinity(topology(), cpus, affinity->sets, sizeof *affinity);
+    binding.location.package = object_holding(HWLOC_OBJ_PACKAGE, cpus);
+    binding.location.numa = object_holding(HWLOC_OBJ_NUMANODE, cpus);
+    binding.location.l3 = object_holding(HWLOC_OBJ_L3CACHE, cpus);
+    hwloc_bitmap_free(cpus);
+    return binding;
 }
 
 nw_place_t nw_topology_own_place(void)
 {
-    static const hwloc_obj_type_t types[NW_DOMAIN_COUNT] = {
-        [NW_DOMAIN_PACKAGE] = HWLOC_OBJ_PACKAGE,
-        [NW_DOMAIN_NUMA_NODE] = HWLOC_OBJ_NUMANODE,
-        [NW_DOMAIN_L3] = HWLOC_OBJ_L3CACHE,
-    };
-    nw_place_t place = {0};
-    hwloc_cpuset_t cpus = topology() ? hwloc_bitmap_alloc() : NULL;
-    if (!cpus)
-        return place;
-    const affinity_t affinity = own_affinity();
-    hwloc_cpuset_from_glibc_sched_affinity(topology(), cpus, affinity.sets, sizeof affinity);
-    for (int level = 0; level < NW_DOMAIN_COUNT; level++)
-        place.domains[level] = domain_holding(types[level], cpus);
-    hwloc_bitmap_free(cpus);
-    return place;
+    const nw_affinity_t affinity = nw_topology_own_affinity();
+    const nw_location_t own = nw_topology_locate(nw_location_of_node("", 0), &affinity).location;
+    return (nw_place_t){
+        {(uint16_t)(own.package + 1), (uint16_t)(own.numa + 1), (uint16_t)(own.l3 + 1)}};
 }
 
 static size_t cache_size(hwloc_obj_type_t type)

@@ -3,6 +3,8 @@
 #ifndef NW_BASE_TOPOLOGY_H
 #define NW_BASE_TOPOLOGY_H
 
+#include "base/location.h"
+
 #include <nearwire/result.h>
 
 #include <sched.h>
@@ -33,6 +35,11 @@ typedef struct nw_place {
 } nw_place_t;
 
 nw_place_t nw_topology_own_place(void);
+
+nw_affinity_t nw_topology_own_affinity(void);
+
+/* The binding of a rank of that node that may use these CPUs. */
+nw_binding_t nw_topology_locate(nw_location_t node, const nw_affinity_t *affinity);
 
 /* Asks that pages of the range not yet touched come from the caller's NUMA node. Only a hint. */
 void nw_topology_bind_memory(void *start, size_t size);

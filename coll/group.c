@@ -15,7 +15,7 @@ typedef struct card {
 /* All the memory is taken before the members talk, so that a lack of it fails them all. */
 typedef struct draft {
     nw_group_t *group;
-    nw_location_t *locations;
+    nw_group_place_t *locations;
     nw_seat_t *seats;
     card_t *cards;
     nw_tree_member_t *tree_members;
@@ -78,15 +78,15 @@ static void allocate(draft_t *draft, nw_relay_t *relay)
 /* Until the end, a leader's `rank` counts the other members that have been found on its node. */
 static void find_nodes(nw_group_t *group, const card_t *cards)
 {
-    nw_location_t *locations = group->locations;
+    nw_group_place_t *locations = group->locations;
     group->most_on_a_node = 1;
     for (int rank = 0; rank < group->all.size; rank++) {
-        nw_location_t *leader = &locations[cards[rank].leader];
+        nw_group_place_t *leader = &locations[cards[rank].leader];
         if (cards[rank].leader == rank) {
-            *leader = (nw_location_t){group->leaders.size, 0};
+            *leader = (nw_group_place_t){group->leaders.size, 0};
             group->leaders.members[group->leaders.size++] = rank;
         } else {
-            locations[rank] = (nw_location_t){leader->node, ++leader->rank};
+            locations[rank] = (nw_group_place_t){leader->node, ++leader->rank};
             if (leader->rank == group->most_on_a_node)
                 group->most_on_a_node++;
         }

@@ -6,17 +6,17 @@
 #include "coll/board.h"
 #include "coll/tree.h"
 
-typedef struct nw_location {
+typedef struct nw_group_place {
     int node; /* its leader's rank among the leaders */
     int rank; /* on that node */
-} nw_location_t;
+} nw_group_place_t;
 
 typedef struct nw_group {
     nw_board_t board;
     nw_circle_t all;
     nw_circle_t local;
     nw_circle_t leaders; /* the first member of each node; `rank` is this node's */
-    nw_location_t *locations;
+    nw_group_place_t *locations;
     int most_on_a_node;
     nw_relay_t relay;
     nw_tree_t tree;

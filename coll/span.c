@@ -104,7 +104,7 @@ void nw_span_allgather(nw_group_t *group, const nw_call_t *call)
         nw_relayed_spread(&group->leaders, shelves, (nw_slices_t){shelf, total});
     hand_out(group, shelves, total);
     for (int rank = 0; shelves && group->relay.result == NW_OK && rank < group->all.size; rank++) {
-        const nw_location_t location = group->locations[rank];
+        const nw_group_place_t location = group->locations[rank];
         nw_copy(call->out + (size_t)rank * size,
                 shelves + (size_t)location.node * shelf + (size_t)location.rank * size, size);
     }

@@ -1,5 +1,5 @@
-/* An address is the start-up's result and its cause, then for each transport a flag that says
- * whether it works, and either its own address or the reason. */
+/* An address is the start-up's result and its cause, the rank's location, then for each transport
+ * a flag that says whether it works, and either its own address or the reason. */
 #include "job/address.h"
 
 #include "base/error.h"
@@ -14,11 +14,32 @@ enum {
     PART_MAX = 2048
 };
 
+static void pack_location(nw_packer_t *packer)
+{
+    const nw_location_t location = nw_sm_own_location(nw_engine.sm);
+    nw_pack_u32(packer, location.node);
+    nw_pack_u32(packer, location.package);
+    nw_pack_u32(packer, location.numa);
+    nw_pack_u32(packer, location.l3);
+    nw_pack_u32(packer, nw_sm_is_crowded(nw_engine.sm));
+}
+
+static void unpack_location(nw_route_t *route, nw_unpacker_t *address)
+{
+    route->location.node = nw_unpack_u32(address);
+    route->location.package = (uint16_t)nw_unpack_u32(address);
+    route->location.numa = (uint16_t)nw_unpack_u32(address);
+    route->location.l3 = (uint16_t)nw_unpack_u32(address);
+    route->is_crowded = nw_unpack_u32(address);
+}
+
 void nw_rank_address_pack(nw_result_t start_up, nw_rank_address_t *address)
 {
     nw_packer_t packer = {.bytes = address->bytes, .capacity = sizeof address->bytes};
     nw_pack_u32(&packer, start_up);
     nw_pack_text(&packer, start_up == NW_OK ? "" : nw_last_error());
+    if (start_up == NW_OK)
+        pack_location(&packer);
     for (size_t i = NW_FIRST_NETWORK; i < NW_TRANSPORT_COUNT; i++) {
         const nw_network_t *network = nw_engine.networks.by_transport[i].network;
         uint8_t bytes[PART_MAX];
@@ -87,6 +108,7 @@ nw_result_t nw_rank_address_add_route(const char *job, int rank, const nw_rank_a
     nw_route_t *route = nw_route_create(job, rank);
     if (!route)
         return NW_ERR_NO_MEMORY;
+    unpack_location(route, &fields);
     result = choose_transport(route, &fields);
     if (result != NW_OK) {
         nw_set_error("%s: %s", nw_route_name(route, text), nw_last_error());

@@ -67,6 +67,8 @@ static nw_result_t add_local_route(int rank, int index)
         return NW_ERR_NO_MEMORY;
     route->endpoint = nw_sm_endpoint(nw_engine.sm, index);
     route->neighbour = nw_sm_neighbour(nw_engine.sm, index);
+    route->location = nw_sm_location(nw_engine.sm, index);
+    route->is_crowded = nw_sm_is_crowded(nw_engine.sm);
     nw_route_add(route);
     return NW_OK;
 }
@@ -76,6 +78,7 @@ static nw_result_t add_closed_route(int rank)
     nw_route_t *route = nw_route_create(NULL, rank);
     if (!route)
         return NW_ERR_NO_MEMORY;
+    route->location = nw_location_of_node(nw_engine.rml->job, rank);
     route->obstacle = strdup("\n  the network is left to MPI; set NEARWIRE_BTL, or call nw_init "
                              "before MPI_Init");
     nw_route_add(route);
@@ -119,6 +122,7 @@ static nw_result_t open_transports(bool has_asymmetric_fence)
     const nw_sm_options_t options = {
         .settings = &nw_engine.settings,
         .am = &nw_engine.handlers->am,
+        .job = nw_engine.rml->job,
         .has_asymmetric_fence = has_asymmetric_fence,
         .keeps_ptracer = nw_host_has_transports(),
     };

@@ -16,6 +16,8 @@ typedef struct nw_route {
     nw_btl_endpoint_t *endpoint;    /* NULL if no transport reaches the peer */
     char *obstacle;                 /* why not, if there was memory to say */
     nw_sm_neighbour_t neighbour;    /* zero unless the peer shares memory with this rank */
+    nw_location_t location;         /* the same as seen from every rank that reaches it */
+    bool is_crowded;                /* its node has more ranks than CPUs; likewise */
     _Atomic(nw_peer_state_t) state; /* as the progress thread has found it */
     bool is_dying;                  /* the progress thread's own note */
     bool is_disconnected;

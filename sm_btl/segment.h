@@ -17,7 +17,7 @@
 
 #include <assert.h>
 
-#define NW_SM_LAYOUT_ID UINT32_C(0x534d0005)
+#define NW_SM_LAYOUT_ID UINT32_C(0x534d0006)
 
 enum {
     NW_SM_RINGS = 32,
@@ -91,6 +91,7 @@ typedef struct nw_sm_part {
     alignas(NW_CACHE_LINE) nw_doorbell_t doorbell;
     alignas(NW_CACHE_LINE) nw_life_t life;
     nw_sm_identity_t identity;
+    nw_binding_t binding; /* written once too */
     alignas(NW_CACHE_LINE) nw_sm_exports_t exports;
     nw_sm_ring_t rings[NW_SM_RINGS];
     alignas(NW_SM_PAGE) unsigned char staging[NW_SM_STAGING_SIZE];

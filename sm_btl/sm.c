@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/pages.h"
+#include "base/topology.h"
 #include "rml_bcast/share.h"
 #include "sm_btl/state.h"
 
@@ -58,6 +59,15 @@ static const nw_btl_ops_t ops = {
     .close = close_sm,
 };
 
+/* A rank that is alone does not pay for loading the topology. */
+static nw_binding_t find_binding(const nw_team_t *node, const char *job)
+{
+    const nw_location_t location = nw_location_of_node(job, node->ranks[0]);
+    const nw_affinity_t affinity = nw_topology_own_affinity();
+    return node->size > 1 ? nw_topology_locate(location, &affinity)
+                          : (nw_binding_t){.location = location};
+}
+
 static nw_sm_t *create(const nw_team_t *node, const nw_sm_options_t *options)
 {
     nw_sm_t *sm = calloc(1, sizeof *sm);
@@ -73,6 +83,7 @@ static nw_sm_t *create(const nw_team_t *node, const nw_sm_options_t *options)
         .pid = getpid(),
         .has_asymmetric_fence = options->has_asymmetric_fence,
     };
+    sm->binding = find_binding(node, options->job);
     nw_sm_staging_init(&sm->staging);
     sm->polled = calloc(sm->size, sizeof *sm->polled);
     sm->endpoints = calloc(sm->size, sizeof *sm->endpoints);
@@ -90,6 +101,7 @@ static nw_result_t prepare_part(void *context, void *base)
     sm->first_part = base;
     sm->part = part_of(sm, sm->index);
     sm->part->identity = sm->identity;
+    sm->part->binding = sm->binding;
     return nw_life_begin(&sm->life_holder, &sm->part->life);
 }
 
@@ -140,6 +152,8 @@ nw_result_t nw_sm_open(nw_team_t *node, const nw_sm_options_t *options, nw_btl_t
         destroy(sm);
         return result;
     }
+    const nw_bindings_t bindings = {&part_of(sm, 0)->binding, sm->part_size, sm->size};
+    sm->is_crowded = sm->size > 1 && nw_bindings_are_crowded(bindings);
     for (size_t i = 0; i < sm->size; i++)
         connect_peer(sm, i, node->ranks[i]);
     *btl = &sm->base;
@@ -148,7 +162,7 @@ nw_result_t nw_sm_open(nw_team_t *node, const nw_sm_options_t *options, nw_btl_t
 
 nw_result_t nw_sm_open_alone(int rank, const nw_sm_options_t *options, nw_btl_t **btl)
 {
-    nw_sm_t *sm = create(&(nw_team_t){.size = 1}, options);
+    nw_sm_t *sm = create(&(nw_team_t){.size = 1, .ranks = &rank}, options);
     void *part =
         sm ? mmap(NULL, sm->part_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
            : MAP_FAILED;
@@ -179,6 +193,21 @@ nw_sm_neighbour_t nw_sm_neighbour(nw_btl_t *btl, int index)
     const nw_sm_endpoint_t *endpoint = &nw_sm_of(btl)->endpoints[index];
     return (nw_sm_neighbour_t){endpoint->part->coll_area, &endpoint->part->doorbell,
                                endpoint->needs_full_fence};
+}
+
+nw_location_t nw_sm_location(nw_btl_t *btl, int index)
+{
+    return part_of(nw_sm_of(btl), (size_t)index)->binding.location;
+}
+
+nw_location_t nw_sm_own_location(nw_btl_t *btl)
+{
+    return nw_sm_of(btl)->binding.location;
+}
+
+bool nw_sm_is_crowded(nw_btl_t *btl)
+{
+    return nw_sm_of(btl)->is_crowded;
 }
 
 bool nw_sm_has_neighbours(nw_btl_t *btl)

@@ -2,6 +2,7 @@
 #ifndef NW_SM_BTL_SM_H
 #define NW_SM_BTL_SM_H
 
+#include "base/location.h"
 #include "btl/btl.h"
 #include "fifo/doorbell.h"
 #include "rml_bcast/team.h"
@@ -20,6 +21,7 @@ typedef struct nw_sm_neighbour {
 typedef struct nw_sm_options {
     const nw_settings_t *settings;
     const nw_am_table_t *am;
+    const char *job;
     bool has_asymmetric_fence;
     bool keeps_ptracer; /* Yama has one exception a process, and the host may have set it */
 } nw_sm_options_t;
@@ -33,8 +35,13 @@ nw_result_t nw_sm_open_alone(int rank, const nw_sm_options_t *options, nw_btl_t 
 /* To the node's member `index`. */
 nw_btl_endpoint_t *nw_sm_endpoint(nw_btl_t *btl, int index);
 nw_sm_neighbour_t nw_sm_neighbour(nw_btl_t *btl, int index);
+nw_location_t nw_sm_location(nw_btl_t *btl, int index);
 
+nw_location_t nw_sm_own_location(nw_btl_t *btl);
 bool nw_sm_has_neighbours(nw_btl_t *btl);
+
+/* The same on all ranks of the node. See nw_bindings_are_crowded. */
+bool nw_sm_is_crowded(nw_btl_t *btl);
 
 /* Offers a segment for peers to map, until it is withdrawn. Returns its slot, or -1 if there is no
  * room. These two need no lock, but must not overlap each other. */

@@ -55,6 +55,8 @@ typedef struct nw_sm {
     char *first_part;
     size_t part_size;
     nw_sm_identity_t identity;
+    nw_binding_t binding;
+    bool is_crowded;
     nw_life_holder_t life_holder;
 
     nw_sm_endpoint_t *ring_users[NW_SM_RINGS];

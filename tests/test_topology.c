@@ -1,8 +1,12 @@
 #include "base/quota.h"
 #include "base/topology.h"
+#include "job/engine.h"
 #include "tests/support/harness.h"
 
+#include <nearwire/nearwire.h>
+
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mount.h>
 
@@ -66,6 +70,86 @@ START_TEST(a_machine_is_described)
 }
 END_TEST
 
+static nw_binding_t bind_to(int first, int count)
+{
+    nw_affinity_t affinity = {0};
+    for (int cpu = first; cpu < first + count; cpu++)
+        CPU_SET_S(cpu, sizeof affinity, affinity.sets);
+    nw_binding_t binding = nw_topology_locate(nw_location_of_node("job", 0), &affinity);
+    binding.quota = INT_MAX;
+    return binding;
+}
+
+static void expect_location(nw_binding_t binding, int package, int numa, int l3)
+{
+    ck_assert_int_eq(binding.location.package, package);
+    ck_assert_int_eq(binding.location.numa, numa);
+    ck_assert_int_eq(binding.location.l3, l3);
+}
+
+static const char large_machine[] = "package:2 group:4 [numa] l3:4(size=33554432) core:8 pu:1";
+
+START_TEST(a_location_names_the_objects_that_hold_all_of_a_binding)
+{
+    setenv("HWLOC_SYNTHETIC", large_machine, 1);
+    expect_location(bind_to(171, 1), 128, 160, 168);
+    expect_location(bind_to(7, 2), 0, 0, NW_LOCATION_ANY);
+    expect_location(bind_to(128, 128), 128, NW_LOCATION_ANY, NW_LOCATION_ANY);
+    expect_location(bind_to(0, 256), NW_LOCATION_ANY, NW_LOCATION_ANY, NW_LOCATION_ANY);
+}
+END_TEST
+
+#define BINDINGS(...)                                                     \
+    ((nw_bindings_t){(nw_binding_t[]){__VA_ARGS__}, sizeof(nw_binding_t), \
+                     NW_COUNT_OF(((nw_binding_t[]){__VA_ARGS__}))})
+
+START_TEST(a_node_is_crowded_if_ranks_outnumber_their_cpus)
+{
+    setenv("HWLOC_SYNTHETIC", large_machine, 1);
+    const nw_binding_t pair = bind_to(0, 2);
+    ck_assert(!nw_bindings_are_crowded(BINDINGS(pair, pair)));
+    ck_assert(!nw_bindings_are_crowded(BINDINGS(bind_to(0, 1), bind_to(1, 1), bind_to(0, 256))));
+    ck_assert(nw_bindings_are_crowded(BINDINGS(pair, pair, pair, bind_to(2, 200))));
+    ck_assert(nw_bindings_are_crowded(BINDINGS(bind_to(0, 1), bind_to(1, 1), pair)));
+    nw_binding_t limited = bind_to(0, 256);
+    limited.quota = 2;
+    ck_assert(!nw_bindings_are_crowded(BINDINGS(limited, limited)));
+    ck_assert(nw_bindings_are_crowded(BINDINGS(limited, limited, limited)));
+}
+END_TEST
+
+/* Ranks take CPUs 0 and 1 in turn. Each prints what it knows of all. */
+RANK_BODY(print_locations)
+{
+    cpu_set_t own;
+    CPU_ZERO(&own);
+    CPU_SET(number_from("PMIX_RANK", 0) % 2, &own);
+    REQUIRE(sched_setaffinity(0, sizeof own, &own) == 0);
+    REQUIRE_OK(nw_init());
+    NW_FOR_EACH_ROUTE(route)
+        printf("%u/%d/%d%s ", route->location.node - nw_engine.routes[0]->location.node,
+               (int16_t)route->location.package, (int16_t)route->location.l3,
+               route->is_crowded ? "/crowded" : "");
+    printf("\n");
+    REQUIRE_OK(nw_finalize());
+}
+
+static void expect_locations(int ranks, const char *environment, const char *line)
+{
+    const outcome_t outcome = run_job(ranks, "print_locations", environment);
+    expect_success(outcome);
+    ck_assert_msg(count_text(outcome.out, line) == ranks, "%s", outcome.out);
+}
+
+START_TEST(all_ranks_know_the_same_locations)
+{
+    pretend("package:1 l3:2 core:1 pu:1");
+    expect_locations(2, "", "0/0/0 0/0/1 \n");
+    expect_locations(3, "", "0/0/0/crowded 0/0/1/crowded 0/0/0/crowded \n");
+    expect_locations(3, "NEARWIRE_BTL=tcp", "0/-1/-1 1/-1/-1 2/-1/-1 \n");
+}
+END_TEST
+
 static void expect_quota(const char *staging, int quota)
 {
     expect_success(run_shell("cd /sys/fs/cgroup && %s", staging));
@@ -92,6 +176,9 @@ Suite *make_suite(void)
     tcase_add_test(all, ranks_get_cores_then_threads_then_nothing);
     tcase_add_test(all, placement_stays_inside_the_allowed_set);
     tcase_add_test(all, a_machine_is_described);
+    tcase_add_test(all, a_location_names_the_objects_that_hold_all_of_a_binding);
+    tcase_add_test(all, a_node_is_crowded_if_ranks_outnumber_their_cpus);
+    tcase_add_test(all, all_ranks_know_the_same_locations);
     tcase_add_test(all, a_cgroup_quota_limits_the_available_cpus);
     suite_add_tcase(suite, all);
     return suite;

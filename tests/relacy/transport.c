@@ -41,7 +41,7 @@ static void open_rank(int index)
     static const nw_settings_t settings;
     nw_team_t node = {.size = RANKS, .index = index, .ranks = numbers};
     const nw_sm_options_t options = {
-        .settings = &settings, .am = &am, .has_asymmetric_fence = has_asymmetric_fence};
+        .settings = &settings, .am = &am, .job = "", .has_asymmetric_fence = has_asymmetric_fence};
     CHECK(nw_sm_open(&node, &options, &ranks[index]) == NW_OK);
 }
 

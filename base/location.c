@@ -1,0 +1,41 @@
+#include "base/location.h"
+
+#include "base/siphash.h"
+
+#include <string.h>
+
+nw_location_t nw_location_of_node(const char *job, int lowest_rank)
+{
+    const uint64_t hash = nw_siphash((const uint64_t[2]){0}, job, strlen(job));
+    const uint32_t node = (uint32_t)(hash & INT32_MAX) + (uint32_t)lowest_rank;
+    return (nw_location_t){node, NW_LOCATION_ANY, NW_LOCATION_ANY, NW_LOCATION_ANY};
+}
+
+static const nw_binding_t *binding_at(nw_bindings_t bindings, size_t index)
+{
+    return (const void *)((const char *)bindings.first + index * bindings.stride);
+}
+
+static int count_alike(nw_bindings_t bindings, const nw_binding_t *binding)
+{
+    int count = 0;
+    for (size_t i = 0; i < bindings.count; i++) {
+        const nw_binding_t *other = binding_at(bindings, i);
+        count += other->first_cpu == binding->first_cpu && other->cpu_count == binding->cpu_count;
+    }
+    return count;
+}
+
+bool nw_bindings_are_crowded(nw_bindings_t bindings)
+{
+    nw_affinity_t all = {0};
+    bool has_quota_for_all = false;
+    for (size_t i = 0; i < bindings.count; i++) {
+        const nw_binding_t *binding = binding_at(bindings, i);
+        if (count_alike(bindings, binding) > binding->cpu_count)
+            return true;
+        CPU_OR_S(sizeof all, all.sets, all.sets, binding->affinity.sets);
+        has_quota_for_all |= (size_t)binding->quota >= bindings.count;
+    }
+    return !has_quota_for_all || (size_t)CPU_COUNT_S(sizeof all, all.sets) < bindings.count;
+}
