@@ -1,5 +1,5 @@
-/* Has a thread that dozes on a descriptor come round soon. Raising it costs one load while it is
- * raised already, and a system call only if the thread is dozing. */
+/* Wakes the progress thread from its wait on an eventfd. Raising the alarm costs one load if it is
+ * raised already, and a system call only if the thread is asleep (`is_dozing`). */
 #ifndef NW_BASE_ALARM_H
 #define NW_BASE_ALARM_H
 

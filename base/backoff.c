@@ -11,11 +11,11 @@ enum {
     SWITCHES_IN_A_CROWD = 4,
     POLLS_BETWEEN_YIELDS_WHEN_ALONE = 1024,
     POLLS_BETWEEN_YIELDS_WHEN_CROWDED = 4,
-    /* Finding out that yields are still slow takes one part in this many of the time. */
+    /* After a slow yield, yields are avoided for this many times as long. */
     SLOW_YIELD_PENALTY = 16,
 };
 
-/* Going to sleep interrupts the peers' CPUs once, which this long a wait makes negligible. */
+/* Sleeping costs a membarrier, which interrupts the peers' CPUs; this wait amortizes it. */
 static const uint64_t time_before_sleep = 10 * NW_MILLISECOND;
 static const uint64_t slow_yield = NW_MILLISECOND;
 static const uint64_t longest_penalty = 100 * NW_MILLISECOND;

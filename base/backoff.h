@@ -1,8 +1,8 @@
-/* What a thread does with its CPU between polls that found nothing: spin, yield, then sleep.
+/* Backoff between polls that found nothing: spin, yield, then sleep.
  *
- * Affinity masks and quotas do not tell who else wants the CPU, so the yields do. If they switch
- * to other threads, the CPU is crowded and spinning only delays them. If they lose it for whole
- * time slices, sleeping is better, because the kernel lets a woken thread run at once. */
+ * Affinity masks and quotas do not reveal oversubscription, but yields do. If they switch to other
+ * threads, the CPU is "crowded" and spinning only delays them. If they lose it for whole time
+ * slices, sleeping is better, because the kernel lets a woken thread run at once. */
 #ifndef NW_BASE_BACKOFF_H
 #define NW_BASE_BACKOFF_H
 

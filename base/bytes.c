@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What is held moves to the front only once as much has been dropped, which pays for the copy. */
+/* Compacts only once as many bytes have been dropped as are held, which amortizes the copy. */
 bool nw_bytes_reserve(nw_bytes_t *bytes, size_t size)
 {
     const size_t held = nw_bytes_size(bytes);

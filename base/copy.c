@@ -10,7 +10,7 @@
 
 enum {
     LINE = NW_CACHE_LINE,
-    /* A processor fetches ahead by itself, but only to the end of the page. */
+    /* Software prefetch distance. The hardware's prefetcher stops at a page boundary. */
     FETCH_AHEAD = 4 << 10,
     STRANDS = 4,
 };
@@ -39,8 +39,7 @@ NW_INLINE void copy_lines(char *to, const char *from, size_t size, move_line_fn 
         move(to + size - LINE, from + size - LINE);
 }
 
-/* Memory serves several runs of addresses at once faster than one, and prefetches only get in their
- * way. */
+/* Interleaves several streams, which DRAM serves faster than one. Prefetching would slow them. */
 NW_INLINE void copy_strands(char *to, const char *from, size_t size, move_line_fn *move)
 {
     const size_t strand = size / STRANDS / LINE * LINE;

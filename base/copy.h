@@ -22,7 +22,7 @@ typedef struct nw_copy_kernel {
     void (*cached)(void *to, const void *from, size_t size);
     /* The same for a source that is in no cache. */
     void (*from_memory)(void *to, const void *from, size_t size);
-    /* Writes past the cache, where the CPU can. The bytes are ordered before any later store. */
+    /* Non-temporal stores, where the CPU has them. The bytes are ordered before any later store. */
     void (*streaming)(void *to, const void *from, size_t size);
     void (*blocks)(void *to, const void *from, const nw_blocks_t *blocks);
 } nw_copy_kernel_t;
@@ -67,8 +67,8 @@ NW_INLINE void nw_copy(void *to, const void *from, size_t size)
         nw_copy_kernel->cached(to, from, size);
 }
 
-/* For memory that is being watched: a word takes one store. With two, its owner could see it,
- * change it, and be overwritten. */
+/* For memory that its owner polls: a word is written by one store. With two overlapping stores, the
+ * second could overwrite what the owner wrote after seeing the first. */
 NW_INLINE void nw_store(void *to, const void *from, size_t size)
 {
     if (size == sizeof(uint64_t))

@@ -1,4 +1,4 @@
-/* A failure is worded once, where it is found, and its result is passed up unchanged. */
+/* An error's message is set once, where it is found, and its result is passed up unchanged. */
 #ifndef NW_BASE_ERROR_H
 #define NW_BASE_ERROR_H
 

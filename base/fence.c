@@ -25,7 +25,7 @@ static void fence_others(int command)
     atomic_thread_fence(memory_order_seq_cst);
     if (!is_enabled || membarrier(command))
         return;
-    /* A seccomp filter came after start-up. No store buffer holds a store this long. */
+    /* A seccomp filter now denies membarrier. Sleep until every store buffer has drained. */
     struct timespec rest = nw_clock_timespec(NW_MILLISECOND);
     while (nanosleep(&rest, &rest) != 0)
         continue;

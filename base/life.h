@@ -1,4 +1,4 @@
-/* A sign of life that other processes read with one load.
+/* A liveness word: tells other processes, with one load, whether this one has died or finalized.
  *
  * It is a robust futex: a lock that the kernel marks when its holder ends, however that happens.
  * Unlike a pid it means the same in every PID namespace, a forked child does not inherit it, and a

@@ -8,7 +8,7 @@ void nw_lock_init(nw_lock_t *lock, bool can_bias)
     atomic_init(&lock->owner, can_bias ? __builtin_thread_pointer() : NULL);
 }
 
-/* With the mutex held. Returns the thread whose favour has ended, if any. */
+/* With the mutex held. Returns the owner whose bias was revoked, if any. */
 static void *revoke_bias(nw_lock_t *lock)
 {
     void *owner = atomic_load_explicit(&lock->owner, memory_order_relaxed);

@@ -1,9 +1,9 @@
-/* A lock that costs a program with one thread no atomic instruction.
+/* A biased lock: its owner, the thread that it is biased to, needs no atomic instruction.
  *
- * The owner thread enters by raising a flag and checking that it is still the owner. Any
- * other thread takes the mutex, ends the favour, and waits for the flag to drop. The asymmetric
- * fence makes sure that one of the two sees the other. From then on all threads use the mutex,
- * unless the newcomer only borrowed the lock. */
+ * The owner enters by setting a flag and checking that it is still the owner. Any other thread
+ * takes the mutex, revokes the bias, and waits for the flag to clear. The asymmetric fence makes
+ * sure that one of the two sees the other. From then on all threads use the mutex, unless the bias
+ * is restored. */
 #ifndef NW_BASE_LOCK_H
 #define NW_BASE_LOCK_H
 
@@ -20,14 +20,14 @@ typedef struct nw_lock {
     pthread_mutex_t mutex;
 } nw_lock_t;
 
-/* Favours the calling thread, if nw_fence_enable has said that it can be done. */
+/* Biases the lock to the calling thread. `can_bias` is the result of nw_fence_enable. */
 void nw_lock_init(nw_lock_t *lock, bool can_bias);
 
 void nw_lock_enter_by_mutex(nw_lock_t *lock);
 bool nw_lock_try_mutex(nw_lock_t *lock);
 void nw_lock_leave_by_mutex(nw_lock_t *lock);
 
-/* Enters, and restores the owner on leaving. For rare visits. */
+/* Enters, and restores the bias on leaving. Each call costs a membarrier, so keep them rare. */
 void nw_lock_enter_keeping_bias(nw_lock_t *lock);
 
 /* Hints, which may be out of date at once. */
@@ -48,7 +48,7 @@ NW_INLINE bool nw_lock_enter_as_owner(nw_lock_t *lock)
         return false;
     atomic_store_explicit(&lock->owner_is_inside, true, memory_order_relaxed);
     nw_fence_light();
-    /* Pairs with the release that ends a loan: the borrower's writes are visible. */
+    /* Pairs with the release that restores the bias: the other thread's writes are visible. */
     if (NW_LIKELY(atomic_load_explicit(&lock->owner, memory_order_acquire) == self))
         return true;
     atomic_store_explicit(&lock->owner_is_inside, false, memory_order_release);

@@ -1,4 +1,4 @@
-/* The lowest free range that fits is used, which keeps the memory in use compact. */
+/* Address-ordered first fit, which keeps the memory in use compact. */
 #include "base/ranges.h"
 
 #include "base/compiler.h"

@@ -1,5 +1,5 @@
-/* Hands out ranges of offsets. The same calls give the same offsets in every process, and nothing
- * is kept in the memory that they stand for. */
+/* A deterministic allocator of offsets: the same calls give the same offsets in every process. It
+ * keeps no metadata in the memory that it manages. */
 #ifndef NW_BASE_RANGES_H
 #define NW_BASE_RANGES_H
 

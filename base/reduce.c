@@ -33,8 +33,8 @@
     KERNEL(sum_##type, type, a + b) \
     KERNEL(product_##type, type, (a) * (b))
 
-/* Only the order depends on the sign. The factor 1U keeps narrow products out of int. Even bitwise
- * kernels store whole elements, since a window's owner may be watching one. */
+/* Only min and max depend on the sign. The factor 1U avoids promotion to signed int. Even bitwise
+ * kernels store whole elements, since a window's owner may be polling one. */
 #define INTEGER_KERNELS(type)                                \
     ORDER_KERNELS(type)                                      \
     ORDER_KERNELS(u##type)                                   \

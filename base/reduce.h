@@ -27,7 +27,7 @@ NW_INLINE nw_combine_fn *nw_combiner(nw_type_t type, nw_op_t op)
     return are_known ? nw_combiners[type][op] : NULL;
 }
 
-/* Words the error for a pair that has no combiner. */
+/* Sets the error for a pair that has no combiner. */
 NW_COLD nw_result_t nw_combiner_refuse(nw_type_t type, nw_op_t op);
 
 /* The type must be known. */

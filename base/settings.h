@@ -29,7 +29,7 @@ typedef enum nw_transport {
 /* Ways to move a payload between two local ranks. */
 typedef enum nw_strategy {
     NW_STRATEGY_CACHED,    /* two copies through the staging area */
-    NW_STRATEGY_STREAMING, /* the same, the first with stores that bypass the cache */
+    NW_STRATEGY_STREAMING, /* the same, the first with non-temporal stores */
     NW_STRATEGY_PULL,      /* one copy by the receiver, through cross-memory attach */
     NW_STRATEGY_SPLIT,     /* one copy, half by each side */
     NW_STRATEGY_COUNT,
@@ -112,8 +112,7 @@ nw_result_t nw_settings_load(nw_settings_t *settings);
 /* Warns of each unknown NEARWIRE_ variable, with the nearest known name. */
 void nw_settings_warn_unknown(void);
 
-/* Sets one field from what a user typed; NULL or blank means the default. A failure changes
- * nothing. */
+/* Sets one field from a user's text; NULL or blank is the default. A failure changes nothing. */
 nw_result_t nw_setting_parse(const nw_setting_t *setting, const char *text,
                              nw_settings_t *settings);
 

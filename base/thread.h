@@ -6,9 +6,8 @@
 
 #include <pthread.h>
 
-/* The thread blocks every signal but those of its own faults, which would kill the process if they
- * were blocked. A collector's handler may have to unprotect a buffer that the thread copies into.
- */
+/* The thread blocks all signals but synchronous faults, which kill the process if blocked. A
+ * garbage collector's handler may have to unprotect a buffer that the thread copies into. */
 nw_result_t nw_thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
                             void *argument);
 

@@ -25,7 +25,7 @@ typedef struct nw_btl_payload {
     nw_pack_fn *pack;
     size_t offset;
     size_t size;
-    bool is_streaming; /* a hint: write past the cache */
+    bool is_streaming; /* a hint: use non-temporal stores */
     bool is_followed;  /* a hint: other messages are waiting, so throughput beats latency */
 } nw_btl_payload_t;
 
@@ -38,7 +38,7 @@ static inline void nw_btl_payload_copy(const nw_btl_payload_t *payload, void *to
         memcpy(to, (const char *)payload->source + payload->offset, size);
 }
 
-/* A way to one peer. Transports embed it. */
+/* The endpoint for one peer. Transports embed it. */
 typedef struct nw_btl_endpoint {
     const struct nw_btl_ops *ops;
     nw_transport_t transport;
@@ -60,30 +60,30 @@ typedef struct nw_btl_ops {
     size_t (*send)(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
                    const nw_btl_payload_t *payload);
 
-    /* Has the doorbell rung once the peer has made room. */
+    /* Requests a ring of this rank's doorbell once the peer has made room. */
     void (*await_room)(nw_btl_endpoint_t *endpoint);
 
-    /* Optional. A frame from this peer is awaited, so its end must not go unnoticed. */
+    /* Optional. Connects to a peer that a receive is waiting for, so that its death is noticed. */
     void (*expect)(nw_btl_endpoint_t *endpoint);
 
     /* Optional. Whether the two CPUs have lately shared no cache. Each call costs a cache miss. */
     bool (*is_far)(nw_btl_endpoint_t *endpoint);
 
-    /* Copy straight from or to the peer's memory. They may fail at any time, even halfway. A
+    /* Single copy from or to the peer's memory, which may fail at any time, even halfway. A
      * transport that can never access it needs neither `read` and `write` nor `claim`. */
     bool (*can_access)(nw_btl_endpoint_t *endpoint);
     bool (*read)(nw_btl_endpoint_t *endpoint, void *to, uint64_t from, size_t size);
     bool (*write)(nw_btl_endpoint_t *endpoint, uint64_t to, void *from, size_t size);
 
-    /* Optional. Where the peer's memory lies here, if the peer has made it shareable, until the
-     * lock is let go. Reads and writes of such memory work even without `can_access`. */
+    /* Optional. A local mapping of memory that the peer has exported, valid until the lock is
+     * released. Reads and writes of such memory work even without `can_access`. */
     void *(*map)(nw_btl_endpoint_t *endpoint, uint64_t address, size_t size);
 
-    /* Optional. Copies that go on by themselves, as btl/rdma.h describes. */
+    /* Optional. Asynchronous RDMA: see btl/rdma.h. */
     const struct nw_rdma_ops *rdma;
 
-    /* Settles without a message which side does a piece of work. The owner numbers its tickets from
-     * 1, and offers one at a time. Of two claims of one ticket, exactly one succeeds. */
+    /* Decides by an atomic which side does a piece of work. The owner numbers its tickets from 1,
+     * and has one open at a time. Of two claims of a ticket, exactly one succeeds. */
     bool (*claim)(nw_btl_endpoint_t *endpoint, bool is_own_ticket, uint64_t ticket);
 
     /* The only call that needs no lock. Whatever a peer sent before its end can then be polled. */
@@ -96,8 +96,7 @@ typedef struct nw_btl_ops {
     /* Delivers a few frames at most, and says whether anything happened. */
     bool (*poll)(nw_btl_t *btl);
 
-    /* With the doorbell armed: makes sure that any further frame rings it. Returns false if one is
-     * there already. */
+    /* With the doorbell armed: makes any further frame ring it. False if one is there already. */
     bool (*prepare_sleep)(nw_btl_t *btl);
 
     /* Frames already sent still arrive. */

@@ -1,7 +1,6 @@
 /* What a transport between nodes adds to a byte transfer layer.
  *
- * Each rank describes how it is reached in an address, which travels through the launcher. The
- * job's lock is held for every call. */
+ * Each rank publishes an address in the modex. The engine's lock is held for every call. */
 #ifndef NW_BTL_NETWORK_H
 #define NW_BTL_NETWORK_H
 
@@ -23,11 +22,11 @@ typedef struct nw_network {
     /* Readable while a poll has something to do. In place of the doorbell, `prepare_sleep`
      * makes sure of this. */
     int descriptor;
-    /* Polls may save system calls by looking only now and then. This makes the next one look. */
+    /* Polls may skip their system call. This forces it in the next one. */
     bool must_look;
     /* The caller has had nothing to do for a while, so a system call delays nothing. */
     bool is_idle;
-    nw_list_t attention; /* the peers that the end of a poll must look at */
+    nw_list_t scheduled; /* the peers that the end of a poll must progress */
 } nw_network_t;
 
 struct nw_remote;
@@ -50,31 +49,30 @@ typedef struct nw_network_ops {
 
     void (*pack_address)(const nw_network_t *network, nw_packer_t *address);
 
-    /* Makes a way to a peer, without talking to it. Fails with NW_ERR_UNREACHABLE if this
+    /* Creates the endpoint for a peer, without connecting. Fails with NW_ERR_UNREACHABLE if this
      * transport cannot join the two. */
     nw_result_t (*reach)(nw_network_t *network, int peer, nw_unpacker_t address,
                          nw_btl_endpoint_t **endpoint);
 
-    /* Optional. This memory keeps its pages until the promise is taken back, by any address in it,
-     * so it may stay pinned until then. With `is_one_buffer` it may be pinned all at once. */
-    void (*promise)(nw_network_t *network, void *start, size_t size, bool is_one_buffer);
-    void (*take_back_promise)(nw_network_t *network, void *address);
+    /* Optional. A stable range keeps its pages until it is removed, by any address in it, so its
+     * registrations may be cached. With `is_one_buffer` it may be registered as a whole. */
+    void (*add_stable_range)(nw_network_t *network, void *start, size_t size, bool is_one_buffer);
+    void (*remove_stable_range)(nw_network_t *network, void *address);
 
-    /* A peer's turn, as btl/remote.h describes. Says whether anything moved. */
-    bool (*attend_to)(struct nw_remote *remote);
+    /* Progresses a peer that nw_remote_schedule has named. Says whether anything moved. */
+    bool (*progress_peer)(struct nw_remote *remote);
 
     /* Optional. Called once, as soon as a peer is lost. */
     void (*on_loss)(struct nw_remote *remote);
 
-    /* For a network that is another's standby. Says what the last probe has found so far, and
-     * probes again if that one is over. A probe is no connection, and the peer keeps no trace. */
+    /* The liveness probe, for a network that is another's standby. Returns what the last probe has
+     * found so far, and starts another if that is over. It leaves no state at the peer. */
     nw_presence_t (*probe)(struct nw_remote *remote);
 
-    /* Called about ten times a second, to notice what takes too long. */
-    void (*tend)(nw_network_t *network, uint64_t now);
+    /* Called about ten times a second, to check timeouts. */
+    void (*tick)(nw_network_t *network, uint64_t now);
 
-    /* Tells the peers that this rank is leaving. It may close once nothing is owed, that is, once
-     * closing would lose no frame. */
+    /* Announces that this rank is finalizing. `is_owing` holds while closing would lose a frame. */
     void (*start_leaving)(nw_network_t *network);
     bool (*is_owing)(const nw_network_t *network);
 } nw_network_ops_t;

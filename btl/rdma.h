@@ -1,17 +1,16 @@
-/* Copies that a network's adapters make by themselves, between the memories of two ranks. The job's
- * lock is held for every call. */
+/* RDMA reads and writes, and memory registration. The engine's lock is held for every call. */
 #ifndef NW_BTL_RDMA_H
 #define NW_BTL_RDMA_H
 
 #include "base/list.h"
 #include "btl/btl.h"
 
-/* What lets a peer reach pinned memory. */
+/* The remote key (rkey) of a registration, one word for each rail. */
 typedef struct nw_rdma_key {
     uint32_t words[4];
 } nw_rdma_key_t;
 
-/* Memory that the adapters can reach. Transports embed it. */
+/* A memory registration. Transports embed it. */
 typedef struct nw_pin {
     nw_rdma_key_t key;
 } nw_pin_t;
@@ -28,8 +27,8 @@ typedef struct nw_rdma_copy {
     uint64_t address;
     nw_rdma_key_t key;
     size_t size; /* not 0 */
-    /* Called once, by a poll, when the adapters have let go of both memories, and before the peer's
-     * end is announced. A copy that has failed may have been made in part. */
+    /* The completion callback. A poll calls it once, when the adapters are done with both buffers,
+     * and before the peer's end is announced. A failed copy may have been made in part. */
     void (*on_end)(struct nw_rdma_copy *copy, bool has_worked);
 
     /* The transport's own. */

@@ -12,13 +12,13 @@ void nw_remote_init(nw_remote_t *remote, nw_network_t *network, nw_transport_t t
         .base = {.ops = network->base.ops, .transport = transport},
         .network = network,
         .number = number,
-        .attention = NW_LIST_INIT(remote->attention),
+        .scheduled = NW_LIST_INIT(remote->scheduled),
     };
 }
 
 void nw_remote_lose(nw_remote_t *remote, const char *format, ...)
 {
-    nw_remote_call_attention(remote);
+    nw_remote_schedule(remote);
     if (remote->is_lost)
         return;
     remote->is_lost = true;
@@ -30,7 +30,7 @@ void nw_remote_lose(nw_remote_t *remote, const char *format, ...)
         remote->network->ops->on_loss(remote);
 }
 
-/* An absence must not alarm those who wait for others, so it does not count as a death. */
+/* An absent peer counts as finalized, because a death would also fail wildcard receives. */
 void nw_remote_end(nw_remote_t *remote, bool is_absent)
 {
     /* Small sends have completed by now, so no call may be left to report it. */
@@ -41,15 +41,15 @@ void nw_remote_end(nw_remote_t *remote, bool is_absent)
     remote->state = remote->has_left || is_absent ? NW_PEER_FINALIZED : NW_PEER_DEAD;
 }
 
-NW_OUT_OF_LINE bool nw_remotes_attend(nw_network_t *network)
+NW_OUT_OF_LINE bool nw_remotes_progress(nw_network_t *network)
 {
     bool has_moved = false;
     nw_list_t due = NW_LIST_INIT(due);
-    nw_list_move_all(&due, &network->attention);
+    nw_list_move_all(&due, &network->scheduled);
     while (!nw_list_is_empty(&due)) {
-        nw_remote_t *remote = NW_CONTAINER_OF(due.next, nw_remote_t, attention);
-        nw_list_remove(&remote->attention);
-        has_moved |= network->ops->attend_to(remote);
+        nw_remote_t *remote = NW_CONTAINER_OF(due.next, nw_remote_t, scheduled);
+        nw_list_remove(&remote->scheduled);
+        has_moved |= network->ops->progress_peer(remote);
     }
     return has_moved;
 }
@@ -59,7 +59,7 @@ nw_peer_state_t nw_remote_state(const nw_btl_endpoint_t *endpoint)
     return nw_remote_of(endpoint)->state;
 }
 
-/* The fate is set only when all has been delivered and closed. */
+/* Nothing to do: the state changes only after all has been delivered and closed. */
 bool nw_remote_disconnect(nw_btl_endpoint_t *endpoint)
 {
     (void)endpoint;

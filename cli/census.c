@@ -77,7 +77,7 @@ static nw_ps_page_t *find_page(pid_t pid)
 }
 
 /* /proc/PID/stat starts with "PID (PROGRAM) STATE", and the program's name may hold anything. */
-static void read_process(sighting_t *rank)
+static void read_process(rank_info_t *rank)
 {
     char line[128] = "";
     char path[32];
@@ -98,12 +98,12 @@ static void read_process(sighting_t *rank)
 
 static nw_result_t ask(census_t *census, pid_t pid, nw_ps_page_t *page)
 {
-    sighting_t *ranks = reallocarray(census->ranks, census->count + 1, sizeof *ranks);
+    rank_info_t *ranks = reallocarray(census->ranks, census->count + 1, sizeof *ranks);
     if (!ranks)
         return NW_FAIL(NW_ERR_NO_MEMORY, "out of memory");
     census->ranks = ranks;
-    sighting_t *rank = &ranks[census->count++];
-    *rank = (sighting_t){.pid = pid, .page = page, .edition = page->edition};
+    rank_info_t *rank = &ranks[census->count++];
+    *rank = (rank_info_t){.pid = pid, .page = page, .edition = page->edition};
     rank->identity = page->identity;
     rank->state = rank->identity.segment_id == 0 ? RANK_STARTING : RANK_SILENT;
     page->is_asked = true;
@@ -132,16 +132,16 @@ static nw_result_t ask_every_rank(census_t *census)
     return result;
 }
 
-/* Listening */
+/* Reading snapshots */
 
-/* The edition that was being written when the rank was asked, if any, is no answer. */
-static bool take_answer(sighting_t *rank)
+/* A seqlock read. A snapshot that was already being written at the request does not count. */
+static bool take_answer(rank_info_t *rank)
 {
     const uint32_t edition = atomic_load(&rank->page->edition);
     if (edition % 2 != 0 || edition - rank->edition < 2)
         return false;
     rank->snapshot = rank->page->snapshot;
-    /* Adding nothing keeps the copy ahead of this second look. */
+    /* The read-modify-write orders the copy before this second read. */
     if (atomic_fetch_add(&rank->page->edition, 0) != edition)
         return false;
     rank->state = rank->snapshot.waited > 0 ? RANK_WAITING : RANK_RUNNING;
@@ -158,7 +158,7 @@ static bool take_answers(const census_t *census)
 }
 
 /* A program with a stray pointer may have written anything there. */
-static void tidy(sighting_t *rank)
+static void sanitize(rank_info_t *rank)
 {
     nw_snapshot_t *snapshot = &rank->snapshot;
     rank->identity.job[sizeof rank->identity.job - 1] = '\0';
@@ -176,8 +176,8 @@ static int compare_jobs(const nw_ps_identity_t *a, const nw_ps_identity_t *b)
 
 static int compare_ranks(const void *first, const void *second)
 {
-    const nw_ps_identity_t *a = &((const sighting_t *)first)->identity;
-    const nw_ps_identity_t *b = &((const sighting_t *)second)->identity;
+    const nw_ps_identity_t *a = &((const rank_info_t *)first)->identity;
+    const nw_ps_identity_t *b = &((const rank_info_t *)second)->identity;
     const int by_job = compare_jobs(a, b);
     return by_job ? by_job : (a->rank > b->rank) - (a->rank < b->rank);
 }
@@ -195,7 +195,7 @@ nw_result_t take_census(census_t *census)
         if (census->ranks[i].state == RANK_SILENT)
             read_process(&census->ranks[i]);
         munmap(census->ranks[i].page, sizeof(nw_ps_page_t));
-        tidy(&census->ranks[i]);
+        sanitize(&census->ranks[i]);
     }
     if (census->count > 0)
         qsort(census->ranks, census->count, sizeof *census->ranks, compare_ranks);
@@ -211,14 +211,14 @@ census_t job_at(const census_t *census, size_t first)
     return job;
 }
 
-const char *state_of(const sighting_t *rank)
+const char *state_of(const rank_info_t *rank)
 {
     static const char *const names[RANK_STATES] = {"starting", "stopped", "silent", "running",
                                                    "waiting"};
     return names[rank->state];
 }
 
-const char *backing_of(const sighting_t *rank)
+const char *backing_of(const rank_info_t *rank)
 {
     const uint32_t backing = rank->identity.backing;
     return rank->identity.segment_id && backing < NW_BACKING_COUNT ? nw_backing_names[backing]

@@ -1,4 +1,4 @@
-/* Finding this user's ranks on this node, and asking each what it is doing. */
+/* The census for `nearwire ps`: finds this user's ranks on this node, and gets their snapshots. */
 #ifndef NW_CLI_CENSUS_H
 #define NW_CLI_CENSUS_H
 
@@ -16,7 +16,7 @@ typedef enum rank_state {
     RANK_STATES,
 } rank_state_t;
 
-typedef struct sighting {
+typedef struct rank_info {
     pid_t pid;
     char program[32];
     rank_state_t state;
@@ -25,11 +25,11 @@ typedef struct sighting {
 
     nw_ps_page_t *page;
     uint32_t edition; /* when it was asked */
-} sighting_t;
+} rank_info_t;
 
 /* Job by job, in the order of their ranks. The caller frees `ranks`. */
 typedef struct census {
-    sighting_t *ranks;
+    rank_info_t *ranks;
     size_t count;
 } census_t;
 
@@ -38,12 +38,12 @@ nw_result_t take_census(census_t *census);
 /* The ranks from `first` on that belong to its job. */
 census_t job_at(const census_t *census, size_t first);
 
-const char *state_of(const sighting_t *rank);
+const char *state_of(const rank_info_t *rank);
 
 /* NULL if the rank has no segment, or none yet. */
-const char *backing_of(const sighting_t *rank);
+const char *backing_of(const rank_info_t *rank);
 
-static inline bool has_snapshot(const sighting_t *rank)
+static inline bool has_snapshot(const rank_info_t *rank)
 {
     return rank->state >= RANK_RUNNING;
 }

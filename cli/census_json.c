@@ -44,7 +44,7 @@ static json_object *describe_pending(const nw_snapshot_t *snapshot)
     return list;
 }
 
-static json_object *describe_rank(const sighting_t *rank)
+static json_object *describe_rank(const rank_info_t *rank)
 {
     const nw_snapshot_t *snapshot = &rank->snapshot;
     json_object *row = json_object_new_object();

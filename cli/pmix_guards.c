@@ -17,7 +17,7 @@ void pmix_guards_enable(void)
     is_enabled = true;
 }
 
-/* The server frees a rank's record twice if its greeting to that rank cannot be sent. So a rank
+/* The server frees a rank's record twice if its handshake with that rank fails to send. So a rank
  * that has just died seems to get it, and the server then finds the connection closed. */
 NW_API ssize_t send(int fd, const void *buf, size_t n, int flags)
 {

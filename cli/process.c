@@ -26,7 +26,7 @@ void adopt_orphans(void)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
-/* A child keeps its pid until it is reaped, so a signal cannot then hit a stranger. */
+/* A child keeps its pid until it is reaped, so a signal cannot then hit another process. */
 static bool has_child(idtype_t kind, pid_t pid)
 {
     siginfo_t ignored;
@@ -50,7 +50,7 @@ static int kill_children(void)
 
 void kill_descendants(void)
 {
-    /* Each round turns the next generation into children. */
+    /* Each round's orphans become children of this subreaper, for the next round. */
     while (has_child(P_ALL, 0)) {
         const int killed = kill_children();
         if (killed == 0)

@@ -77,7 +77,7 @@ static void print_activity(const nw_snapshot_t *snapshot)
         printf("; %ju more", (uintmax_t)others);
 }
 
-static void print_rank(const sighting_t *rank)
+static void print_rank(const rank_info_t *rank)
 {
     const nw_snapshot_t *snapshot = &rank->snapshot;
     char state[32];

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 /* Worked out beforehand: the child of a process with threads may do little but system calls. */
-typedef struct birth {
+typedef struct child_setup {
     const launch_plan_t *plan;
     int rank;
     outlet_t outlet;
@@ -22,25 +22,25 @@ typedef struct birth {
     pid_t parent;
     bool bound;
     cpu_set_t cpus;
-} birth_t;
+} child_setup_t;
 
 /* If the program cannot be executed, errno goes to `report`. */
-static _Noreturn void become_rank(const birth_t *birth, int report)
+static _Noreturn void become_rank(const child_setup_t *child_setup, int report)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != birth->parent)
+    if (getppid() != child_setup->parent)
         _exit(EXIT_FAILURE);
-    if (birth->rank > 0)
+    if (child_setup->rank > 0)
         dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    dup2(birth->outlet.out, STDOUT_FILENO);
-    dup2(birth->outlet.err, STDERR_FILENO);
-    if (birth->bound)
-        sched_setaffinity(0, sizeof birth->cpus, &birth->cpus);
+    dup2(child_setup->outlet.out, STDOUT_FILENO);
+    dup2(child_setup->outlet.err, STDERR_FILENO);
+    if (child_setup->bound)
+        sched_setaffinity(0, sizeof child_setup->cpus, &child_setup->cpus);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
 
-    execve(birth->plan->path, birth->plan->arguments, birth->environment);
+    execve(child_setup->plan->path, child_setup->plan->arguments, child_setup->environment);
     const int error = errno;
     _exit(write(report, &error, sizeof error) > 0 ? EXIT_NOT_EXECUTABLE : EXIT_FAILURE);
 }
@@ -61,28 +61,28 @@ static nw_result_t fail_to_start(int rank)
                    strerror(errno));
 }
 
-static nw_result_t fork_rank(const birth_t *birth, pid_t *pid)
+static nw_result_t fork_rank(const child_setup_t *child_setup, pid_t *pid)
 {
     int report[2];
     if (pipe2(report, O_CLOEXEC) != 0)
-        return fail_to_start(birth->rank);
+        return fail_to_start(child_setup->rank);
     *pid = fork();
     if (*pid == 0)
-        become_rank(birth, report[1]);
+        become_rank(child_setup, report[1]);
     close(report[1]);
-    const nw_result_t result =
-        *pid < 0 ? fail_to_start(birth->rank) : await_exec(birth->plan->path, report[0]);
+    const nw_result_t result = *pid < 0 ? fail_to_start(child_setup->rank)
+                                        : await_exec(child_setup->plan->path, report[0]);
     close(report[0]);
     return result;
 }
 
 nw_result_t spawn_rank(const launch_plan_t *plan, int rank, outlet_t outlet, pid_t *pid)
 {
-    birth_t birth = {.plan = plan, .rank = rank, .outlet = outlet, .parent = getpid()};
-    birth.bound = plan->bind && nw_topology_place_rank(rank, plan->ranks, &birth.cpus);
-    nw_result_t result = pmix_host_admit(rank, &birth.environment);
+    child_setup_t child_setup = {.plan = plan, .rank = rank, .outlet = outlet, .parent = getpid()};
+    child_setup.bound = plan->bind && nw_topology_place_rank(rank, plan->ranks, &child_setup.cpus);
+    nw_result_t result = pmix_host_admit(rank, &child_setup.environment);
     if (result == NW_OK)
-        result = fork_rank(&birth, pid);
-    pmix_host_free_environment(birth.environment);
+        result = fork_rank(&child_setup, pid);
+    pmix_host_free_environment(child_setup.environment);
     return result;
 }

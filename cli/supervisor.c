@@ -32,7 +32,7 @@ typedef struct job {
     int running;
     int status; /* of the first rank that failed */
     phase_t phase;
-    sigset_t sent; /* signals that all ranks have had, so that deaths by them are no news */
+    sigset_t sent; /* signals sent to all ranks; deaths by them are not reported */
 } job_t;
 
 sigset_t forwarded_signals(void)
@@ -79,8 +79,8 @@ static void report_failure(const job_t *job, int rank, int wait_status)
                 WEXITSTATUS(wait_status), outcome);
 }
 
-/* Once the job is ending, only a crash is more than a consequence of that. */
-static bool is_news(const job_t *job, int wait_status)
+/* Once the job is ending, only a crash is reported: other ends are its consequences. */
+static bool is_worth_reporting(const job_t *job, int wait_status)
 {
     return job->phase == PHASE_RUNNING ||
            (WIFSIGNALED(wait_status) && !sigismember(&job->sent, WTERMSIG(wait_status)));
@@ -100,11 +100,11 @@ static void end_rank(job_t *job, int rank, int wait_status)
     const int status = shell_status(wait_status);
     job->pids[rank] = 0;
     job->running--;
-    if (status != 0 && is_news(job, wait_status))
+    if (status != 0 && is_worth_reporting(job, wait_status))
         report_failure(job, rank, wait_status);
     if (is_first_failure(job, wait_status))
         job->status = status;
-    /* One end fails every fence, and telling all of all would swamp the server in a large job. */
+    /* Announces only the first end: it fails every fence, and more would swamp the server. */
     if (job->running > 0 && job->running == job->plan->ranks - 1)
         pmix_host_announce_end(rank, status);
 

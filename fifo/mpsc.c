@@ -25,7 +25,7 @@ nw_result_t nw_mpsc_init(nw_mpsc_t *queue)
 void nw_mpsc_push(nw_mpsc_t *queue, void *node)
 {
     const int32_t link = (int32_t)(((char *)node - (char *)queue) / NW_FIFO_ALIGNMENT);
-    /* Guessing that the queue is empty fetches its line once instead of twice. */
+    /* The CAS expects an empty queue, which saves a load and so a second miss. */
     int32_t newest = 0;
     do
         atomic_store_explicit(&node_at(queue, link)->link, newest, memory_order_relaxed);

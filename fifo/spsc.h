@@ -21,7 +21,7 @@ typedef struct nw_spsc_slot {
     _Atomic(uint32_t) stamp;
 } nw_spsc_slot_t;
 
-/* The spare lines keep hardware that fetches lines in pairs from tying the two sides together. */
+/* The padding prevents false sharing through the adjacent-line prefetcher. */
 struct nw_spsc {
     alignas(NW_FIFO_ALIGNMENT) uint32_t tail;
     uint32_t room_until;
@@ -62,7 +62,7 @@ static inline void nw_spsc_prefetch(const nw_spsc_t *ring, uint32_t ahead)
     __builtin_prefetch(&ring->slots[(ring->head + ahead) & ring->consumer_mask]);
 }
 
-/* Producer: starts to take over a free slot further on, so that a burst does not wait for each. */
+/* Producer: prefetches a later free slot for writing, so that a burst does not miss on each. */
 static inline void nw_spsc_prefetch_free(const nw_spsc_t *ring, uint32_t ahead)
 {
     if (ring->room_until - ring->tail > ahead)

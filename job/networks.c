@@ -78,18 +78,18 @@ bool nw_networks_prepare_sleep(void)
 void nw_networks_tend(void)
 {
     for (size_t i = 0; i < nw_engine.networks.count; i++)
-        nw_engine.networks.working[i]->ops->tend(nw_engine.networks.working[i], nw_clock_now());
+        nw_engine.networks.working[i]->ops->tick(nw_engine.networks.working[i], nw_clock_now());
     nw_engine_wake();
 }
 
 void nw_networks_promise(void *start, size_t size, bool is_one_buffer)
 {
     for (size_t i = 0; i < nw_engine.networks.count; i++) {
-        if (!nw_engine.networks.working[i]->ops->promise)
+        if (!nw_engine.networks.working[i]->ops->add_stable_range)
             continue;
         nw_engine_lock();
-        nw_engine.networks.working[i]->ops->promise(nw_engine.networks.working[i], start, size,
-                                                    is_one_buffer);
+        nw_engine.networks.working[i]->ops->add_stable_range(nw_engine.networks.working[i], start,
+                                                             size, is_one_buffer);
         nw_engine_unlock();
     }
 }
@@ -97,10 +97,11 @@ void nw_networks_promise(void *start, size_t size, bool is_one_buffer)
 void nw_networks_take_back_promise(void *start)
 {
     for (size_t i = 0; i < nw_engine.networks.count; i++) {
-        if (!nw_engine.networks.working[i]->ops->promise)
+        if (!nw_engine.networks.working[i]->ops->add_stable_range)
             continue;
         nw_engine_lock();
-        nw_engine.networks.working[i]->ops->take_back_promise(nw_engine.networks.working[i], start);
+        nw_engine.networks.working[i]->ops->remove_stable_range(nw_engine.networks.working[i],
+                                                                start);
         nw_engine_unlock();
     }
 }

@@ -1,5 +1,5 @@
-/* What a backing implements. Its object holds the caller's bytes, rounded up to whole pages, and
- * then the token. */
+/* The interface of a backing (Open MPI's shmem component). Its object holds the caller's bytes,
+ * rounded up to whole pages, and then a random token by which an attacher verifies it. */
 #ifndef NW_SHMEM_BACKING_H
 #define NW_SHMEM_BACKING_H
 

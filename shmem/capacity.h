@@ -1,5 +1,5 @@
-/* How much memory this node has. Some backings have no quota, and would rather have the process
- * killed than refuse, so their users must ask first. */
+/* How much memory this node has. A backing without a quota overcommits, and running out brings the
+ * OOM killer instead of an error, so its users must check first. */
 #ifndef NW_SHMEM_CAPACITY_H
 #define NW_SHMEM_CAPACITY_H
 

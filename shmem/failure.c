@@ -97,7 +97,7 @@ nw_result_t nw_fail_reach(const char *call, const nw_segment_t *segment)
                    strerror(errno), sharing_remedies[segment->descriptor.backing]);
 }
 
-nw_result_t nw_fail_stranger(const nw_segment_t *segment)
+nw_result_t nw_fail_foreign(const nw_segment_t *segment)
 {
     return NW_FAIL(NW_ERR_UNREACHABLE, "the name %s leads to other memory in this process; %s",
                    segment->descriptor.name, sharing_remedies[segment->descriptor.backing]);

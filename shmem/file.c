@@ -44,7 +44,7 @@ nw_result_t nw_segment_file_join(nw_segment_t *segment)
     const off_t end = (off_t)nw_token_offset(segment);
     if (TEMP_FAILURE_RETRY(pread(segment->fd, token, sizeof token, end)) != NW_TOKEN_SIZE ||
         memcmp(token, segment->descriptor.token, sizeof token) != 0)
-        return nw_fail_stranger(segment);
+        return nw_fail_foreign(segment);
     return map(segment);
 }
 

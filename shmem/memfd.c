@@ -32,12 +32,12 @@ static nw_result_t open_if_memfd(nw_segment_t *segment, int handle)
     snprintf(path, sizeof path, "/proc/self/fd/%d", handle);
     if (readlink(path, target, sizeof target - 1) < 0 ||
         strcmp(target, "/memfd:" LABEL " (deleted)") != 0)
-        return nw_fail_stranger(segment);
+        return nw_fail_foreign(segment);
     segment->fd = open(path, O_RDWR | O_CLOEXEC);
     return segment->fd < 0 ? nw_fail_reach("open", segment) : nw_segment_file_join(segment);
 }
 
-/* In another PID namespace the name may lead to a stranger's pipe or device, which merely opening
+/* In another PID namespace the name may lead to an unrelated pipe or device, which merely opening
  * would disturb. O_PATH pins the file without opening it. */
 static nw_result_t attach(nw_segment_t *segment)
 {

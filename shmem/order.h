@@ -24,8 +24,7 @@ nw_backing_order_t nw_backing_order_of(const nw_settings_t *settings);
 /* Moves mmap to the end if `directory` is not in memory. */
 void nw_backing_order_prefer_memory(nw_backing_order_t *order, const char *directory);
 
-/* Whether its pages can run out before the node's memory does, so that only reserving them rules
- * out SIGBUS. */
+/* Whether it can fill up before the node's memory does, so that only reserving prevents SIGBUS. */
 static inline bool nw_backing_has_quota(nw_backing_t backing)
 {
     return backing == NW_BACKING_MMAP || backing == NW_BACKING_POSIX;

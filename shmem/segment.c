@@ -1,4 +1,4 @@
-/* A segment's life, whatever its backing. */
+/* Creating, attaching, reserving and detaching a segment, on any backing. */
 #include "base/error.h"
 #include "base/settings.h"
 #include "shmem/backing.h"
@@ -80,8 +80,8 @@ static bool allocate(int fd, size_t start, size_t end)
     return true;
 }
 
-/* Either call is a guarantee. Some file systems lack the first, and kernels before 5.14 the second,
- * which also saves the first touch a fault. Memory without a file has no quota to run into. */
+/* fallocate or MADV_POPULATE_WRITE: either rules out SIGBUS. Some file systems lack the first, and
+ * kernels before 5.14 the second, which also prefaults. Memory without a file has no quota. */
 nw_result_t nw_segment_reserve(nw_segment_t *segment, size_t offset, size_t size)
 {
     if (offset > segment->descriptor.size || size > segment->descriptor.size - offset)

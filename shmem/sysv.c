@@ -84,12 +84,12 @@ static nw_result_t attach(nw_segment_t *segment)
     if (shmctl(id, IPC_STAT, &status) != 0)
         return nw_fail_reach("find segment", segment);
     if (status.shm_segsz != nw_object_size(segment))
-        return nw_fail_stranger(segment);
+        return nw_fail_foreign(segment);
     if (!map(segment, id))
         return nw_fail_reach("attach segment", segment);
     const uint8_t *token = segment->base + nw_token_offset(segment);
     if (memcmp(token, segment->descriptor.token, NW_TOKEN_SIZE) != 0)
-        return nw_fail_stranger(segment);
+        return nw_fail_foreign(segment);
     return NW_OK;
 }
 

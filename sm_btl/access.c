@@ -1,5 +1,5 @@
-/* One copy, straight between the memories of two ranks: by loads and stores if the peer has
- * exported its own, and otherwise by cross-memory attach. */
+/* Single copy between two ranks: by loads and stores if the peer has exported its memory, and
+ * otherwise by cross-memory attach (CMA). */
 #include "base/copy.h"
 #include "base/topology.h"
 #include "sm_btl/state.h"
@@ -15,8 +15,7 @@ typedef ssize_t transfer_fn(pid_t pid, const struct iovec *local, unsigned long 
                             const struct iovec *remote, unsigned long remote_count,
                             unsigned long flags);
 
-/* What follows `prefix` in the first record of a process's file that has it; NULL, or to be freed.
- */
+/* The rest of the first record in /proc/PID/NAME with `prefix`, or NULL. The caller frees it. */
 static char *read_record(pid_t pid, const char *name, char separator, const char *prefix)
 {
     char path[64];
@@ -34,7 +33,7 @@ static char *read_record(pid_t pid, const char *name, char separator, const char
     return value;
 }
 
-/* A wrapper, such as a script, was itself started with the job's name. For any other this is 0. */
+/* The parent of a wrapper script, known by having our PMIX_NAMESPACE; 0 for other processes. */
 static pid_t parent_of_wrapper(pid_t pid)
 {
     const char *own_job = getenv("PMIX_NAMESPACE");
@@ -47,7 +46,7 @@ static pid_t parent_of_wrapper(pid_t pid)
     return parent;
 }
 
-/* Under Yama this admits the launcher's descendants. Those of pid 1 would be everyone. */
+/* Lets the launcher's descendants attach under Yama. Not for pid 1, which would admit everyone. */
 void nw_sm_allow_access(void)
 {
     pid_t launcher = getppid();
@@ -76,7 +75,7 @@ static bool transfer(nw_sm_endpoint_t *peer, transfer_fn *call, void *local, uin
     return true;
 }
 
-/* In another PID namespace the peer's pid names a stranger, who does not hold its token. */
+/* In another PID namespace the peer's pid names another process, which lacks its token. */
 static bool pid_leads_to_peer(nw_sm_endpoint_t *peer)
 {
     const nw_sm_identity_t *identity = &peer->part->identity;
@@ -85,7 +84,7 @@ static bool pid_leads_to_peer(nw_sm_endpoint_t *peer)
            token == identity->token;
 }
 
-/* Once the peer has ended, its pid may have gone to a stranger. */
+/* Once the peer has ended, its pid may have been reused. */
 static bool is_alive(const nw_sm_endpoint_t *peer)
 {
     return nw_life_state(&peer->part->life) == NW_PEER_ALIVE;

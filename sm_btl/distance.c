@@ -4,19 +4,18 @@
 #include "sm_btl/state.h"
 
 enum {
-    /* A shared cache answers in half of this, and memory or another die in twice this. */
+    /* A hit in a shared cache takes half of this; memory or another die, twice this. */
     SLOW_FETCH_NANOSECONDS = 65,
     /* Noise only ever slows a fetch, so a few fast ones among the latest are proof. */
     FETCHES_REMEMBERED = 6,
     FAST_FETCHES_WHEN_NEAR = 2,
-    /* A load this quick found a line that the processor had fetched on a guess, and proves nothing,
-     * unless all are so: then the two ranks share a core. */
+    /* A load this quick hit a prefetched line and proves nothing, unless all do: then the two ranks
+     * share a core. */
     HIT_NANOSECONDS = 15,
     HITS_ON_ONE_CORE = 8,
 };
 
-/* Adding the time's top bit, which is zero, keeps the load from starting before the clock is read.
- */
+/* The time's top bit is zero, but the data dependency orders the load after the clock read. */
 static uint32_t timed_load(const _Atomic(uint32_t) *word, uint64_t *time)
 {
     const uint64_t start = nw_clock_now();
@@ -25,8 +24,8 @@ static uint32_t timed_load(const _Atomic(uint32_t) *word, uint64_t *time)
     return value;
 }
 
-/* The peer counts the freed slots of this rank's ring, and this rank reads that only once a lap. If
- * it has changed since either look, its line has to come from the peer. */
+/* Times a load of the ring's `freed`, which the peer writes and this rank reads once a lap. If it
+ * has changed since this rank last read it, the line came from the peer's cache. */
 static void sample(nw_sm_endpoint_t *peer, const nw_spsc_t *queue)
 {
     uint64_t miss = 0;

@@ -1,17 +1,17 @@
-/* Segments that a rank lists in its part, so that its peers can map them when they first meet an
- * address inside one. No message is needed, and the owner never waits for a peer to let go.
+/* Exported segments, which peers map on demand, as with XPMEM. No message is needed, and the owner
+ * never waits for a peer to unmap.
  *
- * An entry's edition is odd while it is listed, and its other fields change only while it is even.
- * A peer uses only memory that the owner has allocated it for a transfer, whose entry cannot change
- * meanwhile; any other may, which reading the edition twice shows. */
+ * Each entry is a seqlock: its sequence is odd while it is listed, and its other fields change only
+ * while it is even. The entry that a transfer uses cannot change meanwhile; any other may, which
+ * reading the sequence twice shows. */
 #include "sm_btl/state.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 struct nw_sm_mapping {
-    uint64_t edition;
-    nw_segment_t *segment; /* NULL if attaching to that edition has failed */
+    uint64_t sequence;
+    nw_segment_t *segment; /* NULL if attaching has failed */
 };
 
 int nw_sm_export(nw_btl_t *btl, const nw_segment_t *segment)
@@ -20,7 +20,7 @@ int nw_sm_export(nw_btl_t *btl, const nw_segment_t *segment)
     uint8_t packed[NW_DESCRIPTOR_MAX];
     const size_t size = nw_descriptor_pack(nw_segment_descriptor(segment), packed);
     uint32_t slot = 0;
-    while (slot < exports->count && exports->entries[slot].edition % 2 != 0)
+    while (slot < exports->count && exports->entries[slot].sequence % 2 != 0)
         slot++;
     if (slot == NW_SM_EXPORTS || size > sizeof exports->descriptors[slot])
         return -1;
@@ -29,7 +29,7 @@ int nw_sm_export(nw_btl_t *btl, const nw_segment_t *segment)
     entry->descriptor_size = size;
     entry->base = (uintptr_t)nw_segment_base(segment);
     entry->size = nw_segment_size(segment);
-    entry->edition++;
+    entry->sequence++;
     if (slot == exports->count)
         exports->count++;
     return (int)slot;
@@ -38,7 +38,7 @@ int nw_sm_export(nw_btl_t *btl, const nw_segment_t *segment)
 void nw_sm_withdraw(nw_btl_t *btl, int slot)
 {
     nw_sm_exports_t *exports = &nw_sm_of(btl)->part->exports;
-    exports->entries[slot].edition++;
+    exports->entries[slot].sequence++;
     exports->withdrawals++;
 }
 
@@ -53,16 +53,16 @@ static nw_segment_t *attach(const nw_sm_exports_t *exports, size_t slot)
     return segment;
 }
 
-static char *base_here(nw_sm_endpoint_t *peer, size_t slot, uint64_t edition)
+static char *base_here(nw_sm_endpoint_t *peer, size_t slot, uint64_t sequence)
 {
     if (!peer->mappings)
         peer->mappings = calloc(NW_SM_EXPORTS, sizeof(struct nw_sm_mapping));
     if (!peer->mappings)
         return NULL;
     struct nw_sm_mapping *mapping = &peer->mappings[slot];
-    if (mapping->edition != edition) {
+    if (mapping->sequence != sequence) {
         nw_segment_detach(mapping->segment);
-        *mapping = (struct nw_sm_mapping){edition, attach(&peer->part->exports, slot)};
+        *mapping = (struct nw_sm_mapping){sequence, attach(&peer->part->exports, slot)};
     }
     return mapping->segment ? nw_segment_base(mapping->segment) : NULL;
 }
@@ -74,14 +74,15 @@ void *nw_sm_map(nw_btl_endpoint_t *endpoint, uint64_t address, size_t size)
     const size_t count = exports->count;
     for (size_t slot = 0; slot < count; slot++) {
         const nw_sm_export_t *entry = &exports->entries[slot];
-        const uint64_t edition = entry->edition;
+        const uint64_t sequence = entry->sequence;
         const uint64_t within = address - entry->base;
         const uint64_t room = entry->size;
-        if (edition % 2 == 0 || within >= room || size > room - within || entry->edition != edition)
+        if (sequence % 2 == 0 || within >= room || size > room - within ||
+            entry->sequence != sequence)
             continue;
         if (nw_sm_is_self(peer))
             return nw_sm_pointer(address);
-        char *base = base_here(peer, slot, edition);
+        char *base = base_here(peer, slot, sequence);
         return base ? base + within : NULL;
     }
     return NULL;
@@ -112,7 +113,7 @@ void nw_sm_drop_mappings(nw_sm_endpoint_t *peer, bool drops_all)
 {
     struct nw_sm_mapping *mappings = peer->mappings;
     for (size_t slot = 0; mappings && slot < NW_SM_EXPORTS; slot++) {
-        if (drops_all || mappings[slot].edition != peer->part->exports.entries[slot].edition) {
+        if (drops_all || mappings[slot].sequence != peer->part->exports.entries[slot].sequence) {
             nw_segment_detach(mappings[slot].segment);
             mappings[slot].segment = NULL;
         }

@@ -19,8 +19,8 @@ NW_INLINE nw_delivery_t deliver(const nw_sm_endpoint_t *from, const nw_sm_frame_
 
 NW_INLINE void release_fragment(const nw_sm_endpoint_t *from)
 {
-    _Atomic(uint32_t) *returned = &from->inbound->returned;
-    atomic_store_explicit(returned, atomic_load_explicit(returned, memory_order_relaxed) + 1,
+    _Atomic(uint32_t) *released = &from->inbound->released;
+    atomic_store_explicit(released, atomic_load_explicit(released, memory_order_relaxed) + 1,
                           memory_order_release);
 }
 
@@ -40,8 +40,7 @@ NW_INLINE nw_delivery_t take_from_ring(const nw_sm_endpoint_t *from, nw_spsc_t *
     return delivery;
 }
 
-/* Unless more is expected, one frame: looking at the next slot would cost a waiting caller a miss.
- */
+/* Delivers one frame unless more are expected: peeking at the next slot costs a cache miss. */
 NW_INLINE bool poll_ring(nw_sm_polled_t *polled)
 {
     nw_spsc_t *queue = nw_sm_ring_queue(polled->ring);
@@ -170,8 +169,8 @@ bool nw_sm_prepare_sleep(nw_btl_t *btl)
     return sm->polled_count == 0 && !nw_mpsc_peek(&sm->part->inbox);
 }
 
-/* The inbox is what is left of the last stack taken, and then a stack that holds the rest of what
- * had been pushed at the start. Living peers can add no end of frames behind those. */
+/* Two stacks cover all that was pushed before the call: the one already taken, and the next. Stop
+ * there, since live peers may push for ever. */
 static bool drain_inbox(nw_sm_t *sm)
 {
     nw_mpsc_t *inbox = &sm->part->inbox;

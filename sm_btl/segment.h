@@ -31,7 +31,7 @@ enum {
     NW_SM_EXPORT_DESCRIPTOR_MAX = 192,
 };
 
-/* Values of a frame's `size` that make it a word between the two transports. */
+/* Values of `size` that mark a control frame, which the transport handles itself. */
 #define NW_SM_RING_NOTICE UINT32_MAX
 #define NW_SM_WAKE_REQUEST (UINT32_MAX - 1)
 
@@ -46,7 +46,7 @@ typedef struct __attribute__((packed, aligned(4))) nw_sm_frame {
     uint32_t size;
 } nw_sm_frame_t;
 
-/* A ring that its owner has allocated to one receiver. */
+/* A ring to one receiver (Open MPI's fast box). */
 typedef struct nw_sm_ring {
     nw_mpsc_node_t notice; /* pushed to the receiver's inbox to have the ring polled */
     alignas(NW_CACHE_LINE) nw_parking_t parking;
@@ -57,8 +57,7 @@ typedef struct nw_sm_ring {
 typedef struct nw_sm_pair {
     nw_mpsc_node_t spare; /* carries a frame when other receivers hold all of the staging area */
     nw_mpsc_node_t wake_request; /* asks the receiver to ring the sender's doorbell */
-    alignas(
-        NW_CACHE_LINE) _Atomic(uint32_t) returned; /* fragments that the receiver is done with */
+    alignas(NW_CACHE_LINE) _Atomic(uint32_t) released; /* counts fragments */
     atomic_bool awaits_wake;
     alignas(NW_CACHE_LINE) _Atomic(uint64_t) claimed; /* the owner's last ticket to be claimed */
 } nw_sm_pair_t;
@@ -72,13 +71,13 @@ typedef struct nw_sm_identity {
 } nw_sm_identity_t;
 
 typedef struct nw_sm_export {
-    _Atomic(uint64_t) edition;
+    _Atomic(uint64_t) sequence;
     _Atomic(uint64_t) base; /* in the owner's process */
     _Atomic(uint64_t) size;
     uint64_t descriptor_size;
 } nw_sm_export_t;
 
-/* The segments that the part's rank offers for mapping. */
+/* The segments that the part's rank exports for mapping. */
 typedef struct nw_sm_exports {
     _Atomic(uint32_t) count; /* of entries that have ever been used */
     _Atomic(uint64_t) withdrawals;

@@ -1,7 +1,8 @@
-/* Frames go through the receiver's inbox until the pair is busy, and then through a ring.
+/* Frames go through the receiver's inbox (an MPSC queue) until the pair is busy, and then through
+ * an SPSC ring of their own.
  *
  * Order holds across the change. A new ring is announced through the inbox, behind the frames sent
- * there, and a ring is taken away only when it is parked, and so empty. */
+ * there, and a ring is reassigned only when it is parked, and so empty. */
 #include "base/copy.h"
 #include "base/fence.h"
 #include "base/topology.h"
@@ -14,7 +15,7 @@ enum {
     /* The receiver copies one chunk out while the sender copies the next in. */
     CHUNKS_PER_MESSAGE = 4,
     SMALLEST_CHUNK = 4 << 10,
-    SMALLEST_STREAMING_CHUNK = 8 << 10, /* each ends with a wait for memory */
+    SMALLEST_STREAMING_CHUNK = 8 << 10, /* each ends with a store fence */
     USUAL_CHUNK = 32 << 10,
     /* A long message fills the pipeline anyway, and gains from fewer frames. */
     CHUNKS_PER_LONG_MESSAGE = 16,
@@ -131,7 +132,7 @@ bool nw_sm_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const
     return true;
 }
 
-/* Packing functions know only ordinary stores, so their output passes through the L1 cache. */
+/* Pack functions use ordinary stores, so they fill a bounce buffer that stays in the L1 cache. */
 NW_OUT_OF_LINE static void pack_streaming(char *to, const nw_btl_payload_t *payload, size_t size)
 {
     alignas(NW_CACHE_LINE) char bounce[BOUNCE_SIZE];
@@ -177,8 +178,8 @@ static size_t chunk_size(const nw_btl_payload_t *payload)
     return nw_min_size(nw_max_size(share, smallest), USUAL_CHUNK);
 }
 
-/* Takes the next piece of the staging area out of its last reader's cache, while the answer to this
- * message is awaited. The next message is likely to be of the same size. */
+/* Prefetches the next fragment for writing, which invalidates its last reader's copy while the
+ * reply is awaited. The next message is likely to be of the same size. */
 static void prepare_for_next(const nw_sm_t *sm, size_t size)
 {
     const size_t start = (size_t)sm->staging.cursor * NW_SM_STAGING_UNIT;

@@ -125,7 +125,7 @@ static void connect_peer(nw_sm_t *sm, size_t index, int peer)
         .outbound = &sm->part->pairs[index],
         .inbound = &part->pairs[sm->index],
     };
-    nw_sm_quota_init(&endpoint->quota, &endpoint->outbound->returned);
+    nw_sm_quota_init(&endpoint->quota, &endpoint->outbound->released);
 }
 
 nw_result_t nw_sm_open(nw_team_t *node, const nw_sm_options_t *options, nw_btl_t **btl)

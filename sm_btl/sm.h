@@ -13,7 +13,7 @@
 
 /* What the layers above need to reach a rank without frames. */
 typedef struct nw_sm_neighbour {
-    void *coll_area; /* zeroed pages in its part, which the transport leaves alone */
+    void *coll_area; /* zeroed pages in its part, reserved for shared-memory collectives */
     nw_doorbell_t *doorbell;
     bool needs_full_fence; /* it or this rank lacks the asymmetric fence */
 } nw_sm_neighbour_t;
@@ -43,7 +43,7 @@ bool nw_sm_has_neighbours(nw_btl_t *btl);
 /* The same on all ranks of the node. See nw_bindings_are_crowded. */
 bool nw_sm_is_crowded(nw_btl_t *btl);
 
-/* Offers a segment for peers to map, until it is withdrawn. Returns its slot, or -1 if there is no
+/* Exports a segment for peers to map, until it is withdrawn. Returns its slot, or -1 if there is no
  * room. These two need no lock, but must not overlap each other. */
 int nw_sm_export(nw_btl_t *btl, const nw_segment_t *segment);
 void nw_sm_withdraw(nw_btl_t *btl, int slot);
@@ -52,7 +52,7 @@ void nw_sm_withdraw(nw_btl_t *btl, int slot);
 bool nw_sm_has_stale_mappings(nw_btl_t *btl);
 void nw_sm_drop_stale_mappings(nw_btl_t *btl);
 
-/* The bell that this rank sleeps on. */
+/* The doorbell that this rank sleeps on. */
 nw_doorbell_t *nw_sm_doorbell(nw_btl_t *btl);
 
 /* NW_BACKING_COUNT for a rank that is alone. */

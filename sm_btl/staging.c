@@ -9,15 +9,15 @@ void nw_sm_staging_init(nw_sm_staging_t *staging)
     staging->free_units = NW_SM_STAGING_UNITS;
 }
 
-void nw_sm_quota_init(nw_sm_quota_t *quota, _Atomic(uint32_t) *returned)
+void nw_sm_quota_init(nw_sm_quota_t *quota, _Atomic(uint32_t) *released)
 {
     *quota = (nw_sm_quota_t){
         .link = NW_LIST_INIT(quota->link),
-        .returned = returned,
+        .released = released,
         .allocated = NW_FIRST_COUNT,
         .reclaimed = NW_FIRST_COUNT,
     };
-    atomic_store_explicit(returned, NW_FIRST_COUNT, memory_order_relaxed);
+    atomic_store_explicit(released, NW_FIRST_COUNT, memory_order_relaxed);
 }
 
 static void reclaim_oldest(nw_sm_staging_t *staging, nw_sm_quota_t *quota)
@@ -48,7 +48,7 @@ NW_OUT_OF_LINE static void reclaim_returned(nw_sm_staging_t *staging)
     NW_LIST_FOR_EACH(link, &staging->quotas) {
         nw_sm_quota_t *quota = NW_CONTAINER_OF(link, nw_sm_quota_t, link);
         /* Pairs with the receiver's release: it has read the bytes about to be overwritten. */
-        reclaim(staging, quota, atomic_load_explicit(quota->returned, memory_order_acquire));
+        reclaim(staging, quota, atomic_load_explicit(quota->released, memory_order_acquire));
     }
 }
 

@@ -1,9 +1,9 @@
-/* Lends pieces of this rank's staging area to receivers.
+/* Allocates fragments from this rank's staging area, under a per-peer quota.
  *
- * Pieces are handed out in address order, round and round, stepping over those still on fragment.
- * Each receiver returns its fragments in order, by counting them in shared memory; the counts are
- * read only when room runs short. A receiver may hold half as much as is free, so those that stay
- * away leave room for the others. All of this bookkeeping is private to the sender. */
+ * Allocation is circular next fit. Each receiver releases its fragments in order, by counting them
+ * in shared memory; the counts are read only when room runs short. A receiver may hold half as much
+ * as is free, so one that does not poll cannot starve the others. All of this bookkeeping is
+ * private to the sender. */
 #ifndef NW_SM_BTL_STAGING_H
 #define NW_SM_BTL_STAGING_H
 
@@ -12,7 +12,7 @@
 
 typedef struct nw_sm_quota {
     nw_list_t link; /* among those with fragments */
-    const _Atomic(uint32_t) *returned;
+    const _Atomic(uint32_t) *released;
     uint32_t allocated;
     uint32_t reclaimed;
     uint32_t units;
@@ -28,31 +28,31 @@ typedef struct nw_sm_staging {
     unsigned char is_allocated[NW_SM_STAGING_UNITS];
     struct {
         uint16_t units;
-        uint16_t next;                /* the same quota's next fragment */
+        uint16_t next;                /* the same peer's next fragment */
     } fragments[NW_SM_STAGING_UNITS]; /* by their first unit */
 } nw_sm_staging_t;
 
 void nw_sm_staging_init(nw_sm_staging_t *staging);
-void nw_sm_quota_init(nw_sm_quota_t *quota, _Atomic(uint32_t) *returned);
+void nw_sm_quota_init(nw_sm_quota_t *quota, _Atomic(uint32_t) *released);
 
-/* Lends up to `size` bytes at *offset and returns how many: all, or at least a unit, or none. */
+/* Allocates up to `size` bytes at *offset and returns how many: all, at least a unit, or none. */
 size_t nw_sm_staging_alloc(nw_sm_staging_t *staging, nw_sm_quota_t *quota, size_t size,
                            uint32_t *offset);
 
-/* Has the next fragment start half a page out of step with `source`. A processor takes a load for
- * dependent on a recent store to the same place in another page, which slows a copy by a fifth. */
+/* Starts the next fragment half a page out of step with `source`, to avoid 4K aliasing between the
+ * copy's loads and stores, which slows it by a fifth. */
 void nw_sm_staging_stagger(nw_sm_staging_t *staging, uintptr_t source);
 
-/* After a refusal: if this quota holds nothing, waiting for it would bring no room. */
+/* After a failed allocation: if this peer holds no fragment, waiting for it would free nothing. */
 static inline bool nw_sm_quota_is_starved(const nw_sm_quota_t *quota)
 {
     return quota->allocated == quota->reclaimed;
 }
 
-/* Records that a starved quota gets the pair's spare node. */
+/* Records that a starved peer gets the pair's spare node. */
 void nw_sm_staging_alloc_spare(nw_sm_staging_t *staging, nw_sm_quota_t *quota);
 
-/* Takes back all that a receiver held when it ended. */
+/* Reclaims all fragments of a peer that has ended. */
 void nw_sm_staging_reclaim_all(nw_sm_staging_t *staging, nw_sm_quota_t *quota);
 
 #endif

@@ -5,5 +5,5 @@ else()
     set(uring SOURCES no_uring.c)
 endif()
 nearwire_add_layer(tcp_btl ${uring}
-    SOURCES card.c connect.c descriptors.c greeting.c probe.c link.c listen.c receive.c send.c
-            stream.c tcp.c watch.c)
+    SOURCES address.c connect.c descriptors.c handshake.c link.c listen.c probe.c receive.c
+            send.c stream.c tcp.c watch.c)

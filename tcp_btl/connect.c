@@ -1,11 +1,11 @@
-/* Calls a peer, and settles which connections become rails.
+/* Connects to a peer, and decides which connections become rails.
  *
- * All of its addresses are dialled at once, so a black hole costs no time. The first to answer as
+ * All of its interfaces are dialled at once, so a black hole costs no time. The first to answer as
  * that peer is claimed; others follow as further rails if they join another pair of interfaces.
  *
- * When two ranks call each other, the call of the lower id wins: that rank leaves the other's claim
- * unanswered for as long as its own call may succeed. Only it ever waits, and for a rank that does
- * not, so there is no cycle. No frame is sent before a welcome, so none is lost. */
+ * On a simultaneous connect the lower id wins: that rank leaves the other's claim unanswered while
+ * its own attempt may succeed. The higher id never waits, so there is no cycle. No frame is sent
+ * before a welcome, so none is lost. */
 #include "base/error.h"
 #include "tcp_btl/descriptors.h"
 #include "tcp_btl/state.h"
@@ -14,7 +14,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static void note_failure(nw_tcp_peer_t *peer, const nw_tcp_address_t *address, int error)
+static void note_failure(nw_tcp_peer_t *peer, const nw_tcp_iface_t *iface, int error)
 {
     if (peer->rail_count > 0 || peer->remote.is_lost || peer->was_refused)
         return;
@@ -23,37 +23,36 @@ static void note_failure(nw_tcp_peer_t *peer, const nw_tcp_address_t *address, i
     peer->was_refused = error == ECONNREFUSED;
     snprintf(peer->remote.trouble, sizeof peer->remote.trouble, "%s at %s port %u: %s",
              peer->was_refused ? "has ended, or a firewall shields it," : "cannot be reached",
-             nw_address_text(&address->subnet.address, text), address->port,
+             nw_address_text(&iface->subnet.address, text), iface->port,
              error == 0 ? "another program answers there" : nw_errno_text());
 }
 
-nw_tcp_link_t *nw_tcp_call(nw_tcp_peer_t *peer, const nw_tcp_address_t *address,
-                           nw_tcp_link_state_t state)
+nw_tcp_link_t *nw_tcp_connect(nw_tcp_peer_t *peer, const nw_tcp_iface_t *iface,
+                              nw_tcp_link_state_t state)
 {
-    const nw_tcp_socket_address_t place = nw_tcp_socket_address(address);
-    int caller = nw_tcp_socket_create(place.any.sa_family);
-    if (caller >= 0 && connect(caller, &place.any, sizeof place) != 0 && errno != EINPROGRESS) {
-        nw_tcp_socket_close(caller);
-        caller = -1;
+    const nw_tcp_socket_address_t place = nw_tcp_socket_address(iface);
+    int fd = nw_tcp_socket_create(place.any.sa_family);
+    if (fd >= 0 && connect(fd, &place.any, sizeof place) != 0 && errno != EINPROGRESS) {
+        nw_tcp_socket_close(fd);
+        fd = -1;
     }
-    nw_tcp_link_t *link =
-        caller < 0 ? NULL : nw_tcp_link_open(peer->tcp, caller, state, &peer->links);
+    nw_tcp_link_t *link = fd < 0 ? NULL : nw_tcp_link_open(peer->tcp, fd, state, &peer->links);
     if (link) {
         link->peer = peer;
-        link->address = address;
+        link->iface = iface;
     }
     return link;
 }
 
-static void dial_address(nw_tcp_peer_t *peer, const nw_tcp_address_t *address)
+static void dial_iface(nw_tcp_peer_t *peer, const nw_tcp_iface_t *iface)
 {
-    nw_tcp_link_t *link = nw_tcp_call(peer, address, NW_TCP_DIALLED);
+    nw_tcp_link_t *link = nw_tcp_connect(peer, iface, NW_TCP_DIALLED);
     if (!link) {
-        note_failure(peer, address, errno);
+        note_failure(peer, iface, errno);
         return;
     }
-    const nw_tcp_address_t *own = nw_tcp_card_facing(&peer->tcp->card, address);
-    link->speed = own && own->speed < address->speed ? own->speed : address->speed;
+    const nw_tcp_iface_t *own = nw_tcp_address_facing(&peer->tcp->address, iface);
+    link->speed = own && own->speed < iface->speed ? own->speed : iface->speed;
 }
 
 void nw_tcp_dial(nw_btl_endpoint_t *endpoint)
@@ -62,10 +61,10 @@ void nw_tcp_dial(nw_btl_endpoint_t *endpoint)
     if (peer->has_dialled || peer->rail_count > 0 || peer->remote.is_lost)
         return;
     peer->has_dialled = true;
-    for (uint32_t i = 0; i < peer->card.address_count && !peer->tcp->is_leaving; i++)
-        dial_address(peer, &peer->card.addresses[i]);
-    nw_remote_call_attention(&peer->remote);
-    nw_tcp_stay_eager(peer->tcp);
+    for (uint32_t i = 0; i < peer->address.iface_count && !peer->tcp->is_leaving; i++)
+        dial_iface(peer, &peer->address.ifaces[i]);
+    nw_remote_schedule(&peer->remote);
+    nw_tcp_start_busy_polling(peer->tcp);
     nw_alarm_raise(peer->tcp->options.alarm);
 }
 
@@ -73,36 +72,37 @@ void nw_tcp_on_failure(nw_tcp_link_t *link, int error)
 {
     nw_tcp_peer_t *peer = link->peer;
     if (link->state == NW_TCP_DIALLED)
-        note_failure(peer, link->address, error == ECONNRESET ? ECONNREFUSED : error);
+        note_failure(peer, link->iface, error == ECONNRESET ? ECONNREFUSED : error);
     if (link->state == NW_TCP_PROBING && error == ECONNREFUSED)
         nw_tcp_on_probe_refused(link);
-    /* The peer was there, and has dropped this call among too many others. */
+    /* The peer is alive, but dropped this connection past MOST_INCOMING. */
     if (link->state == NW_TCP_ANSWERED || link->state == NW_TCP_CLAIMED)
         peer->must_redial = true;
     nw_tcp_link_close(link);
     if (peer)
-        nw_remote_call_attention(&peer->remote);
+        nw_remote_schedule(&peer->remote);
 }
 
 void nw_tcp_on_answer(nw_tcp_link_t *link)
 {
     nw_tcp_peer_t *peer = link->peer;
-    const nw_tcp_greeting_t *answer = &link->greeting;
-    const bool is_genuine = nw_tcp_greeting_is_genuine(answer, peer->card.secret, link->nonce);
-    nw_remote_call_attention(&peer->remote);
-    if (is_genuine && link->state == NW_TCP_PROBING) {
+    const nw_tcp_handshake_t *answer = &link->handshake;
+    const bool is_authentic =
+        nw_tcp_handshake_is_authentic(answer, peer->address.secret, link->nonce);
+    nw_remote_schedule(&peer->remote);
+    if (is_authentic && link->state == NW_TCP_PROBING) {
         nw_tcp_on_probe_answered(peer);
-    } else if (is_genuine && link->state == NW_TCP_DIALLED && answer->kind == NW_TCP_CHALLENGE) {
+    } else if (is_authentic && link->state == NW_TCP_DIALLED && answer->kind == NW_TCP_CHALLENGE) {
         link->state = NW_TCP_ANSWERED;
-    } else if (is_genuine && link->state == NW_TCP_CLAIMED && answer->kind == NW_TCP_WELCOME) {
+    } else if (is_authentic && link->state == NW_TCP_CLAIMED && answer->kind == NW_TCP_WELCOME) {
         nw_tcp_add_rail(link);
     } else {
-        if (is_genuine && answer->kind == NW_TCP_FULL)
+        if (is_authentic && answer->kind == NW_TCP_FULL)
             nw_remote_lose(&peer->remote,
                            "has too many open files to take a connection; raise its `ulimit -n`");
-        if (is_genuine && answer->kind == NW_TCP_TOO_LATE)
+        if (is_authentic && answer->kind == NW_TCP_TOO_LATE)
             nw_remote_lose(&peer->remote, "has given this rank up, after failing to reach it");
-        note_failure(peer, link->address, 0);
+        note_failure(peer, link->iface, 0);
         nw_tcp_link_close(link);
     }
 }
@@ -118,19 +118,19 @@ static nw_tcp_link_t *find_link(nw_tcp_peer_t *peer, nw_tcp_link_state_t first,
     return NULL;
 }
 
-static void claim(nw_tcp_link_t *link, nw_tcp_greeting_kind_t kind)
+static void claim(nw_tcp_link_t *link, nw_tcp_handshake_kind_t kind)
 {
-    nw_tcp_link_greet(link, kind, link->peer->card.secret);
+    nw_tcp_link_send_handshake(link, kind, link->peer->address.secret);
     link->state = NW_TCP_CLAIMED;
 }
 
 static void welcome(nw_tcp_link_t *link)
 {
-    nw_tcp_link_greet(link, NW_TCP_WELCOME, link->tcp->card.secret);
+    nw_tcp_link_send_handshake(link, NW_TCP_WELCOME, link->tcp->address.secret);
     nw_tcp_add_rail(link);
 }
 
-static void hang_up_calls(nw_tcp_peer_t *peer)
+static void close_outgoing(nw_tcp_peer_t *peer)
 {
     for (nw_tcp_link_t *call = NULL; (call = find_link(peer, NW_TCP_DIALLED, NW_TCP_CLAIMED));)
         nw_tcp_link_close(call);
@@ -138,20 +138,20 @@ static void hang_up_calls(nw_tcp_peer_t *peer)
 
 static void negotiate_first_rail(nw_tcp_peer_t *peer)
 {
-    const bool is_calling = find_link(peer, NW_TCP_DIALLED, NW_TCP_CLAIMED) != NULL;
+    const bool is_connecting = find_link(peer, NW_TCP_DIALLED, NW_TCP_CLAIMED) != NULL;
     nw_tcp_link_t *proven = find_link(peer, NW_TCP_PROVEN, NW_TCP_PROVEN);
     nw_tcp_link_t *answered = find_link(peer, NW_TCP_ANSWERED, NW_TCP_ANSWERED);
     const bool has_claimed = find_link(peer, NW_TCP_CLAIMED, NW_TCP_CLAIMED) != NULL;
-    if (proven && (!is_calling || peer->card.id < peer->tcp->card.id)) {
-        hang_up_calls(peer);
+    if (proven && (!is_connecting || peer->address.id < peer->tcp->address.id)) {
+        close_outgoing(peer);
         welcome(proven);
     } else if (answered && !has_claimed) {
         claim(answered, NW_TCP_CLAIM);
     } else if (peer->must_redial && !has_claimed) {
-        hang_up_calls(peer);
+        close_outgoing(peer);
         peer->must_redial = peer->has_dialled = false;
         nw_tcp_dial(&peer->remote.base);
-    } else if (peer->has_dialled && !is_calling) {
+    } else if (peer->has_dialled && !is_connecting) {
         peer->remote.is_lost = true;
     }
 }
@@ -159,17 +159,17 @@ static void negotiate_first_rail(nw_tcp_peer_t *peer)
 /* A routed address may lead over any interface, so it is never a further rail. */
 static bool is_another_way(const nw_tcp_link_t *candidate)
 {
-    const nw_tcp_card_t *card = &candidate->tcp->card;
-    const nw_tcp_address_t *own = nw_tcp_card_facing(card, candidate->address);
+    const nw_tcp_address_t *address = &candidate->tcp->address;
+    const nw_tcp_iface_t *own = nw_tcp_address_facing(address, candidate->iface);
     size_t rails = 0;
     NW_LIST_FOR_EACH(entry, &candidate->peer->links) {
         const nw_tcp_link_t *link = nw_tcp_link_of(entry);
-        if (link->state < NW_TCP_CLAIMED || !link->address)
+        if (link->state < NW_TCP_CLAIMED || !link->iface)
             continue;
-        const nw_tcp_address_t *taken = nw_tcp_card_facing(card, link->address);
+        const nw_tcp_iface_t *taken = nw_tcp_address_facing(address, link->iface);
         if (own && taken &&
             (own->interface == taken->interface ||
-             link->address->interface == candidate->address->interface))
+             link->iface->interface == candidate->iface->interface))
             return false;
         rails++;
     }
@@ -180,7 +180,7 @@ static void negotiate_further_rail(nw_tcp_link_t *link)
 {
     if (link->state == NW_TCP_ANSWERED && is_another_way(link))
         claim(link, NW_TCP_RAIL_CLAIM);
-    else if (link->state == NW_TCP_PROVEN && link->greeting.kind == NW_TCP_RAIL_CLAIM &&
+    else if (link->state == NW_TCP_PROVEN && link->handshake.kind == NW_TCP_RAIL_CLAIM &&
              link->peer->rail_count < NW_TCP_RAILS_MAX)
         welcome(link);
     else if (link->state == NW_TCP_ANSWERED || link->state == NW_TCP_PROVEN)

@@ -71,8 +71,8 @@ static int list_socket_and_unlock(int socket)
     return socket;
 }
 
-/* For a call that has failed. A job must not end because this transport holds more descriptors than
- * the program's own MPI would, so the soft limit doubles, up to the hard one. Keeps errno. */
+/* After EMFILE, doubles the soft limit, up to the hard one: a job must not fail because this
+ * transport holds more descriptors than the program's own MPI would. Keeps errno. */
 static bool raise_limit_if_reached(void)
 {
     struct rlimit limit;

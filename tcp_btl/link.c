@@ -21,7 +21,7 @@ static void set_option(int socket, int level, int name, int value)
     setsockopt(socket, level, name, &value, sizeof value);
 }
 
-/* Keepalives make an idle link speak, so that its silence means something. */
+/* Keepalives, so that a dead link is noticed even while it is idle. */
 static void set_options(const nw_tcp_t *tcp, int socket)
 {
     const size_t interval = tcp->options.settings->link_timeout / (KEEPALIVE_PROBES + 1);
@@ -78,7 +78,7 @@ void nw_tcp_link_close(nw_tcp_link_t *link)
     watch(link, EPOLL_CTL_DEL);
     shutdown(link->socket, SHUT_RDWR);
     nw_tcp_socket_close(link->socket);
-    tcp->caller_count -= !link->peer && link->state != NW_TCP_LISTENING;
+    tcp->incoming_count -= !link->peer && link->state != NW_TCP_LISTENING;
     if (tcp->last_heard == link)
         tcp->last_heard = NULL;
     link->state = NW_TCP_CLOSED;
@@ -106,14 +106,16 @@ void nw_tcp_links_free(nw_tcp_t *tcp, bool has_uring_ended)
     }
 }
 
-/* A new socket always has room for it. If it has failed, reading will tell. */
-void nw_tcp_link_greet(nw_tcp_link_t *link, nw_tcp_greeting_kind_t kind, const uint64_t secret[2])
+/* A new socket always has room for it. An error shows at the next read. */
+void nw_tcp_link_send_handshake(nw_tcp_link_t *link, nw_tcp_handshake_kind_t kind,
+                                const uint64_t secret[2])
 {
-    nw_tcp_greeting_t greeting = {.kind = kind, .sender = link->tcp->card.id, .speed = link->speed};
-    nw_tcp_greeting_seal(&greeting, secret, link->greeting.nonce);
-    link->nonce = greeting.nonce;
-    send(link->socket, &greeting, sizeof greeting, MSG_NOSIGNAL);
-    nw_tcp_stay_eager(link->tcp);
+    nw_tcp_handshake_t handshake = {
+        .kind = kind, .sender = link->tcp->address.id, .speed = link->speed};
+    nw_tcp_handshake_sign(&handshake, secret, link->handshake.nonce);
+    link->nonce = handshake.nonce;
+    send(link->socket, &handshake, sizeof handshake, MSG_NOSIGNAL);
+    nw_tcp_start_busy_polling(link->tcp);
 }
 
 /* A socket that has failed may still hold what the peer sent, so it is left to the reader. */
@@ -121,16 +123,16 @@ static size_t send_pieces(nw_tcp_link_t *link, struct iovec *pieces, size_t coun
 {
     const struct msghdr message = {.msg_iov = pieces, .msg_iovlen = count};
     ssize_t sent = -1;
-    if (!link->is_mute)
+    if (!link->has_failed)
         sent = count == 1 ? send(link->socket, pieces->iov_base, pieces->iov_len, MSG_NOSIGNAL)
                           : sendmsg(link->socket, &message, MSG_NOSIGNAL);
     if (sent >= 0)
         return (size_t)sent;
-    if (!link->is_mute && (errno == EAGAIN || errno == ENOBUFS || errno == ENOMEM))
+    if (!link->has_failed && (errno == EAGAIN || errno == ENOBUFS || errno == ENOMEM))
         return 0;
-    if (!link->is_mute)
+    if (!link->has_failed)
         nw_tcp_lose_to_error(link->peer, errno);
-    link->is_mute = true;
+    link->has_failed = true;
     return SIZE_MAX;
 }
 
@@ -141,7 +143,7 @@ static void keep(nw_tcp_link_t *link, const char *bytes, size_t size)
         memcpy(place, bytes, size);
     } else if (size > 0) {
         nw_tcp_lose_to_error(link->peer, ENOMEM);
-        link->is_mute = true;
+        link->has_failed = true;
     }
 }
 
@@ -175,10 +177,10 @@ void nw_tcp_link_write(nw_tcp_link_t *link, const struct iovec *pieces, size_t c
     nw_list_remove(&link->unflushed);
     note_blockage(link);
     link->is_in_bulk = link->is_blocked || sent > NW_TCP_SMALL_FRAME_MAX;
-    nw_tcp_stay_eager(link->tcp);
+    nw_tcp_start_busy_polling(link->tcp);
 }
 
-size_t nw_tcp_link_debt(const nw_tcp_link_t *link)
+size_t nw_tcp_link_unacked_bytes(const nw_tcp_link_t *link)
 {
     int in_socket = 0;
     ioctl(link->socket, SIOCOUTQ, &in_socket);

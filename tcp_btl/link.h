@@ -1,12 +1,12 @@
-/* One socket, with the bytes that are waiting on either side of it. Nothing here blocks. */
+/* A link: one nonblocking socket, with its input and output buffers. */
 #ifndef NW_TCP_BTL_LINK_H
 #define NW_TCP_BTL_LINK_H
 
 #include "base/bytes.h"
 #include "base/compiler.h"
 #include "base/list.h"
-#include "tcp_btl/card.h"
-#include "tcp_btl/greeting.h"
+#include "tcp_btl/address.h"
+#include "tcp_btl/handshake.h"
 #include "tcp_btl/stream.h"
 
 typedef enum nw_tcp_link_state {
@@ -15,7 +15,7 @@ typedef enum nw_tcp_link_state {
     /* The listener's side. */
     NW_TCP_CHALLENGED,
     NW_TCP_PROVEN,
-    /* The caller's side. */
+    /* The connector's side. */
     NW_TCP_DIALLED,
     NW_TCP_ANSWERED,
     NW_TCP_CLAIMED,
@@ -27,16 +27,16 @@ typedef enum nw_tcp_link_state {
 typedef struct nw_tcp_link {
     struct nw_tcp *tcp;
     struct nw_tcp_peer *peer; /* NULL until it is known */
-    nw_list_t entry;          /* among the listeners, callers, closed, or its peer's */
+    nw_list_t entry;          /* among the listeners, incoming, closed, or its peer's */
     nw_list_t unflushed;
     nw_list_t unarmed;
     nw_tcp_link_state_t state;
     int socket;
     uint64_t opened;
-    const nw_tcp_address_t *address; /* that was dialled */
+    const nw_tcp_iface_t *iface; /* that was dialled */
     uint64_t nonce;
-    nw_tcp_greeting_t greeting; /* the last from the other side */
-    size_t greeting_bytes;
+    nw_tcp_handshake_t handshake; /* the last from the other side */
+    size_t handshake_bytes;
 
     nw_bytes_t in;
     nw_tcp_reader_t reader;
@@ -45,7 +45,7 @@ typedef struct nw_tcp_link {
 
     nw_bytes_t out;
     bool is_blocked; /* the socket has refused some of `out` */
-    bool is_mute;    /* it has failed, and drops what is written */
+    bool has_failed; /* it has failed, and drops what is written */
     size_t bytes_in_lap;
     uint64_t last_frame;
     unsigned frames_in_burst;
@@ -63,14 +63,15 @@ void nw_tcp_link_close(nw_tcp_link_t *link);
 void nw_tcp_links_close(nw_list_t *links);
 void nw_tcp_links_free(struct nw_tcp *tcp, bool has_uring_ended);
 
-/* Seals and sends a greeting that answers the last one received. */
-void nw_tcp_link_greet(nw_tcp_link_t *link, nw_tcp_greeting_kind_t kind, const uint64_t secret[2]);
+/* Signs and sends the handshake message that answers the last one received. */
+void nw_tcp_link_send_handshake(nw_tcp_link_t *link, nw_tcp_handshake_kind_t kind,
+                                const uint64_t secret[2]);
 
 /* Sends `out` and then the pieces, and keeps in `out` what the socket does not take. */
 void nw_tcp_link_write(nw_tcp_link_t *link, const struct iovec *pieces, size_t count);
 
 /* The bytes that the other host has yet to acknowledge. */
-size_t nw_tcp_link_debt(const nw_tcp_link_t *link);
+size_t nw_tcp_link_unacked_bytes(const nw_tcp_link_t *link);
 
 /* For a link whose round trip is short. */
 void nw_tcp_link_avoid_bbr(const nw_tcp_link_t *link);

@@ -1,7 +1,7 @@
-/* Finds out what has become of a peer that is silent on another network.
+/* The liveness probe, for a peer that is silent on another network.
  *
- * A probe calls all of its addresses, and hangs up on the first challenge. A rank that runs sends
- * one. The kernel of one that is stopped takes the call, and that of one that has gone refuses. */
+ * It connects to all of the peer's interfaces, and closes at the first challenge. A running rank
+ * sends one. If the rank is stopped its kernel accepts, and if it has ended its kernel refuses. */
 #include "tcp_btl/state.h"
 
 #include <linux/tcp.h>
@@ -27,8 +27,8 @@ nw_presence_t nw_tcp_probe(nw_remote_t *remote)
     const nw_presence_t found = peer->presence;
     peer->presence = NW_PRESENCE_UNKNOWN;
     peer->closed_ports = 0;
-    for (uint32_t i = 0; i < peer->card.address_count; i++)
-        nw_tcp_call(peer, &peer->card.addresses[i], NW_TCP_PROBING);
+    for (uint32_t i = 0; i < peer->address.iface_count; i++)
+        nw_tcp_connect(peer, &peer->address.ifaces[i], NW_TCP_PROBING);
     return found;
 }
 
@@ -40,12 +40,12 @@ void nw_tcp_on_probe_answered(nw_tcp_peer_t *peer)
             nw_tcp_link_close(nw_tcp_link_of(entry));
 }
 
-/* A closed port sends a reset. A firewall's ICMP message gives the same error, but is no segment,
- * and says nothing about the peer. */
+/* Counts only a TCP reset. A firewall's ICMP message gives the same errno but no segment, and says
+ * nothing about the peer. */
 void nw_tcp_on_probe_refused(const nw_tcp_link_t *link)
 {
     struct tcp_info info = {0};
     getsockopt(link->socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
-    if (info.tcpi_segs_in > 0 && ++link->peer->closed_ports == link->peer->card.address_count)
+    if (info.tcpi_segs_in > 0 && ++link->peer->closed_ports == link->peer->address.iface_count)
         link->peer->presence = NW_PRESENCE_GONE;
 }

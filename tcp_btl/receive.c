@@ -1,7 +1,7 @@
-/* The poll: reads what has come, and ends peers whose time is up.
+/* The poll: reads sockets, and ends lost peers.
  *
  * The thread that owns the io_uring learns of arrivals from a flag in memory. Everything else goes
- * through epoll, which takes a system call, and so is asked often only after recent traffic. */
+ * through epoll, which takes a system call, and so is called often only after recent traffic. */
 #include "base/error.h"
 #include "tcp_btl/state.h"
 
@@ -13,8 +13,8 @@
 enum {
     EVENTS_IN_A_LOOK = 64,
     POLLS_BETWEEN_LOOKS = 2048,
-    EAGER_POLLS_BETWEEN_LOOKS = 8,
-    EAGER_POLLS_BETWEEN_LOOKS_WITH_URING = 128,
+    BUSY_POLLS_BETWEEN_LOOKS = 8,
+    BUSY_POLLS_BETWEEN_LOOKS_WITH_URING = 128,
 };
 
 static size_t parse(nw_tcp_link_t *rail, const char *bytes, size_t size)
@@ -22,7 +22,7 @@ static size_t parse(nw_tcp_link_t *rail, const char *bytes, size_t size)
     nw_tcp_peer_t *peer = rail->peer;
     const size_t used = nw_tcp_parse(&peer->stream, &rail->reader, bytes, size);
     if (NW_UNLIKELY(peer->stream.state != NW_TCP_STREAM_OPEN || peer->stream.was_refused))
-        nw_remote_call_attention(&peer->remote);
+        nw_remote_schedule(&peer->remote);
     return used;
 }
 
@@ -43,7 +43,7 @@ static void take_bytes(nw_tcp_link_t *rail, const char *bytes, size_t size)
     rail->frames_in_burst = 0;
     rail->is_in_bulk |= size > NW_TCP_SMALL_FRAME_MAX;
     rail->tcp->last_heard = rail;
-    nw_tcp_stay_eager(rail->tcp);
+    nw_tcp_start_busy_polling(rail->tcp);
     const size_t used = nw_bytes_size(&rail->in) == 0 ? parse(rail, bytes, size) : 0;
     if (used < size) {
         char *place = nw_bytes_extend(&rail->in, size - used);
@@ -71,19 +71,19 @@ void nw_tcp_take(void *context, const char *bytes, ssize_t size, bool is_last)
         nw_list_move(&rail->tcp->unarmed, &rail->unarmed);
 }
 
-/* Only a whole greeting is read, because what follows a welcome belongs to the rail. */
-static bool read_greeting(nw_tcp_link_t *link)
+/* Reads no more than one handshake message, because what follows a welcome belongs to the rail. */
+static bool read_handshake(nw_tcp_link_t *link)
 {
-    const ssize_t size = recv(link->socket, (char *)&link->greeting + link->greeting_bytes,
-                              sizeof link->greeting - link->greeting_bytes, 0);
+    const ssize_t size = recv(link->socket, (char *)&link->handshake + link->handshake_bytes,
+                              sizeof link->handshake - link->handshake_bytes, 0);
     if (size < 0 && errno == EAGAIN)
         return false;
     if (size <= 0 || link->state == NW_TCP_PROVEN || link->state == NW_TCP_ANSWERED) {
         nw_tcp_on_failure(link, size < 0 ? errno : 0);
         return true;
     }
-    link->greeting_bytes = (link->greeting_bytes + (size_t)size) % sizeof link->greeting;
-    if (link->greeting_bytes == 0)
+    link->handshake_bytes = (link->handshake_bytes + (size_t)size) % sizeof link->handshake;
+    if (link->handshake_bytes == 0)
         (link->state == NW_TCP_CHALLENGED ? nw_tcp_on_claim : nw_tcp_on_answer)(link);
     return true;
 }
@@ -92,7 +92,7 @@ static bool read_greeting(nw_tcp_link_t *link)
 static bool read_link(nw_tcp_link_t *link)
 {
     if (link->state != NW_TCP_RAIL)
-        return link->state != NW_TCP_CLOSED && read_greeting(link);
+        return link->state != NW_TCP_CLOSED && read_handshake(link);
     char *scratch = link->tcp->scratch;
     const ssize_t size = recv(link->socket, scratch, NW_TCP_SCRATCH_SIZE, 0);
     nw_tcp_take(link, scratch, size < 0 ? -errno : size, false);
@@ -128,12 +128,13 @@ static void read_to_the_end(nw_tcp_peer_t *peer)
     }
 }
 
-/* A caller that is dropped without a word calls again. */
+/* Answers claims with TOO_LATE, since a connector that is dropped silently would retry. */
 static void hang_up(nw_tcp_peer_t *peer)
 {
     NW_LIST_FOR_EACH(entry, &peer->links)
         if (nw_tcp_link_of(entry)->state == NW_TCP_PROVEN)
-            nw_tcp_link_greet(nw_tcp_link_of(entry), NW_TCP_TOO_LATE, peer->tcp->card.secret);
+            nw_tcp_link_send_handshake(nw_tcp_link_of(entry), NW_TCP_TOO_LATE,
+                                       peer->tcp->address.secret);
     nw_tcp_links_close(&peer->links);
 }
 
@@ -144,11 +145,11 @@ static void end_peer(nw_tcp_peer_t *peer)
     peer->remote.has_left = peer->stream.state == NW_TCP_STREAM_ENDED;
     peer->rail_count = 0;
     hang_up(peer);
-    /* A refusal cannot tell a death from an orderly end. */
+    /* A refused connection does not tell a death from a finalize. */
     nw_remote_end(&peer->remote, peer->was_refused && !peer->remote.has_answered);
 }
 
-bool nw_tcp_attend_to(nw_remote_t *remote)
+bool nw_tcp_progress_peer(nw_remote_t *remote)
 {
     nw_tcp_peer_t *peer = nw_tcp_peer_of(&remote->base);
     const uint32_t next_number = peer->stream.next_number;
@@ -178,18 +179,18 @@ static bool flush(nw_tcp_t *tcp)
 static bool is_time_to_look(nw_tcp_t *tcp, bool has_uring)
 {
     unsigned interval = POLLS_BETWEEN_LOOKS;
-    if (tcp->eager_polls > 0) {
-        tcp->eager_polls--;
-        interval = has_uring ? EAGER_POLLS_BETWEEN_LOOKS_WITH_URING : EAGER_POLLS_BETWEEN_LOOKS;
+    if (tcp->busy_polls > 0) {
+        tcp->busy_polls--;
+        interval = has_uring ? BUSY_POLLS_BETWEEN_LOOKS_WITH_URING : BUSY_POLLS_BETWEEN_LOOKS;
     }
     return tcp->network.must_look || ++tcp->polls % interval == 0;
 }
 
-/* Asking the socket that a short answer is due on is a tenth quicker than being told of it. In a
- * bulk transfer, reading each packet as it comes is slower. */
-static bool is_time_to_guess(const nw_tcp_t *tcp, bool has_uring)
+/* Polling the socket that a short reply is due on is a tenth quicker than waiting for its event. In
+ * a bulk transfer, reading each packet as it comes is slower. */
+static bool should_poll_last_socket(const nw_tcp_t *tcp, bool has_uring)
 {
-    if (tcp->eager_polls == 0 || !tcp->last_heard)
+    if (tcp->busy_polls == 0 || !tcp->last_heard)
         return false;
     return !has_uring || (tcp->network.is_idle && !tcp->last_heard->is_in_bulk);
 }
@@ -216,13 +217,13 @@ bool nw_tcp_poll(nw_btl_t *btl)
     nw_tcp_t *tcp = nw_tcp_of(btl);
     bool has_moved = flush(tcp);
     const bool has_uring = nw_uring_is_mine(tcp->uring);
-    const bool has_read = is_time_to_guess(tcp, has_uring) && is_readable(tcp->last_heard) &&
+    const bool has_read = should_poll_last_socket(tcp, has_uring) && is_readable(tcp->last_heard) &&
                           read_link(tcp->last_heard);
     has_moved |= has_read || (has_uring && poll_uring(tcp));
     if (NW_UNLIKELY(is_time_to_look(tcp, has_uring)))
         has_moved |= look(tcp);
-    if (NW_UNLIKELY(!nw_list_is_empty(&tcp->network.attention)))
-        has_moved |= nw_remotes_attend(&tcp->network);
+    if (NW_UNLIKELY(!nw_list_is_empty(&tcp->network.scheduled)))
+        has_moved |= nw_remotes_progress(&tcp->network);
     if (has_moved)
         flush(tcp);
     return has_moved;

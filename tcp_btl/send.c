@@ -1,4 +1,4 @@
-/* Small frames take the quickest rail, and large ones are spread over all. */
+/* Small frames take the rail with the lowest latency, and large ones are striped over all. */
 #include "base/clock.h"
 #include "tcp_btl/state.h"
 
@@ -7,15 +7,14 @@
 #include <string.h>
 
 enum {
-    /* A system call costs as much as thousands of bytes, so a burst of small frames is sent in one.
-     * Its first few are not kept waiting for the rest. */
+    /* A burst of small frames is coalesced into one system call, but for its first few. */
     FRAMES_SENT_AT_ONCE = 3,
     LARGEST_BATCH = 32 << 10,
 
     LARGEST_FRAME = 512 << 10,
     LARGEST_PACKED_FRAME = 64 << 10,
     LARGEST_STRIPE = 64 << 10,
-    /* The receiver must hold whatever overtakes a slow rail, so little may wait in one. */
+    /* Bounds the receiver's reordering buffer, which holds whatever overtakes a slow rail. */
     MOST_UNSENT_IN_A_RAIL = 128 << 10,
     LAP_SIZE = 16 << 20,
 
@@ -31,7 +30,7 @@ static uint32_t measure_round_trip(const nw_tcp_link_t *link)
     return info.tcpi_min_rtt;
 }
 
-/* Which rail is first differs from pair to pair, so that the first stripes of many do not meet. */
+/* The first rail differs from pair to pair, which spreads their first stripes. */
 static void restart_shares(nw_tcp_peer_t *peer)
 {
     const size_t turn = (size_t)peer->stream.peer + (size_t)peer->tcp->options.rank;
@@ -61,12 +60,12 @@ void nw_tcp_add_rail(nw_tcp_link_t *link)
         nw_tcp_say_goodbye(peer);
 }
 
-/* A lap begins only when all from before the last one has arrived, so that no more than two laps
- * can overtake a rail that is stuck. */
+/* Flow control across rails: a lap of stripes begins only when all from before the last one is
+ * acknowledged, so at most two laps can overtake a stuck rail. */
 static bool begin_lap(nw_tcp_peer_t *peer)
 {
     for (size_t i = 0; i < peer->rail_count && peer->rail_count > 1; i++)
-        if (nw_tcp_link_debt(peer->rails[i]) > peer->rails[i]->bytes_in_lap)
+        if (nw_tcp_link_unacked_bytes(peer->rails[i]) > peer->rails[i]->bytes_in_lap)
             return false;
     for (size_t i = 0; i < peer->rail_count; i++)
         peer->rails[i]->bytes_in_lap = 0;
@@ -106,8 +105,8 @@ static void flush_soon(nw_tcp_link_t *rail)
         nw_list_append(&rail->tcp->unflushed, &rail->unflushed);
 }
 
-/* A send that has completed gives the program no reason to call again. */
-static void see_it_leaves(const nw_tcp_link_t *rail)
+/* Has the progress thread flush the rail, since the program may make no further call. */
+static void ensure_flush(const nw_tcp_link_t *rail)
 {
     if (nw_bytes_size(&rail->out) > 0)
         nw_alarm_raise(rail->tcp->options.alarm);
@@ -137,7 +136,7 @@ bool nw_tcp_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, cons
     if (size > 0)
         memcpy(place, payload, size);
     flush_soon(peer->quickest);
-    see_it_leaves(peer->quickest);
+    ensure_flush(peer->quickest);
     return true;
 }
 
@@ -193,7 +192,7 @@ size_t nw_tcp_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
         size = send_in_place(rail, header, payload, size);
     rail->load += (double)size / rail->speed;
     for (size_t i = 0; i < peer->rail_count && payload->offset + size == payload->size; i++)
-        see_it_leaves(peer->rails[i]);
+        ensure_flush(peer->rails[i]);
     return size;
 }
 

@@ -16,14 +16,14 @@ typedef struct nw_tcp_peer {
     nw_remote_t remote;
     struct nw_tcp *tcp;
     nw_list_t entry;
-    nw_tcp_card_t card;
+    nw_tcp_address_t address;
 
     nw_list_t links; /* in any state */
     bool has_dialled;
     bool must_redial;
     bool was_refused;
     nw_presence_t presence; /* as the last probe has found it */
-    uint32_t closed_ports;  /* that it has found */
+    uint32_t closed_ports;  /* found by that probe */
 
     nw_tcp_link_t *rails[NW_TCP_RAILS_MAX];
     size_t rail_count;
@@ -41,14 +41,14 @@ typedef struct nw_tcp {
     nw_list_t unflushed; /* rails */
     nw_list_t unarmed;   /* rails that io_uring is not reading */
     unsigned polls;
-    unsigned eager_polls; /* left until the network counts as quiet */
+    unsigned busy_polls; /* left until the network counts as idle */
     nw_tcp_link_t *last_heard;
 
-    nw_tcp_card_t card;
+    nw_tcp_address_t address;
     nw_list_t peers;
     nw_list_t listeners;
-    nw_list_t callers; /* links that belong to no peer yet, oldest first */
-    size_t caller_count;
+    nw_list_t incoming; /* links that belong to no peer yet, oldest first */
+    size_t incoming_count;
     nw_list_t closed; /* links to be freed when nothing can name them */
     int spare_descriptor;
     uint64_t last_checkup;
@@ -71,31 +71,31 @@ static inline nw_tcp_link_t *nw_tcp_link_of(nw_list_t *entry)
     return NW_CONTAINER_OF(entry, nw_tcp_link_t, entry);
 }
 
-/* An answer is likely soon, so polls look for it even if that takes a system call. */
-static inline void nw_tcp_stay_eager(nw_tcp_t *tcp)
+/* A reply is likely soon, so the next polls check for it even if that takes a system call. */
+static inline void nw_tcp_start_busy_polling(nw_tcp_t *tcp)
 {
     enum {
-        EAGER_POLLS = 512
+        BUSY_POLLS = 512
     };
-    tcp->eager_polls = EAGER_POLLS;
+    tcp->busy_polls = BUSY_POLLS;
 }
 
 /* listen.c */
 nw_result_t nw_tcp_listen(nw_tcp_t *tcp);
 void nw_tcp_accept(nw_tcp_link_t *listener);
 void nw_tcp_on_claim(nw_tcp_link_t *link);
-/* Takes up the claims that came before the peer was known. */
+/* Assigns to a new peer the claims that came before its address was known. */
 void nw_tcp_gather_claims(nw_tcp_peer_t *peer);
 
 /* connect.c */
 /* NULL leaves the cause in errno. */
-nw_tcp_link_t *nw_tcp_call(nw_tcp_peer_t *peer, const nw_tcp_address_t *address,
-                           nw_tcp_link_state_t state);
+nw_tcp_link_t *nw_tcp_connect(nw_tcp_peer_t *peer, const nw_tcp_iface_t *iface,
+                              nw_tcp_link_state_t state);
 void nw_tcp_dial(nw_btl_endpoint_t *endpoint);
 void nw_tcp_on_answer(nw_tcp_link_t *link);
 /* For a link that is not yet a rail. `error` is an errno, or 0 if the other side has hung up. */
 void nw_tcp_on_failure(nw_tcp_link_t *link, int error);
-/* Takes the next step with each of the peer's links. */
+/* Advances the handshake on each of the peer's links. */
 void nw_tcp_negotiate(nw_tcp_peer_t *peer);
 
 /* probe.c */
@@ -113,11 +113,11 @@ void nw_tcp_say_goodbye(nw_tcp_peer_t *peer);
 
 /* receive.c */
 bool nw_tcp_poll(nw_btl_t *btl);
-bool nw_tcp_attend_to(nw_remote_t *remote);
+bool nw_tcp_progress_peer(nw_remote_t *remote);
 nw_uring_take_fn nw_tcp_take;
 
 /* watch.c */
-void nw_tcp_tend(nw_network_t *network, uint64_t now);
+void nw_tcp_tick(nw_network_t *network, uint64_t now);
 /* `error` is an errno, or 0 if the peer has hung up. */
 void nw_tcp_lose_to_error(nw_tcp_peer_t *peer, int error);
 

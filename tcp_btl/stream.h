@@ -1,4 +1,4 @@
-/* The records that follow the greetings, and their parser.
+/* The records that follow the handshake, and their parser.
  *
  * Frames to one peer are numbered across all rails, and each rail carries its own in order. So the
  * next frame is always at the front of some rail, and a sender may put any frame on any rail. */

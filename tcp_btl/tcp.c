@@ -18,7 +18,7 @@ static nw_tcp_peer_t *peer_of(nw_list_t *entry)
 static bool prepare_sleep(nw_btl_t *btl)
 {
     const nw_tcp_t *tcp = nw_tcp_of(btl);
-    return nw_list_is_empty(&tcp->unflushed) && nw_list_is_empty(&tcp->network.attention);
+    return nw_list_is_empty(&tcp->unflushed) && nw_list_is_empty(&tcp->network.scheduled);
 }
 
 static void close_tcp(nw_btl_t *btl)
@@ -26,14 +26,14 @@ static void close_tcp(nw_btl_t *btl)
     nw_tcp_t *tcp = nw_tcp_of(btl);
     nw_uring_close(tcp->uring);
     nw_tcp_links_close(&tcp->listeners);
-    nw_tcp_links_close(&tcp->callers);
+    nw_tcp_links_close(&tcp->incoming);
     NW_LIST_FOR_EACH(entry, &tcp->peers) {
         nw_tcp_links_close(&peer_of(entry)->links);
-        nw_tcp_card_destroy(&peer_of(entry)->card);
+        nw_tcp_address_destroy(&peer_of(entry)->address);
         free(peer_of(entry));
     }
     nw_tcp_links_free(tcp, true);
-    nw_tcp_card_destroy(&tcp->card);
+    nw_tcp_address_destroy(&tcp->address);
     close(tcp->spare_descriptor);
     close(tcp->network.descriptor);
     free(tcp);
@@ -61,20 +61,20 @@ static void describe(const nw_network_t *network, char details[NW_NETWORK_DETAIL
 {
     const nw_tcp_t *tcp = tcp_of(network);
     snprintf(details, NW_NETWORK_DETAILS_MAX, "%s, on", tcp->uring ? "io_uring" : "epoll");
-    for (uint32_t i = 0; i < tcp->card.address_count; i++) {
+    for (uint32_t i = 0; i < tcp->address.iface_count; i++) {
         char text[INET6_ADDRSTRLEN];
         const size_t used = strlen(details);
         snprintf(details + used, NW_NETWORK_DETAILS_MAX - used, " %s",
-                 nw_address_text(&tcp->card.addresses[i].subnet.address, text));
+                 nw_address_text(&tcp->address.ifaces[i].subnet.address, text));
     }
 }
 
-static void write_card(const nw_network_t *network, nw_packer_t *card)
+static void pack_address(const nw_network_t *network, nw_packer_t *address)
 {
-    nw_tcp_card_pack(&tcp_of(network)->card, card);
+    nw_tcp_address_pack(&tcp_of(network)->address, address);
 }
 
-static nw_result_t reach(nw_network_t *network, int number, nw_unpacker_t card,
+static nw_result_t reach(nw_network_t *network, int number, nw_unpacker_t address,
                          nw_btl_endpoint_t **endpoint)
 {
     nw_tcp_t *tcp = nw_tcp_of(&network->base);
@@ -88,9 +88,9 @@ static nw_result_t reach(nw_network_t *network, int number, nw_unpacker_t card,
         .stream = {.am = tcp->options.am, .peer = number, .next_number = NW_TCP_FIRST_NUMBER},
     };
     nw_remote_init(&peer->remote, network, NW_TRANSPORT_TCP, number);
-    const nw_result_t result = nw_tcp_card_unpack(card, &tcp->card, &peer->card);
+    const nw_result_t result = nw_tcp_address_unpack(address, &tcp->address, &peer->address);
     if (result != NW_OK) {
-        nw_tcp_card_destroy(&peer->card);
+        nw_tcp_address_destroy(&peer->address);
         free(peer);
         return result;
     }
@@ -100,13 +100,13 @@ static nw_result_t reach(nw_network_t *network, int number, nw_unpacker_t card,
     return NW_OK;
 }
 
-/* A claim may have been welcomed already, so it is seen through. */
+/* Claimed links stay open, because the peer may have welcomed them already. */
 static void start_leaving(nw_network_t *network)
 {
     nw_tcp_t *tcp = nw_tcp_of(&network->base);
     tcp->is_leaving = true;
     nw_tcp_links_close(&tcp->listeners);
-    nw_tcp_links_close(&tcp->callers);
+    nw_tcp_links_close(&tcp->incoming);
     NW_LIST_FOR_EACH(entry, &tcp->peers) {
         NW_LIST_FOR_EACH(link, &peer_of(entry)->links)
             if (nw_tcp_link_of(link)->state < NW_TCP_CLAIMED)
@@ -115,14 +115,13 @@ static void start_leaving(nw_network_t *network)
     }
 }
 
-/* Closing a socket with unread bytes resets it, and what the other host has not got is then lost.
- */
+/* Closing a socket with unread bytes resets it, which discards what is not yet acknowledged. */
 static bool is_owing(const nw_network_t *network)
 {
     NW_LIST_FOR_EACH(entry, &tcp_of(network)->peers) {
         NW_LIST_FOR_EACH(link, &peer_of(entry)->links)
             if (nw_tcp_link_of(link)->state == NW_TCP_CLAIMED ||
-                nw_tcp_link_debt(nw_tcp_link_of(link)) > 0)
+                nw_tcp_link_unacked_bytes(nw_tcp_link_of(link)) > 0)
                 return true;
     }
     return false;
@@ -130,11 +129,11 @@ static bool is_owing(const nw_network_t *network)
 
 static const nw_network_ops_t network_ops = {
     .describe = describe,
-    .pack_address = write_card,
+    .pack_address = pack_address,
     .reach = reach,
-    .attend_to = nw_tcp_attend_to,
+    .progress_peer = nw_tcp_progress_peer,
     .probe = nw_tcp_probe,
-    .tend = nw_tcp_tend,
+    .tick = nw_tcp_tick,
     .start_leaving = start_leaving,
     .is_owing = is_owing,
 };
@@ -144,7 +143,8 @@ static nw_result_t start(nw_tcp_t *tcp)
     tcp->network.descriptor = epoll_create1(EPOLL_CLOEXEC);
     if (tcp->network.descriptor < 0)
         return NW_FAIL(NW_ERR_SYSTEM, "epoll_create: %s", nw_errno_text());
-    nw_result_t result = nw_tcp_card_create(&tcp->options.settings->tcp_interfaces, &tcp->card);
+    nw_result_t result =
+        nw_tcp_address_create(&tcp->options.settings->tcp_interfaces, &tcp->address);
     if (result == NW_OK)
         result = nw_tcp_listen(tcp);
     if (result == NW_OK)
@@ -160,8 +160,8 @@ nw_result_t nw_tcp_open(const nw_network_options_t *options, nw_network_t **netw
     tcp->network = (nw_network_t){.base = {&btl_ops}, .ops = &network_ops};
     tcp->options = *options;
     tcp->spare_descriptor = -1;
-    nw_list_t *const lists[] = {&tcp->unflushed, &tcp->unarmed,   &tcp->network.attention,
-                                &tcp->peers,     &tcp->listeners, &tcp->callers,
+    nw_list_t *const lists[] = {&tcp->unflushed, &tcp->unarmed,   &tcp->network.scheduled,
+                                &tcp->peers,     &tcp->listeners, &tcp->incoming,
                                 &tcp->closed};
     for (size_t i = 0; i < NW_COUNT_OF(lists); i++)
         nw_list_init(lists[i]);

@@ -117,8 +117,7 @@ static void complete(nw_uring_t *uring, const struct io_uring_cqe *completion)
         provide(uring, index);
 }
 
-/* Nothing that has been read may be left in the ring, or another thread's read would overtake it.
- */
+/* Drains all completions, or another thread's recv would overtake their bytes. */
 bool nw_uring_poll(nw_uring_t *uring)
 {
     struct io_uring *ring = &uring->ring;
@@ -126,8 +125,7 @@ bool nw_uring_poll(nw_uring_t *uring)
         return false;
     unsigned total = 0;
     do {
-        /* A request left unsubmitted would name a descriptor that may be closed by the next time.
-         */
+        /* Submit now: a request's descriptor may be closed before the next poll. */
         uring->has_failed = io_uring_submit_and_get_events(ring) < 0 || io_uring_sq_ready(ring) > 0;
         unsigned head = 0;
         unsigned count = 0;

@@ -1,4 +1,4 @@
-/* Receiving through io_uring: one standing request for each socket, into buffers that all share.
+/* Receiving through io_uring: one multishot receive for each socket, into provided buffers.
  *
  * The ring defers its work until its owner asks, so the program is never interrupted, and an idle
  * poll reads one flag. That also ties it to the thread that made it. But the kernel reads nothing

@@ -23,13 +23,13 @@ static bool is_silent(const nw_tcp_link_t *link, uint64_t timeout)
 {
     struct tcp_info info = {0};
     getsockopt(link->socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
-    /* Probes of a full window are far apart, so the latest may just be on its way. */
+    /* Zero-window probes are far apart, so the latest may still be in flight. */
     const bool is_asking = info.tcpi_retransmits > 0 || info.tcpi_probes > 1;
     const uint64_t silence = nw_min_size(info.tcpi_last_ack_recv, info.tcpi_last_data_recv);
     return info.tcpi_state == TCP_SYN_SENT || (is_asking && silence * NW_MILLISECOND > timeout);
 }
 
-/* Whether giving the link up may lose the peer. A call is not vital if the peer's own has come. */
+/* Whether closing the link may lose the peer. Not so for an attempt if the peer has connected. */
 static bool is_vital(const nw_tcp_link_t *link)
 {
     if (link->state == NW_TCP_RAIL)
@@ -65,16 +65,16 @@ static void check_links(nw_list_t *links, uint64_t now)
         check_link(nw_tcp_link_of(entry), now);
 }
 
-void nw_tcp_tend(nw_network_t *network, uint64_t now)
+void nw_tcp_tick(nw_network_t *network, uint64_t now)
 {
     nw_tcp_t *tcp = nw_tcp_of(&network->base);
-    /* Polls count their way to a look, which takes long in a program that makes few. */
+    /* Only every nth poll calls epoll, which is too rare in a program that seldom polls. */
     network->must_look = true;
     nw_tcp_links_free(tcp, false);
     if (now - tcp->last_checkup < time_between_checkups)
         return;
     tcp->last_checkup = now;
-    check_links(&tcp->callers, now);
+    check_links(&tcp->incoming, now);
     NW_LIST_FOR_EACH(entry, &tcp->peers)
         check_links(&NW_CONTAINER_OF(entry, nw_tcp_peer_t, entry)->links, now);
 }

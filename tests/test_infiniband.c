@@ -58,10 +58,10 @@ static void close_nodes(void)
 static nw_result_t reach_other(int own)
 {
     uint8_t bytes[1024];
-    nw_packer_t card = {.bytes = bytes, .capacity = sizeof bytes};
+    nw_packer_t address = {.bytes = bytes, .capacity = sizeof bytes};
     nw_network_t *network = nodes[own].network;
-    network->ops->pack_address(nodes[1 - own].network, &card);
-    return network->ops->reach(network, 1 - own, (nw_unpacker_t){bytes, card.size, false},
+    network->ops->pack_address(nodes[1 - own].network, &address);
+    return network->ops->reach(network, 1 - own, (nw_unpacker_t){bytes, address.size, false},
                                &nodes[own].to_other);
 }
 
@@ -192,7 +192,7 @@ static void let_pass(size_t seconds)
 {
     static uint64_t now;
     for (const uint64_t end = now + seconds * NW_SECOND; now < end; now += NW_SECOND / 10) {
-        nodes->network->ops->tend(nodes->network, now);
+        nodes->network->ops->tick(nodes->network, now);
         nodes->network->base.ops->poll(&nodes->network->base);
     }
 }

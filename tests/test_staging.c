@@ -19,7 +19,7 @@ typedef struct fragment {
 
 typedef struct receiver {
     nw_sm_quota_t quota;
-    _Atomic(uint32_t) returned;
+    _Atomic(uint32_t) released;
     fragment_t fragments[UNITS]; /* by their number, round and round */
     size_t oldest;
     size_t count;
@@ -35,7 +35,7 @@ static void set_up(void)
 {
     nw_sm_staging_init(&staging);
     for (size_t i = 0; i < RECEIVERS; i++)
-        nw_sm_quota_init(&receivers[i].quota, &receivers[i].returned);
+        nw_sm_quota_init(&receivers[i].quota, &receivers[i].released);
 }
 
 static size_t units_of(size_t size)
@@ -69,7 +69,7 @@ static void give_back(receiver_t *receiver, size_t fragments)
 {
     for (; fragments > 0 && receiver->count > 0; fragments--) {
         forget_oldest(receiver);
-        receiver->returned++;
+        receiver->released++;
     }
 }
 
@@ -78,7 +78,7 @@ static void replace(receiver_t *receiver)
     nw_sm_staging_reclaim_all(&staging, &receiver->quota);
     while (receiver->count > 0)
         forget_oldest(receiver);
-    nw_sm_quota_init(&receiver->quota, &receiver->returned);
+    nw_sm_quota_init(&receiver->quota, &receiver->released);
 }
 
 /* Returns the size of the fragment, after checking that it, or the refusal, keeps the rules. */
@@ -144,7 +144,7 @@ START_TEST(a_staggered_fragment_starts_half_a_page_from_its_source)
         nw_sm_staging_stagger(&staging, source);
         REQUIRE(nw_sm_staging_alloc(&staging, &receivers[0].quota, UNIT, &offset) == UNIT);
         REQUIRE((offset - source) % NW_SM_PAGE == NW_SM_PAGE / 2);
-        receivers[0].returned++;
+        receivers[0].released++;
     }
 }
 END_TEST

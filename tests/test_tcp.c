@@ -500,7 +500,7 @@ START_TEST(an_interface_that_is_not_there_is_named)
 END_TEST
 
 /* The example in appendix A of Aumasson and Bernstein's paper. */
-START_TEST(the_seal_is_siphash)
+START_TEST(the_mac_is_siphash)
 {
     const uint64_t key[2] = {0x0706050403020100, 0x0f0e0d0c0b0a0908};
     ck_assert_uint_eq(nw_siphash(key, "\0\1\2\3\4\5\6\7\10\11\12\13\14\15\16", 15),
@@ -524,7 +524,7 @@ Suite *make_suite(void)
     tcase_add_loop_test(connections, a_rank_that_makes_only_short_calls_still_answers, 0, 2);
     tcase_add_test(connections, a_short_link_keeps_the_hosts_congestion_control_unless_that_is_bbr);
     tcase_add_test(connections, strangers_are_dropped_and_disturb_nothing);
-    tcase_add_test(connections, the_seal_is_siphash);
+    tcase_add_test(connections, the_mac_is_siphash);
     suite_add_tcase(suite, connections);
 
     TCase *faults = tcase_create("faults");

@@ -1,12 +1,12 @@
-/* Reliable connections. A pair that cannot have one, for whatever reason, stays with datagrams. */
+/* RC queue pairs. A pair of ranks that cannot have one, for whatever reason, stays on UD. */
 #include "base/clock.h"
 #include "verbs_btl/state.h"
 
 enum {
     SEQUENCE_MASK = 0xffffff,
     RETRIES = 6,               /* Soft-RoCE takes 7 to mean for ever */
-    RETRY_FOR_EVER = 7,        /* while the receiver has no buffer */
-    PAUSE_WITHOUT_BUFFER = 12, /* stands for 0.64 ms */
+    RETRY_FOR_EVER = 7,        /* rnr_retry */
+    PAUSE_WITHOUT_BUFFER = 12, /* min_rnr_timer: 0.64 ms */
     TIMEOUT_UNIT = 4096,       /* ns */
     LONGEST_TIMEOUT = 31,
 };
@@ -40,18 +40,18 @@ static bool join(const nw_verbs_peer_t *peer, size_t rail, uint32_t their_qp)
 {
     const nw_verbs_t *verbs = peer->verbs;
     const nw_port_t *port = &verbs->rails[rail].port;
-    const nw_port_address_t *there = &peer->card.rails[rail];
+    const nw_port_address_t *there = &peer->address.rails[rail];
     const size_t reads = nw_min_size(there->reads_served, UINT8_MAX);
     const struct ibv_qp_attr receiving = {
         .path_mtu = there->mtu,
-        .rq_psn = verbs->card.qkey & SEQUENCE_MASK,
+        .rq_psn = verbs->address.qkey & SEQUENCE_MASK,
         .dest_qp_num = their_qp,
         .ah_attr = nw_port_path(port, there),
         .max_dest_rd_atomic = (uint8_t)reads,
         .min_rnr_timer = PAUSE_WITHOUT_BUFFER,
     };
     const struct ibv_qp_attr sending = {
-        .sq_psn = peer->card.qkey & SEQUENCE_MASK,
+        .sq_psn = peer->address.qkey & SEQUENCE_MASK,
         .max_rd_atomic = (uint8_t)nw_min_size(reads, (size_t)port->limits.max_qp_init_rd_atom),
         .timeout = timeout_exponent(verbs->options.settings),
         .retry_cnt = RETRIES,
@@ -71,7 +71,7 @@ static void stay_with_datagrams(nw_verbs_peer_t *peer)
 {
     nw_verbs_close_connections(peer);
     peer->stage = NW_VERBS_DATAGRAMS_ONLY;
-    nw_remote_call_attention(&peer->remote);
+    nw_remote_schedule(&peer->remote);
 }
 
 static void say_ready(nw_verbs_peer_t *peer)
@@ -93,7 +93,7 @@ void nw_verbs_connect(nw_btl_endpoint_t *endpoint)
         return;
     nw_verbs_record_t record = {.kind = NW_VERBS_CONNECT};
     const bool may_connect = verbs->peer_count <= verbs->options.settings->verbs_rc_limit;
-    for (size_t rail = 0; may_connect && rail < peer->card.rail_count; rail++) {
+    for (size_t rail = 0; may_connect && rail < peer->address.rail_count; rail++) {
         struct ibv_qp *qp = peer->connections[rail].qp = create(verbs, rail);
         record.queue_pairs[rail] = qp ? qp->qp_num : 0;
     }
@@ -108,7 +108,7 @@ void nw_verbs_on_connect(nw_verbs_peer_t *peer, const nw_verbs_record_t *record)
     nw_verbs_connect(&peer->remote.base);
     if (peer->stage != NW_VERBS_CONNECTING || peer->remote.is_lost || peer->was_told_goodbye)
         return;
-    for (size_t rail = 0; rail < peer->card.rail_count; rail++)
+    for (size_t rail = 0; rail < peer->address.rail_count; rail++)
         peer->rails |= (unsigned)join(peer, rail, record->queue_pairs[rail]) << rail;
     say_ready(peer);
 }
@@ -125,9 +125,9 @@ void nw_verbs_on_ready(nw_verbs_peer_t *peer, const nw_verbs_record_t *record)
     }
     peer->stage = NW_VERBS_CONNECTED;
     peer->connections->is_proven = true;
-    for (size_t rail = 1; rail < peer->card.rail_count; rail++)
+    for (size_t rail = 1; rail < peer->address.rail_count; rail++)
         nw_verbs_probe(peer, rail);
-    nw_verbs_ask_for_receipt(peer);
+    nw_verbs_request_ack(peer);
 }
 
 /* A write of no bytes needs no key, and no buffer at the other end. A further rail may be cabled

@@ -32,8 +32,8 @@ static size_t choose_rail(const nw_verbs_peer_t *peer)
 {
     size_t chosen = NO_RAIL;
     unsigned least = NW_VERBS_COPY_CREDITS - SLOTS_FOR_A_PIECE + 1;
-    for (size_t turn = 0; turn < peer->card.rail_count; turn++) {
-        const size_t rail = (turn + (size_t)peer->remote.number) % peer->card.rail_count;
+    for (size_t turn = 0; turn < peer->address.rail_count; turn++) {
+        const size_t rail = (turn + (size_t)peer->remote.number) % peer->address.rail_count;
         const nw_verbs_connection_t *connection = &peer->connections[rail];
         if ((peer->rails >> rail & 1) && connection->is_proven &&
             connection->posted[NW_WORK_COPY] < least) {
@@ -48,7 +48,7 @@ static size_t size_of_piece(const nw_verbs_peer_t *peer, const nw_rdma_copy_t *c
 {
     const size_t rails = (size_t)__builtin_popcount(peer->rails);
     const size_t share = nw_round_up((copy->size + rails - 1) / rails, SMALLEST_STRIPE);
-    const size_t largest = nw_min_size(LARGEST_PIECE, peer->card.rails[rail].largest_message);
+    const size_t largest = nw_min_size(LARGEST_PIECE, peer->address.rails[rail].largest_message);
     return nw_min_size(nw_min_size(share, largest), copy->size - copy->started);
 }
 
@@ -68,8 +68,8 @@ static bool post(nw_verbs_peer_t *peer, nw_rdma_copy_t *copy, size_t rail, struc
     return is_posted;
 }
 
-/* A write completes when the other adapter has it, which may be before its memory has. A read
- * behind it cannot. */
+/* A write completes when the remote adapter has it, which may be before memory has, so a read
+ * follows to flush it. */
 static void start_piece(nw_verbs_peer_t *peer, nw_rdma_copy_t *copy, size_t rail)
 {
     const nw_verbs_pin_t *local =
@@ -88,7 +88,7 @@ static void start_piece(nw_verbs_peer_t *peer, nw_rdma_copy_t *copy, size_t rail
         nw_list_remove(&copy->link);
 }
 
-/* As with frames, a peer gets fewer slots than it leaves. */
+/* Per-peer quota, as for frames: a peer may hold fewer slots than are free. */
 static void start_pieces(nw_verbs_peer_t *peer)
 {
     while (peer->stage == NW_VERBS_CONNECTED && !nw_list_is_empty(&peer->copies)) {
@@ -110,7 +110,7 @@ static void start(nw_btl_endpoint_t *endpoint, nw_rdma_copy_t *copy)
     nw_verbs_connect(endpoint);
     start_pieces(peer);
     if (!nw_list_is_empty(&peer->copies))
-        nw_remote_call_attention(&peer->remote);
+        nw_remote_schedule(&peer->remote);
 }
 
 const nw_rdma_ops_t nw_verbs_rdma_ops = {

@@ -1,9 +1,8 @@
-/* Makes datagrams reliable.
+/* Reliability over UD, by selective ACKs and retransmission.
  *
- * The sender keeps a private copy of each until a receipt confirms it. Every datagram carries a
- * receipt; one is sent by itself only when asked for, or after a gap. A sender that hears nothing
- * asks, and sends again only what the answer shows to be lost, so a slow peer gets no duplicates.
- */
+ * The sender keeps a copy of each datagram until it is acknowledged. Every datagram piggybacks an
+ * ACK; one is sent alone only on request, or after a gap. On a timeout the sender requests an ACK,
+ * and retransmits only what that shows to be lost, so a slow peer gets no duplicates. */
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/siphash.h"
@@ -14,11 +13,11 @@
 
 enum {
     SMALLEST_WINDOW = 8,
-    HEADERS_SIZE = sizeof(nw_verbs_receipt_t) + sizeof(nw_verbs_record_t),
+    HEADERS_SIZE = sizeof(nw_verbs_ack_t) + sizeof(nw_verbs_record_t),
 };
 
-static const uint64_t first_patience = NW_MILLISECOND;
-static const uint64_t longest_patience = 128 * NW_MILLISECOND;
+static const uint64_t first_ack_timeout = NW_MILLISECOND;
+static const uint64_t longest_ack_timeout = 128 * NW_MILLISECOND;
 
 typedef struct datagram {
     nw_list_t link;
@@ -37,7 +36,7 @@ static datagram_t *datagram_of(nw_list_t *link)
 
 nw_result_t nw_verbs_datagrams_open(nw_verbs_t *verbs)
 {
-    const struct ibv_qp_attr place = {.qkey = verbs->card.qkey,
+    const struct ibv_qp_attr place = {.qkey = verbs->address.qkey,
                                       .pkey_index = verbs->rails->port.pkey_index,
                                       .port_num = verbs->rails->port.number};
     struct ibv_qp *qp = verbs->datagram_qp = nw_rail_create_qp(
@@ -46,22 +45,23 @@ nw_result_t nw_verbs_datagrams_open(nw_verbs_t *verbs)
         !nw_qp_move(qp, IBV_QPS_INIT, &place, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY) ||
         !nw_qp_move(qp, IBV_QPS_RTR, NULL, 0) || !nw_qp_move(qp, IBV_QPS_RTS, NULL, IBV_QP_SQ_PSN))
         return NW_FAIL(NW_ERR_SYSTEM, "cannot make a queue pair: %s", nw_errno_text());
-    verbs->card.datagram_qp = qp->qp_num;
-    verbs->card.window = (uint32_t)nw_min_size(NW_VERBS_WINDOW_MAX, verbs->pool.receive_count / 2);
+    verbs->address.datagram_qp = qp->qp_num;
+    verbs->address.window =
+        (uint32_t)nw_min_size(NW_VERBS_WINDOW_MAX, verbs->pool.receive_count / 2);
     return NW_OK;
 }
 
 /* Transmitting */
 
-static uint64_t seal_of(const uint64_t secret[2], const nw_verbs_receipt_t *receipt, size_t size)
+static uint64_t mac_of(const uint64_t secret[2], const nw_verbs_ack_t *ack, size_t size)
 {
-    return nw_siphash(secret, (const char *)receipt + sizeof receipt->seal,
-                      nw_min_size(size - sizeof receipt->seal, NW_VERBS_SEALED_MAX));
+    return nw_siphash(secret, (const char *)ack + sizeof ack->mac,
+                      nw_min_size(size - sizeof ack->mac, NW_VERBS_SIGNED_MAX));
 }
 
-bool nw_verbs_is_sealed(const nw_verbs_t *verbs, const nw_verbs_receipt_t *receipt, size_t size)
+bool nw_verbs_is_authentic(const nw_verbs_t *verbs, const nw_verbs_ack_t *ack, size_t size)
 {
-    return size >= HEADERS_SIZE && receipt->seal == seal_of(verbs->card.secret, receipt, size);
+    return size >= HEADERS_SIZE && ack->mac == mac_of(verbs->address.secret, ack, size);
 }
 
 static uint64_t held_bits(const nw_verbs_peer_t *peer)
@@ -79,7 +79,7 @@ static uint64_t held_bits(const nw_verbs_peer_t *peer)
 static bool find_path(nw_verbs_peer_t *peer)
 {
     const nw_rail_t *rail = peer->verbs->rails;
-    struct ibv_ah_attr path = nw_port_path(&rail->port, peer->card.rails);
+    struct ibv_ah_attr path = nw_port_path(&rail->port, peer->address.rails);
     peer->path = nw_ibv.create_ah(rail->domain, &path);
     if (!peer->path && !nw_verbs_try_to_fall_back(peer))
         nw_remote_lose(&peer->remote,
@@ -98,17 +98,17 @@ static bool transmit(nw_verbs_peer_t *peer, const nw_verbs_record_t *record, siz
     if (!peer->path && !find_path(peer))
         return true;
     nw_verbs_slot_t *slot = nw_verbs_slots_take(buffers, NW_WORK_DATAGRAM, peer);
-    nw_verbs_receipt_t *receipt = (void *)slot->bytes;
-    *receipt = (nw_verbs_receipt_t){.stamp = ++peer->window.stamp,
-                                    .echo = peer->echo,
-                                    .held = held_bits(peer),
-                                    .expected = peer->expected,
-                                    .wants_answer = wants_answer};
-    memcpy(receipt + 1, record, sizeof *record + payload_size);
-    receipt->seal = seal_of(peer->card.secret, receipt, HEADERS_SIZE + payload_size);
+    nw_verbs_ack_t *ack = (void *)slot->bytes;
+    *ack = (nw_verbs_ack_t){.stamp = ++peer->window.stamp,
+                            .echo = peer->echo,
+                            .held = held_bits(peer),
+                            .expected = peer->expected,
+                            .wants_answer = wants_answer};
+    memcpy(ack + 1, record, sizeof *record + payload_size);
+    ack->mac = mac_of(peer->address.secret, ack, HEADERS_SIZE + payload_size);
     nw_verbs_post_packet(slot, HEADERS_SIZE + payload_size);
-    peer->owes_receipt = false;
-    peer->needs_receipt &= !wants_answer;
+    peer->owes_ack = false;
+    peer->needs_ack &= !wants_answer;
     return true;
 }
 
@@ -122,14 +122,14 @@ static bool transmit_datagram(nw_verbs_peer_t *peer, datagram_t *datagram, bool 
 
 static bool transmit_unnumbered(nw_verbs_peer_t *peer, nw_verbs_kind_t kind)
 {
-    const nw_verbs_record_t record = {.sender = peer->verbs->card.id, .kind = kind};
-    return transmit(peer, &record, 0, peer->needs_receipt && !peer->remote.is_lost);
+    const nw_verbs_record_t record = {.sender = peer->verbs->address.id, .kind = kind};
+    return transmit(peer, &record, 0, peer->needs_ack && !peer->remote.is_lost);
 }
 
 bool nw_verbs_flush_datagrams(nw_verbs_peer_t *peer)
 {
-    for (; peer->farewells_owed > 0; peer->farewells_owed--)
-        if (!transmit_unnumbered(peer, NW_VERBS_FAREWELL))
+    for (; peer->goodbye_acks_owed > 0; peer->goodbye_acks_owed--)
+        if (!transmit_unnumbered(peer, NW_VERBS_GOODBYE_ACK))
             return false;
     if (peer->has_unsent) {
         NW_LIST_FOR_EACH(link, &peer->window.datagrams)
@@ -137,16 +137,16 @@ bool nw_verbs_flush_datagrams(nw_verbs_peer_t *peer)
                 return false;
         peer->has_unsent = false;
     }
-    return peer->remote.is_lost || !(peer->owes_receipt || peer->needs_receipt) ||
-           transmit_unnumbered(peer, NW_VERBS_RECEIPT);
+    return peer->remote.is_lost || !(peer->owes_ack || peer->needs_ack) ||
+           transmit_unnumbered(peer, NW_VERBS_ACK);
 }
 
 /* The window */
 
-static void wait_for(nw_verbs_peer_t *peer, uint64_t patience)
+static void wait_for(nw_verbs_peer_t *peer, uint64_t ack_timeout)
 {
-    peer->window.patience = patience;
-    peer->window.deadline = nw_clock_now() + patience;
+    peer->window.ack_timeout = ack_timeout;
+    peer->window.deadline = nw_clock_now() + ack_timeout;
     peer->verbs->deadline = nw_min_size(peer->verbs->deadline, peer->window.deadline);
 }
 
@@ -156,10 +156,10 @@ size_t nw_verbs_datagram_room(const nw_verbs_peer_t *peer)
     const bool is_full = window->count > 0 &&
                          (window->count >= window->size ||
                           peer->next_number - datagram_of(window->datagrams.next)->record.number >=
-                              peer->card.window);
+                              peer->address.window);
     if (is_full || peer->has_unsent || peer->verbs->pool.buffered.free_count == 0)
         return 0;
-    return nw_mtu_bytes(peer->card.rails->mtu) - HEADERS_SIZE;
+    return nw_mtu_bytes(peer->address.rails->mtu) - HEADERS_SIZE;
 }
 
 bool nw_verbs_send_datagram(nw_verbs_peer_t *peer, nw_verbs_record_t record,
@@ -171,14 +171,14 @@ bool nw_verbs_send_datagram(nw_verbs_peer_t *peer, nw_verbs_record_t record,
         nw_remote_lose(&peer->remote, "is cut off: there is no memory for a datagram to it");
         return false;
     }
-    record.sender = peer->verbs->card.id;
+    record.sender = peer->verbs->address.id;
     record.number = peer->next_number++;
     *datagram = (datagram_t){.size = size, .record = record};
     nw_btl_payload_copy(payload, datagram->payload, size);
     nw_list_append(&window->datagrams, &datagram->link);
     if (window->count++ == 0) {
         nw_list_append(&peer->verbs->waiting, &window->waiting);
-        wait_for(peer, first_patience);
+        wait_for(peer, first_ack_timeout);
     }
     const bool is_frame = record.kind == NW_VERBS_FRAME;
     peer->verbs->stats.in_datagrams += is_frame;
@@ -187,7 +187,7 @@ bool nw_verbs_send_datagram(nw_verbs_peer_t *peer, nw_verbs_record_t record,
         !is_frame || peer->stage == NW_VERBS_CONNECTED || 2 * window->count >= window->size;
     if (!transmit_datagram(peer, datagram, wants_answer)) {
         peer->has_unsent = true;
-        nw_remote_call_attention(&peer->remote);
+        nw_remote_schedule(&peer->remote);
     }
     return true;
 }
@@ -206,7 +206,7 @@ void nw_verbs_drop_datagrams(nw_verbs_peer_t *peer)
         forget(&peer->window, datagram_of(link));
 }
 
-/* The losses of one window's worth halve it once. */
+/* Multiplicative decrease, at most once for each window. */
 static void send_again(nw_verbs_peer_t *peer, datagram_t *datagram)
 {
     nw_verbs_window_t *window = &peer->window;
@@ -217,34 +217,34 @@ static void send_again(nw_verbs_peer_t *peer, datagram_t *datagram)
     datagram->stamp = 0;
     peer->has_unsent = true;
     peer->verbs->stats.resent++;
-    nw_remote_call_attention(&peer->remote);
+    nw_remote_schedule(&peer->remote);
 }
 
-void nw_verbs_on_receipt(nw_verbs_peer_t *peer, const nw_verbs_receipt_t *receipt)
+void nw_verbs_on_ack(nw_verbs_peer_t *peer, const nw_verbs_ack_t *ack)
 {
     nw_verbs_window_t *window = &peer->window;
     bool has_news = false;
-    peer->remote.has_answered |= receipt->echo > 0;
+    peer->remote.has_answered |= ack->echo > 0;
     NW_LIST_FOR_EACH(link, &window->datagrams) {
         datagram_t *datagram = datagram_of(link);
-        const int32_t ahead = (int32_t)(datagram->record.number - receipt->expected);
-        if (ahead < 0 || (ahead < NW_VERBS_WINDOW_MAX && (receipt->held >> ahead & 1))) {
+        const int32_t ahead = (int32_t)(datagram->record.number - ack->expected);
+        if (ahead < 0 || (ahead < NW_VERBS_WINDOW_MAX && (ack->held >> ahead & 1))) {
             forget(window, datagram);
-            window->size = nw_min_size(window->size + 1, peer->card.window);
+            window->size = nw_min_size(window->size + 1, peer->address.window);
             has_news = true;
-        } else if (datagram->stamp != 0 && datagram->stamp <= receipt->echo) {
+        } else if (datagram->stamp != 0 && datagram->stamp <= ack->echo) {
             send_again(peer, datagram);
             has_news = true;
         }
     }
     if (has_news && window->count > 0)
-        wait_for(peer, first_patience);
+        wait_for(peer, first_ack_timeout);
 }
 
-void nw_verbs_ask_for_receipt(nw_verbs_peer_t *peer)
+void nw_verbs_request_ack(nw_verbs_peer_t *peer)
 {
-    peer->needs_receipt = true;
-    nw_remote_call_attention(&peer->remote);
+    peer->needs_ack = true;
+    nw_remote_schedule(&peer->remote);
 }
 
 void nw_verbs_check_deadlines(nw_verbs_t *verbs)
@@ -256,8 +256,8 @@ void nw_verbs_check_deadlines(nw_verbs_t *verbs)
     NW_LIST_FOR_EACH(link, &verbs->waiting) {
         nw_verbs_peer_t *peer = NW_CONTAINER_OF(link, nw_verbs_peer_t, window.waiting);
         if (now >= peer->window.deadline) {
-            nw_verbs_ask_for_receipt(peer);
-            wait_for(peer, nw_min_size(2 * peer->window.patience, longest_patience));
+            nw_verbs_request_ack(peer);
+            wait_for(peer, nw_min_size(2 * peer->window.ack_timeout, longest_ack_timeout));
         }
         verbs->deadline = nw_min_size(verbs->deadline, peer->window.deadline);
     }

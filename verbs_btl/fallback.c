@@ -1,8 +1,8 @@
-/* Moves a pair that RDMA does not join to its standby, for good.
+/* Falls back to the standby network, for good, for a pair that RDMA does not join.
  *
- * A rank sends no frame here before the peer has confirmed hearing it. And it falls back by itself
- * only while it has confirmed nothing, after which it hears nothing. So neither side of such a pair
- * has sent a frame here, or ever will. The other side follows when the standby connects. */
+ * A rank sends no frame here before the peer has acknowledged it. It falls back by itself only
+ * while it has acknowledged nothing, and then ignores the peer's packets. So neither side of such a
+ * pair has sent a frame here, or ever will. The other side follows when the standby connects. */
 #include "verbs_btl/state.h"
 
 enum {
@@ -36,10 +36,10 @@ bool nw_verbs_fall_back_if_due(nw_verbs_peer_t *peer)
 
 static bool share_a_port(const nw_verbs_peer_t *one, const nw_verbs_peer_t *other)
 {
-    return IN6_ARE_ADDR_EQUAL(&one->card.rails->gid, &other->card.rails->gid);
+    return IN6_ARE_ADDR_EQUAL(&one->address.rails->gid, &other->address.rails->gid);
 }
 
-/* The other ranks on its port would each take as long, for the same result. */
+/* Gives up on all ranks behind the same port, which would each take as long to fail. */
 void nw_verbs_on_ignored(nw_verbs_peer_t *peer)
 {
     if (peer->was_heard || ++peer->times_ignored < MOST_TIMES_IGNORED)

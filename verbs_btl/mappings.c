@@ -142,8 +142,7 @@ static bool parse_mapping(const char *line, nw_pages_t *mapping)
     return device && rest[strlen(" rw-")] == 'p' && strncmp(device - 3, " 00:00 0 ", 9) == 0;
 }
 
-/* Each mapping is watched whole. Otherwise it would be split, and the program could no longer
- * mremap it. */
+/* Each mapping is watched whole, or it would be split and the program could not mremap it. */
 bool nw_mappings_watch(nw_pages_t pages, nw_watch_t *watch, nw_mappings_change_fn *on_change,
                        void *context)
 {

@@ -1,7 +1,7 @@
-/* Tells when addresses of this process stop leading to the pages that they led to.
+/* The registration cache's memory monitor: reports pages that are unmapped or replaced.
  *
- * The kernel reports this through a userfaultfd, whichever code or system call causes it, and holds
- * up the caller until a thread here has heard of it. One caller at a time may use these. */
+ * The kernel reports this through a userfaultfd, whichever code or system call causes it, and
+ * blocks the caller until a thread here has read the event. One caller at a time may use these. */
 #ifndef NW_VERBS_BTL_MAPPINGS_H
 #define NW_VERBS_BTL_MAPPINGS_H
 

@@ -15,21 +15,21 @@ static int compare_ids(const void *one, const void *other)
 nw_verbs_peer_t *nw_verbs_find_peer(const nw_verbs_t *verbs, const uint64_t *id)
 {
     void *const *node = tfind(id, &verbs->peers_by_id, compare_ids);
-    return node ? NW_CONTAINER_OF(*node, nw_verbs_peer_t, card.id) : NULL;
+    return node ? NW_CONTAINER_OF(*node, nw_verbs_peer_t, address.id) : NULL;
 }
 
-nw_result_t nw_verbs_add_peer(nw_verbs_t *verbs, int number, nw_unpacker_t card,
+nw_result_t nw_verbs_add_peer(nw_verbs_t *verbs, int number, nw_unpacker_t address,
                               nw_btl_endpoint_t **endpoint)
 {
-    nw_verbs_card_t theirs = {0};
-    const nw_result_t result = nw_verbs_card_unpack(card, &verbs->card, &theirs);
+    nw_verbs_address_t theirs = {0};
+    const nw_result_t result = nw_verbs_address_unpack(address, &verbs->address, &theirs);
     if (result != NW_OK)
         return result;
     nw_verbs_peer_t *peer = malloc(sizeof *peer);
     if (peer)
         *peer = (nw_verbs_peer_t){
             .verbs = verbs,
-            .card = theirs,
+            .address = theirs,
             .copies = NW_LIST_INIT(peer->copies),
             .window = {.datagrams = NW_LIST_INIT(peer->window.datagrams),
                        .size = nw_max_size(theirs.window / 2, 1)},
@@ -37,7 +37,7 @@ nw_result_t nw_verbs_add_peer(nw_verbs_t *verbs, int number, nw_unpacker_t card,
             .held = NW_LIST_INIT(peer->held),
             .expected = NW_VERBS_FIRST_NUMBER,
         };
-    if (!peer || !tsearch(&peer->card.id, &verbs->peers_by_id, compare_ids)) {
+    if (!peer || !tsearch(&peer->address.id, &verbs->peers_by_id, compare_ids)) {
         free(peer);
         return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for another peer");
     }
@@ -50,7 +50,7 @@ nw_result_t nw_verbs_add_peer(nw_verbs_t *verbs, int number, nw_unpacker_t card,
 
 static void free_peer(void *id)
 {
-    nw_verbs_peer_t *peer = NW_CONTAINER_OF(id, nw_verbs_peer_t, card.id);
+    nw_verbs_peer_t *peer = NW_CONTAINER_OF(id, nw_verbs_peer_t, address.id);
     nw_verbs_close_connections(peer);
     nw_verbs_drop_datagrams(peer);
     if (peer->path)

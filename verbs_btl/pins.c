@@ -12,10 +12,10 @@ enum {
     MOST_CACHED = 512
 };
 
-typedef struct promise {
+typedef struct stable_range {
     nw_pages_t bytes; /* not whole pages */
     bool is_one_buffer;
-} promise_t;
+} stable_range_t;
 
 static nw_verbs_pin_t *pin_of(nw_list_t *link)
 {
@@ -29,7 +29,7 @@ static size_t size_of(nw_pages_t pages)
 
 static size_t cost_of(const nw_verbs_pin_t *pin)
 {
-    return pin->is_promised ? 0 : size_of(pin->pages);
+    return pin->is_stable ? 0 : size_of(pin->pages);
 }
 
 static nw_pages_t whole_pages(nw_pages_t bytes)
@@ -62,11 +62,11 @@ static void evict(nw_pins_t *pins, nw_verbs_pin_t *pin)
         destroy(pin);
 }
 
-static void evict_overlapping(nw_pins_t *pins, nw_pages_t pages, bool is_promised)
+static void evict_overlapping(nw_pins_t *pins, nw_pages_t pages, bool is_stable)
 {
     NW_LIST_FOR_EACH(link, &pins->cache) {
         nw_verbs_pin_t *pin = pin_of(link);
-        if (pin->is_promised == is_promised && compare_ranges(&pin->pages, &pages) == 0)
+        if (pin->is_stable == is_stable && compare_ranges(&pin->pages, &pages) == 0)
             evict(pins, pin);
     }
 }
@@ -99,7 +99,7 @@ void nw_pins_init(nw_pins_t *pins, const nw_rail_t *rails, size_t rail_count, si
                         .cache = NW_LIST_INIT(pins->cache)};
 }
 
-/* An older kernel lets a fork part the program from the pages that it has pinned. */
+/* On an older kernel, copy-on-write after a fork separates the program from its pinned pages. */
 void nw_pins_start(nw_pins_t *pins)
 {
     if (pins->is_started)
@@ -115,7 +115,7 @@ void nw_pins_close(nw_pins_t *pins)
         return;
     if (pins->is_caching)
         nw_mappings_close();
-    tdestroy(pins->promises, free);
+    tdestroy(pins->stable_ranges, free);
     NW_LIST_FOR_EACH(link, &pins->cache)
         destroy(pin_of(link));
 }
@@ -156,14 +156,14 @@ static nw_verbs_pin_t *create(nw_pins_t *pins, nw_pages_t pages, bool is_writabl
     return pin;
 }
 
-static nw_verbs_pin_t *find(nw_pins_t *pins, nw_pages_t pages, bool is_writable, bool is_promised)
+static nw_verbs_pin_t *find(nw_pins_t *pins, nw_pages_t pages, bool is_writable, bool is_stable)
 {
     NW_LIST_FOR_EACH(link, &pins->cache) {
         nw_verbs_pin_t *pin = pin_of(link);
         if (pin->pages.start > pages.start || pin->pages.end < pages.end ||
-            (is_writable && !pin->is_writable) || pin->is_promised != is_promised)
+            (is_writable && !pin->is_writable) || pin->is_stable != is_stable)
             continue;
-        if (pin->is_promised || nw_mappings_confirm(&pin->watch))
+        if (pin->is_stable || nw_mappings_confirm(&pin->watch))
             return pin;
         evict(pins, pin);
     }
@@ -179,15 +179,15 @@ static bool make_room(nw_pins_t *pins, size_t size)
 }
 
 /* The watch begins before the pages are pinned, so no change falls between the two. */
-static nw_verbs_pin_t *add(nw_pins_t *pins, nw_pages_t pages, bool is_writable, bool is_promised)
+static nw_verbs_pin_t *add(nw_pins_t *pins, nw_pages_t pages, bool is_writable, bool is_stable)
 {
     nw_watch_t watch = {0};
-    const bool is_kept = is_promised ? make_room(pins, 0)
-                                     : nw_mappings_watch(pages, &watch, on_change, pins) &&
-                                           make_room(pins, size_of(pages));
+    const bool is_kept = is_stable ? make_room(pins, 0)
+                                   : nw_mappings_watch(pages, &watch, on_change, pins) &&
+                                         make_room(pins, size_of(pages));
     nw_verbs_pin_t *pin = create(pins, pages, is_writable);
     if (pin && is_kept) {
-        pin->is_promised = is_promised;
+        pin->is_stable = is_stable;
         pin->watch = watch;
         pins->cached_count++;
         pins->cached_bytes += cost_of(pin);
@@ -197,19 +197,19 @@ static nw_verbs_pin_t *add(nw_pins_t *pins, nw_pages_t pages, bool is_writable, 
 }
 
 static nw_verbs_pin_t *take_through_cache(nw_pins_t *pins, nw_pages_t pages, bool is_writable,
-                                          bool is_promised)
+                                          bool is_stable)
 {
-    nw_verbs_pin_t *pin = find(pins, pages, is_writable, is_promised);
+    nw_verbs_pin_t *pin = find(pins, pages, is_writable, is_stable);
     if (!pin)
-        return add(pins, pages, is_writable, is_promised);
+        return add(pins, pages, is_writable, is_stable);
     pin->users++;
     nw_list_move(&pins->cache, &pin->link);
     return pin;
 }
 
-static promise_t *find_promise(const nw_pins_t *pins, nw_pages_t bytes)
+static stable_range_t *find_stable_range(const nw_pins_t *pins, nw_pages_t bytes)
 {
-    promise_t *const *node = tfind(&bytes, &pins->promises, compare_ranges);
+    stable_range_t *const *node = tfind(&bytes, &pins->stable_ranges, compare_ranges);
     const bool covers =
         node && (*node)->bytes.start <= bytes.start && bytes.end <= (*node)->bytes.end;
     return covers ? *node : NULL;
@@ -222,13 +222,12 @@ nw_verbs_pin_t *nw_pins_take(nw_pins_t *pins, void *base, size_t size, nw_pin_us
         return NULL;
     const nw_pages_t bytes = {(uintptr_t)base, (uintptr_t)base + size};
     const nw_pages_t pages = whole_pages(bytes);
-    promise_t *promise = find_promise(pins, bytes);
-    if (promise) {
+    stable_range_t *range = find_stable_range(pins, bytes);
+    if (range) {
         nw_verbs_pin_t *whole =
-            promise->is_one_buffer
-                ? take_through_cache(pins, whole_pages(promise->bytes), true, true)
-                : NULL;
-        promise->is_one_buffer = whole != NULL; /* each failed try empties the cache */
+            range->is_one_buffer ? take_through_cache(pins, whole_pages(range->bytes), true, true)
+                                 : NULL;
+        range->is_one_buffer = whole != NULL; /* each failed try empties the cache */
         return whole ? whole : take_through_cache(pins, pages, true, true);
     }
     if (size_of(pages) > pins->limit || !nw_pins_prune(pins))
@@ -237,25 +236,26 @@ nw_verbs_pin_t *nw_pins_take(nw_pins_t *pins, void *base, size_t size, nw_pin_us
 }
 
 /* Without memory for the record, the range is treated like any other. */
-void nw_pins_promise(nw_pins_t *pins, void *start, size_t size, bool is_one_buffer)
+void nw_pins_add_stable_range(nw_pins_t *pins, void *start, size_t size, bool is_one_buffer)
 {
-    promise_t *promise = malloc(sizeof *promise);
-    if (!promise)
+    stable_range_t *range = malloc(sizeof *range);
+    if (!range)
         return;
-    *promise = (promise_t){{(uintptr_t)start, (uintptr_t)start + size}, is_one_buffer};
-    promise_t *const *node = tsearch(promise, &pins->promises, compare_ranges);
-    if (!node || *node != promise)
-        free(promise);
+    *range = (stable_range_t){{(uintptr_t)start, (uintptr_t)start + size}, is_one_buffer};
+    stable_range_t *const *node = tsearch(range, &pins->stable_ranges, compare_ranges);
+    if (!node || *node != range)
+        free(range);
 }
 
-void nw_pins_take_back_promise(nw_pins_t *pins, void *start)
+void nw_pins_remove_stable_range(nw_pins_t *pins, void *start)
 {
-    promise_t *promise = find_promise(pins, (nw_pages_t){(uintptr_t)start, (uintptr_t)start + 1});
-    if (!promise)
+    stable_range_t *range =
+        find_stable_range(pins, (nw_pages_t){(uintptr_t)start, (uintptr_t)start + 1});
+    if (!range)
         return;
-    evict_overlapping(pins, promise->bytes, true);
-    tdelete(promise, &pins->promises, compare_ranges);
-    free(promise);
+    evict_overlapping(pins, range->bytes, true);
+    tdelete(range, &pins->stable_ranges, compare_ranges);
+    free(range);
 }
 
 void nw_pins_give_back(nw_verbs_pin_t *pin)

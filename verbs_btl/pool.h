@@ -1,5 +1,5 @@
-/* The slots that stand for work posted to the devices, and the registered buffers of those that
- * carry packets. There is room in every completion queue for all of them. */
+/* A slot for each posted work request, and the registered buffers of those that carry packets.
+ * Every completion queue has room for all of them. */
 #ifndef NW_VERBS_BTL_POOL_H
 #define NW_VERBS_BTL_POOL_H
 

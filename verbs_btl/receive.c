@@ -73,15 +73,15 @@ static bool hold(nw_verbs_peer_t *peer, nw_verbs_slot_t *slot)
     return true;
 }
 
-/* Returns whether it keeps the slot. A datagram comes again if it is dropped, so those that are
- * early never get the buffers that the missing ones need. */
+/* Returns whether it keeps the slot. A dropped datagram is retransmitted, so out-of-order ones are
+ * never given the buffers that the missing ones need. */
 static bool take_record(nw_verbs_peer_t *peer, nw_verbs_slot_t *slot, bool is_datagram)
 {
     const nw_verbs_t *verbs = peer->verbs;
     const uint32_t ahead = slot->record->number - peer->expected;
     if (NW_LIKELY(ahead == 0 && nw_list_is_empty(&peer->held) && deliver(peer, slot)))
         return false;
-    nw_remote_call_attention(&peer->remote);
+    nw_remote_schedule(&peer->remote);
     if (is_datagram && ahead > 0 &&
         (ahead >= NW_VERBS_WINDOW_MAX || verbs->held_count >= verbs->pool.receive_count / 2))
         return false;
@@ -100,30 +100,29 @@ static void hear(nw_verbs_peer_t *peer)
 
 static void answer(nw_verbs_peer_t *peer)
 {
-    peer->owes_receipt = true;
-    peer->needs_receipt |= !peer->remote.has_answered;
+    peer->owes_ack = true;
+    peer->needs_ack |= !peer->remote.has_answered;
     if (peer->remote.has_left)
-        nw_verbs_repeat_farewell(peer);
-    nw_remote_call_attention(&peer->remote);
+        nw_verbs_repeat_goodbye_ack(peer);
+    nw_remote_schedule(&peer->remote);
 }
 
 static bool take_datagram(nw_verbs_t *verbs, nw_verbs_slot_t *slot, size_t size)
 {
-    const nw_verbs_receipt_t *receipt = (const void *)(slot->bytes + ROUTING_HEADER_SIZE);
-    const nw_verbs_record_t *record = slot->record = (const void *)(receipt + 1);
-    nw_verbs_peer_t *peer = nw_verbs_is_sealed(verbs, receipt, size)
-                                ? nw_verbs_find_peer(verbs, &record->sender)
-                                : NULL;
+    const nw_verbs_ack_t *ack = (const void *)(slot->bytes + ROUTING_HEADER_SIZE);
+    const nw_verbs_record_t *record = slot->record = (const void *)(ack + 1);
+    nw_verbs_peer_t *peer =
+        nw_verbs_is_authentic(verbs, ack, size) ? nw_verbs_find_peer(verbs, &record->sender) : NULL;
     if (!peer || peer->has_fallen_back)
         return false;
-    slot->payload_size = size - sizeof *receipt - sizeof *record;
+    slot->payload_size = size - sizeof *ack - sizeof *record;
     hear(peer);
-    nw_verbs_on_receipt(peer, receipt);
-    const bool is_numbered = record->kind < NW_VERBS_RECEIPT && peer->remote.state == NW_PEER_ALIVE;
+    nw_verbs_on_ack(peer, ack);
+    const bool is_numbered = record->kind < NW_VERBS_ACK && peer->remote.state == NW_PEER_ALIVE;
     const bool is_out_of_turn = is_numbered && record->number != peer->expected;
-    const nw_verbs_receipt_t heard = *receipt;
-    if (record->kind == NW_VERBS_FAREWELL)
-        nw_verbs_on_farewell(peer);
+    const nw_verbs_ack_t heard = *ack;
+    if (record->kind == NW_VERBS_GOODBYE_ACK)
+        nw_verbs_on_goodbye_ack(peer);
     const bool is_kept = is_numbered && take_record(peer, slot, true);
     /* Not before: a reply from inside the delivery would report this very datagram as lost. */
     peer->echo = nw_max_size(peer->echo, heard.stamp);
@@ -138,7 +137,7 @@ static bool take_packet(nw_verbs_t *verbs, nw_verbs_slot_t *slot, const struct i
 {
     if (completion->status != IBV_WC_SUCCESS || completion->byte_len < sizeof *slot->record)
         return false;
-    if (completion->qp_num == verbs->card.datagram_qp)
+    if (completion->qp_num == verbs->address.datagram_qp)
         return completion->byte_len >= ROUTING_HEADER_SIZE &&
                take_datagram(verbs, slot, completion->byte_len - ROUTING_HEADER_SIZE);
     slot->record = (const void *)slot->bytes;
@@ -187,7 +186,7 @@ static void on_sent(nw_verbs_t *verbs, size_t rail, nw_verbs_slot_t *slot,
     if (sent.use == NW_WORK_COPY)
         nw_verbs_on_piece(sent.copy, has_worked);
     if (peer->remote.is_lost || !nw_list_is_empty(&peer->copies))
-        nw_remote_call_attention(&peer->remote);
+        nw_remote_schedule(&peer->remote);
 }
 
 static bool poll_rail(nw_verbs_t *verbs, size_t index)
@@ -208,7 +207,7 @@ static bool poll_rail(nw_verbs_t *verbs, size_t index)
     return count > 0;
 }
 
-bool nw_verbs_attend_to(nw_remote_t *remote)
+bool nw_verbs_progress_peer(nw_remote_t *remote)
 {
     nw_verbs_peer_t *peer = nw_verbs_peer_of(&remote->base);
     const uint32_t expected = peer->expected;
@@ -218,9 +217,9 @@ bool nw_verbs_attend_to(nw_remote_t *remote)
     const bool has_copied = nw_verbs_advance_copies(peer);
     const bool has_flushed = nw_verbs_flush_datagrams(peer);
     if (!has_delivered || !has_flushed)
-        nw_remote_call_attention(&peer->remote);
+        nw_remote_schedule(&peer->remote);
     else if (!has_copied)
-        nw_list_move(&peer->verbs->starved, &peer->remote.attention);
+        nw_list_move(&peer->verbs->starved, &peer->remote.scheduled);
     else if (peer->remote.is_lost)
         nw_verbs_end_if_drained(peer);
     return peer->expected != expected;
@@ -233,10 +232,10 @@ bool nw_verbs_poll(nw_btl_t *btl)
     for (size_t rail = 0; rail < verbs->rail_count; rail++)
         has_moved |= poll_rail(verbs, rail);
     if (has_moved)
-        nw_list_move_all(&verbs->network.attention, &verbs->starved);
+        nw_list_move_all(&verbs->network.scheduled, &verbs->starved);
     else if (!nw_list_is_empty(&verbs->waiting))
         nw_verbs_check_deadlines(verbs);
-    if (!nw_list_is_empty(&verbs->network.attention))
-        has_moved |= nw_remotes_attend(&verbs->network);
+    if (!nw_list_is_empty(&verbs->network.scheduled))
+        has_moved |= nw_remotes_progress(&verbs->network);
     return has_moved;
 }

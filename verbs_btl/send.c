@@ -38,12 +38,12 @@ void nw_verbs_post_packet(nw_verbs_slot_t *slot, size_t size)
         .num_sge = 1,
         .opcode = IBV_WR_SEND,
         .send_flags = size <= verbs->rails->inline_size ? IBV_SEND_INLINE : 0,
-        .wr.ud = {peer->path, peer->card.datagram_qp, peer->card.qkey},
+        .wr.ud = {peer->path, peer->address.datagram_qp, peer->address.qkey},
     };
     nw_verbs_post(slot, 0, &work);
 }
 
-/* A peer gets fewer buffers than it leaves, so those that have stopped cannot take them all. */
+/* Per-peer quota: a peer may hold fewer buffers than are free, so stopped ones cannot take all. */
 static bool has_credit(const nw_verbs_peer_t *peer)
 {
     const nw_verbs_slots_t *buffers = &peer->verbs->pool.buffered;
@@ -56,7 +56,7 @@ static void send_on_connection(nw_verbs_peer_t *peer, nw_verbs_record_t record,
                                const nw_btl_payload_t *payload, size_t size)
 {
     nw_verbs_slot_t *slot = nw_verbs_slots_take(&peer->verbs->pool.buffered, NW_WORK_FRAME, peer);
-    record.sender = peer->verbs->card.id;
+    record.sender = peer->verbs->address.id;
     record.number = peer->next_number++;
     nw_btl_payload_copy(payload, mempcpy(slot->bytes, &record, sizeof record), size);
     nw_verbs_post_packet(slot, sizeof record + size);
@@ -72,7 +72,7 @@ static bool is_open(nw_verbs_peer_t *peer)
     return peer->remote.has_answered && !peer->remote.is_lost && !peer->was_told_goodbye;
 }
 
-/* Frames are under way by one means at a time, so a receiver never holds many that are early. */
+/* Frames are in flight on RC or on UD, never both, which bounds reordering at the receiver. */
 static bool send_frame(nw_verbs_peer_t *peer, nw_btl_header_t header,
                        const nw_btl_payload_t *payload, size_t *size)
 {

@@ -1,12 +1,12 @@
 /* The verbs transport's private state, and the functions that make up its operations.
  *
- * The first rail carries all records, by one datagram queue pair and a connection for each peer,
- * which share one receive queue. Copies are spread over all rails. */
+ * The first rail carries all records, by one UD queue pair and an RC queue pair for each peer,
+ * which have one shared receive queue. RDMA copies are striped over all rails. */
 #ifndef NW_VERBS_BTL_STATE_H
 #define NW_VERBS_BTL_STATE_H
 
 #include "btl/remote.h"
-#include "verbs_btl/card.h"
+#include "verbs_btl/address.h"
 #include "verbs_btl/pins.h"
 #include "verbs_btl/pool.h"
 
@@ -34,22 +34,22 @@ typedef enum nw_verbs_stage {
     NW_VERBS_DATAGRAMS_ONLY,
 } nw_verbs_stage_t;
 
-/* The datagrams to one peer that it has not confirmed. */
+/* The congestion window: the unacknowledged datagrams to one peer. */
 typedef struct nw_verbs_window {
     nw_list_t datagrams; /* in the order of their numbers */
     size_t count;
-    size_t size; /* grows with receipts, and shrinks with losses */
+    size_t size; /* grows with ACKs, and shrinks with losses */
     uint64_t stamp;
     uint64_t shrunk_at; /* the stamp then */
-    uint64_t deadline;  /* for asking what has arrived */
-    uint64_t patience;
+    uint64_t deadline;  /* for requesting an ACK */
+    uint64_t ack_timeout;
     nw_list_t waiting; /* among the peers that have any */
 } nw_verbs_window_t;
 
 typedef struct nw_verbs_peer {
     nw_remote_t remote;
     struct nw_verbs *verbs;
-    nw_verbs_card_t card;
+    nw_verbs_address_t address;
     nw_list_t entry;
 
     nw_verbs_stage_t stage;
@@ -65,12 +65,12 @@ typedef struct nw_verbs_peer {
     nw_list_t held; /* records that cannot be delivered yet, in the order of their numbers */
     uint32_t expected;
     uint64_t echo;
-    bool owes_receipt;
-    bool needs_receipt;
-    unsigned farewells_owed;
+    bool owes_ack;
+    bool needs_ack;
+    unsigned goodbye_acks_owed;
 
     uint64_t silence;
-    bool is_excused;        /* its silence does not count for now */
+    bool is_timeout_paused; /* it is stopped, or waits to be probed */
     unsigned times_ignored; /* probes that it has answered without ever being heard here */
     bool was_heard;         /* though it may not have heard this rank */
     bool was_told_goodbye;
@@ -80,7 +80,7 @@ typedef struct nw_verbs_peer {
 typedef struct nw_verbs {
     nw_network_t network; /* its descriptor is the epoll set of the rails and the timer */
     nw_network_options_t options;
-    nw_verbs_card_t card;
+    nw_verbs_address_t address;
     size_t rail_count;
     nw_rail_t rails[NW_VERBS_RAILS_MAX];
     nw_pool_t pool;
@@ -89,17 +89,17 @@ typedef struct nw_verbs {
 
     nw_list_t peers;
     size_t peer_count;
-    void *peers_by_id; /* a tree of the ids on their cards */
-    nw_list_t starved; /* peers that need attention once work completes */
+    void *peers_by_id; /* a tree */
+    nw_list_t starved; /* peers to schedule once work completes */
     nw_list_t waiting;
     size_t held_count;
     uint64_t deadline; /* no window's is earlier */
     int timer;
     bool is_timer_set;
-    uint64_t last_tended;
+    uint64_t last_tick;
     uint64_t last_probed;
     bool is_leaving;
-    uint64_t linger_until; /* in case a farewell was lost, and is asked for again */
+    uint64_t linger_until; /* in case a GOODBYE_ACK was lost, and is requested again */
 
     struct {
         uint64_t on_connections;
@@ -142,24 +142,24 @@ void nw_verbs_post_packet(nw_verbs_slot_t *slot, size_t size);
 /* datagram.c */
 nw_result_t nw_verbs_datagrams_open(nw_verbs_t *verbs);
 size_t nw_verbs_datagram_room(const nw_verbs_peer_t *peer);
-/* Numbers the record, and sees that it arrives. Control records need no room. */
+/* Numbers the record, and sends it reliably. Control records need no room. */
 bool nw_verbs_send_datagram(nw_verbs_peer_t *peer, nw_verbs_record_t record,
                             const nw_btl_payload_t *payload, size_t size);
 /* Sends what is due. Returns false if some of it must wait for a buffer. */
 bool nw_verbs_flush_datagrams(nw_verbs_peer_t *peer);
 void nw_verbs_drop_datagrams(nw_verbs_peer_t *peer);
-bool nw_verbs_is_sealed(const nw_verbs_t *verbs, const nw_verbs_receipt_t *receipt, size_t size);
-void nw_verbs_on_receipt(nw_verbs_peer_t *peer, const nw_verbs_receipt_t *receipt);
-void nw_verbs_ask_for_receipt(nw_verbs_peer_t *peer);
+bool nw_verbs_is_authentic(const nw_verbs_t *verbs, const nw_verbs_ack_t *ack, size_t size);
+void nw_verbs_on_ack(nw_verbs_peer_t *peer, const nw_verbs_ack_t *ack);
+void nw_verbs_request_ack(nw_verbs_peer_t *peer);
 void nw_verbs_check_deadlines(nw_verbs_t *verbs);
 
 /* connection.c */
 void nw_verbs_connect(nw_btl_endpoint_t *endpoint);
 void nw_verbs_on_connect(nw_verbs_peer_t *peer, const nw_verbs_record_t *record);
 void nw_verbs_on_ready(nw_verbs_peer_t *peer, const nw_verbs_record_t *record);
-/* Has the peer's adapter answer, whatever the peer is doing. */
+/* Tests the connection with an empty RDMA write, which needs nothing of the peer's process. */
 void nw_verbs_probe(nw_verbs_peer_t *peer, size_t rail);
-/* Makes all work on the connection complete. */
+/* Moves the queue pair to the error state, which flushes its work. */
 void nw_verbs_break_connection(nw_verbs_peer_t *peer, size_t rail);
 void nw_verbs_close_connections(nw_verbs_peer_t *peer);
 
@@ -171,24 +171,24 @@ void nw_verbs_on_piece(nw_rdma_copy_t *copy, bool has_worked);
 
 /* receive.c */
 bool nw_verbs_poll(nw_btl_t *btl);
-bool nw_verbs_attend_to(nw_remote_t *remote);
+bool nw_verbs_progress_peer(nw_remote_t *remote);
 void nw_verbs_drop_held(nw_verbs_peer_t *peer);
 
 /* peer.c */
 /* NULL if there is no such peer. */
 nw_verbs_peer_t *nw_verbs_find_peer(const nw_verbs_t *verbs, const uint64_t *id);
-nw_result_t nw_verbs_add_peer(nw_verbs_t *verbs, int number, nw_unpacker_t card,
+nw_result_t nw_verbs_add_peer(nw_verbs_t *verbs, int number, nw_unpacker_t address,
                               nw_btl_endpoint_t **endpoint);
 void nw_verbs_free_peers(nw_verbs_t *verbs);
-/* Its fate follows once the devices have let go of its work. */
+/* Its state changes once all of its work requests have completed. */
 void nw_verbs_on_loss(nw_remote_t *remote);
 void nw_verbs_end_if_drained(nw_verbs_peer_t *peer);
 
 /* leave.c */
 void nw_verbs_say_goodbye(nw_verbs_peer_t *peer);
 void nw_verbs_on_goodbye(nw_verbs_peer_t *peer);
-void nw_verbs_repeat_farewell(nw_verbs_peer_t *peer);
-void nw_verbs_on_farewell(nw_verbs_peer_t *peer);
+void nw_verbs_repeat_goodbye_ack(nw_verbs_peer_t *peer);
+void nw_verbs_on_goodbye_ack(nw_verbs_peer_t *peer);
 void nw_verbs_start_leaving(nw_network_t *network);
 bool nw_verbs_is_owing(const nw_network_t *network);
 
@@ -200,6 +200,6 @@ bool nw_verbs_fall_back_if_due(nw_verbs_peer_t *peer);
 void nw_verbs_on_ignored(nw_verbs_peer_t *peer);
 
 /* watch.c */
-void nw_verbs_tend(nw_network_t *network, uint64_t now);
+void nw_verbs_tick(nw_network_t *network, uint64_t now);
 
 #endif

@@ -13,7 +13,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-/* Setting the timer also takes back its last ring. */
+/* Setting the timerfd also clears its last expiry. */
 static void set_timer(nw_verbs_t *verbs)
 {
     const bool is_needed = !nw_list_is_empty(&verbs->waiting);
@@ -26,7 +26,7 @@ static void set_timer(nw_verbs_t *verbs)
 static bool prepare_sleep(nw_btl_t *btl)
 {
     nw_verbs_t *verbs = nw_verbs_of(btl);
-    if (!nw_list_is_empty(&verbs->network.attention))
+    if (!nw_list_is_empty(&verbs->network.scheduled))
         return false;
     for (size_t i = 0; i < verbs->rail_count; i++)
         if (!nw_rail_prepare_sleep(&verbs->rails[i]))
@@ -82,7 +82,7 @@ static void describe(const nw_network_t *network, char details[NW_NETWORK_DETAIL
     details[0] = '\0';
     if (!text)
         return;
-    fprintf(text, "%s, on", nw_fabric_names[verbs->card.rails->fabric]);
+    fprintf(text, "%s, on", nw_fabric_names[verbs->address.rails->fabric]);
     for (size_t i = 0; i < verbs->rail_count; i++) {
         const nw_port_t *port = &verbs->rails[i].port;
         fprintf(text, " %s:%u (GID %u, MTU %zu", port->context->device->name, port->number,
@@ -106,37 +106,37 @@ static void write_stats(const nw_network_t *network, char fields[NW_NETWORK_DETA
              verbs->stats.copied, verbs->pins.registrations);
 }
 
-static void write_card(const nw_network_t *network, nw_packer_t *card)
+static void pack_address(const nw_network_t *network, nw_packer_t *address)
 {
-    nw_verbs_card_pack(&nw_verbs_of(&network->base)->card, card);
+    nw_verbs_address_pack(&nw_verbs_of(&network->base)->address, address);
 }
 
-static nw_result_t reach(nw_network_t *network, int number, nw_unpacker_t card,
+static nw_result_t reach(nw_network_t *network, int number, nw_unpacker_t address,
                          nw_btl_endpoint_t **endpoint)
 {
-    return nw_verbs_add_peer(nw_verbs_of(&network->base), number, card, endpoint);
+    return nw_verbs_add_peer(nw_verbs_of(&network->base), number, address, endpoint);
 }
 
-static void promise(nw_network_t *network, void *start, size_t size, bool is_one_buffer)
+static void add_stable_range(nw_network_t *network, void *start, size_t size, bool is_one_buffer)
 {
-    nw_pins_promise(&nw_verbs_of(&network->base)->pins, start, size, is_one_buffer);
+    nw_pins_add_stable_range(&nw_verbs_of(&network->base)->pins, start, size, is_one_buffer);
 }
 
-static void take_back_promise(nw_network_t *network, void *start)
+static void remove_stable_range(nw_network_t *network, void *start)
 {
-    nw_pins_take_back_promise(&nw_verbs_of(&network->base)->pins, start);
+    nw_pins_remove_stable_range(&nw_verbs_of(&network->base)->pins, start);
 }
 
 static const nw_network_ops_t network_ops = {
     .describe = describe,
     .write_stats = write_stats,
-    .pack_address = write_card,
+    .pack_address = pack_address,
     .reach = reach,
-    .promise = promise,
-    .take_back_promise = take_back_promise,
-    .attend_to = nw_verbs_attend_to,
+    .add_stable_range = add_stable_range,
+    .remove_stable_range = remove_stable_range,
+    .progress_peer = nw_verbs_progress_peer,
     .on_loss = nw_verbs_on_loss,
-    .tend = nw_verbs_tend,
+    .tick = nw_verbs_tick,
     .start_leaving = nw_verbs_start_leaving,
     .is_owing = nw_verbs_is_owing,
 };
@@ -149,7 +149,7 @@ static nw_result_t open_rails(nw_verbs_t *verbs)
         return result;
     const size_t capacity = nw_pool_capacity(ports, verbs->rail_count);
     for (size_t i = 0; i < verbs->rail_count; i++) {
-        verbs->card.rails[verbs->card.rail_count++] = ports[i].address;
+        verbs->address.rails[verbs->address.rail_count++] = ports[i].address;
         if (nw_rail_open(&verbs->rails[i], &ports[i], capacity, verbs->network.descriptor) != NW_OK)
             result = NW_ERR_SYSTEM;
     }
@@ -164,7 +164,7 @@ static nw_result_t start(nw_verbs_t *verbs)
         epoll_ctl(verbs->network.descriptor, EPOLL_CTL_ADD, verbs->timer,
                   &(struct epoll_event){.events = EPOLLIN}) != 0)
         return NW_FAIL(NW_ERR_SYSTEM, "cannot make a timer: %s", nw_errno_text());
-    nw_result_t result = nw_verbs_card_draw(&verbs->card);
+    nw_result_t result = nw_verbs_address_randomize(&verbs->address);
     if (result == NW_OK)
         result = open_rails(verbs);
     nw_pins_init(&verbs->pins, verbs->rails, verbs->rail_count,
@@ -183,7 +183,7 @@ nw_result_t nw_verbs_open(const nw_network_options_t *options, nw_network_t **ne
     *verbs = (nw_verbs_t){
         .network = {.base = {&btl_ops},
                     .ops = &network_ops,
-                    .attention = NW_LIST_INIT(verbs->network.attention)},
+                    .scheduled = NW_LIST_INIT(verbs->network.scheduled)},
         .options = *options,
         .peers = NW_LIST_INIT(verbs->peers),
         .starved = NW_LIST_INIT(verbs->starved),

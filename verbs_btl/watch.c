@@ -1,8 +1,8 @@
-/* Notices peers that have gone silent, and finds out why.
+/* Failure detection.
  *
- * A quiet peer is asked for a receipt. If none comes, a probe on the standby tells whether the rank
- * has gone, is stopped, or runs and so is cut off from RDMA alone. Without that there is only the
- * timeout. An adapter's answers are no sign of life: a forked child keeps them coming. */
+ * A quiet peer is asked for an ACK. If none comes, a liveness probe on the standby tells whether
+ * the rank has ended, is stopped, or runs and so is cut off from RDMA alone. Without that there is
+ * only the timeout. The adapter's own ACKs prove nothing: a forked child keeps them coming. */
 #include "base/clock.h"
 #include "verbs_btl/state.h"
 
@@ -36,7 +36,7 @@ static void probe(nw_verbs_peer_t *peer)
 {
     nw_remote_t *standby = peer->remote.standby;
     const nw_presence_t presence = standby->network->ops->probe(standby);
-    peer->is_excused = presence == NW_PRESENCE_STOPPED;
+    peer->is_timeout_paused = presence == NW_PRESENCE_STOPPED;
     if (presence == NW_PRESENCE_RUNNING)
         nw_verbs_on_ignored(peer);
     else if (presence == NW_PRESENCE_GONE && !nw_verbs_fall_back_if_due(peer))
@@ -50,7 +50,7 @@ static void probe_overdue_peers(nw_verbs_t *verbs)
     size_t probes = 0;
     NW_VERBS_FOR_EACH_PEER(peer, verbs) {
         const bool is_due = peer->remote.standby && nw_verbs_is_in_use(peer) && is_overdue(peer);
-        peer->is_excused = is_due;
+        peer->is_timeout_paused = is_due;
         if (is_due && probes++ < MOST_PROBES)
             probe(peer);
     }
@@ -60,7 +60,7 @@ static void time_out(nw_verbs_peer_t *peer)
 {
     if (peer->times_ignored > 0 && nw_verbs_try_to_fall_back(peer))
         return;
-    /* Giving up on a mere goodbye loses nothing. */
+    /* If only a goodbye is unacknowledged, giving up loses no message. */
     const nw_settings_t *settings = peer->verbs->options.settings;
     const bool is_parting = peer->was_told_goodbye && peer->window.count <= 1;
     const size_t seconds = is_parting ? settings->link_timeout : settings->silence_limit;
@@ -78,19 +78,19 @@ static void check_on(nw_verbs_peer_t *peer)
     const bool is_quiet = peer->silence > silence_before_asking(peer);
     const bool is_connected = peer->stage == NW_VERBS_CONNECTED;
     if (peer->was_told_goodbye || !peer->remote.has_answered || is_quiet)
-        nw_verbs_ask_for_receipt(peer);
-    for (size_t rail = 0; is_connected && rail < peer->card.rail_count; rail++)
+        nw_verbs_request_ack(peer);
+    for (size_t rail = 0; is_connected && rail < peer->address.rail_count; rail++)
         if (rail == 0 ? is_quiet : !peer->connections[rail].is_proven)
             nw_verbs_probe(peer, rail);
     if (!is_connected && peer->silence > timeout_of(peer->verbs))
         time_out(peer);
 }
 
-void nw_verbs_tend(nw_network_t *network, uint64_t now)
+void nw_verbs_tick(nw_network_t *network, uint64_t now)
 {
     nw_verbs_t *verbs = nw_verbs_of(&network->base);
-    const uint64_t elapsed = nw_min_size(now - verbs->last_tended, longest_round);
-    verbs->last_tended = now;
+    const uint64_t elapsed = nw_min_size(now - verbs->last_tick, longest_round);
+    verbs->last_tick = now;
     nw_pins_prune(&verbs->pins);
     nw_verbs_check_deadlines(verbs); /* polls do so only when idle */
     if (now - verbs->last_probed >= time_for_an_answer) {
@@ -99,10 +99,10 @@ void nw_verbs_tend(nw_network_t *network, uint64_t now)
     }
     NW_VERBS_FOR_EACH_PEER(peer, verbs) {
         if (nw_verbs_fall_back_if_due(peer) && peer->remote.state != peer->remote.standby->state)
-            nw_remote_call_attention(&peer->remote);
+            nw_remote_schedule(&peer->remote);
         if (!nw_verbs_is_in_use(peer))
             continue;
-        peer->silence += peer->is_excused ? 0 : elapsed;
+        peer->silence += peer->is_timeout_paused ? 0 : elapsed;
         check_on(peer);
     }
 }

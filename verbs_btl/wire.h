@@ -6,7 +6,7 @@
  *   CONNECT <->   each names its queue pairs, on first use or in answer; no tie needs breaking
  *   READY   <->   each names the rails on which it can now receive; none means datagrams for good
  *   ...
- *   GOODBYE ->, <- FAREWELL */
+ *   GOODBYE ->, <- GOODBYE_ACK */
 #ifndef NW_VERBS_BTL_WIRE_H
 #define NW_VERBS_BTL_WIRE_H
 
@@ -21,8 +21,8 @@
 enum {
     NW_VERBS_WINDOW_MAX = 64,
     NW_VERBS_PAYLOAD_MAX = 8 << 10,
-    /* Of a datagram, from after the seal. Enough for all but the payload of a long frame. */
-    NW_VERBS_SEALED_MAX = 104,
+    /* The bytes after the MAC that it covers: all but the payload of a long frame. */
+    NW_VERBS_SIGNED_MAX = 104,
 };
 
 typedef enum nw_verbs_kind {
@@ -31,8 +31,8 @@ typedef enum nw_verbs_kind {
     NW_VERBS_READY,
     NW_VERBS_GOODBYE,
     /* These have no number, and are not sent again. */
-    NW_VERBS_RECEIPT,
-    NW_VERBS_FAREWELL,
+    NW_VERBS_ACK,
+    NW_VERBS_GOODBYE_ACK,
 } nw_verbs_kind_t;
 
 /* A frame's payload follows. */
@@ -47,17 +47,17 @@ typedef struct nw_verbs_record {
     };
 } nw_verbs_record_t;
 
-/* Goes before the record in every datagram. Stamps count transmissions, so whatever was sent before
- * the echoed one, and has not arrived, is lost. */
-typedef struct nw_verbs_receipt {
-    uint64_t seal; /* with the receiver's secret */
+/* A selective ACK, which precedes the record in every datagram. Stamps count transmissions, so
+ * whatever was sent before the echoed one, and has not arrived, is lost. */
+typedef struct nw_verbs_ack {
+    uint64_t mac; /* keyed by the receiver's secret */
     uint64_t stamp;
     uint64_t echo;
     uint64_t held; /* bit n: the record `expected + n` has arrived */
     uint32_t expected;
     uint32_t wants_answer;
-} nw_verbs_receipt_t;
+} nw_verbs_ack_t;
 
-static_assert(sizeof(nw_verbs_record_t) == 32 && sizeof(nw_verbs_receipt_t) == 40, "a wire format");
+static_assert(sizeof(nw_verbs_record_t) == 32 && sizeof(nw_verbs_ack_t) == 40, "a wire format");
 
 #endif

@@ -10,7 +10,7 @@
 /* Far longer than any cache miss: only a side that has lost its CPU is waited for this long. */
 #define SPINS_BEFORE_YIELD 16384
 
-/* The turn is the whole message, so neither side needs an order on other memory. */
+/* Relaxed is enough: the counter is the whole message. */
 static void post(floor_slot_t *slot, uint64_t turn)
 {
     atomic_store_explicit(&slot->turn, turn, memory_order_relaxed);

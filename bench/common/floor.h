@@ -1,4 +1,4 @@
-/* The hardware's floor: a ping-pong of bare cache lines over a ring, with no library above it. */
+/* The floor: the hardware's core-to-core latency, by a ping-pong of cache lines over a ring. */
 #ifndef NW_BENCH_FLOOR_H
 #define NW_BENCH_FLOOR_H
 

@@ -1,17 +1,17 @@
-/* Programs made of cases: checks that the ranks of one job run one after another, under any
- * launcher. This part knows neither nearwire nor MPI.
+/* Test programs whose cases all ranks of one job run in turn, under any launcher. This part knows
+ * neither nearwire, MPI nor Check.
  *
  *   PROGRAM [--scale N] [--time-limit SECONDS] [--list] [CASE... | ^CASE...]
  *
- * With no name, all cases are run; ^ leaves one out. --scale divides counts and large sizes by
- * N, for slow machines. The time limit is for each case. */
+ * With no name, all cases run; ^ leaves one out. --scale divides counts and large sizes by N, for
+ * slow machines. The time limit is for each case. */
 #ifndef NW_TESTS_CASES_H
 #define NW_TESTS_CASES_H
 
 #include "base/compiler.h"
 #include "tests/support/pattern.h"
 
-/* Who plays a case together. Cases are run in this order. */
+/* Which ranks run a case together. Cases run in this order. */
 typedef enum grouping {
     ALONE,
     /* Rank i and rank i + size / 2, so that pairs span two nodes. An odd last rank has none. */
@@ -41,10 +41,10 @@ void register_case(test_case_t test);
 typedef struct rank_range {
     int first;
     int step;
-    int size; /* 0 if this rank sits the case out */
+    int size; /* 0 if this rank has no part in the case */
 } rank_range_t;
 
-/* Sets the fixture for the group, plays the case, and clears up. All ranks call it. */
+/* Sets up for the group, runs the case, and tears down. All ranks call it. */
 typedef void fixture_fn(const test_case_t *test, rank_range_t group);
 
 /* Exits after --list or a mistake. */
@@ -65,7 +65,7 @@ void stay_away(void);
 /* Runs `body` on that many new threads, numbered from 0, and waits for them. */
 void run_threads(int count, void (*body)(int thread));
 
-/* What a failure reports beside its place: a text of this thread's, and the library's last word. */
+/* What a failure reports beside its place: this thread's note, and the library's last error. */
 void note_case(const char *format, ...) NW_PRINTF(1);
 extern const char *(*last_error_of_library)(void);
 

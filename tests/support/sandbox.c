@@ -1,4 +1,4 @@
-/* Staging what containers do to a process, without touching the rest of the machine. */
+/* Imitates what containers do to a process, without touching the rest of the machine. */
 #include "tests/support/harness.h"
 
 #include <fcntl.h>

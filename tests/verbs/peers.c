@@ -228,12 +228,12 @@ static nw_btl_endpoint_t *reach(nw_network_t *from, const nw_network_t *to, bool
         OFFSET_OF_SECRET = 12
     };
     uint8_t bytes[1024];
-    nw_packer_t card = {.bytes = bytes, .capacity = sizeof bytes};
-    to->ops->pack_address(to, &card);
+    nw_packer_t address = {.bytes = bytes, .capacity = sizeof bytes};
+    to->ops->pack_address(to, &address);
     bytes[OFFSET_OF_SECRET] ^= !knows_secret;
     nw_btl_endpoint_t *endpoint = NULL;
-    ck_assert_int_eq(from->ops->reach(from, 0, (nw_unpacker_t){bytes, card.size, false}, &endpoint),
-                     NW_OK);
+    ck_assert_int_eq(
+        from->ops->reach(from, 0, (nw_unpacker_t){bytes, address.size, false}, &endpoint), NW_OK);
     return endpoint;
 }
 

@@ -8,7 +8,7 @@
 #define BLOCK 64
 #define STRIDE 128
 /* Enough for any MPI to count a peer as busy and give it a queue of its own. */
-#define GREETINGS 64
+#define WARM_UP_MESSAGES 64
 
 static void ping_pong(int rank, const void *out, void *in, int count, MPI_Datatype type)
 {
@@ -37,16 +37,16 @@ void row_latency(session_t *session, const row_t *row)
             .step = step_latency, .operations = 2, .bytes = (size_t)row->size, .intact = swapped});
 }
 
-static void greet(int first, int end)
+static void warm_up_with(int first, int end)
 {
-    static const char greeting = 'g';
-    const int count = (end - first) * GREETINGS;
+    static const char byte = 'g';
+    const int count = (end - first) * WARM_UP_MESSAGES;
     char *const replies = allocate((size_t)count);
     MPI_Request *const requests = allocate(2 * (size_t)count * sizeof(MPI_Request));
     for (int i = 0; i < count; i++) {
-        const int other = first + i / GREETINGS;
+        const int other = first + i / WARM_UP_MESSAGES;
         MPI_Irecv(&replies[i], 1, MPI_CHAR, other, 0, MPI_COMM_WORLD, &requests[i]);
-        MPI_Isend(&greeting, 1, MPI_CHAR, other, 0, MPI_COMM_WORLD, &requests[count + i]);
+        MPI_Isend(&byte, 1, MPI_CHAR, other, 0, MPI_COMM_WORLD, &requests[count + i]);
     }
     wait_politely(2 * count, requests);
     free(requests);
@@ -57,9 +57,9 @@ static void greet(int first, int end)
 void row_latency_among_idle(session_t *session, const row_t *row)
 {
     if (session->rank < 2)
-        greet(2, session->ranks);
+        warm_up_with(2, session->ranks);
     else
-        greet(0, 2);
+        warm_up_with(0, 2);
     MPI_Request all_greeted;
     MPI_Ibarrier(MPI_COMM_WORLD, &all_greeted);
     wait_politely(1, &all_greeted);

@@ -1,4 +1,4 @@
-/* The rows: each is a function that measures one thing and prints its samples. */
+/* A row is one benchmark: a function that measures one thing and prints its samples. */
 #ifndef NW_BENCH_ROWS_H
 #define NW_BENCH_ROWS_H
 

@@ -1,4 +1,4 @@
-#include "verbs_btl/card.h"
+#include "verbs_btl/address.h"
 
 #include "base/error.h"
 #include "verbs_btl/wire.h"
@@ -10,25 +10,25 @@ enum {
     SUBNET_PREFIX_SIZE = 8
 };
 
-nw_result_t nw_verbs_card_draw(nw_verbs_card_t *card)
+nw_result_t nw_verbs_address_randomize(nw_verbs_address_t *address)
 {
-    if (getentropy(card, offsetof(nw_verbs_card_t, datagram_qp)) != 0)
+    if (getentropy(address, offsetof(nw_verbs_address_t, datagram_qp)) != 0)
         return NW_FAIL(NW_ERR_SYSTEM, "the kernel gives no random bytes");
-    card->qkey &= INT32_MAX; /* the others are privileged */
+    address->qkey &= INT32_MAX; /* the others are privileged */
     return NW_OK;
 }
 
-void nw_verbs_card_pack(const nw_verbs_card_t *card, nw_packer_t *packer)
+void nw_verbs_address_pack(const nw_verbs_address_t *address, nw_packer_t *packer)
 {
     nw_pack_bytes(packer, &(uint32_t){NW_VERBS_VERSION}, sizeof(uint32_t));
-    nw_pack_u64(packer, card->id);
-    nw_pack_bytes(packer, card->secret, sizeof card->secret);
-    nw_pack_u32(packer, card->qkey);
-    nw_pack_u32(packer, card->datagram_qp);
-    nw_pack_u32(packer, card->window);
-    nw_pack_u32(packer, card->rail_count);
-    for (const nw_port_address_t *rail = card->rails; rail < card->rails + card->rail_count;
-         rail++) {
+    nw_pack_u64(packer, address->id);
+    nw_pack_bytes(packer, address->secret, sizeof address->secret);
+    nw_pack_u32(packer, address->qkey);
+    nw_pack_u32(packer, address->datagram_qp);
+    nw_pack_u32(packer, address->window);
+    nw_pack_u32(packer, address->rail_count);
+    for (const nw_port_address_t *rail = address->rails;
+         rail < address->rails + address->rail_count; rail++) {
         nw_pack_bytes(packer, &rail->gid, sizeof rail->gid);
         nw_pack_u32(packer, rail->lid);
         nw_pack_u32(packer, rail->pkey);
@@ -74,23 +74,23 @@ static nw_result_t check_fabric(const nw_port_address_t *here, const nw_port_add
     return NW_OK;
 }
 
-nw_result_t nw_verbs_card_unpack(nw_unpacker_t packed, const nw_verbs_card_t *own,
-                                 nw_verbs_card_t *card)
+nw_result_t nw_verbs_address_unpack(nw_unpacker_t packed, const nw_verbs_address_t *own,
+                                    nw_verbs_address_t *address)
 {
     uint32_t version = 0;
     nw_unpack_bytes(&packed, &version, sizeof version);
-    card->id = nw_unpack_u64(&packed);
-    nw_unpack_bytes(&packed, card->secret, sizeof card->secret);
-    card->qkey = nw_unpack_u32(&packed);
-    card->datagram_qp = nw_unpack_u32(&packed);
-    card->window = unpack_at_most(&packed, NW_VERBS_WINDOW_MAX);
+    address->id = nw_unpack_u64(&packed);
+    nw_unpack_bytes(&packed, address->secret, sizeof address->secret);
+    address->qkey = nw_unpack_u32(&packed);
+    address->datagram_qp = nw_unpack_u32(&packed);
+    address->window = unpack_at_most(&packed, NW_VERBS_WINDOW_MAX);
     const uint32_t count = unpack_at_most(&packed, NW_VERBS_RAILS_MAX);
     for (uint32_t i = 0; i < count; i++)
-        unpack_rail(&packed, &own->rails[i], &card->rails[i]);
-    card->rail_count = (uint32_t)nw_min_size(count, own->rail_count);
+        unpack_rail(&packed, &own->rails[i], &address->rails[i]);
+    address->rail_count = (uint32_t)nw_min_size(count, own->rail_count);
     if (version != NW_VERBS_VERSION || !nw_unpacked_all(&packed) || count == 0 ||
-        card->rails->mtu < IBV_MTU_256)
+        address->rails->mtu < IBV_MTU_256)
         return NW_FAIL(NW_ERR_FORMAT,
                        "it runs another release of nearwire, or has another byte order");
-    return check_fabric(own->rails, card->rails);
+    return check_fabric(own->rails, address->rails);
 }
