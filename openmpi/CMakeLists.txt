@@ -25,7 +25,7 @@ endfunction()
 
 nearwire_add_plugin(allocator allocator_component.c causes.c parameters.c result.c)
 nearwire_add_plugin(pml pml_component.c pml_receive.c pml_request.c pml_send.c pml_wait.c
-                        comm.c datatype.c result.c)
+                        comm.c datatype.c parameters.c result.c)
 nearwire_add_plugin(osc osc_component.c osc_copy.c osc_epoch.c osc_request.c osc_transfer.c
                         osc_update.c datatype.c op.c result.c)
 nearwire_add_plugin(coll coll_calls.c coll_component.c comm.c datatype.c op.c result.c)

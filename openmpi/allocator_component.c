@@ -104,7 +104,9 @@ static void keep_stock_components_out(void)
     /* The shared windows that nearwire cannot make go to osc/sm, which needs no transport. */
     mca_base_framework_t *osc = &ompi_osc_base_framework;
     nw_mca_select(osc, nw_mca_offers(osc, "sm") ? NAME ",sm" : NAME);
-    nw_mca_select(&opal_btl_base_framework, "self");
+    /* If MPI_T has loaded the transports, a tool may count on their variables. */
+    if (!mca_base_framework_is_registered(&opal_btl_base_framework))
+        nw_mca_select(&opal_btl_base_framework, "self");
     mca_base_framework_t *single_copy = NW_MPI_SINGLE_COPY_FRAMEWORK;
     if (single_copy)
         nw_mca_select(single_copy, "^cma,knem,xpmem");
@@ -134,6 +136,13 @@ static void decide(bool is_required)
         let_stock_component_in(&ompi_osc_base_framework);
 }
 
+static int close_component(void)
+{
+    nw_mpi_close_at_finalize(NULL);
+    nw_host_close();
+    return OMPI_SUCCESS;
+}
+
 static int open_component(void)
 {
     mca_base_framework_t *pml = &ompi_pml_base_framework;
@@ -145,16 +154,11 @@ static int open_component(void)
     /* Meanwhile the selection is the one that the job would have without `nearwire mpirun`. */
     char *given = nw_mca_copy_variable(pml);
     if (is_required)
-        nw_mca_set_variable(pml, getenv("OMPI_MCA_nearwire_replaced_pml"));
+        nw_mca_assume(pml, getenv("OMPI_MCA_nearwire_replaced_pml"));
     decide(is_required);
     nw_mca_set_variable(pml, given);
     free(given);
-    return OMPI_SUCCESS;
-}
-
-static int close_component(void)
-{
-    nw_host_close();
+    nw_mpi_close_at_finalize(close_component);
     return OMPI_SUCCESS;
 }
 

@@ -86,6 +86,16 @@ static bool drive_other_pml(void *unused)
     return true;
 }
 
+static int close_component(void)
+{
+    if (!has_joined)
+        return OMPI_SUCCESS;
+    has_joined = false;
+    nw_mpi_close_at_finalize(NULL);
+    nw_set_idle_hook(NULL, NULL);
+    return nw_mpi_result(nw_finalize());
+}
+
 static int init(bool has_progress_thread, bool has_threads)
 {
     (void)has_progress_thread, (void)has_threads;
@@ -99,17 +109,9 @@ static int init(bool has_progress_thread, bool has_threads)
         return OMPI_ERR_NOT_AVAILABLE;
     }
     has_joined = true;
+    nw_mpi_close_at_finalize(close_component);
     nw_set_idle_hook(drive_other_pml, NULL);
     return OMPI_SUCCESS;
-}
-
-static int close_component(void)
-{
-    if (!has_joined)
-        return OMPI_SUCCESS;
-    has_joined = false;
-    nw_set_idle_hook(NULL, NULL);
-    return nw_mpi_result(nw_finalize());
 }
 
 NW_API mca_coll_base_component_t mca_coll_nearwire_component = {

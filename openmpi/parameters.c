@@ -23,15 +23,31 @@ static int borrow(const char *project, const char *framework, const char *compon
         component ? MCA_BASE_VAR_SCOPE_READONLY : MCA_BASE_VAR_SCOPE_ALL_EQ, storage);
 }
 
+/* A parameter that is registered already, as all are after MPI_T_init_thread, stays its owner's.
+ * If the user has given it a value, that is copied to `storage`. */
+static bool read_registered(const char *project, const char *framework, const char *component,
+                            const char *name, void *storage, size_t size)
+{
+    const void *value = NULL;
+    mca_base_var_source_t source = MCA_BASE_VAR_SOURCE_DEFAULT;
+    const int index = mca_base_var_find(project, framework, component, name);
+    if (index < 0 || mca_base_var_get_value(index, (void *)&value, &source, NULL) != OPAL_SUCCESS)
+        return false;
+    if (value && source != MCA_BASE_VAR_SOURCE_DEFAULT)
+        memcpy(storage, value, size);
+    return true;
+}
+
 char *nw_mca_text(const char *project, const char *framework, const char *component,
                   const char *name)
 {
     char *value = NULL;
-    const int index = borrow(project, framework, component, name, MCA_BASE_VAR_TYPE_STRING, &value);
-    if (index < 0)
-        return NULL;
+    int borrowed = -1;
+    if (!read_registered(project, framework, component, name, (void *)&value, sizeof value))
+        borrowed = borrow(project, framework, component, name, MCA_BASE_VAR_TYPE_STRING, &value);
     char *copy = value && *value ? strdup(value) : NULL;
-    mca_base_var_deregister(index);
+    if (borrowed >= 0)
+        mca_base_var_deregister(borrowed);
     return copy;
 }
 
@@ -39,6 +55,8 @@ int nw_mca_number(const char *project, const char *framework, const char *compon
                   const char *name)
 {
     int value = 0;
+    if (read_registered(project, framework, component, name, &value, sizeof value))
+        return value;
     const int index = borrow(project, framework, component, name, MCA_BASE_VAR_TYPE_INT, &value);
     if (index >= 0)
         mca_base_var_deregister(index);
@@ -128,6 +146,18 @@ char *nw_mca_copy_variable(const mca_base_framework_t *framework)
     return value ? strdup(value) : NULL;
 }
 
+void nw_mca_assume(mca_base_framework_t *framework, const char *selection)
+{
+    nw_mca_set_variable(framework, selection);
+    if (!mca_base_framework_is_registered(framework))
+        return;
+    /* Registering it again, in its own storage, makes Open MPI look the value up again. */
+    free(framework->framework_selection);
+    framework->framework_selection = NULL;
+    borrow(framework->framework_project, framework->framework_name, NULL, NULL,
+           MCA_BASE_VAR_TYPE_STRING, &framework->framework_selection);
+}
+
 void nw_mca_load(mca_base_framework_t *framework)
 {
     /* Opening it will count it again, and Open MPI closes it only once. */
@@ -138,8 +168,29 @@ void nw_mca_load(mca_base_framework_t *framework)
 void nw_mca_select(mca_base_framework_t *framework, const char *selection)
 {
     char *previous = nw_mca_copy_variable(framework);
-    nw_mca_set_variable(framework, selection);
+    nw_mca_assume(framework, selection);
     nw_mca_load(framework);
     nw_mca_set_variable(framework, previous);
     free(previous);
+}
+
+void nw_mca_open_late(mca_base_framework_t *framework, char *selection)
+{
+    opal_list_t *components = &framework->framework_components;
+    opal_list_item_t *last_open = opal_list_get_last(components);
+    char *own = framework->framework_selection;
+    framework->framework_selection = selection;
+    mca_base_framework_components_register(framework, MCA_BASE_REGISTER_DEFAULT);
+    framework->framework_selection = own;
+    for (opal_list_item_t *next = opal_list_get_next(last_open);
+         next != opal_list_get_end(components);) {
+        opal_list_item_t *item = next;
+        next = opal_list_get_next(item);
+        const mca_base_component_t *added = ((mca_base_component_list_item_t *)item)->cli_component;
+        if (!added->mca_open_component || added->mca_open_component() == OPAL_SUCCESS)
+            continue;
+        mca_base_component_close(added, framework->framework_output);
+        opal_list_remove_item(components, item);
+        OBJ_RELEASE(item);
+    }
 }

@@ -32,10 +32,16 @@ const char *nw_mca_file(mca_base_framework_t *framework, const char *component);
 void nw_mca_set_variable(const mca_base_framework_t *framework, const char *selection);
 char *nw_mca_copy_variable(const mca_base_framework_t *framework);
 
+/* Sets that variable, and has it count also if MPI_T has loaded the framework already. */
+void nw_mca_assume(mca_base_framework_t *framework, const char *selection);
+
 /* Loads the components that the framework's selection allows now. Open MPI will open just those. */
 void nw_mca_load(mca_base_framework_t *framework);
 
 /* The same with another selection. The environment, which children inherit, stays as it was. */
 void nw_mca_select(mca_base_framework_t *framework, const char *selection);
+
+/* Adds the components that `selection` allows to a framework that has opened all of its own. */
+void nw_mca_open_late(mca_base_framework_t *framework, char *selection);
 
 #endif

@@ -1,7 +1,10 @@
 /* The point-to-point plug-in as Open MPI loads it: start, end, processes and communicators. */
 #include "openmpi/pml.h"
 
+#include "openmpi/parameters.h"
+
 #include "ompi/proc/proc.h"
+#include "opal/mca/allocator/base/base.h"
 
 #include <limits.h>
 #include <string.h>
@@ -80,10 +83,26 @@ static mca_pml_base_module_t module = {
     .pml_flags = NW_PML_FLAGS,
 };
 
+/* The user's choice of allocators is not meant to turn nearwire off, but may leave its first
+ * plug-in out. If the vote then goes against this one, and Open MPI has no other, it needs its own.
+ */
+static void vote_if_left_out(void)
+{
+    mca_base_framework_t *pml = &ompi_pml_base_framework;
+    if (nw_mca_allows(&opal_allocator_base_framework, "nearwire"))
+        return;
+    nw_mca_open_late(&opal_allocator_base_framework, (char[]){"nearwire"});
+    if (!nw_serves(NW_SERVICE_MESSAGES) && opal_list_get_size(&pml->framework_components) == 1)
+        nw_mca_open_late(pml, pml->framework_selection);
+}
+
 /* Open MPI considers only the point-to-point components on this list. */
 static int open_component(void)
 {
-    if (nw_mpi_check_release() != OMPI_SUCCESS || !nw_serves(NW_SERVICE_MESSAGES))
+    if (nw_mpi_check_release() != OMPI_SUCCESS)
+        return OMPI_ERR_NOT_AVAILABLE;
+    vote_if_left_out();
+    if (!nw_serves(NW_SERVICE_MESSAGES))
         return OMPI_ERR_NOT_AVAILABLE;
     opal_pointer_array_add(&mca_pml_base_pml, strdup("nearwire"));
     return OMPI_SUCCESS;

@@ -4,10 +4,12 @@
 
 #include "ompi/datatype/ompi_datatype.h"
 #include "ompi/mca/coll/coll.h"
+#include "ompi/mca/hook/base/base.h"
 #include "ompi/message/message.h"
 #include "ompi/op/op.h"
 #include "ompi/proc/proc.h"
 #include "ompi/request/request.h"
+#include "ompi/runtime/mpiruntime.h"
 #include "ompi/win/win.h"
 
 #include <stdio.h>
@@ -50,4 +52,22 @@ int nw_mpi_check_release(void)
         if (layouts[i].running->cls_sizeof != layouts[i].size)
             return refuse(running, layouts[i].running->cls_name);
     return OMPI_SUCCESS;
+}
+
+static int (*close_plugin)(void);
+
+static void after_finalize(void)
+{
+    /* A session can outlast MPI_Finalize. */
+    if (close_plugin && !ompi_rte_initialized)
+        close_plugin();
+}
+
+/* Open MPI drops its hooks when it unloads the plug-ins. */
+void nw_mpi_close_at_finalize(int (*close)(void))
+{
+    static ompi_hook_base_component_t hook = {.hookm_mpi_finalize_bottom = after_finalize};
+    close_plugin = close;
+    if (close)
+        ompi_hook_base_register_callbacks(&hook);
 }

@@ -151,4 +151,9 @@ static inline const char *nw_mpi_parent_job(pmix_nspace_t space)
  * running Open MPI has the layout that it was built for, this says so and fails. */
 int nw_mpi_check_release(void);
 
+/* MPI_T keeps every plug-in open until MPI_T_finalize, which may never come, and the launcher takes
+ * a rank that has not left it for failed. This has MPI_Finalize call `close` then. NULL undoes it.
+ */
+void nw_mpi_close_at_finalize(int (*close)(void));
+
 #endif

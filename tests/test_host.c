@@ -270,6 +270,31 @@ START_TEST(monitoring_sees_every_message)
 }
 END_TEST
 
+/* Open MPI has loaded its components before nearwire's vote, or would not hold the vote at all. */
+static const struct {
+    const char *options;
+    const char *tool_end;
+    const char *services; /* those that are left, if any */
+    const char *cause;
+} odd_starts[] = {
+    {"", "before", NULL, NULL},
+    {"--mca pml_monitoring_enable 1", "never", EVERYTHING, "monitoring\n"},
+    {"--mca pml ob1", "never", MESSAGES, "messages-off\n"},
+    {"--mca allocator basic,bucket", "", NULL, NULL},
+    {"--mca allocator basic,bucket --mca pml_monitoring_enable 1", "", EVERYTHING, "monitoring\n"},
+};
+
+START_TEST(a_profiler_or_a_choice_of_allocators_changes_nothing)
+{
+    const outcome_t job = run_shell(COMMAND " %s -n 2" SERVICES " %s", odd_starts[_i].options,
+                                    odd_starts[_i].tool_end);
+    if (odd_starts[_i].services)
+        expect_left(job, 2, odd_starts[_i].services, odd_starts[_i].cause);
+    else
+        expect_served(job, 2);
+}
+END_TEST
+
 static const struct {
     const char *options;
     int link;
@@ -364,6 +389,8 @@ Suite *make_suite(void)
     tcase_add_loop_test(tests, the_host_takes_over_what_is_turned_off_or_fails, 0,
                         NW_COUNT_OF(choices));
     tcase_add_loop_test(tests, monitoring_sees_every_message, 0, both);
+    tcase_add_loop_test(tests, a_profiler_or_a_choice_of_allocators_changes_nothing, 0,
+                        NW_COUNT_OF(odd_starts));
     tcase_add_test(tests, beside_the_hosts_transports_yamas_exception_stays_theirs);
     tcase_add_test(tests, ranks_behind_wrappers_admit_the_launchers_descendants);
     return suite;

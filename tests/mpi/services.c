@@ -1,5 +1,6 @@
 /* Uses messages, a window and each node's collectives once. Every rank then says how many ports
- * it listens on, and whom it last allowed to trace it. */
+ * it listens on, and whom it last allowed to trace it. With an argument it starts MPI_T first, as
+ * a profiler does, and ends it "before" MPI, or "never". */
 #include "tests/support/cases.h"
 
 #include <mpi.h>
@@ -75,9 +76,23 @@ static void use_node(MPI_Comm node)
     MPI_Win_free(&window);
 }
 
+static void check_variable(const char *name)
+{
+    int index = 0;
+    MPI_T_cvar_handle handle;
+    CHECK_EQ(MPI_T_cvar_get_index(name, &index), MPI_SUCCESS);
+    CHECK_EQ(MPI_T_cvar_handle_alloc(index, NULL, &handle, &(int){0}), MPI_SUCCESS);
+    MPI_T_cvar_handle_free(&handle);
+}
+
 int main(int argc, char **argv)
 {
+    const char *tool_end = argc > 1 ? argv[1] : "";
+    if (*tool_end)
+        MPI_T_init_thread(MPI_THREAD_SINGLE, &(int){0});
     MPI_Init(&argc, &argv);
+    if (*tool_end)
+        check_variable("btl_tcp_if_include");
     int rank = 0;
     int size = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -88,6 +103,8 @@ int main(int argc, char **argv)
     use_node(node);
     MPI_Comm_free(&node);
     printf("ports=%d tracer=%ld\n", count_ports(), tracer);
+    if (strcmp(tool_end, "before") == 0)
+        MPI_T_finalize();
     MPI_Finalize();
     return EXIT_SUCCESS;
 }
