@@ -32,7 +32,7 @@ write_basic_package_version_file(${version_file} COMPATIBILITY SameMinorVersion)
 install(FILES ${version_file} DESTINATION ${package_dir})
 
 # Flags, not Requires.private, which would make every user install those libraries' headers.
-string(JOIN " " private_libs ${HWLOC_LDFLAGS} ${PMIX_LDFLAGS} ${URING_LDFLAGS})
+string(JOIN " " private_libs ${HWLOC_LDFLAGS} ${pmix_run_path} ${URING_LDFLAGS})
 cmake_path(ABSOLUTE_PATH NEARWIRE_INCLUDE_DIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX}
            OUTPUT_VARIABLE includedir)
 file(RELATIVE_PATH includedir_from_libdir ${CMAKE_INSTALL_FULL_LIBDIR} ${includedir})

@@ -3,7 +3,7 @@
 #define NW_JOB_ADDRESS_H
 
 #include "job/route.h"
-#include "rml_bcast/modex.h"
+#include "rml_bcast/rml.h"
 
 /* A rank whose start-up has failed writes that in its address, with nw_last_error(). */
 void nw_rank_address_pack(nw_result_t start_up, nw_rank_address_t *address);

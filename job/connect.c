@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "job/address.h"
 #include "job/networks.h"
+#include "rml_bcast/launcher/modex.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -44,12 +45,15 @@ static bool make_room(other_job_t *job, size_t rank)
 
 static nw_result_t publish_own_address(void)
 {
+    nw_result_t result = nw_modex_check_launcher(nw_engine.rml);
+    if (result != NW_OK)
+        return result;
     nw_rank_address_t address;
     nw_engine_lock();
     nw_networks_open();
     nw_rank_address_pack(NW_OK, &address);
     nw_engine_unlock();
-    const nw_result_t result = nw_modex_publish(nw_engine.rml, &address);
+    result = nw_modex_publish(nw_engine.rml, &address);
     nw_engine.other_jobs.has_published = result == NW_OK;
     return result;
 }

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "job/engine.h"
-#include "rml_bcast/vote.h"
+#include "rml_bcast/launcher/vote.h"
 
 #include <stdio.h>
 #include <stdlib.h>

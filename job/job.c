@@ -17,15 +17,12 @@ static bool spans_nodes(void)
     return nw_engine.rml->node.size < nw_engine.size;
 }
 
-/* NW_ERR_UNREACHABLE asks the node's ranks to do without shared memory. */
 static nw_result_t load_settings(void)
 {
     if (nw_engine.rank == 0)
         nw_settings_warn_unknown();
     const nw_result_t result = nw_settings_load(&nw_engine.settings);
     nw_host_adjust_settings(&nw_engine.settings);
-    if (result == NW_OK && !nw_choices_contain(&nw_engine.settings.btl, NW_TRANSPORT_SM))
-        return NW_FAIL(NW_ERR_UNREACHABLE, "NEARWIRE_BTL leaves out sm");
     return result;
 }
 
@@ -39,25 +36,35 @@ static bool may_do_without_memory(nw_result_t failure)
            nw_choices_contain(&nw_engine.settings.btl, NW_TRANSPORT_TCP);
 }
 
-/* NW_ERR_UNREACHABLE if the node's ranks have agreed to go on without. */
-static nw_result_t share_memory(nw_team_t *node, nw_result_t own, const nw_sm_options_t *options)
+/* NW_OK if the node's ranks, which have all failed to share memory, can all go on without. */
+static nw_result_t fall_back(nw_team_t *node, nw_result_t failure)
 {
-    nw_result_t verdict = NW_OK;
-    nw_result_t result = node->agree(node, own, &verdict);
-    if (result != NW_OK || verdict != NW_OK)
-        return result != NW_OK ? result : verdict;
-    result = nw_sm_open(node, options, &nw_engine.sm);
-    if (result == NW_OK || result == NW_ERR_PEER_GONE || result == NW_ERR_LAUNCHER)
-        return result;
-
     char cause[NW_ERROR_MAX];
     snprintf(cause, sizeof cause, "%s", nw_last_error());
-    if (node->agree(node, may_do_without_memory(result) ? NW_OK : result, &verdict) != NW_OK ||
-        verdict != NW_OK)
-        return NW_FAIL(result == NW_ERR_UNREACHABLE ? NW_ERR_SYSTEM : result, "%s", cause);
+    bool may_go_on = may_do_without_memory(failure);
+    if (node->is_broken || nw_team_agree_and_vote(node, NW_OK, &may_go_on) != NW_OK || !may_go_on)
+        return NW_FAIL(failure == NW_ERR_UNREACHABLE ? NW_ERR_SYSTEM : failure, "%s", cause);
     if (node->index == 0 && node->size > 1)
         nw_warn("the ranks of this node talk through TCP, which is much slower, because %s", cause);
-    return NW_ERR_UNREACHABLE;
+    return NW_OK;
+}
+
+/* If the node's ranks go on without shared memory, each has a transport to itself alone. */
+static nw_result_t open_sm(nw_team_t *node, const nw_sm_options_t *options, bool *is_alone)
+{
+    nw_result_t result = load_settings();
+    bool wants_sm = nw_choices_contain(&nw_engine.settings.btl, NW_TRANSPORT_SM);
+    result = nw_team_agree_and_vote(node, result, &wants_sm);
+    if (result == NW_OK && wants_sm) {
+        result = nw_sm_open(node, options, &nw_engine.sm);
+        if (result == NW_OK)
+            return NW_OK;
+        result = fall_back(node, result);
+    }
+    if (result != NW_OK)
+        return result;
+    *is_alone = true;
+    return nw_team_agree(node, nw_sm_open_alone(nw_engine.rank, options, &nw_engine.sm));
 }
 
 static nw_result_t add_local_route(int rank, int index)
@@ -91,7 +98,7 @@ static nw_result_t add_remote_route(int rank)
         return add_closed_route(rank);
     nw_rank_address_t address;
     const nw_route_t *route = NULL;
-    const nw_result_t result = nw_modex_get(nw_engine.rml, rank, &address);
+    const nw_result_t result = nw_engine.rml->get_address(nw_engine.rml, rank, &address);
     return result == NW_OK ? nw_rank_address_add_route(NULL, rank, &address, &route) : result;
 }
 
@@ -112,7 +119,7 @@ static nw_result_t run_modex(nw_result_t own)
         nw_networks_open();
     nw_rank_address_t address;
     nw_rank_address_pack(own, &address);
-    const nw_result_t result = nw_modex_exchange(nw_engine.rml, &address);
+    const nw_result_t result = nw_engine.rml->modex(nw_engine.rml, &address);
     return result == NW_OK ? own : result;
 }
 
@@ -126,15 +133,9 @@ static nw_result_t open_transports(bool has_asymmetric_fence)
         .has_asymmetric_fence = has_asymmetric_fence,
         .keeps_ptracer = nw_host_has_transports(),
     };
-    const nw_result_t settings = load_settings();
-    nw_result_t result = share_memory(node, settings, &options);
-    const bool is_alone = result == NW_ERR_UNREACHABLE;
-    if (is_alone)
-        result = settings == NW_ERR_SETTING
-                     ? nw_settings_load(&nw_engine.settings)
-                     : nw_sm_open_alone(nw_engine.rank, &options, &nw_engine.sm);
-    const bool can_exchange =
-        result != NW_ERR_PEER_GONE && result != NW_ERR_LAUNCHER && !nw_host_keeps_network();
+    bool is_alone = false;
+    nw_result_t result = open_sm(node, &options, &is_alone);
+    const bool can_exchange = !node->is_broken && !nw_host_keeps_network();
     if (can_exchange && (spans_nodes() || (is_alone && nw_engine.size > 1)))
         result = run_modex(result);
     if (result == NW_OK)
@@ -162,14 +163,15 @@ void nw_job_leave(void)
     nw_engine.rml = NULL;
 }
 
-nw_result_t nw_job_join(const nw_handlers_t *handlers)
+nw_result_t nw_job_join(const nw_handlers_t *handlers, const nw_bootstrap_t *bootstrap)
 {
     /* First, because the kernel does this at once while the process has only one thread. */
     const bool has_asymmetric_fence = nw_fence_enable();
     nw_lock_init(&nw_engine.lock, has_asymmetric_fence);
     nw_engine.handlers = handlers;
 
-    nw_result_t result = nw_host_open_rml(&nw_engine.rml);
+    nw_result_t result = bootstrap ? nw_rml_open_hosted(bootstrap, &nw_engine.rml)
+                                   : nw_host_open_rml(&nw_engine.rml);
     if (result != NW_OK)
         return result;
     nw_engine.rank = nw_engine.rml->rank;

@@ -4,8 +4,9 @@
 
 #include "job/engine.h"
 
-/* Collective over the node. Nothing is delivered before the first poll. */
-nw_result_t nw_job_join(const nw_handlers_t *handlers);
+/* Collective. With no `bootstrap` it goes through the launcher. Nothing is delivered before the
+ * first poll. */
+nw_result_t nw_job_join(const nw_handlers_t *handlers, const nw_bootstrap_t *bootstrap);
 
 /* Says goodbye to the peers on other nodes, and stops the progress thread. */
 void nw_job_say_goodbye(void);

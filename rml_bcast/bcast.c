@@ -19,7 +19,7 @@ nw_result_t nw_bcast_exchange(nw_team_t *team, nw_team_message_t *message,
 {
     /* One that overflowed goes out empty, so that all refuse it and nobody is left waiting. */
     message->size = packer && !packer->failed ? packer->size : 0;
-    return team->bcast(team, message->bytes, &message->size);
+    return nw_team_bcast(team, 0, message);
 }
 
 nw_result_t nw_bcast_open(const nw_team_message_t *message, uint32_t tag, nw_unpacker_t *fields)

@@ -119,22 +119,21 @@ static nw_result_t join(search_t *search, const nw_team_message_t *offer)
     return result == NW_OK ? set_up_own_part(search) : result;
 }
 
-/* Returns whether the exchanges worked; *verdict is the team's outcome. */
-static nw_result_t play_round(search_t *search, nw_result_t *verdict)
+static nw_result_t play_round(search_t *search)
 {
     nw_team_message_t offer;
-    nw_result_t exchange = exchange_offer(search, &offer);
-    if (exchange != NW_OK)
-        return exchange;
+    nw_result_t result = exchange_offer(search, &offer);
+    if (result != NW_OK)
+        return result;
     search->exhausted = offer.size == 0;
     const nw_result_t own = join(search, &offer);
-    exchange = search->team->agree(search->team, own, verdict);
+    result = nw_team_agree(search->team, own);
     /* Whoever gets here first removes the name, in case the leader has died or is about to. */
     if (search->segment)
         nw_segment_unlink(search->segment);
-    if (own == NW_OK && (exchange != NW_OK || *verdict != NW_OK) && search->plan->abandon)
+    if (own == NW_OK && result != NW_OK && search->plan->abandon)
         search->plan->abandon(search->plan->context);
-    return exchange;
+    return result;
 }
 
 static void warn_if_on_disk(const search_t *search)
@@ -154,19 +153,13 @@ nw_result_t nw_share_segment(nw_team_t *team, const nw_settings_t *settings,
     search_t search = {
         .team = team, .settings = settings, .plan = plan, .order = order_of(settings, plan)};
     *segment = NULL;
-    for (;;) {
-        nw_result_t verdict = NW_OK;
-        const nw_result_t exchange = play_round(&search, &verdict);
-        if (exchange == NW_OK && verdict == NW_OK)
-            break;
+    for (nw_result_t result = NW_OK; (result = play_round(&search)) != NW_OK;) {
         if (leads(&search) && search.segment)
-            nw_refusals_add(&search.refusals, nw_segment_backing(search.segment), verdict);
+            nw_refusals_add(&search.refusals, nw_segment_backing(search.segment), result);
         nw_segment_detach(search.segment);
         search.segment = NULL;
-        if (exchange != NW_OK)
-            return exchange;
-        if (verdict == NW_ERR_FORMAT || search.exhausted)
-            return verdict;
+        if (team->is_broken || result == NW_ERR_FORMAT || search.exhausted)
+            return result;
     }
     warn_if_on_disk(&search);
     *segment = search.segment;

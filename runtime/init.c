@@ -23,12 +23,12 @@ static void close_layers(void)
     nw_job_leave();
 }
 
-static nw_result_t open_layers(void)
+static nw_result_t open_layers(const nw_bootstrap_t *bootstrap)
 {
     nw_result_t result = nw_p2p_open();
     if (result != NW_OK)
         return result;
-    result = nw_job_join(&nw_handlers);
+    result = nw_job_join(&nw_handlers, bootstrap);
     if (result == NW_OK) {
         nw_tuners_open();
         nw_arenas_open();
@@ -41,14 +41,30 @@ static nw_result_t open_layers(void)
     return result;
 }
 
-nw_result_t nw_init(void)
+static nw_result_t init(const nw_bootstrap_t *bootstrap)
 {
     if (nw_engine.has_finalized)
         return NW_FAIL(NW_ERR_STATE, "this process has finalized, and cannot join the job again");
-    const nw_result_t result = nw_engine.init_count == 0 ? open_layers() : NW_OK;
+    const nw_result_t result = nw_engine.init_count == 0 ? open_layers(bootstrap) : NW_OK;
     if (result == NW_OK)
         nw_engine.init_count++;
     return result;
+}
+
+nw_result_t nw_init(void)
+{
+    return init(NULL);
+}
+
+nw_result_t nw_init_hosted(const nw_bootstrap_t *bootstrap)
+{
+    if (!bootstrap || !bootstrap->bcast || !bootstrap->minimum || bootstrap->rank < 0 ||
+        bootstrap->rank >= bootstrap->size)
+        return NW_FAIL(NW_ERR_ARGUMENT,
+                       "nw_init_hosted needs a rank below the size, a broadcast and a minimum");
+    if (nw_engine.init_count > 0)
+        return NW_FAIL(NW_ERR_STATE, "this process has joined a job already");
+    return init(bootstrap);
 }
 
 static bool is_settled(void *unused)

@@ -27,9 +27,8 @@ RANK_BODY(introduce)
 {
     nw_rml_t *rml = NULL;
     REQUIRE_OK(nw_rml_open(&rml));
-    nw_result_t verdict = NW_OK;
-    REQUIRE_OK(rml->node.agree(&rml->node, NW_OK, &verdict));
-    REQUIRE(verdict == NW_OK && rml->node.index == rml->rank && rml->node.size == rml->size);
+    REQUIRE_OK(nw_team_agree(&rml->node, NW_OK));
+    REQUIRE(rml->node.index == rml->rank && rml->node.size == rml->size);
     printf("rank %d of %d\n", rml->rank, rml->size);
     nw_rml_close(rml);
 }
@@ -44,8 +43,7 @@ RANK_BODY(hold_up_a_fence)
     REQUIRE(mkdir(name, S_IRWXU) == 0);
     if (rml->rank == 2)
         pause();
-    nw_result_t verdict = NW_OK;
-    REQUIRE(rml->node.agree(&rml->node, NW_OK, &verdict) == NW_ERR_PEER_GONE);
+    REQUIRE(nw_team_agree(&rml->node, NW_OK) == NW_ERR_PEER_GONE && rml->node.is_broken);
     puts("survived");
     nw_rml_close(rml);
 }

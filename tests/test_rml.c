@@ -46,23 +46,22 @@ static nw_rml_t *open_rml(void)
 
 static void exchange_bytes(nw_team_t *team, size_t expected)
 {
-    uint8_t bytes[NW_TEAM_MESSAGE_MAX] = {0};
-    size_t size = team->index == 0 ? expected : 1;
-    for (size_t i = 0; team->index == 0 && i < size; i++)
-        bytes[i] = (uint8_t)(i + size);
-    REQUIRE_OK(team->bcast(team, bytes, &size));
-    REQUIRE(size == expected);
-    for (size_t i = 0; i < size; i++)
-        REQUIRE(bytes[i] == (uint8_t)(i + size));
+    nw_team_message_t message = {.size = team->index == 0 ? expected : 1};
+    for (size_t i = 0; team->index == 0 && i < expected; i++)
+        message.bytes[i] = (uint8_t)(i + expected);
+    REQUIRE_OK(nw_team_bcast(team, 0, &message));
+    REQUIRE(message.size == expected);
+    for (size_t i = 0; i < expected; i++)
+        REQUIRE(message.bytes[i] == (uint8_t)(i + expected));
 }
 
 /* Members from `first` up fail. */
 static void agree_on_failure(nw_team_t *team, int first)
 {
-    nw_result_t verdict = NW_OK;
     const nw_result_t failure = team->index == first ? NW_ERR_SETTING : NW_ERR_SYSTEM;
     const nw_result_t own = team->index < first ? NW_OK : NW_FAIL(failure, "cause %d", team->index);
-    REQUIRE_OK(team->agree(team, own, &verdict));
+    const nw_result_t verdict = nw_team_agree(team, own);
+    REQUIRE(!team->is_broken);
     char expected[64];
     sprintf(expected, "rank %d: cause %d", first, first);
     REQUIRE(verdict == (first < team->size ? NW_ERR_SETTING : NW_OK));
@@ -98,23 +97,23 @@ static void take_step(void)
         raise(SIGKILL);
 }
 
-static nw_result_t faulty_bcast(nw_team_t *team, void *bytes, size_t *size)
+static nw_result_t faulty_bcast(nw_team_t *team, int root, nw_team_message_t *message)
 {
     (void)team;
     take_step();
-    const nw_result_t result = real_team->bcast(real_team, bytes, size);
+    const nw_result_t result = real_team->bcast(real_team, root, message);
     take_step();
     if (getenv("DAMAGE_BYTE"))
-        ((uint8_t *)bytes)[staged("DAMAGE_BYTE")] += 1;
-    *size -= (size_t)staged("CUT_BYTES");
+        message->bytes[staged("DAMAGE_BYTE")] += 1;
+    message->size -= (size_t)staged("CUT_BYTES");
     return result;
 }
 
-static nw_result_t faulty_agree(nw_team_t *team, nw_result_t own, nw_result_t *verdict)
+static nw_result_t faulty_minimum(nw_team_t *team, int *value)
 {
     (void)team;
     take_step();
-    const nw_result_t result = real_team->agree(real_team, own, verdict);
+    const nw_result_t result = real_team->minimum(real_team, value);
     take_step();
     return result;
 }
@@ -145,7 +144,7 @@ static nw_result_t share_parts(nw_rml_t *rml, nw_segment_t **segment)
     real_team = &rml->node;
     nw_team_t team = rml->node;
     team.bcast = faulty_bcast;
-    team.agree = faulty_agree;
+    team.minimum = faulty_minimum;
     const nw_share_plan_t plan = {
         .message_id = (uint32_t)staged("MESSAGE_ID"),
         .size = (size_t)(team.size + staged("SPARE_PARTS")) * PART,
@@ -273,6 +272,17 @@ START_TEST(a_launcher_without_pmix_is_an_error)
 }
 END_TEST
 
+START_TEST(the_library_path_chooses_pmix_and_only_a_launcher_needs_it)
+{
+    expect_success(
+        run_shell("echo 'int old;' | $CC -shared -fPIC -o $SCRATCH/libpmix.so.2 -x c -"));
+    expect_success(run_shell("LD_LIBRARY_PATH=$SCRATCH $SELF --rank exchange"));
+    expect_failure(
+        run_shell("nearwire run -n 1 env LD_LIBRARY_PATH=$SCRATCH $SELF --rank exchange"),
+        "needs PMIx 4.2 or later");
+}
+END_TEST
+
 START_TEST(a_rank_that_never_joins_ends_the_wait)
 {
     /* The others start only when it has gone, which is when mpirun notices nothing. */
@@ -371,6 +381,7 @@ Suite *make_suite(void)
     tcase_add_test(tests, pmix_takes_no_signal_of_the_program);
     tcase_add_loop_test(tests, a_launcher_that_has_gone_is_an_error, 0, each);
     tcase_add_test(tests, a_launcher_without_pmix_is_an_error);
+    tcase_add_test(tests, the_library_path_chooses_pmix_and_only_a_launcher_needs_it);
     tcase_add_loop_test(tests, a_rank_that_never_joins_ends_the_wait, 0, 2 * each);
     tcase_add_loop_test(tests, a_slow_rank_is_waited_for, 0, each);
     tcase_add_loop_test(tests, a_kill_at_any_step_ends_every_wait_and_leaves_nothing, 0, 8);

@@ -8,6 +8,7 @@
 #include <nearwire/result.h>
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* A communicator: a numbered set of ranks, and a context that keeps its messages apart. */
@@ -24,6 +25,27 @@ typedef struct nw_comm nw_comm_t;
  * the host refuses what it needs, and with NW_ERR_STATE in a process that has left. */
 NW_API nw_result_t nw_init(void);
 
+/* A job that its host describes, such as the ranks of one node under an MPI library. Both callbacks
+ * are collective and blocking, and return 0, or anything else if they fail. */
+typedef struct nw_bootstrap {
+    int rank;
+    int size;
+    /* Gives all ranks the root's bytes, as MPI_Bcast does. All pass the same size, 1 to 8192. */
+    int (*bcast)(void *context, int root, void *bytes, size_t size);
+    /* Replaces each rank's value by the least of all, as MPI_Allreduce with MPI_MIN does. */
+    int (*minimum)(void *context, int *value);
+    void *context;
+} nw_bootstrap_t;
+
+/* In place of the first nw_init: joins that job, with no launcher and without loading PMIx. The
+ * callbacks are called only during this call, on this thread, and must not call nearwire. If any
+ * ranks cannot share memory, all talk through the network. Such a job cannot use nw_connect or
+ * nw_host_open, which give NW_ERR_LAUNCHER.
+ *
+ * Fails as nw_init does, on all ranks with the text of the first that has failed. Only its own rank
+ * gets NW_ERR_LAUNCHER for a callback's failure, NW_ERR_ARGUMENT, or NW_ERR_STATE in a job. */
+NW_API nw_result_t nw_init_hosted(const nw_bootstrap_t *bootstrap);
+
 /* Waits until what this rank has sent no longer depends on it, then leaves the job. It is not a
  * barrier. Messages never received are dropped; all requests, communicators, windows and heaps
  * become invalid. NW_ERR_STATE if there is no nw_init to match. */
@@ -36,7 +58,7 @@ NW_API nw_comm_t *nw_world(void);
 NW_API int nw_rank(const nw_comm_t *comm);
 NW_API int nw_size(const nw_comm_t *comm);
 
-/* The launcher's name for this job. NULL outside nw_init and nw_finalize. */
+/* The launcher's name for this job, or a made-up one. NULL outside nw_init and nw_finalize. */
 NW_API const char *nw_job_name(void);
 
 /* Makes a rank of another job a peer, and gives the number that stands for it among a

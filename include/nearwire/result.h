@@ -15,7 +15,7 @@ typedef enum nw_result {
     NW_ERR_SETTING,     /* a NEARWIRE_ variable has a bad value, or ranks disagree on one */
     NW_ERR_NO_MEMORY,   /* private or shared memory ran out */
     NW_ERR_SYSTEM,      /* the operating system refused */
-    NW_ERR_LAUNCHER,    /* the PMIx server is unreachable or refused */
+    NW_ERR_LAUNCHER,    /* the PMIx server, or the host of a start, has failed */
     NW_ERR_FORMAT,      /* a descriptor or a shared layout is corrupt or of another version */
     NW_ERR_UNREACHABLE, /* no transport reaches that rank */
     NW_ERR_TRUNCATED,   /* the message was longer than the receive buffer */

@@ -2,12 +2,11 @@
  * session after its last one. To get one value of a peer is to cache all that it has ever put, in
  * place of what it will put next. So each key carries the number of its join, which a rank finds
  * from the marks of its earlier ones. */
-#include "rml_bcast/store.h"
+#include "rml_bcast/launcher/store.h"
 
 #include "base/error.h"
-#include "rml_bcast/fence.h"
+#include "rml_bcast/launcher/fence.h"
 
-#include <pmix.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -25,12 +24,9 @@ static pmix_status_t fetch(const nw_rml_t *rml, int rank, const char *name, cons
 {
     pmix_key_t key;
     make_key(key, rml, name);
-    pmix_proc_t owner;
-    PMIX_LOAD_PROCID(&owner, rml->job, (pmix_rank_t)rank);
-    pmix_info_t flag = {0};
-    if (option)
-        PMIx_Info_load(&flag, option, &(bool){true}, PMIX_BOOL);
-    return PMIx_Get(&owner, key, option ? &flag : NULL, option ? 1 : 0, value);
+    const pmix_proc_t owner = nw_pmix_process(rml->job, (pmix_rank_t)rank);
+    const pmix_info_t flag = option ? nw_pmix_flag(option) : (pmix_info_t){0};
+    return nw_pmix.Get(&owner, key, option ? &flag : NULL, option ? 1 : 0, value);
 }
 
 static bool has_joined(const nw_rml_t *rml, int rank)
@@ -38,7 +34,7 @@ static bool has_joined(const nw_rml_t *rml, int rank)
     pmix_value_t *mark = NULL;
     if (fetch(rml, rank, MARK, PMIX_IMMEDIATE, &mark) != PMIX_SUCCESS)
         return false;
-    PMIX_VALUE_RELEASE(mark);
+    nw_pmix_free_value(mark);
     return true;
 }
 
@@ -70,9 +66,9 @@ nw_result_t nw_store_put(const nw_rml_t *rml, pmix_scope_t scope, const char *na
     pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {nw_without_const(bytes), size}};
     if (size == 0)
         value = (pmix_value_t){.type = EMPTY};
-    pmix_status_t status = PMIx_Put(scope, key, &value);
+    pmix_status_t status = nw_pmix.Put(scope, key, &value);
     if (status == PMIX_SUCCESS)
-        status = PMIx_Commit();
+        status = nw_pmix.Commit();
     return status == PMIX_SUCCESS ? NW_OK : nw_rml_fence_blame("PMIx_Commit", status);
 }
 
@@ -98,6 +94,6 @@ nw_result_t nw_store_get(const nw_rml_t *rml, pmix_scope_t scope, int rank, cons
     if (status != PMIX_SUCCESS)
         return nw_rml_fence_blame("PMIx_Get", status);
     const nw_result_t result = nw_store_copy_out(value, rank, bytes, size);
-    PMIX_VALUE_RELEASE(value);
+    nw_pmix_free_value(value);
     return result;
 }

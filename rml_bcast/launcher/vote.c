@@ -1,12 +1,12 @@
 /* A rank without nearwire is in its MPI library's own fence by now. That one spans the job and
  * collects data too, so it completes ours, and the missing vote shows at once instead of hanging.
  */
-#include "rml_bcast/vote.h"
+#include "rml_bcast/launcher/vote.h"
 
 #include "base/error.h"
-#include "rml_bcast/fence.h"
+#include "rml_bcast/launcher/fence.h"
+#include "rml_bcast/launcher/library.h"
 
-#include <pmix.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -19,27 +19,26 @@ enum {
 static nw_result_t put(const char *key, uint32_t bits)
 {
     pmix_value_t value = {.type = PMIX_UINT32, .data.uint32 = bits};
-    pmix_status_t status = PMIx_Put(PMIX_GLOBAL, key, &value);
+    pmix_status_t status = nw_pmix.Put(PMIX_GLOBAL, key, &value);
     if (status == PMIX_SUCCESS)
-        status = PMIx_Commit();
+        status = nw_pmix.Commit();
     return status == PMIX_SUCCESS ? NW_OK : nw_rml_fence_blame("PMIx_Commit", status);
 }
 
 /* Adds the value to `bits`. What may be on another node is worth a wait. */
 static bool get(const char *job, int rank, const char *key, bool may_be_remote, uint32_t *bits)
 {
-    pmix_proc_t owner;
-    PMIX_LOAD_PROCID(&owner, job, (pmix_rank_t)rank);
+    const pmix_proc_t owner = nw_pmix_process(job, (pmix_rank_t)rank);
     pmix_info_t option = {0};
     if (may_be_remote)
-        PMIx_Info_load(&option, PMIX_TIMEOUT, &(int){REMOTE_SECONDS}, PMIX_INT);
+        nw_pmix.Info_load(&option, PMIX_TIMEOUT, &(int){REMOTE_SECONDS}, PMIX_INT);
     else
-        PMIx_Info_load(&option, PMIX_IMMEDIATE, &(bool){true}, PMIX_BOOL);
+        option = nw_pmix_flag(PMIX_IMMEDIATE);
     pmix_value_t *value = NULL;
-    if (PMIx_Get(&owner, key, &option, 1, &value) != PMIX_SUCCESS)
+    if (nw_pmix.Get(&owner, key, &option, 1, &value) != PMIX_SUCCESS)
         return false;
     *bits |= value->data.uint32;
-    PMIX_VALUE_RELEASE(value);
+    nw_pmix_free_value(value);
     return true;
 }
 
@@ -71,6 +70,9 @@ static nw_result_t count_own_share(const nw_rml_t *rml, const char *key, uint32_
 
 nw_result_t nw_vote(nw_rml_t *rml, uint32_t *bits)
 {
+    if (rml->is_hosted)
+        return NW_FAIL(NW_ERR_LAUNCHER,
+                       "a vote needs a launcher, and this job has started without");
     if (rml->size == 1)
         return NW_OK;
     pmix_key_t key;
@@ -83,7 +85,7 @@ nw_result_t nw_vote(nw_rml_t *rml, uint32_t *bits)
     nw_team_message_t tally = {.size = sizeof *bits};
     memcpy(tally.bytes, bits, sizeof *bits);
     if (result == NW_OK)
-        result = rml->node.bcast(&rml->node, tally.bytes, &tally.size);
+        result = nw_team_bcast(&rml->node, 0, &tally);
     memcpy(bits, tally.bytes, sizeof *bits);
     return result;
 }
@@ -91,11 +93,11 @@ nw_result_t nw_vote(nw_rml_t *rml, uint32_t *bits)
 /* A singleton's PMIx keeps the value until its MPI library has started a launcher. */
 nw_result_t nw_vote_announce(const nw_rml_t *rml, uint32_t bits)
 {
-    return rml->rank == 0 && PMIx_Initialized() ? put(RESULT_KEY, bits) : NW_OK;
+    return rml->rank == 0 && nw_pmix_is_running() ? put(RESULT_KEY, bits) : NW_OK;
 }
 
 bool nw_vote_look_up(const char *job, uint32_t *bits)
 {
     *bits = 0;
-    return get(job, 0, RESULT_KEY, true, bits);
+    return nw_pmix_is_running() && get(job, 0, RESULT_KEY, true, bits);
 }

@@ -1,11 +1,12 @@
+/* Start-up as a client of the launcher's PMIx server. */
+#include "base/error.h"
+#include "rml_bcast/launcher/exchange.h"
+#include "rml_bcast/launcher/fence.h"
+#include "rml_bcast/launcher/library.h"
+#include "rml_bcast/launcher/modex.h"
+#include "rml_bcast/launcher/store.h"
 #include "rml_bcast/rml.h"
 
-#include "base/error.h"
-#include "rml_bcast/exchange.h"
-#include "rml_bcast/fence.h"
-#include "rml_bcast/store.h"
-
-#include <pmix.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -45,13 +46,13 @@ static nw_result_t connect_to_server(client_t *client)
     sigset_t previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
-    const pmix_status_t status = PMIx_Init(&client->self, NULL, 0);
+    const pmix_status_t status = nw_pmix.Init(&client->self, NULL, 0);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     if (status != PMIX_SUCCESS)
         return NW_FAIL(NW_ERR_LAUNCHER,
                        "the launcher's PMIx server is gone or of an incompatible version (%s); "
                        "to run without a launcher, unset PMIX_NAMESPACE and PMIX_RANK",
-                       PMIx_Error_string(status));
+                       nw_pmix.Error_string(status));
     client->connected = true;
     return NW_OK;
 }
@@ -61,13 +62,13 @@ static nw_result_t get_job_value(const client_t *client, const char *key, pmix_d
 {
     pmix_proc_t job = client->self;
     job.rank = PMIX_RANK_WILDCARD;
-    const pmix_status_t status = PMIx_Get(&job, key, NULL, 0, value);
+    const pmix_status_t status = nw_pmix.Get(&job, key, NULL, 0, value);
     if (status == PMIX_SUCCESS && (*value)->type == type)
         return NW_OK;
     if (status == PMIX_SUCCESS)
-        PMIX_VALUE_RELEASE(*value);
+        nw_pmix_free_value(*value);
     return NW_FAIL(NW_ERR_LAUNCHER, "the launcher does not provide %s (%s)", key,
-                   PMIx_Error_string(status == PMIX_SUCCESS ? PMIX_ERR_TYPE_MISMATCH : status));
+                   nw_pmix.Error_string(status == PMIX_SUCCESS ? PMIX_ERR_TYPE_MISMATCH : status));
 }
 
 static nw_result_t read_size(client_t *client)
@@ -77,7 +78,7 @@ static nw_result_t read_size(client_t *client)
     if (result != NW_OK)
         return result;
     client->rml.size = (int)value->data.uint32;
-    PMIX_VALUE_RELEASE(value);
+    nw_pmix_free_value(value);
     if (client->rml.rank < 0 || client->rml.rank >= client->rml.size)
         return NW_FAIL(NW_ERR_LAUNCHER, "the launcher has made this rank %d in a job of %d",
                        client->rml.rank, client->rml.size);
@@ -99,7 +100,7 @@ static nw_result_t mark_listed_ranks(const client_t *client, bool *is_local)
             result = NW_FAIL(NW_ERR_LAUNCHER, "the launcher lists rank %ld in a job of %d", rank,
                              client->rml.size);
     }
-    PMIX_VALUE_RELEASE(value);
+    nw_pmix_free_value(value);
     return result;
 }
 
@@ -108,13 +109,12 @@ static char *host_of(const client_t *client, int rank)
 {
     pmix_proc_t process = client->self;
     process.rank = (pmix_rank_t)rank;
-    pmix_info_t is_optional = {0};
-    PMIx_Info_load(&is_optional, PMIX_OPTIONAL, &(bool){true}, PMIX_BOOL);
+    const pmix_info_t is_optional = nw_pmix_flag(PMIX_OPTIONAL);
     pmix_value_t *value = NULL;
-    if (PMIx_Get(&process, PMIX_HOSTNAME, &is_optional, 1, &value) != PMIX_SUCCESS)
+    if (nw_pmix.Get(&process, PMIX_HOSTNAME, &is_optional, 1, &value) != PMIX_SUCCESS)
         return NULL;
     char *host = value->type == PMIX_STRING ? strdup(value->data.string) : NULL;
-    PMIX_VALUE_RELEASE(value);
+    nw_pmix_free_value(value);
     return host;
 }
 
@@ -171,7 +171,9 @@ static nw_result_t read_local_ranks(client_t *client)
 
 static nw_result_t join_job(client_t *client)
 {
-    nw_result_t result = connect_to_server(client);
+    nw_result_t result = nw_pmix_load();
+    if (result == NW_OK)
+        result = connect_to_server(client);
     if (result != NW_OK)
         return result;
     client->rml.job = client->self.nspace;
@@ -182,6 +184,16 @@ static nw_result_t join_job(client_t *client)
     if (result == NW_OK && client->rml.size > 1)
         result = nw_rml_fence_open(&client->rml);
     return result == NW_OK ? nw_store_open(&client->rml) : result;
+}
+
+static void close_client(nw_rml_t *rml)
+{
+    client_t *client = NW_CONTAINER_OF(rml, client_t, rml);
+    nw_rml_fence_close();
+    if (client->connected)
+        nw_pmix.Finalize(NULL, 0);
+    free(client->local_ranks);
+    free(client);
 }
 
 nw_result_t nw_rml_open(nw_rml_t **rml)
@@ -197,31 +209,22 @@ nw_result_t nw_rml_open(nw_rml_t **rml)
         .node = {.size = 1,
                  .ranks = &only_rank,
                  .bcast = nw_exchange_bcast,
-                 .agree = nw_exchange_agree},
+                 .minimum = nw_exchange_minimum},
+        .modex = nw_modex_exchange,
+        .get_address = nw_modex_get,
+        .close = close_client,
     };
     const nw_result_t result = has_pmix_launcher() ? join_job(client) : refuse_other_launchers();
     if (result == NW_OK)
         *rml = &client->rml;
     else
-        nw_rml_close(&client->rml);
+        close_client(&client->rml);
     return result;
 }
 
 void nw_rml_name_singleton(nw_rml_t *rml, const char *job)
 {
     client_t *client = NW_CONTAINER_OF(rml, client_t, rml);
-    PMIX_LOAD_PROCID(&client->self, job, 0);
+    client->self = nw_pmix_process(job, 0);
     rml->job = client->self.nspace;
-}
-
-void nw_rml_close(nw_rml_t *rml)
-{
-    if (!rml)
-        return;
-    client_t *client = NW_CONTAINER_OF(rml, client_t, rml);
-    nw_rml_fence_close();
-    if (client->connected)
-        PMIx_Finalize(NULL, 0);
-    free(client->local_ranks);
-    free(client);
 }

@@ -1,6 +1,6 @@
 /* A vote among all ranks of the job, held before their MPI library exchanges its own addresses. */
-#ifndef NW_RML_BCAST_VOTE_H
-#define NW_RML_BCAST_VOTE_H
+#ifndef NW_RML_BCAST_LAUNCHER_VOTE_H
+#define NW_RML_BCAST_LAUNCHER_VOTE_H
 
 #include "rml_bcast/rml.h"
 

@@ -1,10 +1,9 @@
 /* Values that the ranks of a job pass to each other through the launcher's PMIx server. */
-#ifndef NW_RML_BCAST_STORE_H
-#define NW_RML_BCAST_STORE_H
+#ifndef NW_RML_BCAST_LAUNCHER_STORE_H
+#define NW_RML_BCAST_LAUNCHER_STORE_H
 
+#include "rml_bcast/launcher/library.h"
 #include "rml_bcast/rml.h"
-
-#include <pmix_common.h>
 
 /* Sets `earlier_joins`. If there are any, this waits for the other ranks of the node to join again.
  * nw_rml_fence_open comes first, unless the job has one rank. */

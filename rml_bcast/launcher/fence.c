@@ -1,12 +1,12 @@
 /* The server answers all members of a fence before any of them can exit, and its answers and events
  * reach a client in order. So a fence that has no answer when a member is reported gone will never
  * get one, and a member that got through and exited cannot fail a slower one. */
-#include "rml_bcast/fence.h"
+#include "rml_bcast/launcher/fence.h"
 
 #include "base/error.h"
+#include "rml_bcast/launcher/library.h"
 
 #include <errno.h>
-#include <pmix.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -70,7 +70,7 @@ static void on_event(size_t id, pmix_status_t event, const pmix_proc_t *source, 
         publish_and_unlock();
     }
     for (size_t i = 0; i < info_count; i++)
-        if (PMIX_CHECK_KEY(&info[i], PMIX_EVENT_AFFECTED_PROC) && info[i].value.type == PMIX_PROC)
+        if (strcmp(info[i].key, PMIX_EVENT_AFFECTED_PROC) == 0 && info[i].value.type == PMIX_PROC)
             note_gone(info[i].value.data.proc);
     /* The program or its MPI library may have handlers too. */
     if (pass_on)
@@ -114,16 +114,18 @@ static void inquire_after_members(void)
 {
     char key[] = PMIX_QUERY_LOCAL_PROC_TABLE;
     pmix_info_t which_job = {0};
-    PMIx_Info_load(&which_job, PMIX_NSPACE, job->job, PMIX_STRING);
+    nw_pmix.Info_load(&which_job, PMIX_NSPACE, job->job, PMIX_STRING);
     pmix_query_t query = {.keys = (char *[]){key, NULL}, .qualifiers = &which_job, .nqual = 1};
     pmix_info_t *results = NULL;
     size_t count = 0;
-    if (PMIx_Query_info(&query, 1, &results, &count) == PMIX_SUCCESS)
-        for (size_t i = 0; i < count; i++)
+    if (nw_pmix.Query_info(&query, 1, &results, &count) == PMIX_SUCCESS)
+        for (size_t i = 0; i < count; i++) {
             if (results[i].value.type == PMIX_DATA_ARRAY)
                 note_ended_in(results[i].value.data.darray);
-    PMIX_INFO_FREE(results, count);
-    PMIX_INFO_DESTRUCT(&which_job);
+            nw_pmix.Value_destruct(&results[i].value);
+        }
+    free(results);
+    nw_pmix.Value_destruct(&which_job.value);
 }
 
 static bool someone_is_gone(void)
@@ -175,7 +177,7 @@ nw_result_t nw_rml_fence_blame(const char *call, int status)
     if (server_gone)
         return NW_FAIL(NW_ERR_LAUNCHER, "the launcher went away during start-up");
     return NW_FAIL(NW_ERR_LAUNCHER, "%s: %s; a rank may have died during start-up", call,
-                   PMIx_Error_string(status));
+                   nw_pmix.Error_string(status));
 }
 
 static pmix_status_t pass(const pmix_proc_t *processes, size_t count, const pmix_info_t *option)
@@ -184,7 +186,7 @@ static pmix_status_t pass(const pmix_proc_t *processes, size_t count, const pmix
     if (wait_for(someone_is_gone, 0))
         return PMIX_ERR_UNREACH;
     const pmix_status_t status =
-        PMIx_Fence_nb(processes, count, option, option ? 1 : 0, on_answer, NULL);
+        nw_pmix.Fence_nb(processes, count, option, option ? 1 : 0, on_answer, NULL);
     if (status != PMIX_SUCCESS)
         return status == PMIX_OPERATION_SUCCEEDED ? PMIX_SUCCESS : status;
     for (int seconds = FIRST_INQUIRY_SECONDS; !wait_for(fence_has_ended, seconds);) {
@@ -206,10 +208,8 @@ nw_result_t nw_rml_fence_node(void)
 
 nw_result_t nw_rml_fence_job(void)
 {
-    pmix_proc_t all;
-    PMIX_LOAD_PROCID(&all, job->job, PMIX_RANK_WILDCARD);
-    pmix_info_t collect = {0};
-    PMIx_Info_load(&collect, PMIX_COLLECT_DATA, &(bool){true}, PMIX_BOOL);
+    const pmix_proc_t all = nw_pmix_process(job->job, PMIX_RANK_WILDCARD);
+    const pmix_info_t collect = nw_pmix_flag(PMIX_COLLECT_DATA);
     return result_of_fence(pass(&all, 1, &collect));
 }
 
@@ -233,8 +233,8 @@ static bool list_members(const nw_rml_t *rml)
     member_count = whole_job ? 1 : (size_t)rml->node.size;
     members = calloc(member_count, sizeof *members);
     for (size_t i = 0; members && i < member_count; i++)
-        PMIX_LOAD_PROCID(&members[i], rml->job,
-                         whole_job ? PMIX_RANK_WILDCARD : (pmix_rank_t)rml->node.ranks[i]);
+        members[i] = nw_pmix_process(rml->job, whole_job ? PMIX_RANK_WILDCARD
+                                                         : (pmix_rank_t)rml->node.ranks[i]);
     return members != NULL;
 }
 
@@ -256,11 +256,12 @@ nw_result_t nw_rml_fence_open(const nw_rml_t *rml)
         return NW_FAIL(NW_ERR_NO_MEMORY, "no memory to list %d ranks", rml->node.size);
     watch(rml);
     const pmix_status_t id =
-        PMIx_Register_event_handler(events, NW_COUNT_OF(events), NULL, 0, on_event, NULL, NULL);
+        nw_pmix.Register_event_handler(events, NW_COUNT_OF(events), NULL, 0, on_event, NULL, NULL);
     if (id < 0) {
         watch(NULL);
         free(members);
-        return NW_FAIL(NW_ERR_LAUNCHER, "PMIx_Register_event_handler: %s", PMIx_Error_string(id));
+        return NW_FAIL(NW_ERR_LAUNCHER, "PMIx_Register_event_handler: %s",
+                       nw_pmix.Error_string(id));
     }
     handler = (size_t)id;
     return NW_OK;
@@ -270,7 +271,7 @@ void nw_rml_fence_close(void)
 {
     if (!job)
         return;
-    PMIx_Deregister_event_handler(handler, NULL, NULL);
+    nw_pmix.Deregister_event_handler(handler, NULL, NULL);
     watch(NULL);
     free(members);
 }

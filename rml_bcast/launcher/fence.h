@@ -1,7 +1,7 @@
 /* A PMIx fence among the ranks of this node that ends, with an error, if one of them has gone.
  * There is one for the process, because PMIx gives an event handler no context. */
-#ifndef NW_RML_BCAST_FENCE_H
-#define NW_RML_BCAST_FENCE_H
+#ifndef NW_RML_BCAST_LAUNCHER_FENCE_H
+#define NW_RML_BCAST_LAUNCHER_FENCE_H
 
 #include "rml_bcast/rml.h"
 
