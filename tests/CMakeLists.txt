@@ -72,6 +72,7 @@ foreach(source ${mpi_programs})
     add_dependencies(mpi_programs mpi_${name})
 endforeach()
 
+add_subdirectory(mpi/reference ${CMAKE_CURRENT_BINARY_DIR}/mpi_reference)
 add_subdirectory(fault)
 add_subdirectory(verbs)
 

@@ -92,8 +92,9 @@ void read_case_arguments(int argc, char **argv)
 static void report_timeout(int signal)
 {
     (void)signal;
-    char line[sizeof whereabouts + 32];
-    strcat(strcpy(line, whereabouts), ": out of time\n"); // NOLINT(*.strcpy): it has room
+    char line[sizeof whereabouts + sizeof noted_case + 32];
+    char *end = stpcpy(stpcpy(line, whereabouts), ": out of time\n  case: ");
+    stpcpy(stpcpy(end, noted_case), "\n");
     _exit(write(STDERR_FILENO, line, strlen(line)) < 0 ? EXIT_USAGE : EXIT_FAILURE);
 }
 
