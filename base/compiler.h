@@ -11,6 +11,7 @@
 #define NW_INLINE static inline __attribute__((always_inline))
 /* Keeps a slow path out of its caller, whose fast path then needs few registers. */
 #define NW_OUT_OF_LINE __attribute__((noinline))
+#define NW_FLATTEN __attribute__((flatten)) /* inlines all else that it calls, across files too */
 #define NW_COLD __attribute__((cold))
 #define NW_PRINTF(format_index) __attribute__((format(printf, (format_index), (format_index) + 1)))
 

@@ -7,7 +7,8 @@
 
 #include "btl/am.h"
 
-/* Each with what its header holds, and then its payload (p2p/core/wire.h, rma/command.h). */
+/* Each with what its header holds, and then its payload (p2p/core/wire.h,
+ * rma/completion/command.h). */
 typedef enum nw_am_kind {
     NW_AM_EAGER,      /* envelope and size; the first bytes */
     NW_AM_EAGER_SYNC, /* envelope and size; token */

@@ -1,4 +1,4 @@
-/* What the engine asks of the windows. All of these may be called before there is one. */
+/* What the engine asks of this layer. All of these may be called before there is a region. */
 #ifndef NW_RMA_RMA_H
 #define NW_RMA_RMA_H
 

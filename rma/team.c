@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "coll/revoke.h"
-#include "rma/window.h"
+#include "rma/region/region.h"
 
 #include <nearwire/coll.h>
 

@@ -14,6 +14,8 @@ typedef struct nw_share_plan {
     size_t size;         /* of the whole segment */
     size_t own_offset;   /* the part that this member places and reserves, in whole pages */
     size_t own_size;
+    size_t control_offset; /* optional: a second such part, which is never lazy */
+    size_t control_size;
     /* Pages are to take memory only once they are touched. That is safe on backings without a
      * quota, which therefore go first; on the others the part is reserved all the same. */
     bool is_lazy;

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
@@ -310,7 +311,63 @@ START_TEST(a_rank_that_stops_in_an_update_holds_up_only_updates_of_that_part)
 }
 END_TEST
 
-/* Rank 1 holds the owner's guard nearly all the time, while the owner makes no call. */
+static void stop_in_the_atomic(int signal)
+{
+    (void)signal;
+    stop_in_the_update(0, NULL, NULL, 0);
+    mprotect(nw_win_base(win, OWNER), sizeof memory, PROT_READ | PROT_WRITE);
+}
+
+static void add_one_to_the_owner(size_t words)
+{
+    REQUIRE_OK(nw_accumulate(win, OWNER, 0, (int64_t[]){1, 1}, NULL, words, NW_INT64, NW_SUM));
+}
+
+/* The victim's atomic instruction faults, and it stops there. Words go on, a longer update waits
+ * for it, and its death leaves nothing half done. */
+RANK_BODY(go_on_beside_a_stopped_atomic)
+{
+    const bool is_killed = body_number();
+    REQUIRE_OK(nw_init());
+    const int rank = carrier_rank();
+    REQUIRE_OK(nw_win_create(nw_world(), &(nw_win_options_t){.size = sizeof memory}, &win));
+    REQUIRE_OK(nw_win_fence(win, false));
+    volatile int64_t *words = nw_win_base(win, OWNER);
+    if (rank == VICTIM) {
+        REQUIRE(sigaction(SIGSEGV, &(struct sigaction){.sa_handler = stop_in_the_atomic}, NULL) ==
+                0);
+        REQUIRE(mprotect(nw_win_base(win, OWNER), sizeof memory, PROT_READ) == 0);
+    } else {
+        await_step(VICTIM, 1);
+    }
+    if (rank != OWNER)
+        add_one_to_the_owner(1);
+    if (rank == ORIGIN) {
+        shared_state()->steps[ORIGIN] = 1;
+        add_one_to_the_owner(2);
+        REQUIRE(words[0] == (is_killed ? 2 : 3) && words[1] == 1);
+    } else if (rank == OWNER) {
+        await_step(ORIGIN, 1);
+        await_state(shared_state()->pids[VICTIM], 'T');
+        nap(50 * NW_MILLISECOND);
+        REQUIRE(words[0] == 1 && words[1] == 0);
+        announce_death();
+        REQUIRE(kill(shared_state()->pids[VICTIM], is_killed ? SIGKILL : SIGCONT) == 0);
+    }
+    REQUIRE(nw_win_free(win) == (is_killed ? NW_ERR_PEER_GONE : NW_OK));
+    if (rank == VICTIM)
+        carrier_leave();
+    else
+        survive();
+}
+
+START_TEST(a_rank_that_stops_in_an_atomic_holds_up_only_longer_updates)
+{
+    expect_survivors("", 3, "go_on_beside_a_stopped_atomic", _i);
+}
+END_TEST
+
+/* Rank 1 holds the owner's update lock nearly all the time, while the owner makes no call. */
 RANK_BODY(update_beside_a_busy_neighbour)
 {
     enum {
@@ -419,6 +476,7 @@ Suite *make_suite(void)
     TCase *stops = tcase_create("stops");
     tcase_add_loop_test(stops, a_rank_that_stops_in_an_update_holds_up_only_updates_of_that_part, 0,
                         2);
+    tcase_add_loop_test(stops, a_rank_that_stops_in_an_atomic_holds_up_only_longer_updates, 0, 2);
     suite_add_tcase(suite, stops);
 
     TCase *contention = tcase_create("contention");

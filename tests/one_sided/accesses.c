@@ -163,6 +163,95 @@ TEST_CASE(contended_words_stay_atomic, EVERYONE)
     with_each_kind(24, contend);
 }
 
+/* Both halves count the same updates, whichever width those have. */
+typedef union halves {
+    uint32_t half[2];
+    int64_t whole;
+} halves_t;
+
+enum {
+    RACED_WORDS = 512,
+    /* Enough in a row to bring back the CPU's atomics after any other update. */
+    WORD_BURST = 400,
+};
+
+static const halves_t ones[RACED_WORDS] = {{{1, 1}}};
+
+static void add_by_words(const exposed_t *e)
+{
+    for (int i = 0; i < WORD_BURST / 4; i++) {
+        OK(nw_accumulate(e->win, 0, e->starts[0], ones, NULL, 1, NW_INT64, NW_SUM));
+        OK(nw_accumulate(e->win, 0, e->starts[0], ones, NULL, 2, NW_UINT32, NW_SUM));
+        OK(nw_accumulate(e->win, 0, e->starts[0], ones, NULL, 1, NW_UINT32, NW_SUM));
+        OK(nw_accumulate(e->win, 0, e->starts[0] + 4, ones, NULL, 1, NW_UINT32, NW_SUM));
+    }
+}
+
+/* Two of these add. The others write back what they read, and so would undo an update. */
+static void add_by_plain_stores(const exposed_t *e, size_t round)
+{
+    static const char zeros[sizeof ones];
+    const size_t start = e->starts[0];
+    if (round % 3 == 0)
+        OK(nw_accumulate_custom(e->win, 0, start, zeros, NULL, RACED_WORDS, 8, 1));
+    if (round % 3 == 1)
+        OK(nw_accumulate(e->win, 0, start + 2, zeros, NULL, 1, NW_INT32, NW_SUM));
+    OK(nw_accumulate(e->win, 0, start, ones, NULL, RACED_WORDS, NW_INT64, NW_SUM));
+    OK(nw_accumulate(e->win, 0, start, ones, NULL, 3, NW_UINT32, NW_SUM));
+    OK(nw_win_flush(e->win, 0));
+}
+
+static void race_on_one_word(const exposed_t *e)
+{
+    const size_t rounds = scaled(nw_win_base(e->win, 0) ? 3000 : 30, 3);
+    uint32_t added = 0;
+    OK(nw_win_lock_all(e->win, NW_LOCK_SHARED));
+    for (size_t round = 0;
+         me == 0 ? add_to_word(e, 0, RACED_WORDS, 0) < e->ranks - 1 : round < rounds; round++) {
+        add_by_words(e);
+        added += WORD_BURST / 4 * 3;
+        if (me == 0)
+            continue;
+        add_by_plain_stores(e, round);
+        added += 2;
+    }
+    add_to_word(e, 0, RACED_WORDS, 1);
+    OK(nw_allreduce(comm, &added, &added, 1, NW_UINT32, NW_SUM));
+    const halves_t total = {.whole = read_word(e, 0, 0)};
+    CHECK_EQ(total.half[0], added);
+    CHECK_EQ(total.half[1], added);
+    OK(nw_win_unlock_all(e->win));
+}
+
+TEST_CASE(updates_of_every_width_and_path_race_on_one_word, EVERYONE)
+{
+    with_each_kind(sizeof ones + 8, race_on_one_word);
+}
+
+/* Each width of word has its own instructions, and its neighbours must be left alone. */
+static void update_aligned_words(const exposed_t *e)
+{
+    const size_t start = e->starts[e->next];
+    int32_t earlier[5];
+    double sum = 0;
+    OK(nw_win_fence(e->win, false));
+    OK(nw_fetch_and_op(e->win, e->next, start, &(int32_t){-6}, &earlier[0], NW_INT32, NW_REPLACE));
+    OK(nw_fetch_and_op(e->win, e->next, start, &(int32_t){9}, &earlier[1], NW_INT32, NW_SUM));
+    OK(nw_fetch_and_op(e->win, e->next, start, &(int32_t){-2}, &earlier[2], NW_INT32, NW_MIN));
+    OK(nw_compare_and_swap(e->win, e->next, start, &(int32_t){-2}, &(int32_t){7}, &earlier[3], 4));
+    OK(nw_compare_and_swap(e->win, e->next, start, &(int32_t){-2}, &(int32_t){8}, &earlier[4], 4));
+    for (int i = 0; i < 3; i++)
+        OK(nw_fetch_and_op(e->win, e->next, start + 8, &(double){0.75}, &sum, NW_DOUBLE, NW_SUM));
+    OK(nw_win_fence(e->win, true));
+    CHECK(memcmp(earlier, (int32_t[]){0, -6, 3, -2, 7}, sizeof earlier) == 0 && sum == 1.5);
+    CHECK(memcmp(e->own, (int32_t[]){7, 0}, 8) == 0 && ((double *)e->own)[1] == 2.25);
+}
+
+TEST_CASE(aligned_words_take_each_kind_of_update, EVERYONE)
+{
+    with_each_kind(16, update_aligned_words);
+}
+
 static const exposed_t *threads_window;
 
 static void add_everywhere(int thread)

@@ -1,0 +1,325 @@
+#include "rma/access/update.h"
+
+#include "base/clock.h"
+#include "base/copy.h"
+#include "base/error.h"
+#include "base/reduce.h"
+#include "rma/access/path.h"
+#include "rma/completion/origin.h"
+#include "rma/region/liveness.h"
+
+enum {
+    SPINS_BETWEEN_POLLS = 64,
+};
+
+/* Longer than the lock is held, unless the holder loses its CPU. */
+static const uint64_t longest_pause = 50 * NW_MICROSECOND;
+
+/* An update, or what is left of it. */
+typedef struct work {
+    nw_update_t update;
+    const char *operand;
+    char *result;
+    size_t done;
+    size_t size;
+    const struct iovec *block; /* the next one, for NW_PATH_VECTORED */
+    size_t within;             /* how much of it is done */
+} work_t;
+
+bool nw_region_has_lost(const nw_region_t *region, const nw_update_lock_t *lock)
+{
+    const uint32_t holder = lock->holder;
+    return holder != 0 && nw_member_has_ended(&region->members[holder - 1]) &&
+           lock->holder == holder;
+}
+
+NW_INLINE bool try_lock(const nw_region_t *region, nw_update_lock_t *lock)
+{
+    return nw_update_try_lock(lock, region->rank, &region->update_locks);
+}
+
+static bool try_own_lock(const nw_region_t *region)
+{
+    nw_update_lock_t *lock = &region->control->update_lock;
+    bool is_taken = try_lock(region, lock);
+    if (!is_taken && !atomic_load_explicit(&lock->is_wanted, memory_order_relaxed)) {
+        atomic_store_explicit(&lock->is_wanted, true, memory_order_relaxed);
+        for (const uint64_t end = nw_clock_now() + longest_pause;
+             !is_taken && nw_clock_now() < end;)
+            is_taken = lock->holder == 0 && try_lock(region, lock);
+    }
+    atomic_store_explicit(&lock->is_wanted, !is_taken, memory_order_relaxed);
+    return is_taken;
+}
+
+/* The lock is held so briefly that nobody sleeps for it. Its holder may be stopped all the same, so
+ * all other work goes on meanwhile. */
+NW_OUT_OF_LINE static nw_result_t await_lock(nw_region_t *region, nw_update_lock_t *lock)
+{
+    for (unsigned spins = 1; lock->holder != 0 || !try_lock(region, lock); spins++) {
+        if (spins % SPINS_BETWEEN_POLLS != 0)
+            continue;
+        if (nw_region_has_lost(region, lock))
+            return nw_region_explain_end(region);
+        nw_progress();
+    }
+    return NW_OK;
+}
+
+NW_INLINE nw_result_t take_lock(nw_region_t *region, nw_update_lock_t *lock)
+{
+    return NW_LIKELY(try_lock(region, lock)) ? NW_OK : await_lock(region, lock);
+}
+
+NW_COLD static void yield_to_owner(const nw_update_lock_t *lock)
+{
+    const uint64_t end = nw_clock_now() + longest_pause;
+    while (lock->is_wanted && nw_clock_now() < end)
+        continue;
+}
+
+NW_INLINE void drop_lock(const nw_region_t *region, nw_update_lock_t *lock, bool was_word)
+{
+    nw_update_unlock(lock, was_word);
+    if (NW_UNLIKELY(atomic_load_explicit(&lock->is_wanted, memory_order_relaxed)) &&
+        lock != &region->control->update_lock)
+        yield_to_owner(lock);
+}
+
+/* With plain loads and stores. `earlier` may be NULL. Says whether it has stored to `place`. */
+NW_INLINE bool apply(const nw_region_t *region, nw_update_t update, void *place,
+                     const void *operand, void *earlier, size_t size)
+{
+    if (earlier)
+        nw_store(earlier, place, size);
+    switch ((nw_action_t)update.action) {
+    case NW_ACTION_COMBINE:
+        nw_combiners[update.type][update.op](place, place, operand, size);
+        break;
+    case NW_ACTION_REPLACE:
+        nw_store(place, operand, size);
+        break;
+    case NW_ACTION_COMPARE:
+        if (memcmp(place, operand, size) != 0)
+            return false;
+        nw_store(place, (const char *)operand + size, size);
+        break;
+    case NW_ACTION_CUSTOM:
+        region->custom(update.code, place, operand, size);
+        break;
+    case NW_ACTION_KEEP:
+        return false;
+    }
+    return true;
+}
+
+/* One update by the CPU's own atomic instructions, for each width of word. */
+#define DEFINE_WORD_UPDATE(name, word_t)                                                           \
+    NW_INLINE void name(const nw_region_t *region, nw_update_t update, void *place,                \
+                        const void *operand, void *result)                                         \
+    {                                                                                              \
+        _Atomic(word_t) *word = place;                                                             \
+        word_t old = 0;                                                                            \
+        if (update.action != NW_ACTION_KEEP)                                                       \
+            memcpy(&old, operand, sizeof old);                                                     \
+        if (update.action == NW_ACTION_COMBINE && update.op == NW_SUM && update.type < NW_FLOAT && \
+            update.unit == sizeof old) {                                                           \
+            old = atomic_fetch_add(word, old);                                                     \
+        } else if (update.action == NW_ACTION_REPLACE) {                                           \
+            old = atomic_exchange(word, old);                                                      \
+        } else {                                                                                   \
+            if (update.action != NW_ACTION_COMPARE)                                                \
+                old = *word;                                                                       \
+            for (word_t new = old; apply(region, update, &new, operand, NULL, sizeof new) &&       \
+                                   !atomic_compare_exchange_strong(word, &old, new);)              \
+                new = old;                                                                         \
+        }                                                                                          \
+        if (result)                                                                                \
+            memcpy(result, &old, sizeof old);                                                      \
+    }
+
+DEFINE_WORD_UPDATE(update_32_bits, uint32_t)
+DEFINE_WORD_UPDATE(update_64_bits, uint64_t)
+
+/* A custom function must run exactly once, so it cannot be in a compare-and-swap loop. */
+NW_INLINE bool is_word(nw_update_t update, const void *place, size_t size)
+{
+    return (size == sizeof(uint64_t) || size == sizeof(uint32_t)) &&
+           ((uintptr_t)place & (size - 1)) == 0 && update.action != NW_ACTION_CUSTOM;
+}
+
+NW_INLINE bool try_update_word(const nw_region_t *region, const nw_update_lock_t *lock, void *place,
+                               size_t size, nw_update_t update, const void *operand, void *result)
+{
+    nw_update_lock_t *own = &region->control->update_lock;
+    if (!nw_update_try_lock_shared(lock, own))
+        return false;
+    if (size == sizeof(uint64_t))
+        update_64_bits(region, update, place, operand, result);
+    else
+        update_32_bits(region, update, place, operand, result);
+    nw_update_unlock_shared(own);
+    return true;
+}
+
+bool nw_region_try_update_own(const nw_region_t *region, void *place, size_t size,
+                              nw_update_t update, const void *operand, void *result)
+{
+    nw_update_lock_t *lock = &region->control->update_lock;
+    const bool has_word = is_word(update, place, size);
+    if (has_word && try_update_word(region, lock, place, size, update, operand, result)) {
+        if (atomic_load_explicit(&lock->is_wanted, memory_order_relaxed))
+            atomic_store_explicit(&lock->is_wanted, false, memory_order_relaxed);
+        return true;
+    }
+    if (!try_own_lock(region))
+        return false;
+    apply(region, update, place, operand, result, size);
+    nw_update_unlock(lock, has_word);
+    return true;
+}
+
+static size_t next_piece(const work_t *work)
+{
+    const size_t left = work->size - work->done;
+    const size_t most = NW_UPDATE_PIECE;
+    return left <= most ? left : most - most % work->update.unit;
+}
+
+static void advance(work_t *work, size_t size)
+{
+    work->done += size;
+    if (work->update.action != NW_ACTION_KEEP)
+        work->operand += size;
+    if (work->result)
+        work->result += size;
+}
+
+NW_OUT_OF_LINE static bool update_a_copy(const nw_region_t *region, const nw_path_t *path,
+                                         const work_t *work, size_t size)
+{
+    alignas(NW_CACHE_LINE) char copy[NW_UPDATE_PIECE];
+    const bool needs_earlier = work->result || work->update.action != NW_ACTION_REPLACE;
+    if (needs_earlier && !nw_path_read(path, work->done, copy, size))
+        return false;
+    /* Writing back what a failed comparison has read would undo a put made since. */
+    const bool has_stored = apply(region, work->update, copy, work->operand, work->result, size);
+    return !has_stored || nw_path_write(path, work->done, copy, size);
+}
+
+/* Block by block and in place, so that a place that comes twice is updated twice. */
+NW_OUT_OF_LINE static void update_blocks(const nw_region_t *region, work_t *work, size_t size)
+{
+    work_t rest = *work;
+    for (const size_t end = rest.done + size; rest.done < end;) {
+        const size_t step = nw_min_size(rest.block->iov_len - rest.within, end - rest.done);
+        if (step > 0)
+            apply(region, rest.update, (char *)rest.block->iov_base + rest.within, rest.operand,
+                  rest.result, step);
+        advance(&rest, step);
+        rest.within += step;
+        if (rest.within == rest.block->iov_len) {
+            rest.block++;
+            rest.within = 0;
+        }
+    }
+    work->block = rest.block;
+    work->within = rest.within;
+}
+
+/* Leaves the rest of the work undone if the transport fails. */
+static nw_result_t update_directly(nw_region_t *region, const nw_path_t *path, work_t *work)
+{
+    nw_update_lock_t *lock = &path->target->part.control->update_lock;
+    while (work->done < work->size) {
+        const size_t size = next_piece(work);
+        const nw_result_t result = take_lock(region, lock);
+        if (result != NW_OK)
+            return result;
+        bool is_done = true;
+        if (path->kind == NW_PATH_MAPPED)
+            apply(region, work->update, path->place + work->done, work->operand, work->result,
+                  size);
+        else if (path->kind == NW_PATH_VECTORED)
+            update_blocks(region, work, size);
+        else
+            is_done = update_a_copy(region, path, work, size);
+        drop_lock(region, lock, false);
+        if (!is_done)
+            break;
+        advance(work, size);
+    }
+    if (region->wakes_target)
+        nw_member_wake(path->target);
+    return NW_OK;
+}
+
+NW_OUT_OF_LINE static nw_result_t update_on_any_path(nw_region_t *region, int rank, size_t offset,
+                                                     work_t *work)
+{
+    nw_path_t path;
+    nw_result_t result = nw_path_find(region, rank, offset, work->size, true, &path);
+    if (result != NW_OK)
+        return result;
+    nw_count_one_sided();
+    if (path.kind != NW_PATH_COMMANDS)
+        result = update_directly(region, &path, work);
+    while (result == NW_OK && work->done < work->size) {
+        nw_command_t command = {.kind = work->result ? NW_COMMAND_FETCH : NW_COMMAND_UPDATE,
+                                .size = (uint32_t)next_piece(work),
+                                .offset = offset + work->done,
+                                .update = work->update};
+        result = nw_origin_send(region, path.target, &command, work->operand, work->result);
+        advance(work, command.size);
+    }
+    return result;
+}
+
+nw_result_t nw_region_update(nw_region_t *region, int rank, size_t offset, size_t size,
+                             nw_update_t update, const void *operand, void *result)
+{
+    char *place = nw_path_mapped(region, rank, offset, size);
+    if (NW_UNLIKELY(!place || size == 0 || size > NW_UPDATE_PIECE))
+        return update_on_any_path(region, rank, offset,
+                                  &(work_t){update, operand, result, .size = size});
+    nw_count_one_sided();
+    const nw_member_t *target = &region->members[rank];
+    nw_update_lock_t *lock = &target->part.control->update_lock;
+    const bool has_word = is_word(update, place, size);
+    if (!has_word || !try_update_word(region, lock, place, size, update, operand, result)) {
+        const nw_result_t outcome = take_lock(region, lock);
+        if (NW_UNLIKELY(outcome != NW_OK))
+            return outcome;
+        apply(region, update, place, operand, result, size);
+        drop_lock(region, lock, has_word);
+    }
+    if (NW_UNLIKELY(region->wakes_target))
+        nw_member_wake(target);
+    return NW_OK;
+}
+
+static bool is_vector_of_elements(const nw_layout_t *places, size_t unit)
+{
+    if (places->kind != NW_LAYOUT_VECTORED)
+        return false;
+    size_t lengths = 0;
+    const struct iovec *block = places->base;
+    for (size_t left = places->size; left > 0; left -= block++->iov_len)
+        lengths |= block->iov_len;
+    return lengths % unit == 0; /* which is a power of two */
+}
+
+nw_result_t nw_region_update_scattered(nw_region_t *region, int rank, const nw_layout_t *places,
+                                       nw_update_t update, const void *operand, void *result)
+{
+    nw_member_t *target = &region->members[rank];
+    if (!target->part.data && rank != region->rank)
+        return NW_FAIL(NW_ERR_ARGUMENT, "rank %d is not mapped here", rank);
+    const nw_path_t path = {is_vector_of_elements(places, update.unit) ? NW_PATH_VECTORED
+                                                                       : NW_PATH_SCATTERED,
+                            target, .places = places};
+    nw_count_one_sided();
+    return update_directly(
+        region, &path,
+        &(work_t){update, operand, result, .size = places->size, .block = places->base});
+}

@@ -1,0 +1,24 @@
+/* Accumulates and atomics, under the target's update lock: see region/update_lock.h.
+ *
+ * That lock is not fair, and an owner that computes tries it only now and then. So one that has
+ * failed says that it wants it, and the others pause after each update until it has had it. */
+#ifndef NW_RMA_ACCESS_UPDATE_H
+#define NW_RMA_ACCESS_UPDATE_H
+
+#include "rma/completion/command.h"
+#include "rma/region/region.h"
+
+/* `size` bytes of whole elements. `result` gets their earlier values, unless it is NULL. */
+nw_result_t nw_region_update(nw_region_t *region, int rank, size_t offset, size_t size,
+                             nw_update_t update, const void *operand, void *result);
+nw_result_t nw_region_update_scattered(nw_region_t *region, int rank, const nw_layout_t *places,
+                                       nw_update_t update, const void *operand, void *result);
+
+/* For a command, with the engine's lock. Waits only for a moment, and says whether it is done. */
+bool nw_region_try_update_own(const nw_region_t *region, void *place, size_t size,
+                              nw_update_t update, const void *operand, void *result);
+
+/* Whether a member has died while it held the lock. */
+bool nw_region_has_lost(const nw_region_t *region, const nw_update_lock_t *lock);
+
+#endif

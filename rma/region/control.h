@@ -1,0 +1,48 @@
+/* A member's control block: whole pages on its own NUMA node. The local members map each other's,
+ * and change them in place; any other member sends a command, and the owner makes the same change
+ * for it. So there is one protocol, whoever is local. */
+#ifndef NW_RMA_REGION_CONTROL_H
+#define NW_RMA_REGION_CONTROL_H
+
+#include "rma/region/update_lock.h"
+
+enum {
+    /* Names the layout below, which is a wire format. */
+    NW_CONTROL_VERSION = 0x524d0006,
+    NW_BARRIER_ROUNDS = 31,
+    NW_PUBLISHED_RANGES = 64,
+};
+
+/* A word with one writer. Counts never wrap or restart, so epochs cannot overwrite each other. */
+typedef _Atomic(uint64_t) nw_signal_t;
+
+typedef struct nw_barrier_round {
+    alignas(NW_LINE_PAIR) nw_signal_t reached;
+    nw_signal_t failed_at; /* the barrier in which the writer has failed, or 0 */
+} nw_barrier_round_t;
+
+/* What one member tells the block's owner. */
+typedef struct nw_pair_signals {
+    nw_signal_t posts;
+    nw_signal_t completions;
+    nw_signal_t grants; /* of that member's lock, when it was asked for by command */
+    nw_signal_t claims; /* 1 from before it asks for the owner's lock until after it is done */
+    nw_signal_t leaves; /* 1 once it has begun to free the region */
+} nw_pair_signals_t;
+
+typedef struct nw_control {
+    nw_update_lock_t update_lock;
+    struct {
+        alignas(NW_LINE_PAIR) _Atomic(uint64_t) state;
+        _Atomic(uint32_t) tickets;
+        atomic_bool is_broken;
+    } lock;
+    alignas(NW_LINE_PAIR) struct {
+        _Atomic(uint64_t) base;
+        _Atomic(uint64_t) size;
+    } attached[NW_PUBLISHED_RANGES];
+    nw_barrier_round_t rounds[NW_BARRIER_ROUNDS];
+    nw_pair_signals_t pairs[];
+} nw_control_t;
+
+#endif

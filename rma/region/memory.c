@@ -1,0 +1,165 @@
+/* A segment holds the local members' control blocks, and then their parts. */
+#include "rma/region/memory.h"
+
+#include "base/error.h"
+#include "base/pages.h"
+#include "base/topology.h"
+#include "job/networks.h"
+#include "rml_bcast/share.h"
+#include "shmem/capacity.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+    /* Up to this many bytes for each member, reserving a window is cheaper than faulting it in. */
+    LARGEST_RESERVED = 64 << 10,
+};
+
+_Static_assert(offsetof(nw_control_t, update_lock) == 0, "the locks lie where the blocks do");
+
+static size_t control_size(const nw_region_t *region)
+{
+    return nw_whole_pages(sizeof(nw_control_t) + (size_t)region->size * sizeof(nw_pair_signals_t));
+}
+
+static bool is_allocated(const nw_region_t *region)
+{
+    return region->kind < NW_WIN_OWN;
+}
+
+static size_t room_for(const nw_region_t *region, int rank)
+{
+    const size_t size = is_allocated(region) ? region->members[rank].part.size : 0;
+    return region->kind == NW_WIN_CONTIGUOUS ? size : nw_whole_pages(size);
+}
+
+static size_t start_of_parts(const nw_region_t *region, int count)
+{
+    return (size_t)count * control_size(region);
+}
+
+/* Each page is reserved by the member whose part reaches into it first. */
+static nw_share_plan_t plan_for(const nw_region_t *region, const nw_local_team_t *local)
+{
+    nw_share_plan_t plan = {.message_id = NW_CONTROL_VERSION,
+                            .size = start_of_parts(region, local->team.size)};
+    for (int i = 0; i < local->team.size; i++) {
+        const size_t start = nw_whole_pages(plan.size);
+        if (__builtin_add_overflow(plan.size, room_for(region, local->members[i]), &plan.size) ||
+            plan.size > PTRDIFF_MAX)
+            plan.size = PTRDIFF_MAX;
+        if (i != local->team.index)
+            continue;
+        plan.control_offset = start_of_parts(region, i);
+        plan.control_size = control_size(region);
+        plan.own_offset = start;
+        plan.own_size = (region->grows ? start : nw_whole_pages(plan.size)) - plan.own_offset;
+    }
+    plan.size = nw_whole_pages(plan.size);
+    plan.is_lazy = !region->grows && plan.size - start_of_parts(region, local->team.size) >
+                                         (size_t)local->team.size * LARGEST_RESERVED;
+    return plan;
+}
+
+static void lay_out(nw_region_t *region, const int *ranks, int count, char *base)
+{
+    char *part = base + start_of_parts(region, count);
+    for (int i = 0; i < count; i++) {
+        nw_member_t *member = &region->members[ranks[i]];
+        member->part.control = (void *)(base + (size_t)i * control_size(region));
+        member->part.neighbour = nw_neighbour_of(member->peer);
+        if (is_allocated(region))
+            member->part.data = part;
+        part += room_for(region, ranks[i]);
+    }
+    const nw_member_t *self = &region->members[region->rank];
+    region->control = self->part.control;
+    region->update_locks = (nw_update_locks_t){base, control_size(region), (size_t)count};
+    region->usable = region->grows ? 0 : self->part.size;
+    region->is_promised = is_allocated(region) && self->part.size > 0;
+    if (region->is_promised)
+        nw_networks_promise(self->part.data, self->part.size, !region->grows);
+}
+
+static nw_result_t map_shared(nw_region_t *region, nw_local_team_t *local)
+{
+    const nw_share_plan_t plan = plan_for(region, local);
+    const nw_result_t result =
+        nw_share_segment(&local->team, &nw_engine.settings, &plan, &region->segment);
+    if (result != NW_OK)
+        return result;
+    if (!region->grows)
+        nw_segment_seal(region->segment);
+    lay_out(region, local->members, local->team.size, nw_segment_base(region->segment));
+    return NW_OK;
+}
+
+/* The kernel would judge each member's mapping by itself, or none at all. */
+static nw_result_t map_private(nw_region_t *region, const nw_local_team_t *local)
+{
+    const nw_share_plan_t plan = plan_for(region, local);
+    if (plan.is_lazy && plan.size > nw_memory_capacity())
+        return NW_FAIL(NW_ERR_NO_MEMORY,
+                       "no memory for a window of %zu MiB on a node of %zu MiB; use more nodes",
+                       plan.size >> 20, nw_memory_capacity() >> 20);
+    const size_t size = start_of_parts(region, 1) + room_for(region, region->rank);
+    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | (region->grows ? MAP_NORESERVE : 0);
+    char *base = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+    if (base == MAP_FAILED)
+        return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for a window of %zu bytes: %s",
+                       region->members[region->rank].part.size, strerror(errno));
+    region->private_size = size;
+    lay_out(region, &region->rank, 1, base);
+    return NW_OK;
+}
+
+nw_result_t nw_region_map(nw_region_t *region, nw_local_team_t *local)
+{
+    const bool must_share = region->kind == NW_WIN_SHARED || region->kind == NW_WIN_CONTIGUOUS;
+    if (must_share && local->team.size < region->size)
+        return NW_FAIL(NW_ERR_UNREACHABLE,
+                       "a shared window needs ranks that share memory, and only %d of these %d do",
+                       local->team.size, region->size);
+    if (local->team.size == 1)
+        return map_private(region, local);
+    const nw_result_t result = map_shared(region, local);
+    if (result == NW_OK || must_share || result == NW_ERR_PEER_GONE || result == NW_ERR_FORMAT)
+        return result;
+    return map_private(region, local);
+}
+
+void nw_region_unmap(nw_region_t *region)
+{
+    if (region->is_promised)
+        nw_networks_take_back_promise(region->members[region->rank].part.data);
+    nw_segment_detach(region->segment);
+    if (region->private_size > 0)
+        munmap(region->control, region->private_size);
+}
+
+static size_t count_local_members(const nw_region_t *region)
+{
+    size_t count = 1;
+    for (int rank = 0; rank < region->size; rank++)
+        count += rank != region->rank && nw_neighbour_of(region->members[rank].peer);
+    return count;
+}
+
+nw_result_t nw_region_reserve(const nw_region_t *region, size_t offset, size_t size)
+{
+    if (offset + size > nw_memory_capacity() / count_local_members(region))
+        return NW_FAIL(NW_ERR_NO_MEMORY,
+                       "no memory for a heap of %zu MiB on each rank of this node",
+                       (offset + size) >> 20);
+    char *start = region->members[region->rank].part.data + offset;
+    nw_topology_bind_memory(start, size);
+    if (!region->segment) {
+        if (madvise(start, size, MADV_POPULATE_WRITE) != 0 && errno == ENOMEM)
+            return NW_FAIL(NW_ERR_NO_MEMORY, "no memory for %zu more bytes of a heap", size);
+        return NW_OK;
+    }
+    return nw_segment_reserve(region->segment,
+                              (size_t)(start - (char *)nw_segment_base(region->segment)), size);
+}

@@ -1,0 +1,148 @@
+/* A memory region as one member sees it: a part for each rank of a communicator, which the others
+ * may access at any time. Windows add MPI's epochs to it, and the symmetric heap an allocator. */
+#ifndef NW_RMA_REGION_REGION_H
+#define NW_RMA_REGION_REGION_H
+
+#include "p2p/matching/comm.h"
+#include "rma/region/control.h"
+
+#include <nearwire/rma.h>
+
+/* A member's memory. */
+typedef struct nw_part {
+    char *data; /* NULL unless it is mapped here, and for this rank's own if that starts at 0 */
+    size_t size;
+    nw_control_t *control;              /* NULL unless that is mapped here */
+    const nw_sm_neighbour_t *neighbour; /* to wake after a store to the control block */
+    uint64_t address;                   /* in the member's own process */
+    struct nw_known_extent *extents;    /* see access/rdma.h */
+    bool cannot_be_pinned;
+} nw_part_t;
+
+/* This rank's commands to a member: see completion/origin.h. */
+typedef struct nw_completion {
+    atomic_bool is_busy; /* a flush has work to do */
+    bool has_unacked;
+    nw_result_t error;
+    size_t unacked_bytes; /* of updates, which the member may have to keep */
+    size_t awaited_bytes; /* what the replies that are due bring, or acknowledge */
+    uint64_t issued;      /* commands that get a reply */
+    _Atomic(uint64_t) answered;
+} nw_completion_t;
+
+/* A member's commands to this rank: see access/serve.h. */
+typedef struct nw_served {
+    nw_result_t error_to_report;
+    size_t deferred_count;
+} nw_served_t;
+
+typedef enum nw_lock_state {
+    NW_LOCK_TICKETED, /* a writer */
+    NW_LOCK_OUTSIDE,  /* a reader that lets a writer go first */
+    NW_LOCK_COUNTED,  /* a reader that is next */
+    /* The outcomes. */
+    NW_LOCK_GRANTED,
+    NW_LOCK_REFUSED,
+    NW_LOCK_TIMED_OUT,
+} nw_lock_state_t;
+
+/* One member's latest request for another's lock, kept by whichever of them waits for it. */
+typedef struct nw_lock_request {
+    nw_lock_state_t state;
+    uint32_t ticket; /* for a reader, the one that was up when it came */
+    uint64_t timeout;
+    uint64_t deadline; /* 0 until it has had to wait */
+    /* The last writer that it has met waiting, and when it first did. These outlast the request. */
+    uint32_t writer_seen;
+    uint64_t writer_seen_at;
+} nw_lock_request_t;
+
+/* The two ranks' requests for each other's lock: see sync/ticket_lock.h. */
+typedef struct nw_lock_pair {
+    nw_lock_request_t own_request;
+    uint64_t grants; /* that this rank has waited for */
+    nw_lock_request_t request;
+    uint64_t granted;
+    nw_list_t link;
+} nw_lock_pair_t;
+
+typedef struct nw_member {
+    nw_part_t part;
+    nw_peer_t *peer;
+    int rank;
+    uint32_t region_id; /* the member's own for this region */
+    atomic_bool has_ended;
+    atomic_bool is_watched;
+    /* Under the engine's lock, but for this rank's own lock requests. */
+    nw_completion_t completion;
+    nw_served_t served;
+    nw_lock_pair_t lock;
+} nw_member_t;
+
+/* A range of a dynamic region. */
+typedef struct nw_attached {
+    char *base;
+    size_t size;
+    uintptr_t reach; /* the highest end of this range and those before it, less the empty ones */
+} nw_attached_t;
+
+typedef struct nw_region {
+    int rank;
+    int size;
+    nw_win_kind_t kind;
+    bool grows;            /* parts take memory only by nw_region_reserve */
+    bool wakes_target;     /* writes leave at once, and wake a target that waits for them */
+    bool has_loose_ranges; /* see NW_RULE_RANGES */
+    bool is_zombie;        /* freed after a failure, and kept only to refuse locks */
+    atomic_int busy_members;
+    atomic_int ended_members;
+    uint64_t barriers;
+    uint64_t failed_barrier;
+    nw_control_t *control;
+    nw_update_locks_t update_locks;
+    nw_update_fn *custom;
+
+    nw_segment_t *segment; /* NULL if the memory is private */
+    size_t private_size;
+    bool is_promised; /* its own part, to the networks */
+
+    /* Under the engine's lock. */
+    nw_list_t link;
+    nw_attached_t *attached; /* in the order of their addresses */
+    size_t attached_count;
+    size_t usable;        /* of this rank's part, from its start */
+    nw_list_t lock_queue; /* members that have asked for this rank's lock by command */
+    nw_task_t granting;
+    nw_list_t deferred; /* commands that wait for this rank's update lock, oldest first */
+    nw_task_t resuming;
+
+    nw_member_t members[];
+} nw_region_t;
+
+/* In integers, because this rank's own part may start at address 0. */
+NW_INLINE char *nw_member_place(const nw_member_t *member, size_t offset)
+{
+    return (char *)((uintptr_t)member->part.data + offset); // NOLINT(performance-no-int-to-ptr)
+}
+
+/* NULL unless the peer shares memory with this rank. */
+static inline const nw_sm_neighbour_t *nw_neighbour_of(const nw_peer_t *peer)
+{
+    const nw_sm_neighbour_t *neighbour = &peer->route.neighbour;
+    return neighbour->doorbell ? neighbour : NULL;
+}
+
+NW_INLINE void nw_member_wake(const nw_member_t *member)
+{
+    if (NW_LIKELY(member->part.neighbour))
+        nw_neighbour_wake(member->part.neighbour);
+}
+
+/* Without the engine's lock, so threads that count at the same moment may count once. */
+NW_INLINE void nw_count_one_sided(void)
+{
+    uint64_t *count = &nw_engine.stats.one_sided;
+    __atomic_store_n(count, __atomic_load_n(count, __ATOMIC_RELAXED) + 1, __ATOMIC_RELAXED);
+}
+
+#endif

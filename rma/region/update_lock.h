@@ -1,0 +1,111 @@
+/* Makes all updates of one rank's memory atomic against each other: a reader-writer lock with a
+ * bias towards its readers, in the manner of BRAVO.
+ *
+ * An update of one aligned word is a single atomic instruction, and holds the lock shared. Such
+ * instructions are atomic against each other whatever their types and widths. Every other update
+ * (long, unaligned, custom, or by cross-memory attach) uses plain loads and stores, and holds it
+ * exclusively. A target that serves a command does as a local origin would.
+ *
+ * Each rank has a lock, and a slot that only it writes. A sharer names the lock in its own slot and
+ * then reads the mode, so sharers write no common line. An exclusive holder takes the spin lock,
+ * writes the mode, and then reads all slots. Both orders are seq_cst, so one sees the other. Only
+ * the holder writes the mode, which is one of:
+ *
+ *   BIASED       sharers may enter;
+ *   REVOKING     they may not, but some may still be inside, so a holder must read the slots;
+ *   a countdown  none is inside. Words are updated exclusively too, and after that many in a row
+ *                the bias is back. So the slots are read at most once in so many updates.
+ *
+ * Nothing here waits. A stopped rank keeps exclusive holders out until it goes on. A dead sharer's
+ * instruction has either happened or not, so anyone may clear its slot. A dead holder may have left
+ * half an update, and its lock is lost for good. */
+#ifndef NW_RMA_REGION_UPDATE_LOCK_H
+#define NW_RMA_REGION_UPDATE_LOCK_H
+
+#include "base/compiler.h"
+
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    NW_LINE_PAIR = 2 * NW_CACHE_LINE, /* CPUs fetch lines in pairs */
+
+    NW_UPDATE_BIASED = 0,
+    NW_UPDATE_COUNTDOWN = 256,
+    NW_UPDATE_REVOKING,
+};
+
+typedef struct nw_update_lock {
+    alignas(NW_LINE_PAIR) _Atomic(uint32_t) holder; /* its rank plus 1 */
+    _Atomic(uint32_t) mode;
+    atomic_bool is_wanted; /* by the owner, for a command; only a hint */
+    alignas(NW_LINE_PAIR) _Atomic(uintptr_t) slot;
+} nw_update_lock_t;
+
+/* Those of one node, which lie in one mapping. */
+typedef struct nw_update_locks {
+    void *first;
+    size_t stride;
+    size_t count;
+} nw_update_locks_t;
+
+/* For the holder. Returns false, and unlocks, if a sharer is still inside. */
+bool nw_update_lock_revoke_bias(nw_update_lock_t *lock, const nw_update_locks_t *all);
+
+/* Never 0, and the same in every process. */
+NW_INLINE uintptr_t nw_update_lock_mark(const nw_update_lock_t *lock, const nw_update_lock_t *own)
+{
+    return (uintptr_t)lock - (uintptr_t)own + 1;
+}
+
+NW_INLINE void nw_update_unlock_shared(nw_update_lock_t *own)
+{
+    /* Pairs with the load of the slot when the bias is revoked: the sharer's update is visible. */
+    atomic_store_explicit(&own->slot, 0, memory_order_release);
+}
+
+/* Also fails while another thread of this rank has the slot. */
+NW_INLINE bool nw_update_try_lock_shared(const nw_update_lock_t *lock, nw_update_lock_t *own)
+{
+    uintptr_t empty = 0;
+    if (atomic_load_explicit(&lock->mode, memory_order_relaxed) != NW_UPDATE_BIASED ||
+        !atomic_compare_exchange_strong_explicit(&own->slot, &empty, nw_update_lock_mark(lock, own),
+                                                 memory_order_seq_cst, memory_order_relaxed))
+        return false;
+    /* Also pairs with the release of the mode: the last holder's update is visible. */
+    if (NW_LIKELY(atomic_load_explicit(&lock->mode, memory_order_seq_cst) == NW_UPDATE_BIASED))
+        return true;
+    nw_update_unlock_shared(own);
+    return false;
+}
+
+NW_INLINE bool nw_update_try_lock(nw_update_lock_t *lock, int rank, const nw_update_locks_t *all)
+{
+    uint32_t nobody = 0;
+    /* Pairs with the release of `holder`: the last holder's update and mode are visible. */
+    if (!atomic_compare_exchange_strong_explicit(&lock->holder, &nobody, (uint32_t)rank + 1,
+                                                 memory_order_acquire, memory_order_relaxed))
+        return false;
+    const uint32_t mode = atomic_load_explicit(&lock->mode, memory_order_relaxed);
+    return NW_LIKELY(mode != NW_UPDATE_BIASED && mode != NW_UPDATE_REVOKING) ||
+           nw_update_lock_revoke_bias(lock, all);
+}
+
+NW_INLINE void nw_update_lock_release(nw_update_lock_t *lock, uint32_t mode)
+{
+    atomic_store_explicit(&lock->mode, mode, memory_order_release);
+    atomic_store_explicit(&lock->holder, 0, memory_order_release);
+}
+
+/* `was_word`: a shared hold would have done for this update. */
+NW_INLINE void nw_update_unlock(nw_update_lock_t *lock, bool was_word)
+{
+    nw_update_lock_release(lock, was_word
+                                     ? atomic_load_explicit(&lock->mode, memory_order_relaxed) - 1
+                                     : NW_UPDATE_COUNTDOWN);
+}
+
+#endif

@@ -1,0 +1,139 @@
+/* The public accesses: checks their arguments and their epoch, and hands them to the region. */
+#include "base/error.h"
+#include "base/reduce.h"
+#include "rma/access/copy.h"
+#include "rma/access/update.h"
+#include "rma/completion/origin.h"
+#include "rma/window/window.h"
+
+nw_result_t nw_put(nw_win_t *win, int rank, size_t offset, const void *data, size_t size)
+{
+    return nw_win_may_access(win, rank) ? nw_region_put(win->region, rank, offset, data, size)
+                                        : nw_win_refuse_access(win, rank);
+}
+
+nw_result_t nw_get(nw_win_t *win, int rank, size_t offset, void *data, size_t size)
+{
+    return nw_win_may_access(win, rank) ? nw_region_get(win->region, rank, offset, data, size)
+                                        : nw_win_refuse_access(win, rank);
+}
+
+nw_result_t nw_win_reach(nw_win_t *win, int rank, size_t offset, size_t size, void **place)
+{
+    if (!place)
+        return NW_FAIL(NW_ERR_ARGUMENT, "the address for the place is NULL");
+    nw_path_t path = {0};
+    const nw_result_t result = nw_win_may_access(win, rank)
+                                   ? nw_path_find(win->region, rank, offset, size, false, &path)
+                                   : nw_win_refuse_access(win, rank);
+    *place = result == NW_OK ? path.place : NULL;
+    if (*place)
+        nw_count_one_sided();
+    return result;
+}
+
+nw_result_t nw_win_notify(nw_win_t *win, int rank, nw_notify_fn *notify, void *context)
+{
+    if (!notify)
+        return NW_FAIL(NW_ERR_ARGUMENT, "the function to notify is NULL");
+    return nw_win_may_access(win, rank) ? nw_origin_notify(win->region, rank, notify, context)
+                                        : nw_win_refuse_access(win, rank);
+}
+
+NW_INLINE nw_result_t issue(nw_win_t *win, int rank, size_t offset, size_t count,
+                            nw_update_t update, const void *operand, void *result)
+{
+    if (count > 0 && !operand && update.action != NW_ACTION_KEEP)
+        return NW_FAIL(NW_ERR_ARGUMENT, "the operand is NULL");
+    if (!nw_win_may_access(win, rank))
+        return nw_win_refuse_access(win, rank);
+    size_t size = 0;
+    if (__builtin_mul_overflow(count, update.unit, &size))
+        size = SIZE_MAX;
+    return nw_region_update(win->region, rank, offset, size, update, operand, result);
+}
+
+static nw_result_t check_unit(size_t unit)
+{
+    if (unit == 0 || unit > NW_UNIT_MAX)
+        return NW_FAIL(NW_ERR_ARGUMENT, "an element has 1 to %d bytes, not %zu", NW_UNIT_MAX, unit);
+    return NW_OK;
+}
+
+NW_INLINE bool describe(nw_type_t type, nw_op_t op, nw_update_t *update)
+{
+    const bool combines = op != NW_REPLACE && op != NW_NO_OP;
+    if (!nw_combiner(type, combines ? op : NW_SUM)) {
+        nw_combiner_refuse(type, combines ? op : NW_SUM);
+        return false;
+    }
+    *update = (nw_update_t){.type = (uint16_t)type,
+                            .op = (uint16_t)op,
+                            .action = NW_ACTION_COMBINE,
+                            .unit = (uint16_t)nw_type_size(type)};
+    if (!combines)
+        update->action = op == NW_REPLACE ? NW_ACTION_REPLACE : NW_ACTION_KEEP;
+    return true;
+}
+
+nw_result_t nw_accumulate(nw_win_t *win, int rank, size_t offset, const void *operand, void *result,
+                          size_t count, nw_type_t type, nw_op_t op)
+{
+    nw_update_t update;
+    return describe(type, op, &update) ? issue(win, rank, offset, count, update, operand, result)
+                                       : NW_ERR_ARGUMENT;
+}
+
+nw_result_t nw_accumulate_scattered(nw_win_t *win, int rank, const nw_layout_t *places,
+                                    const void *operand, void *result, nw_type_t type, nw_op_t op)
+{
+    nw_update_t update;
+    if (!describe(type, op, &update))
+        return NW_ERR_ARGUMENT;
+    if (!nw_win_may_access(win, rank))
+        return nw_win_refuse_access(win, rank);
+    if (!places || (!operand && op != NW_NO_OP) || places->size % nw_type_size(type) != 0)
+        return NW_FAIL(NW_ERR_ARGUMENT,
+                       "the operand or the layout is NULL, or the layout splits an element");
+    return nw_region_update_scattered(win->region, rank, places, update, operand, result);
+}
+
+nw_result_t nw_accumulate_custom(nw_win_t *win, int rank, size_t offset, const void *operand,
+                                 void *result, size_t count, size_t unit, uint32_t code)
+{
+    if (!win)
+        return nw_win_refuse_null();
+    if (!win->region->custom)
+        return NW_FAIL(NW_ERR_ARGUMENT, "the window was made without a custom function");
+    if (check_unit(unit) != NW_OK)
+        return NW_ERR_ARGUMENT;
+    const nw_update_t update = {.code = code, .action = NW_ACTION_CUSTOM, .unit = (uint16_t)unit};
+    return issue(win, rank, offset, count, update, operand, result);
+}
+
+NW_FLATTEN nw_result_t nw_fetch_and_op(nw_win_t *win, int rank, size_t offset, const void *operand,
+                                       void *result, nw_type_t type, nw_op_t op)
+{
+    nw_update_t update;
+    uint64_t copy = 0;
+    if (!describe(type, op, &update))
+        return NW_ERR_ARGUMENT;
+    if (operand && op != NW_NO_OP)
+        nw_store(&copy, operand, nw_type_size(type));
+    return issue(win, rank, offset, 1, update, operand ? &copy : NULL, result);
+}
+
+NW_FLATTEN nw_result_t nw_compare_and_swap(nw_win_t *win, int rank, size_t offset,
+                                           const void *expected, const void *desired, void *result,
+                                           size_t size)
+{
+    if (check_unit(size) != NW_OK)
+        return NW_ERR_ARGUMENT;
+    if (!expected || !desired)
+        return NW_FAIL(NW_ERR_ARGUMENT, "an operand of the comparison is NULL");
+    char both[2 * NW_UNIT_MAX];
+    nw_store(both, expected, size);
+    nw_store(both + size, desired, size);
+    const nw_update_t update = {.action = NW_ACTION_COMPARE, .unit = (uint16_t)size};
+    return issue(win, rank, offset, 1, update, both, result);
+}
