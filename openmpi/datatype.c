@@ -5,6 +5,8 @@
 
 #include "opal/datatype/opal_datatype_internal.h"
 
+#include <stdlib.h>
+
 /* The bytes still to be copied, and how many of the data ahead come before them. */
 typedef struct walk {
     nw_mpi_walker_t *walker;
@@ -156,6 +158,31 @@ nw_layout_t nw_mpi_layout(nw_mpi_buffer_t buffer, nw_mpi_walker_t *walker)
         return layout_of_element(&type->opt_desc.desc->elem, buffer.address);
     *walker = (nw_mpi_walker_t){.buffer = buffer};
     return nw_layout_custom(walker, size, pack, unpack);
+}
+
+/* Repeats `*span` bytes, and says whether the copies stay clear of each other. */
+static bool repeat_apart(size_t *span, size_t count, ptrdiff_t stride)
+{
+    const size_t step = (size_t)labs(stride);
+    const bool are_apart = count == 1 || step >= *span;
+    *span += (count - 1) * step;
+    return are_apart;
+}
+
+/* Its description is then the loops, one element, and the loops' ends. */
+bool nw_mpi_is_subarray(nw_mpi_buffer_t buffer)
+{
+    const opal_datatype_t *type = &buffer.datatype->super;
+    const dt_elem_desc_t *item = type->opt_desc.desc;
+    size_t depth = 0;
+    while (is_loop(&item[depth]))
+        depth++;
+    size_t span = block_size(&item[depth].elem);
+    bool is_so = type->opt_desc.used == 2 * depth + 1 &&
+                 repeat_apart(&span, item[depth].elem.count, item[depth].elem.extent);
+    while (is_so && depth-- > 0)
+        is_so = repeat_apart(&span, item[depth].loop.loops, item[depth].loop.extent);
+    return is_so && repeat_apart(&span, buffer.count, type->ub - type->lb);
 }
 
 void nw_mpi_pack(nw_mpi_buffer_t buffer, size_t offset, void *packed, size_t size)

@@ -66,6 +66,9 @@ static inline void *nw_mpi_first_byte(nw_mpi_buffer_t buffer)
 /* The walker and the datatype must last as long as the layout is in use. */
 nw_layout_t nw_mpi_layout(nw_mpi_buffer_t buffer, nw_mpi_walker_t *walker);
 
+/* Whether data that is not empty has only nested strides, and names no byte twice. */
+bool nw_mpi_is_subarray(nw_mpi_buffer_t buffer);
+
 /* As nw_layout_pack and nw_layout_unpack. */
 void nw_mpi_pack(nw_mpi_buffer_t buffer, size_t offset, void *packed, size_t size);
 void nw_mpi_unpack(nw_mpi_buffer_t buffer, size_t offset, const void *packed, size_t size);

@@ -170,8 +170,9 @@ static nw_result_t update_piece(const nw_osc_transfer_t *transfer, size_t offset
                                 operation->unit, operation->custom.code);
 }
 
-/* An update of a mapped target with gaps. A datatype may name a place twice, so its blocks go as a
- * vectored layout, which is combined in place and in order. */
+/* An update of a mapped target with gaps. Gathering, combining and scattering is fastest, but
+ * loses an update if the datatype names a place twice. Blocks that may do so go as a vectored
+ * layout, which is combined in place and in order. */
 typedef struct batch {
     const nw_osc_transfer_t *transfer;
     nw_result_t result;
@@ -223,7 +224,13 @@ static nw_result_t update_scattered(const nw_osc_transfer_t *transfer, nw_mpi_bu
     const operation_t *operation = transfer->context;
     struct iovec blocks[BLOCKS_AT_ONCE];
     batch_t batch = {.transfer = transfer, .blocks = blocks};
-    nw_mpi_visit(mapped, size - size % operation->unit, add_run, &batch);
+    nw_mpi_walker_t walker;
+    nw_layout_t places = nw_mpi_layout(mapped, &walker);
+    places.size = size - size % operation->unit;
+    if (nw_mpi_is_subarray(mapped))
+        update_places(&batch, &places);
+    else
+        nw_mpi_visit(mapped, places.size, add_run, &batch);
     flush_batch(&batch);
     return batch.result;
 }

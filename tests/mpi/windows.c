@@ -270,6 +270,10 @@ static void add_at_repeated_places(void)
     OK(MPI_Type_vector(20, 1, 2, MPI_INT, &row));
     OK(MPI_Type_create_resized(row, 0, 4 * sizeof(int), &type));
     add_through(type, 5);
+    for (MPI_Aint stride = 38; stride <= 40; stride++) { /* a row spans 39 */
+        OK(MPI_Type_create_hvector(3, 1, stride * (MPI_Aint)sizeof(int), row, &type));
+        add_through(type, 2);
+    }
     OK(MPI_Type_free(&row));
 }
 
