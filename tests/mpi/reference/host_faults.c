@@ -20,6 +20,9 @@ plan_t without_host_faults(const team_t *team, plan_t plan)
     /* Each rank picks an algorithm by the size of its send type times the receive counts. */
     if (call == ALLGATHERV && plan.form == BLOCKING)
         plan.group = 1;
+    /* A tree's inner ranks keep many blocks in their own type, whose repeats may overlap. */
+    if ((call == GATHER || call == SCATTER) && plan.form == BLOCKING)
+        plan.group = 1;
     /* In place, ranks disagree on whether an empty block is sent. */
     if (call == ALLTOALLV || call == ALLTOALLW)
         plan.is_in_place = false;
