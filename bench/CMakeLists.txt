@@ -13,7 +13,7 @@ pkg_check_modules(BENCH_MPI IMPORTED_TARGET ompi-c)
 if(BENCH_MPI_FOUND)
     nearwire_add_mpi_benchmark(mpi-pingpong mpi/pingpong.c)
     nearwire_add_mpi_benchmark(mpi-rows
-        mpi/rows/collective.c mpi/rows/main.c mpi/rows/p2p.c mpi/rows/queues.c
+        mpi/rows/collective.c mpi/rows/grid.c mpi/rows/main.c mpi/rows/p2p.c mpi/rows/queues.c
         mpi/rows/resources.c mpi/rows/sampler.c mpi/rows/session.c)
 endif()
 

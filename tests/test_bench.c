@@ -147,6 +147,8 @@ static const struct {
     {"nearwire run -n 2 " BENCH "cores", 2, "without a launcher"},
     {ROWS "latency-9B", 2, "there is no row 'latency-9B'"},
     {COMPARE "--rows p2p,nothing", 2, "no row or group 'nothing'"},
+    {COMPARE "--ranks 1", 2, "give at least 2"},
+    {COMPARE "--ranks 4 --hpcc", 1, "--ranks does not go with --hpcc"},
     {COMPARE "--peers lam", 2, "no peer 'lam'"},
     {COMPARE "--build $SCRATCH", 1, "has no bin/nearwire"},
     {COMPARE "--load $SOURCE/CMakeLists.txt", 1, "was not written by --save"},
@@ -175,6 +177,36 @@ START_TEST(mpi_rows_take_more_than_two_ranks)
                                                  "latency-among-idle shared-memory"),
                                 "\n"),
                      5);
+}
+END_TEST
+
+START_TEST(every_call_of_the_grid_gives_a_sample)
+{
+    const char *names = output_of(ROWS "--list-grid 3 | grep -e 200B -e barrier | tee names");
+    ck_assert_int_eq(count_text(names, "\n"), 2 * 22 + 1);
+    ck_assert_str_eq(output_of(MPIRUN "-n 3 " ROWS "--samples 1 --sample-ms 1 $(cat names) >out && "
+                                      "awk 'NF == 5 {print $1}' out"),
+                     names);
+    ck_assert_str_eq(output_of(ROWS "--list-grid 256 | grep grid-alltoall-"),
+                     "grid-alltoall-8B\ngrid-alltoall-200B\ngrid-alltoall-1KiB\n");
+}
+END_TEST
+
+START_TEST(compare_puts_the_worst_cell_of_the_grid_first)
+{
+    output_of(
+        "jq -n '{machine: \"m\", titles: {nearwire: \"n\", vader: \"v\"}, failures: {}, "
+        "unavailable: {}, samples: [[\"nearwire\", \"bcast\", 100], [\"vader\", \"bcast\", 800], "
+        "[\"nearwire\", \"scan\", 200], [\"vader\", \"scan\", 100]] | "
+        "map({contender: .[0], row: \"grid-\\(.[1])-8B\", value: .[2]})}' >saved");
+    const char *table = output_of(COMPARE "--cache . --ranks 5 --rows 'bcast-8B,scan' --load saved "
+                                          "--markdown md >out && cat md");
+    expect_text(table, "| scan-8B | any | 200 ns (1) | 100 ns (1) | 0.50 |\n"
+                       "| bcast-8B | any | 100 ns (1) | 800 ns (1) | 8.00 |\n");
+    expect_text(table, "geometric mean 2.00, worst 0.50, 1 of 2 cells under 0.95");
+    expect_text(table, "for want of samples: 7");
+    expect_failure(run_shell(COMPARE "--cache $SCRATCH --ranks 64 --rows alltoall-8MiB"),
+                   "the grid on 64 ranks has no row 'alltoall-8MiB'");
 }
 END_TEST
 
@@ -240,6 +272,8 @@ Suite *make_suite(void)
     tcase_set_tags(mpi, "heavy");
     tcase_add_test(mpi, every_mpi_row_gives_a_sample);
     tcase_add_test(mpi, mpi_rows_take_more_than_two_ranks);
+    tcase_add_test(mpi, every_call_of_the_grid_gives_a_sample);
+    tcase_add_test(mpi, compare_puts_the_worst_cell_of_the_grid_first);
     tcase_add_test(mpi, the_ping_pong_prints_its_sizes);
     tcase_add_loop_test(mpi, an_mpi_that_damages_messages_is_caught, 0,
                         NW_COUNT_OF(checked_programs));

@@ -2,10 +2,11 @@
 
 import argparse
 import signal
+from collections.abc import Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 
-from . import chart, contenders, hpcc, install, table
+from . import chart, contenders, grid, hpcc, install, table
 from .contenders import NEARWIRE, PEERS, Contender
 from .process import Problem, note
 from .results import Results
@@ -14,6 +15,9 @@ from .rows import GROUPS, ROWS, Row
 from .summary import summarise
 
 DEFAULT_ROUNDS = 12
+DEFAULT_TIMEOUT = 30
+GRID_ROUNDS = 3
+GRID_TIMEOUT = 300  # all its rows are one job
 
 
 def _rows(text: str) -> list[Row]:
@@ -54,15 +58,20 @@ def _parser() -> argparse.ArgumentParser:
                                      epilog=f"groups and their rows:{groups}",
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
-    add("--rows", type=_rows, metavar="LIST", help="rows, groups, or patterns: 'fresh-*' (all)")
-    add("--peers", type=_peers, default=list(PEERS), metavar="LIST",
-        help=f"some of {','.join(PEERS)}, or none (all)")
+    add("--rows", metavar="LIST", help="rows, groups, or patterns: 'fresh-*' (all)")
+    add("--ranks", type=positive, metavar="N",
+        help="instead of the rows below, run the grid of collectives on N ranks; "
+             "--rows then takes calls and patterns: 'bcast,iall*,*-8B'")
+    add("--peers", type=_peers, metavar="LIST",
+        help=f"some of {','.join(PEERS)}, or none (all; for the grid, vader)")
     add("--peers-only", action="store_true", help="leave nearwire out")
     add("--variant", type=_settings, action="append", default=[], metavar="'NAME=VALUE ...'",
         help="one more column: nearwire with these variables set; may be repeated")
-    add("--rounds", type=positive, metavar="N", help=f"rounds to run ({DEFAULT_ROUNDS})")
+    add("--rounds", type=positive, metavar="N",
+        help=f"rounds to run ({DEFAULT_ROUNDS}; of the grid, {GRID_ROUNDS})")
     add("--seconds", type=positive, metavar="N", help="start no round after this long")
-    add("--timeout", type=positive, default=30, metavar="SECONDS", help="limit for one job (30)")
+    add("--timeout", type=positive, metavar="SECONDS",
+        help=f"limit for one job ({DEFAULT_TIMEOUT}; of the grid, {GRID_TIMEOUT})")
     add("--build", type=Path, metavar="DIR", help="use this build tree as it is")
     add("--cache", type=Path, default=install.default_cache(), metavar="DIR",
         help="where peers are installed (%(default)s)")
@@ -75,9 +84,28 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _options() -> argparse.Namespace:
+    """What --rows and the defaults mean depends on --ranks."""
+    parser = _parser()
+    options = parser.parse_args()
+    options.cache = options.cache.resolve()
+    if options.peers is None:
+        options.peers = ["vader"] if options.ranks else list(PEERS)
+    if options.ranks == 1:
+        parser.error("argument --ranks: give at least 2")
+    if options.rows is not None and not options.ranks:
+        try:
+            options.rows = _rows(options.rows)
+        except argparse.ArgumentTypeError as mistake:
+            parser.error(f"argument --rows: {mistake}")
+    return options
+
+
 def _budget(options: argparse.Namespace) -> Budget:
-    rounds = options.rounds or (None if options.seconds else DEFAULT_ROUNDS)
-    return Budget(rounds, options.seconds, options.timeout)
+    rounds, timeout = ((GRID_ROUNDS, GRID_TIMEOUT) if options.ranks
+                       else (DEFAULT_ROUNDS, DEFAULT_TIMEOUT))
+    return Budget(options.rounds or (None if options.seconds else rounds), options.seconds,
+                  options.timeout or timeout)
 
 
 def _ours(options: argparse.Namespace) -> list[Contender]:
@@ -96,7 +124,7 @@ def _available_peers(options: argparse.Namespace, results: Results) -> list[Cont
     return peers
 
 
-def _gather(options: argparse.Namespace) -> Results:
+def _gather(options: argparse.Namespace, rows: Sequence[Row]) -> Results:
     results = Results()
     for path in options.load:
         results.load(path)
@@ -105,9 +133,11 @@ def _gather(options: argparse.Namespace) -> Results:
         if not field:
             raise Problem("there is nothing to run")
         try:
-            measure(results, field, options.rows or ROWS, _budget(options))
+            measure(results, field, rows, _budget(options))
         except KeyboardInterrupt:
             note("interrupted; these are the samples so far")
+    if options.save:
+        results.save(options.save)
     return results
 
 
@@ -118,14 +148,23 @@ def _publish(options: argparse.Namespace, cells: table.Cells, notes: list[str]) 
 
 
 def _compare_rows(options: argparse.Namespace) -> int:
-    results = _gather(options)
-    if options.save:
-        results.save(options.save)
+    results = _gather(options, options.rows or ROWS)
     tried = {sample.row for sample in results.samples}.union(*results.failures.values())
     summary = summarise(results, options.rows or [row for row in ROWS if row.name in tried])
     _publish(options, table.cells(summary), table.notes(summary))
     if options.svg:
         options.svg.write_text(chart.as_svg(summary))
+    return 1 if NEARWIRE in results.failures else 0
+
+
+def _compare_grid(options: argparse.Namespace) -> int:
+    if options.hpcc or options.svg:
+        raise Problem("--ranks does not go with --hpcc or --svg")
+    program = PEERS["vader"](options.cache).program
+    rows = grid.rows(program, options.ranks, (options.rows or "all").split(","))
+    results = _gather(options, rows)
+    summary = summarise(results, rows)
+    _publish(options, grid.cells(summary), grid.notes(summary, options.ranks))
     return 1 if NEARWIRE in results.failures else 0
 
 
@@ -145,11 +184,12 @@ def _check_outputs(options: argparse.Namespace) -> None:
 
 
 def main() -> int:
-    options = _parser().parse_args()
-    options.cache = options.cache.resolve()
+    options = _options()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the job is ended too
     try:
         _check_outputs(options)
+        if options.ranks:
+            return _compare_grid(options)
         return _compare_hpcc(options) if options.hpcc else _compare_rows(options)
     except (Problem, OSError) as problem:
         note(str(problem))

@@ -1,5 +1,6 @@
 """How nearwire and each peer are launched. Other hosts are only those of scripts/nodes."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,12 +23,32 @@ UCX_ENVIRONMENT = {"UCX_TLS": "self,sm"}
 
 
 @dataclass(frozen=True)
+class Seating:
+    ranks: int
+    bound: bool
+    hides_crowd: bool  # the launcher is told that there is room for all
+
+
+def _core_count() -> int:
+    """A core's threads count once."""
+    folder = Path("/sys/devices/system/cpu")
+    return len({(folder / f"cpu{cpu}/topology/thread_siblings_list").read_bytes()
+                for cpu in os.sched_getaffinity(0)})
+
+
+def _seating(ranks: int, fills_cores: bool) -> Seating:
+    if fills_cores:
+        return Seating(ranks, bound=ranks <= _core_count(), hides_crowd=False)
+    return Seating(ranks, bound=ranks == 2, hides_crowd=True)
+
+
+@dataclass(frozen=True)
 class Contender:
     name: str
     title: str
     program: Path  # mpi-rows, built for this MPI
     launcher: Sequence[str]
-    place: Callable[[int], list[str]]  # the launcher's options for that many ranks
+    place: Callable[[Seating], list[str]]  # the launcher's options
     environment: Mapping[str, str]
     bare_launcher: Sequence[str] = ()  # for programs that are not MPI's, if there is another
     tcp_launcher: Sequence[str] = ()  # for several nodes, if it can be started there
@@ -37,8 +58,9 @@ class Contender:
                 *self.tcp_launcher, "--host", str(launch.hosts), "-n", str(launch.ranks),
                 *program]
 
-    def command(self, ranks: int, *program: str) -> list[str]:
-        return [*self.launcher, *self.place(ranks), "-n", str(ranks), *program]
+    def command(self, ranks: int, *program: str, fills_cores: bool = False) -> list[str]:
+        seating = _seating(ranks, fills_cores)
+        return [*self.launcher, *self.place(seating), "-n", str(ranks), *program]
 
     def bare_command(self, ranks: int, *program: str) -> list[str]:
         if not self.bare_launcher:
@@ -46,17 +68,17 @@ class Contender:
         return [*self.bare_launcher, "-n", str(ranks), *program]
 
 
-# Two ranks get a core each. More run unbound, under a launcher that believes there is room.
-def _place_open_mpi(ranks: int) -> list[str]:
-    return ["--host", f"localhost:{ranks}", "--bind-to", "core" if ranks == 2 else "none"]
+def _place_open_mpi(seating: Seating) -> list[str]:
+    room = ["--host", f"localhost:{seating.ranks}"] if seating.hides_crowd else ["--oversubscribe"]
+    return [*room, "--bind-to", "core" if seating.bound else "none"]
 
 
-def _place_hydra(ranks: int) -> list[str]:
-    return ["-hosts", f"127.0.0.1:{ranks}", "-bind-to", "core" if ranks == 2 else "none"]
+def _place_hydra(seating: Seating) -> list[str]:
+    return ["-hosts", f"127.0.0.1:{seating.ranks}", "-bind-to", "core" if seating.bound else "none"]
 
 
-def _place_intel(ranks: int) -> list[str]:
-    return ["-genv", "I_MPI_PIN", "on" if ranks == 2 else "off"]
+def _place_intel(seating: Seating) -> list[str]:
+    return ["-genv", "I_MPI_PIN", "on" if seating.bound else "off"]
 
 
 def _vader(cache: Path) -> Contender:

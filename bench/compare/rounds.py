@@ -62,7 +62,7 @@ def _run_rows(contender: Contender, rows: Sequence[Row],
     program = [str(contender.program), f"--samples={launch.samples}",
                f"--sample-ms={launch.sample_ms}", *(row.name for row in rows)]
     command = (contender.command_across(launch, *program) if launch.hosts
-               else contender.command(launch.ranks, *program))
+               else contender.command(launch.ranks, *program, fills_cores=launch.fills_cores))
     outcome = run_job(command, contender.environment, timeout)
     return outcome, list(_parse(contender, rows, outcome.output))
 

@@ -15,6 +15,7 @@ class Launch:
     sample_ms: int = 15
     max_rounds: int | None = None  # for rows that are slow, or that hardly vary
     alone: bool = False
+    fills_cores: bool = False  # a core for each rank, or else a launcher that knows of the crowd
     hosts: str | None = None  # among the nodes of scripts/nodes
     cluster: tuple[str, ...] = ()  # its options
 

@@ -20,7 +20,7 @@ def quantity(value: float, unit: str) -> str:
     return f"{scaled:.{0 if scaled >= 100 else 1 if scaled >= 10 else 2}f} {name}"
 
 
-def _figure(summary: Summary, line: Line, contender: str) -> str:
+def figure(summary: Summary, line: Line, contender: str) -> str:
     value = line.median(contender)
     if value is None:
         return summary.results.failure(contender, line.row.name) or "-"
@@ -49,7 +49,7 @@ def cells(summary: Summary) -> Cells:
     contenders = summary.results.titles
     header = ["row", "CPUs", *contenders, "best peer", "speed-up", "required", "verdict"]
     return [header] + [
-        [line.row.name, line.placement, *(_figure(summary, line, name) for name in contenders),
+        [line.row.name, line.placement, *(figure(summary, line, name) for name in contenders),
          line.best_peer or "", f"{line.speedup:.2f}" if line.speedup else "", _requirement(line),
          _verdict(summary, line)]
         for line in summary.lines

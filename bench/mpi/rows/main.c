@@ -1,5 +1,5 @@
 /* mpi-rows: the benchmark that scripts/compare runs on every MPI. It uses standard MPI only. */
-#include "bench/mpi/rows/rows.h"
+#include "bench/mpi/rows/grid.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -55,6 +55,7 @@ static const char usage[] =
     "  --sample-ms N   length of a sample (15)\n"
     "  --wait-ms N     how long the cpu- rows wait (2000)\n"
     "  --list          print the rows' names\n"
+    "  --list-grid N   print those of the grid's rows that fit N ranks\n"
     "  --help          print this text\n";
 
 static _Noreturn void refuse(const char *problem, const char *text)
@@ -68,7 +69,10 @@ static const row_t *find_row(const char *name)
     for (size_t i = 0; i < ROW_COUNT; i++)
         if (strcmp(rows[i].name, name) == 0)
             return &rows[i];
-    refuse("there is no row", name);
+    const row_t *const row = grid_find(name);
+    if (!row)
+        refuse("there is no row", name);
+    return row;
 }
 
 static int parse_count(const char *text)
@@ -83,9 +87,13 @@ static int parse_count(const char *text)
 static void parse_options(int argc, char **argv, session_t *session)
 {
     static const struct option options[] = {
-        {"samples", required_argument, NULL, 's'}, {"sample-ms", required_argument, NULL, 'm'},
-        {"wait-ms", required_argument, NULL, 'w'}, {"list", no_argument, NULL, 'l'},
-        {"help", no_argument, NULL, 'h'},          {0},
+        {"samples", required_argument, NULL, 's'},
+        {"sample-ms", required_argument, NULL, 'm'},
+        {"wait-ms", required_argument, NULL, 'w'},
+        {"list", no_argument, NULL, 'l'},
+        {"list-grid", required_argument, NULL, 'g'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
     };
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         switch (option) {
@@ -101,6 +109,9 @@ static void parse_options(int argc, char **argv, session_t *session)
         case 'l':
             for (size_t i = 0; i < ROW_COUNT; i++)
                 puts(rows[i].name);
+            exit(EXIT_SUCCESS);
+        case 'g':
+            grid_list(parse_count(optarg));
             exit(EXIT_SUCCESS);
         case 'h':
             fputs(usage, stdout);
