@@ -72,9 +72,9 @@ typedef struct nw_network_ops {
     /* Called about ten times a second, to check timeouts. */
     void (*tick)(nw_network_t *network, uint64_t now);
 
-    /* Announces that this rank is finalizing. `is_owing` holds while closing would lose a frame. */
+    /* Tells peers that this rank finalizes. It is draining while closing would lose a frame. */
     void (*start_leaving)(nw_network_t *network);
-    bool (*is_owing)(const nw_network_t *network);
+    bool (*is_draining)(const nw_network_t *network);
 } nw_network_ops_t;
 
 /* Whatever makes room also makes the descriptor readable. */

@@ -129,7 +129,7 @@ static void *take_any(size_t size)
     if (!buffer)
         buffer = take_private(size);
     if (buffer && is_large)
-        nw_networks_promise(buffer, size, true);
+        nw_networks_add_stable_range(buffer, size, true);
     pthread_mutex_unlock(&nw_engine.arenas.mutex);
     return buffer;
 }
@@ -181,7 +181,7 @@ void nw_free(void *buffer)
 {
     pthread_mutex_lock(&nw_engine.arenas.mutex);
     if (nw_engine.arenas.is_open)
-        nw_networks_take_back_promise(buffer);
+        nw_networks_remove_stable_range(buffer);
     const bool was_shared = give_back(buffer);
     pthread_mutex_unlock(&nw_engine.arenas.mutex);
     if (!was_shared)

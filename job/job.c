@@ -182,13 +182,14 @@ nw_result_t nw_job_join(const nw_handlers_t *handlers, const nw_bootstrap_t *boo
 
 static bool is_settled(void *count)
 {
-    bool is_owing = false;
+    bool is_draining = false;
     nw_engine_lock();
     nw_networks_must_look();
     for (size_t i = 0; i < *(const size_t *)count; i++)
-        is_owing |= nw_engine.networks.working[i]->ops->is_owing(nw_engine.networks.working[i]);
+        is_draining |=
+            nw_engine.networks.working[i]->ops->is_draining(nw_engine.networks.working[i]);
     nw_engine_unlock();
-    return !is_owing;
+    return !is_draining;
 }
 
 /* One network after the other, because a standby that has closed makes this rank look dead. */

@@ -75,14 +75,14 @@ bool nw_networks_prepare_sleep(void)
 }
 
 /* What it has found is acted on by a poll. */
-void nw_networks_tend(void)
+void nw_networks_tick(void)
 {
     for (size_t i = 0; i < nw_engine.networks.count; i++)
         nw_engine.networks.working[i]->ops->tick(nw_engine.networks.working[i], nw_clock_now());
     nw_engine_wake();
 }
 
-void nw_networks_promise(void *start, size_t size, bool is_one_buffer)
+void nw_networks_add_stable_range(void *start, size_t size, bool is_one_buffer)
 {
     for (size_t i = 0; i < nw_engine.networks.count; i++) {
         if (!nw_engine.networks.working[i]->ops->add_stable_range)
@@ -94,7 +94,7 @@ void nw_networks_promise(void *start, size_t size, bool is_one_buffer)
     }
 }
 
-void nw_networks_take_back_promise(void *start)
+void nw_networks_remove_stable_range(void *start)
 {
     for (size_t i = 0; i < nw_engine.networks.count; i++) {
         if (!nw_engine.networks.working[i]->ops->add_stable_range)

@@ -31,10 +31,10 @@ void nw_networks_close(void);
 
 bool nw_networks_poll(bool is_idle);
 bool nw_networks_prepare_sleep(void);
-void nw_networks_tend(void);
+void nw_networks_tick(void);
 
 /* As in btl/network.h. They take the lock if a network wants to know. */
-void nw_networks_promise(void *start, size_t size, bool is_one_buffer);
-void nw_networks_take_back_promise(void *start);
+void nw_networks_add_stable_range(void *start, size_t size, bool is_one_buffer);
+void nw_networks_remove_stable_range(void *start);
 
 #endif

@@ -18,7 +18,7 @@ static void do_slow_round(void)
 {
     if (nw_engine.networks.count > 0) {
         nw_lock_enter_keeping_bias(&nw_engine.lock);
-        nw_networks_tend();
+        nw_networks_tick();
         nw_engine_unlock();
     }
     if (nw_sm_has_stale_mappings(nw_engine.sm)) {

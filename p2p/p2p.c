@@ -64,7 +64,7 @@ void nw_p2p_begin_closing(void)
     nw_unexpected_refuse();
 }
 
-bool nw_p2p_is_owing(void)
+bool nw_p2p_is_draining(void)
 {
     for (int i = 0; i < nw_engine.route_count; i++)
         if (!nw_outbox_is_empty(&nw_peer_at(i)->outbox) ||

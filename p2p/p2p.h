@@ -14,7 +14,7 @@ void nw_p2p_add_peer(nw_route_t *route);
 void nw_p2p_begin_closing(void);
 
 /* Whether a send, an answer or a transfer is unfinished. */
-bool nw_p2p_is_owing(void);
+bool nw_p2p_is_draining(void);
 
 /* After the communicators have been destroyed. */
 void nw_p2p_close(void);

@@ -29,7 +29,7 @@ void nw_rma_on_peer_end(nw_peer_t *peer)
         nw_region_note_ends(NW_CONTAINER_OF(link, nw_region_t, link));
 }
 
-bool nw_rma_is_owing(void)
+bool nw_rma_is_draining(void)
 {
     return nw_engine.rma && nw_channels_have_backlog();
 }

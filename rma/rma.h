@@ -7,7 +7,7 @@
 /* These need the engine's lock. */
 nw_am_handler_fn nw_rma_on_commands;
 void nw_rma_on_peer_end(nw_peer_t *peer);
-bool nw_rma_is_owing(void);
+bool nw_rma_is_draining(void);
 
 /* At the end of nw_finalize, when no other thread is left. */
 void nw_rma_close(void);

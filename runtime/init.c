@@ -72,7 +72,7 @@ static bool is_settled(void *unused)
     (void)unused;
     nw_engine_lock();
     const bool is_done =
-        !nw_p2p_is_owing() && !nw_rma_is_owing() && nw_list_is_empty(&nw_engine.deferred);
+        !nw_p2p_is_draining() && !nw_rma_is_draining() && nw_list_is_empty(&nw_engine.deferred);
     nw_engine_unlock();
     return is_done;
 }

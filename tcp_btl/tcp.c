@@ -116,7 +116,7 @@ static void start_leaving(nw_network_t *network)
 }
 
 /* Closing a socket with unread bytes resets it, which discards what is not yet acknowledged. */
-static bool is_owing(const nw_network_t *network)
+static bool is_draining(const nw_network_t *network)
 {
     NW_LIST_FOR_EACH(entry, &tcp_of(network)->peers) {
         NW_LIST_FOR_EACH(link, &peer_of(entry)->links)
@@ -135,7 +135,7 @@ static const nw_network_ops_t network_ops = {
     .probe = nw_tcp_probe,
     .tick = nw_tcp_tick,
     .start_leaving = start_leaving,
-    .is_owing = is_owing,
+    .is_draining = is_draining,
 };
 
 static nw_result_t start(nw_tcp_t *tcp)

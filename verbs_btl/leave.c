@@ -53,7 +53,7 @@ void nw_verbs_start_leaving(nw_network_t *network)
             nw_verbs_say_goodbye(peer);
 }
 
-bool nw_verbs_is_owing(const nw_network_t *network)
+bool nw_verbs_is_draining(const nw_network_t *network)
 {
     const nw_verbs_t *verbs = nw_verbs_of(&network->base);
     NW_VERBS_FOR_EACH_PEER(peer, verbs)

@@ -190,7 +190,7 @@ void nw_verbs_on_goodbye(nw_verbs_peer_t *peer);
 void nw_verbs_repeat_goodbye_ack(nw_verbs_peer_t *peer);
 void nw_verbs_on_goodbye_ack(nw_verbs_peer_t *peer);
 void nw_verbs_start_leaving(nw_network_t *network);
-bool nw_verbs_is_owing(const nw_network_t *network);
+bool nw_verbs_is_draining(const nw_network_t *network);
 
 /* fallback.c */
 /* Both say whether the peer has fallen back. */

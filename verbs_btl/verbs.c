@@ -138,7 +138,7 @@ static const nw_network_ops_t network_ops = {
     .on_loss = nw_verbs_on_loss,
     .tick = nw_verbs_tick,
     .start_leaving = nw_verbs_start_leaving,
-    .is_owing = nw_verbs_is_owing,
+    .is_draining = nw_verbs_is_draining,
 };
 
 static nw_result_t open_rails(nw_verbs_t *verbs)

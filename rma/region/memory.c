@@ -78,9 +78,9 @@ static void lay_out(nw_region_t *region, const int *ranks, int count, char *base
     region->control = self->part.control;
     region->update_locks = (nw_update_locks_t){base, control_size(region), (size_t)count};
     region->usable = region->grows ? 0 : self->part.size;
-    region->is_promised = is_allocated(region) && self->part.size > 0;
-    if (region->is_promised)
-        nw_networks_promise(self->part.data, self->part.size, !region->grows);
+    region->is_stable_range = is_allocated(region) && self->part.size > 0;
+    if (region->is_stable_range)
+        nw_networks_add_stable_range(self->part.data, self->part.size, !region->grows);
 }
 
 static nw_result_t map_shared(nw_region_t *region, nw_local_team_t *local)
@@ -132,8 +132,8 @@ nw_result_t nw_region_map(nw_region_t *region, nw_local_team_t *local)
 
 void nw_region_unmap(nw_region_t *region)
 {
-    if (region->is_promised)
-        nw_networks_take_back_promise(region->members[region->rank].part.data);
+    if (region->is_stable_range)
+        nw_networks_remove_stable_range(region->members[region->rank].part.data);
     nw_segment_detach(region->segment);
     if (region->private_size > 0)
         munmap(region->control, region->private_size);

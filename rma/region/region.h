@@ -104,7 +104,7 @@ typedef struct nw_region {
 
     nw_segment_t *segment; /* NULL if the memory is private */
     size_t private_size;
-    bool is_promised; /* its own part, to the networks */
+    bool is_stable_range; /* its own part, as the networks know */
 
     /* Under the engine's lock. */
     nw_list_t link;
