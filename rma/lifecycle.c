@@ -69,17 +69,21 @@ void nw_region_destroy(nw_region_t *region)
     free(region);
 }
 
-/* Needs the engine's lock. The first region makes it. */
-static nw_rma_t *open_state(void)
+/* The first region makes this layer's state. Returns false for lack of memory. */
+static bool take_id(uint32_t *id)
 {
-    if (nw_engine.rma)
-        return nw_engine.rma;
-    nw_rma_t *rma = malloc(sizeof *rma);
+    nw_engine_lock();
+    nw_rma_t *rma = nw_engine.rma;
+    if (!rma && (rma = nw_engine.rma = calloc(1, sizeof *rma))) {
+        nw_list_init(&rma->channels);
+        nw_list_init(&rma->regions);
+        nw_list_init(&rma->windows);
+        nw_list_init(&rma->heaps);
+    }
     if (rma)
-        *rma =
-            (nw_rma_t){NW_LIST_INIT(rma->channels), NW_LIST_INIT(rma->regions),
-                       NW_LIST_INIT(rma->windows), NW_LIST_INIT(rma->heaps), .last_region_id = 0};
-    return nw_engine.rma = rma;
+        *id = ++rma->last_region_id;
+    nw_engine_unlock();
+    return rma != NULL;
 }
 
 static nw_result_t check(const nw_comm_t *comm, const nw_win_options_t *options)
@@ -96,11 +100,9 @@ static nw_result_t check(const nw_comm_t *comm, const nw_win_options_t *options)
 
 static nw_region_t *new_region(const nw_comm_t *comm, const nw_region_options_t *options)
 {
-    nw_engine_lock();
-    const uint32_t id = open_state() ? ++nw_engine.rma->last_region_id : 0;
-    nw_engine_unlock();
+    uint32_t id = 0;
     nw_region_t *region =
-        id ? calloc(1, sizeof *region + (size_t)comm->size * sizeof(nw_member_t)) : NULL;
+        take_id(&id) ? calloc(1, sizeof *region + (size_t)comm->size * sizeof(nw_member_t)) : NULL;
     if (!region)
         return NULL;
     region->rank = comm->rank;

@@ -9,7 +9,6 @@ typedef enum nw_path_kind {
     NW_PATH_TRANSPORT, /* the transport's read and write at `address`, or commands if they fail */
     NW_PATH_RDMA,      /* the same through rdma.h */
     NW_PATH_SCATTERED, /* the same through `places`, a layout of mapped memory */
-    NW_PATH_VECTORED,  /* loads and stores in the blocks of such a layout */
     NW_PATH_COMMANDS,
 } nw_path_kind_t;
 

@@ -22,7 +22,7 @@ typedef struct work {
     char *result;
     size_t done;
     size_t size;
-    const struct iovec *block; /* the next one, for NW_PATH_VECTORED */
+    const struct iovec *block; /* the next one, if a vectored layout is updated in place */
     size_t within;             /* how much of it is done */
 } work_t;
 
@@ -240,7 +240,7 @@ static nw_result_t update_directly(nw_region_t *region, const nw_path_t *path, w
         if (path->kind == NW_PATH_MAPPED)
             apply(region, work->update, path->place + work->done, work->operand, work->result,
                   size);
-        else if (path->kind == NW_PATH_VECTORED)
+        else if (work->block)
             update_blocks(region, work, size);
         else
             is_done = update_a_copy(region, path, work, size);
@@ -315,11 +315,10 @@ nw_result_t nw_region_update_scattered(nw_region_t *region, int rank, const nw_l
     nw_member_t *target = &region->members[rank];
     if (!target->part.data && rank != region->rank)
         return NW_FAIL(NW_ERR_ARGUMENT, "rank %d is not mapped here", rank);
-    const nw_path_t path = {is_vector_of_elements(places, update.unit) ? NW_PATH_VECTORED
-                                                                       : NW_PATH_SCATTERED,
-                            target, .places = places};
+    const nw_path_t path = {NW_PATH_SCATTERED, target, .places = places};
+    work_t work = {update, operand, result, .size = places->size};
+    if (is_vector_of_elements(places, update.unit))
+        work.block = places->base;
     nw_count_one_sided();
-    return update_directly(
-        region, &path,
-        &(work_t){update, operand, result, .size = places->size, .block = places->base});
+    return update_directly(region, &path, &work);
 }
