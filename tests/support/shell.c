@@ -157,8 +157,8 @@ static const struct {
     {"mpi/modes", 12},
     {"mpi/requests", 9},
     {"mpi/threads", 6},
-    {"mpi/windows", 16},
-    {"one_sided/one_sided", 37},
+    {"mpi/windows", 17},
+    {"one_sided/one_sided", 39},
 };
 
 static int count_listed_cases(const char *program)
