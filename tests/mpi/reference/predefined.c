@@ -1,6 +1,7 @@
 /* Every predefined type, with every operation that is valid for it. */
 #include "tests/mpi/reference/plans.h"
 
+#include <float.h>
 #include <stddef.h>
 
 typedef enum family {
@@ -155,17 +156,29 @@ static void store(part_t part, void *item, number_t number)
         *(long double *)at = number;
 }
 
+static int exact_bits(part_t part)
+{
+    if (part.family == REAL)
+        return part.size == sizeof(float) ? FLT_MANT_DIG : DBL_MANT_DIG;
+    return 8 * part.size;
+}
+
+static int neutral_of(MPI_Op op, part_t part)
+{
+    return op == MPI_BAND ? -1 : (op == MPI_LAND || op == MPI_PROD) && part.offset == 0;
+}
+
 /* Nothing overflows or is rounded, so the order of the operands does not matter. */
 static number_t operand_of(MPI_Op op, part_t part, uint64_t random, bool is_active)
 {
-    const int bits = part.family != REAL ? 8 * part.size : part.size == sizeof(float) ? 24 : 53;
+    const int bits = exact_bits(part);
     const bool is_signed = part.family != UNSIGNED;
     if (op == MPI_MAXLOC || op == MPI_MINLOC)
         return pick(random, 0, part.offset ? 1000 : 5) - 2;
     if (op == MPI_MAX || op == MPI_MIN)
         return (int64_t)random >> (64 - bits);
     if (!is_active)
-        return op == MPI_BAND ? -1 : (op == MPI_LAND || op == MPI_PROD) && part.offset == 0;
+        return neutral_of(op, part);
     if (op == MPI_SUM)
         return (is_signed ? (int64_t)random : (int64_t)(random >> 1)) >> (66 - bits - !is_signed);
     if (op == MPI_PROD)
