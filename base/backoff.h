@@ -15,6 +15,7 @@
 /* Zero at the start of a wait, and whenever something has moved. */
 typedef struct nw_backoff {
     uint32_t spins;
+    uint32_t ticket; /* of the last sleep */
     uint64_t first_yield;
 } nw_backoff_t;
 

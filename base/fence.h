@@ -3,12 +3,17 @@
 #ifndef NW_BASE_FENCE_H
 #define NW_BASE_FENCE_H
 
+#include "base/clock.h"
 #include "base/compiler.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* Says whether this process can take either side. Unless both sides can, they need full fences. */
+/* No CPU holds a store back for this long. Between processes, waiting so long stands in for the
+ * heavy fence, which would interrupt every running rank of the node. */
+#define NW_STORE_GRACE (100 * NW_MICROSECOND)
+
+/* Says whether this process has the heavy fence. If not, both sides need full fences. */
 bool nw_fence_enable(void);
 
 NW_INLINE void nw_fence_light(void)
@@ -16,8 +21,7 @@ NW_INLINE void nw_fence_light(void)
     atomic_signal_fence(memory_order_seq_cst);
 }
 
-/* Against light fences in any process, or only in this one. Each is also a full fence. */
-void nw_fence_heavy(void);
+/* Against light fences in this process. Only if nw_fence_enable has said so. */
 void nw_fence_heavy_private(void);
 
 #endif

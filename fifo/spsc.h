@@ -14,6 +14,7 @@
 
 #include <stdalign.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct nw_spsc_slot {
@@ -67,6 +68,12 @@ static inline void nw_spsc_prefetch_free(const nw_spsc_t *ring, uint32_t ahead)
 {
     if (ring->room_until - ring->tail > ahead)
         __builtin_prefetch(&ring->slots[(ring->tail + ahead) & ring->producer_mask], 1);
+}
+
+/* Producer: whether the consumer is known to have freed every item. */
+static inline bool nw_spsc_is_drained(const nw_spsc_t *ring)
+{
+    return atomic_load_explicit(&ring->freed, memory_order_relaxed) == ring->tail;
 }
 
 #define NW_SPSC_SIZE(capacity) (sizeof(nw_spsc_t) + (capacity) * sizeof(nw_spsc_slot_t))

@@ -95,7 +95,6 @@ typedef struct nw_engine {
     unsigned sleepers;
     nw_networks_t networks;
     nw_doorbell_t *doorbell;
-    _Atomic(uint32_t) fenced_ticket; /* the last arming of the doorbell that all peers have seen */
     _Atomic(nw_condition_fn *) idle_hook;
     _Atomic(void *) idle_context;
     nw_list_t waiters;

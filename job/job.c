@@ -123,14 +123,13 @@ static nw_result_t run_modex(nw_result_t own)
     return result == NW_OK ? own : result;
 }
 
-static nw_result_t open_transports(bool has_asymmetric_fence)
+static nw_result_t open_transports(void)
 {
     nw_team_t *node = &nw_engine.rml->node;
     const nw_sm_options_t options = {
         .settings = &nw_engine.settings,
         .am = &nw_engine.handlers->am,
         .job = nw_engine.rml->job,
-        .has_asymmetric_fence = has_asymmetric_fence,
         .keeps_ptracer = nw_host_has_transports(),
     };
     bool is_alone = false;
@@ -166,8 +165,7 @@ void nw_job_leave(void)
 nw_result_t nw_job_join(const nw_handlers_t *handlers, const nw_bootstrap_t *bootstrap)
 {
     /* First, because the kernel does this at once while the process has only one thread. */
-    const bool has_asymmetric_fence = nw_fence_enable();
-    nw_lock_init(&nw_engine.lock, has_asymmetric_fence);
+    nw_lock_init(&nw_engine.lock, nw_fence_enable());
     nw_engine.handlers = handlers;
 
     nw_result_t result = bootstrap ? nw_rml_open_hosted(bootstrap, &nw_engine.rml)
@@ -177,7 +175,7 @@ nw_result_t nw_job_join(const nw_handlers_t *handlers, const nw_bootstrap_t *boo
     nw_engine.rank = nw_engine.rml->rank;
     nw_engine.size = nw_engine.rml->size;
     nw_ps_page_open(nw_engine.rml->job);
-    return open_transports(has_asymmetric_fence);
+    return open_transports();
 }
 
 static bool is_settled(void *count)

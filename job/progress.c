@@ -15,6 +15,7 @@ enum {
 };
 
 static const uint64_t longest_sleep_with_hook = 10 * NW_MILLISECOND;
+static const uint64_t longest_watching_sleep = 100 * NW_MILLISECOND;
 
 /* The hook drives a runtime that calls nw_progress in turn, and the wait decides when to yield. */
 static _Thread_local bool is_in_hook;
@@ -184,19 +185,20 @@ static bool prepare_sleep(void)
            nw_list_is_empty(&nw_engine.deferred) && nw_networks_prepare_sleep();
 }
 
-/* A bell that has stayed armed through a timed sleep needs no second fence. */
-static void show_armed_bell(uint32_t ticket)
+/* A neighbour's store may have been on its way while the bell was armed. See nw_neighbour_wake. */
+static uint64_t limit_watching_sleep(nw_backoff_t *backoff, uint32_t ticket, uint64_t timeout)
 {
-    if (atomic_load(&nw_engine.fenced_ticket) == ticket)
-        return;
-    nw_fence_heavy();
-    atomic_store(&nw_engine.fenced_ticket, ticket);
+    if (nw_sm_is_crowded(nw_engine.sm))
+        return timeout;
+    const bool is_newly_armed = backoff->ticket != ticket;
+    backoff->ticket = ticket;
+    return nw_min_size(timeout, is_newly_armed ? NW_STORE_GRACE : longest_watching_sleep);
 }
 
 /* Peers ring the doorbell for a frame or for room, and threads of this rank when they see a
  * sleeper. So whatever happens after the lock is released here cuts the sleep short. */
-static bool sleep_unless(nw_condition_fn *condition, void *context, uint64_t timeout,
-                         bool watches_memory)
+static bool sleep_unless(nw_backoff_t *backoff, nw_condition_fn *condition, void *context,
+                         uint64_t timeout, bool watches_memory)
 {
     nw_engine_lock();
     const uint32_t ticket = nw_doorbell_arm(nw_engine.doorbell);
@@ -205,7 +207,7 @@ static bool sleep_unless(nw_condition_fn *condition, void *context, uint64_t tim
     nw_engine_unlock();
 
     if (can_sleep && watches_memory)
-        show_armed_bell(ticket);
+        timeout = limit_watching_sleep(backoff, ticket, timeout);
     can_sleep = can_sleep && !condition(context);
     if (can_sleep)
         nw_doorbell_sleep(nw_engine.doorbell, ticket, timeout);
@@ -224,7 +226,7 @@ void nw_progress_rest(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_f
     if (!condition(context) && !nw_backoff_yield(backoff)) {
         if (!waiter->is_listed)
             nw_waiter_list(waiter, backoff->first_yield);
-        if (timeout == 0 || !sleep_unless(condition, context, timeout, watches_memory))
+        if (timeout == 0 || !sleep_unless(backoff, condition, context, timeout, watches_memory))
             nw_backoff_stay_awake(backoff);
     }
     /* Polls are far apart by now, and a network may be what ended the sleep. */

@@ -86,8 +86,8 @@ NW_INLINE void nw_progress_watch(const char *call, int peer, nw_condition_fn *co
 
 /* After a store that a neighbour may be watching for. Needs no lock.
  *
- * This is the doorbell's protocol with the cost moved to the sleeper, who runs the heavy fence
- * between arming and its last look. So either it sees the store, or this sees the bell armed. */
+ * This is the doorbell's protocol without the fence: a store that crosses the arming of the bell
+ * rings nothing, so the sleeper looks again after NW_STORE_GRACE, and now and then after that. */
 NW_INLINE void nw_neighbour_wake(const nw_sm_neighbour_t *neighbour)
 {
     if (NW_UNLIKELY(neighbour->needs_full_fence))

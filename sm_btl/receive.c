@@ -1,4 +1,4 @@
-/* Polls the inbox, and the rings of peers that have been busy lately. */
+/* Polls the inbox, and the rings of a bounded number of peers that have been busy lately. */
 #include "base/fence.h"
 #include "sm_btl/state.h"
 
@@ -84,6 +84,26 @@ static void answer_wake_request(const nw_sm_endpoint_t *from)
     nw_doorbell_ring(&from->part->doorbell);
 }
 
+static void set_polled_count(nw_sm_t *sm, size_t count)
+{
+    sm->polled_count = count;
+    const bool refuses = count >= sm->most_polled;
+    if (atomic_load_explicit(&sm->part->refuses_rings, memory_order_relaxed) != refuses)
+        atomic_store_explicit(&sm->part->refuses_rings, refuses, memory_order_relaxed);
+}
+
+static void start_polling(nw_sm_t *sm, nw_sm_endpoint_t *from, nw_sm_ring_t *ring)
+{
+    sm->polled[sm->polled_count] = (nw_sm_polled_t){.ring = ring, .from = from, .was_busy = true};
+    set_polled_count(sm, sm->polled_count + 1);
+}
+
+static void stop_polling(nw_sm_t *sm, nw_sm_polled_t *polled)
+{
+    set_polled_count(sm, sm->polled_count - 1);
+    *polled = sm->polled[sm->polled_count];
+}
+
 NW_OUT_OF_LINE static bool take_from_inbox(nw_sm_t *sm, const nw_sm_frame_t *node)
 {
     /* Every node lies in its sender's part. */
@@ -94,8 +114,7 @@ NW_OUT_OF_LINE static bool take_from_inbox(nw_sm_t *sm, const nw_sm_frame_t *nod
         return false;
     nw_mpsc_release(&sm->part->inbox);
     if (size == NW_SM_RING_NOTICE)
-        sm->polled[sm->polled_count++] =
-            (nw_sm_polled_t){&from->part->rings[node->ring], from, true};
+        start_polling(sm, from, &from->part->rings[node->ring]);
     else if (size == NW_SM_WAKE_REQUEST)
         answer_wake_request(from);
     else
@@ -103,37 +122,42 @@ NW_OUT_OF_LINE static bool take_from_inbox(nw_sm_t *sm, const nw_sm_frame_t *nod
     return true;
 }
 
-static void stop_polling(nw_sm_t *sm, nw_sm_polled_t *polled)
+static bool is_in_grace(nw_sm_polled_t *polled)
 {
-    *polled = sm->polled[--sm->polled_count];
+    if (!nw_parking_ask_for_fences(&polled->ring->parking))
+        return polled->grace_end != 0 && nw_clock_now() < polled->grace_end;
+    polled->grace_end = nw_clock_now() + NW_STORE_GRACE;
+    return true;
 }
 
-static bool finish_parking(nw_sm_ring_t *ring)
+static void try_to_park(nw_sm_t *sm, nw_sm_polled_t *polled)
 {
-    if (!nw_spsc_peek(nw_sm_ring_queue(ring)))
-        return nw_parking_finish(&ring->parking);
-    nw_parking_cancel(&ring->parking);
-    return false;
+    nw_parking_t *parking = &polled->ring->parking;
+    nw_spsc_t *queue = nw_sm_ring_queue(polled->ring);
+    if (is_in_grace(polled) || !nw_parking_begin(parking))
+        return;
+    nw_spsc_free_slots(queue);
+    if (nw_spsc_peek(queue))
+        nw_parking_cancel(parking);
+    else if (nw_parking_finish(parking))
+        stop_polling(sm, polled);
+}
+
+NW_OUT_OF_LINE static void park_all_but(nw_sm_t *sm, size_t kept)
+{
+    for (size_t i = sm->polled_count; i-- > kept;)
+        try_to_park(sm, &sm->polled[i]);
 }
 
 /* Parks the rings that have not been busy, and starts a new period for the others. */
 NW_OUT_OF_LINE static void sweep(nw_sm_t *sm)
 {
-    bool is_any_idle = false;
-    for (size_t i = 0; i < sm->polled_count; i++) {
-        if (!sm->polled[i].was_busy) {
-            nw_parking_begin(&sm->polled[i].ring->parking);
-            is_any_idle = true;
-        }
-    }
-    if (is_any_idle)
-        nw_fence_heavy();
-    for (size_t i = sm->polled_count; i-- > 0;) {
-        nw_sm_polled_t *polled = &sm->polled[i];
-        if (!polled->was_busy && finish_parking(polled->ring))
-            stop_polling(sm, polled);
+    nw_sm_resume_rings(sm);
+    for (size_t i = sm->polled_count; i-- > 0 && sm->polled_count > 1;) {
+        if (sm->polled[i].was_busy)
+            sm->polled[i].was_busy = false;
         else
-            polled->was_busy = false;
+            try_to_park(sm, &sm->polled[i]);
     }
 }
 
@@ -154,7 +178,10 @@ bool nw_sm_poll(nw_btl_t *btl)
     bool has_moved = NW_UNLIKELY(nw_mpsc_peek(&sm->part->inbox)) && poll_inbox(sm);
     for (size_t i = 0; i < sm->polled_count; i++)
         has_moved |= poll_ring(&sm->polled[i]);
-    if (NW_UNLIKELY(++sm->polls % POLLS_BETWEEN_SWEEPS == 0) && sm->polled_count > 1)
+    /* Several senders may announce their rings before they see that there is no room. */
+    if (NW_UNLIKELY(sm->polled_count > sm->most_polled))
+        park_all_but(sm, sm->most_polled);
+    if (NW_UNLIKELY(++sm->polls % POLLS_BETWEEN_SWEEPS == 0))
         sweep(sm);
     return has_moved;
 }
@@ -163,9 +190,8 @@ bool nw_sm_poll(nw_btl_t *btl)
 bool nw_sm_prepare_sleep(nw_btl_t *btl)
 {
     nw_sm_t *sm = nw_sm_of(btl);
-    for (size_t i = 0; i < sm->polled_count; i++)
-        sm->polled[i].was_busy = false;
-    sweep(sm);
+    nw_sm_resume_rings(sm);
+    park_all_but(sm, 0);
     return sm->polled_count == 0 && !nw_mpsc_peek(&sm->part->inbox);
 }
 

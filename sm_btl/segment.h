@@ -17,10 +17,12 @@
 
 #include <assert.h>
 
-#define NW_SM_LAYOUT_ID UINT32_C(0x534d0006)
+#define NW_SM_LAYOUT_ID UINT32_C(0x534d0007)
 
 enum {
     NW_SM_RINGS = 32,
+    /* Enough for the 26 neighbours of a halo. Other senders keep to the inbox. */
+    NW_SM_MOST_POLLED = 32,
     NW_SM_RING_SLOTS = 256,
     /* Larger than an L2 cache, so that lines have left the receiver's before they are reused. */
     NW_SM_STAGING_SIZE = 2 << 20,
@@ -67,7 +69,6 @@ typedef struct nw_sm_identity {
     uint64_t token;
     uint64_t token_address; /* of a private copy, which proves whose memory `pid` leads to */
     int32_t pid;
-    bool has_asymmetric_fence;
 } nw_sm_identity_t;
 
 typedef struct nw_sm_export {
@@ -88,6 +89,7 @@ typedef struct nw_sm_exports {
 typedef struct nw_sm_part {
     nw_mpsc_t inbox;
     alignas(NW_CACHE_LINE) nw_doorbell_t doorbell;
+    atomic_bool refuses_rings; /* it is polling as many as it will; only a hint */
     alignas(NW_CACHE_LINE) nw_life_t life;
     nw_sm_identity_t identity;
     nw_binding_t binding; /* written once too */

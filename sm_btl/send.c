@@ -2,7 +2,7 @@
  * an SPSC ring of their own.
  *
  * Order holds across the change. A new ring is announced through the inbox, behind the frames sent
- * there, and a ring is reassigned only when it is parked, and so empty. */
+ * there, and a ring is passed over or reassigned only when it is parked and empty. */
 #include "base/copy.h"
 #include "base/fence.h"
 #include "base/topology.h"
@@ -10,6 +10,7 @@
 
 enum {
     FRAMES_TO_EARN_A_RING = 8,
+    FRAMES_TO_DROP_FENCES = 64,
     SLOTS_CLAIMED_AHEAD = 16,
     SLOTS_RECLAIMED_AHEAD = 2, /* from a receiver that has caught up and fetched them too soon */
     /* The receiver copies one chunk out while the sender copies the next in. */
@@ -30,24 +31,56 @@ static void push_to_inbox(const nw_sm_endpoint_t *to, void *node)
     nw_doorbell_ring(&to->part->doorbell);
 }
 
-NW_OUT_OF_LINE static void announce_ring(const nw_sm_endpoint_t *to)
+static void resume_ring(nw_sm_endpoint_t *to)
 {
+    if (!nw_parking_resume(&to->ring->parking))
+        return;
+    to->fenced_frames = 0;
     nw_sm_frame_t *notice = (void *)to->ring->notice.item;
     notice->size = NW_SM_RING_NOTICE;
     notice->ring = (uint32_t)(to->ring - to->sm->part->rings);
     push_to_inbox(to, notice);
 }
 
-NW_INLINE void commit_to_ring(const nw_sm_endpoint_t *to, nw_sm_ring_t *ring)
+void nw_sm_resume_rings(nw_sm_t *sm)
+{
+    for (size_t i = 0; i < NW_SM_RINGS; i++)
+        if (sm->ring_users[i] && !nw_spsc_is_drained(nw_sm_ring_queue(&sm->part->rings[i])))
+            resume_ring(sm->ring_users[i]);
+}
+
+NW_OUT_OF_LINE static void finish_fenced_commit(nw_sm_endpoint_t *to)
+{
+    resume_ring(to);
+    if (++to->fenced_frames % FRAMES_TO_DROP_FENCES == 0)
+        nw_parking_drop_fences(&to->ring->parking);
+}
+
+NW_INLINE void commit_to_ring(nw_sm_endpoint_t *to, nw_sm_ring_t *ring)
 {
     nw_spsc_commit(nw_sm_ring_queue(ring));
     nw_spsc_prefetch_free(nw_sm_ring_queue(ring), SLOTS_CLAIMED_AHEAD);
     nw_spsc_prefetch_free(nw_sm_ring_queue(ring), SLOTS_RECLAIMED_AHEAD);
-    if (NW_UNLIKELY(to->needs_full_fence))
-        atomic_thread_fence(memory_order_seq_cst);
     nw_fence_light();
-    if (NW_UNLIKELY(nw_parking_resume(&ring->parking)))
-        announce_ring(to);
+    if (NW_UNLIKELY(!nw_parking_is_unfenced(&ring->parking)))
+        finish_fenced_commit(to);
+}
+
+static bool is_unused(nw_sm_ring_t *ring)
+{
+    return nw_parking_is_parked(&ring->parking) && nw_spsc_is_drained(nw_sm_ring_queue(ring));
+}
+
+NW_INLINE bool refuses_rings(const nw_sm_endpoint_t *to)
+{
+    return atomic_load_explicit(&to->part->refuses_rings, memory_order_relaxed);
+}
+
+/* NULL if the next frame is for the inbox. */
+NW_INLINE nw_sm_ring_t *choose_ring(const nw_sm_endpoint_t *to)
+{
+    nw_sm_ring_t *ring = to->ring;
+    return NW_UNLIKELY(refuses_rings(to)) && ring && is_unused(ring) ? NULL : ring;
 }
 
 /* Prefers a ring that nobody has, and otherwise takes one that its receiver has parked. */
@@ -57,7 +90,7 @@ static size_t find_ring(const nw_sm_t *sm)
     for (size_t i = 0; i < NW_SM_RINGS; i++) {
         if (!sm->ring_users[i])
             return i;
-        if (nw_parking_is_parked(&sm->part->rings[i].parking))
+        if (is_unused(&sm->part->rings[i]))
             found = i;
     }
     return found;
@@ -65,7 +98,7 @@ static size_t find_ring(const nw_sm_t *sm)
 
 static void count_towards_ring(nw_sm_endpoint_t *to)
 {
-    if (++to->frames_without_ring % FRAMES_TO_EARN_A_RING != 0)
+    if (++to->frames_without_ring % FRAMES_TO_EARN_A_RING != 0 || to->ring || refuses_rings(to))
         return;
     nw_sm_t *sm = to->sm;
     const size_t index = find_ring(sm);
@@ -121,7 +154,7 @@ bool nw_sm_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const
                       size_t size)
 {
     nw_sm_endpoint_t *to = nw_sm_endpoint_of(endpoint);
-    nw_sm_ring_t *ring = to->ring;
+    nw_sm_ring_t *ring = choose_ring(to);
     if (NW_UNLIKELY(!ring))
         return send_short_without_ring(to, header, payload, size);
     nw_sm_frame_t *frame = nw_spsc_reserve(nw_sm_ring_queue(ring));
@@ -196,7 +229,7 @@ size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
     if (wanted <= NW_BTL_SHORT_MAX)
         return send_short_piece(to, header, payload);
 
-    nw_sm_ring_t *ring = to->ring;
+    nw_sm_ring_t *ring = choose_ring(to);
     nw_sm_frame_t *frame = ring ? nw_spsc_reserve(nw_sm_ring_queue(ring)) : NULL;
     if (ring && !frame)
         return 0;

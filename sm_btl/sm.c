@@ -32,6 +32,7 @@ static void destroy(nw_sm_t *sm)
 static void close_sm(nw_btl_t *btl)
 {
     nw_sm_t *sm = nw_sm_of(btl);
+    nw_sm_resume_rings(sm);
     for (size_t i = 0; i < sm->size; i++)
         nw_sm_drop_mappings(&sm->endpoints[i], true);
     nw_life_end(&sm->life_holder);
@@ -75,13 +76,13 @@ static nw_sm_t *create(const nw_team_t *node, const nw_sm_options_t *options)
         return NULL;
     sm->base.ops = &ops;
     sm->am = options->am;
+    sm->most_polled = NW_SM_MOST_POLLED;
     sm->size = (size_t)node->size;
     sm->index = (size_t)node->index;
     sm->part_size = nw_whole_pages(sizeof(nw_sm_part_t) + sm->size * sizeof(nw_sm_pair_t));
     sm->identity = (nw_sm_identity_t){
         .token_address = (uintptr_t)&sm->identity.token,
         .pid = getpid(),
-        .has_asymmetric_fence = options->has_asymmetric_fence,
     };
     sm->binding = find_binding(node, options->job);
     nw_sm_staging_init(&sm->staging);
@@ -118,8 +119,6 @@ static void connect_peer(nw_sm_t *sm, size_t index, int peer)
     *endpoint = (nw_sm_endpoint_t){
         .base = {.ops = &ops, .transport = NW_TRANSPORT_SM},
         .sm = sm,
-        .needs_full_fence =
-            !sm->identity.has_asymmetric_fence || !part->identity.has_asymmetric_fence,
         .peer = peer,
         .part = part,
         .outbound = &sm->part->pairs[index],
@@ -192,7 +191,7 @@ nw_sm_neighbour_t nw_sm_neighbour(nw_btl_t *btl, int index)
 {
     const nw_sm_endpoint_t *endpoint = &nw_sm_of(btl)->endpoints[index];
     return (nw_sm_neighbour_t){endpoint->part->coll_area, &endpoint->part->doorbell,
-                               endpoint->needs_full_fence};
+                               endpoint->sm->is_crowded};
 }
 
 nw_location_t nw_sm_location(nw_btl_t *btl, int index)

@@ -15,14 +15,13 @@
 typedef struct nw_sm_neighbour {
     void *coll_area; /* zeroed pages in its part, reserved for shared-memory collectives */
     nw_doorbell_t *doorbell;
-    bool needs_full_fence; /* it or this rank lacks the asymmetric fence */
+    bool needs_full_fence; /* the node is crowded, so that its ranks sleep often */
 } nw_sm_neighbour_t;
 
 typedef struct nw_sm_options {
     const nw_settings_t *settings;
     const nw_am_table_t *am;
     const char *job;
-    bool has_asymmetric_fence;
     bool keeps_ptracer; /* Yama has one exception a process, and the host may have set it */
 } nw_sm_options_t;
 

@@ -18,13 +18,13 @@ typedef struct nw_sm_endpoint {
     nw_btl_endpoint_t base;
     struct nw_sm *sm;
     nw_sm_ring_t *ring; /* to the peer, if the pair is busy */
-    bool needs_full_fence;
     int peer;
     nw_sm_part_t *part;
     nw_sm_pair_t *outbound; /* in this rank's part */
     nw_sm_pair_t *inbound;  /* in the peer's */
     nw_sm_quota_t quota;
     uint32_t frames_without_ring;
+    uint32_t fenced_frames; /* since the ring was last parked */
     nw_sm_access_t access;
     uint32_t sampled_count;
     unsigned slow_fetches; /* one bit each, the latest lowest */
@@ -37,7 +37,8 @@ typedef struct nw_sm_endpoint {
 typedef struct nw_sm_polled {
     nw_sm_ring_t *ring;
     nw_sm_endpoint_t *from;
-    bool was_busy; /* since the last sweep */
+    bool was_busy;      /* since the last sweep */
+    uint64_t grace_end; /* 0 unless the ring has been UNFENCED */
 } nw_sm_polled_t;
 
 typedef struct nw_sm {
@@ -46,6 +47,7 @@ typedef struct nw_sm {
     nw_sm_part_t *part;
     nw_sm_polled_t *polled; /* with room for one from each peer */
     size_t polled_count;
+    size_t most_polled;
     uint32_t polls;
 
     nw_sm_endpoint_t *endpoints; /* by index on the node */
@@ -89,6 +91,7 @@ bool nw_sm_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const
 size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
                   const nw_btl_payload_t *payload);
 void nw_sm_await_room(nw_btl_endpoint_t *endpoint);
+void nw_sm_resume_rings(nw_sm_t *sm);
 
 /* receive.c */
 bool nw_sm_poll(nw_btl_t *btl);

@@ -276,17 +276,23 @@ START_TEST(the_consumer_is_told_only_if_it_finished_parking_first)
     ck_assert(nw_parking_is_parked(&parking) && nw_parking_resume(&parking));
     ck_assert(!nw_parking_resume(&parking));
 
-    nw_parking_begin(&parking);
+    ck_assert(nw_parking_begin(&parking));
     ck_assert(!nw_parking_is_parked(&parking) && !nw_parking_resume(&parking));
     ck_assert(!nw_parking_finish(&parking) && !nw_parking_is_parked(&parking));
 
-    nw_parking_begin(&parking);
+    ck_assert(nw_parking_begin(&parking));
     nw_parking_cancel(&parking);
     ck_assert(!nw_parking_is_parked(&parking) && !nw_parking_resume(&parking));
 
-    nw_parking_begin(&parking);
+    ck_assert(nw_parking_begin(&parking));
     ck_assert(nw_parking_finish(&parking) && nw_parking_is_parked(&parking));
     ck_assert(nw_parking_resume(&parking) && !nw_parking_resume(&parking));
+
+    nw_parking_drop_fences(&parking);
+    ck_assert(!nw_parking_begin(&parking) && nw_parking_ask_for_fences(&parking));
+    ck_assert(!nw_parking_ask_for_fences(&parking) && nw_parking_begin(&parking));
+    nw_parking_drop_fences(&parking);
+    ck_assert(!nw_parking_is_unfenced(&parking));
 }
 END_TEST
 

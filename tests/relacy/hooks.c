@@ -67,10 +67,21 @@ static void futex(va_list arguments)
 
 static void membarrier(int command)
 {
-    if (command == MEMBARRIER_CMD_GLOBAL_EXPEDITED)
-        checker_fence(SITE(OPERATION_MEMBARRIER, memory_order_seq_cst, 0));
     if (command == MEMBARRIER_CMD_PRIVATE_EXPEDITED)
         checker_fence(SITE(OPERATION_MEMBARRIER, memory_order_seq_cst, 0));
+}
+
+bool does_time_deliver_stores;
+
+/* Any grace period is over by the next look at the clock. */
+int modelled_clock_gettime(clockid_t clock, struct timespec *now)
+{
+    static time_t seconds;
+    (void)clock;
+    if (does_time_deliver_stores)
+        checker_fence(SITE(OPERATION_MEMBARRIER, memory_order_seq_cst, 0));
+    *now = (struct timespec){.tv_sec = ++seconds};
+    return 0;
 }
 
 long modelled_syscall(long number, ...)

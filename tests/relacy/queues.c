@@ -1,6 +1,5 @@
 /* The parts of fifo/ by themselves, with no fence nearby that could hide a weak ordering. */
 #include "base/clock.h"
-#include "base/fence.h"
 #include "fifo/doorbell.h"
 #include "fifo/mpsc.h"
 #include "fifo/parking.h"
@@ -146,8 +145,7 @@ static bool is_made_anew;
 static void make_polled_ring(void)
 {
     make_ring_of_two();
-    nw_fence_enable();
-    nw_parking_cancel(&parking);
+    nw_parking_resume(&parking);
     CHECK(nw_mpsc_init(&queue) == NW_OK);
 }
 
@@ -160,8 +158,7 @@ static void make_polled_ring_to_make_anew(void)
 static void take_one_and_park(void)
 {
     expect(1);
-    nw_parking_begin(&parking);
-    nw_fence_heavy();
+    CHECK(nw_parking_begin(&parking));
     CHECK(!nw_spsc_peek(ring) && nw_parking_finish(&parking));
 }
 

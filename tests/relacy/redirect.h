@@ -43,6 +43,8 @@
 #define atomic_thread_fence(order) checker_fence(SITE(OPERATION_FENCE, order, 0))
 #define atomic_signal_fence(order) checker_fence(SITE(OPERATION_SIGNAL_FENCE, order, 0))
 
+#define clock_gettime modelled_clock_gettime
+
 /* So that each use can be removed by itself. */
 #include "base/fence.h"
 #define nw_fence_light()                                                                 \

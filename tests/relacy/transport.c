@@ -1,6 +1,5 @@
 /* The shared-memory transport, with ranks that sleep whenever they cannot go on. */
 #include "base/clock.h"
-#include "base/fence.h"
 #include "rml_bcast/share.h"
 #include "sm_btl/sm.h"
 #include "sm_btl/state.h"
@@ -19,7 +18,6 @@ enum {
 };
 
 static nw_btl_t *ranks[RANKS];
-static bool has_asymmetric_fence;
 static uint64_t sent[RANKS];
 static uint64_t received[RANKS];
 static uint64_t unread;
@@ -40,8 +38,7 @@ static void open_rank(int index)
     static const int numbers[RANKS] = {RECEIVER, SENDER, OTHER_SENDER};
     static const nw_settings_t settings;
     nw_team_t node = {.size = RANKS, .index = index, .ranks = numbers};
-    const nw_sm_options_t options = {
-        .settings = &settings, .am = &am, .job = "", .has_asymmetric_fence = has_asymmetric_fence};
+    const nw_sm_options_t options = {.settings = &settings, .am = &am, .job = ""};
     CHECK(nw_sm_open(&node, &options, &ranks[index]) == NW_OK);
 }
 
@@ -114,6 +111,12 @@ static void send_three(void)
     send_one(SENDER, SHORT);
 }
 
+static void send_three_and_rest(void)
+{
+    send_three();
+    ranks[SENDER]->ops->prepare_sleep(ranks[SENDER]);
+}
+
 static void send_three_staged(void)
 {
     for (int i = 0; i < 3; i++)
@@ -130,12 +133,6 @@ static void pass_one_frame(void)
     unread = 1;
     CHECK(try_to_send(SENDER, SHORT));
     receive_all();
-}
-
-static void open_ranks(bool with_asymmetric_fence)
-{
-    has_asymmetric_fence = with_asymmetric_fence && nw_fence_enable();
-    open_rank(0);
 }
 
 /* Leaves the ring polled, and so small that a few frames fill it. */
@@ -160,14 +157,14 @@ static void shrink_staging(uint32_t units)
 
 static void start_without_ring(void)
 {
-    open_ranks(true);
+    open_rank(0);
     unread = 3;
 }
 
 /* The frame that earned the ring is still in the inbox. */
 static void start_with_new_ring(void)
 {
-    open_ranks(true);
+    open_rank(0);
     CHECK(try_to_send(SENDER, SHORT));
     while (!nw_sm_endpoint_of(way_from(SENDER))->ring) {
         unread = 1;
@@ -179,28 +176,45 @@ static void start_with_new_ring(void)
 
 static void start_with_ring(void)
 {
-    open_ranks(true);
+    open_rank(0);
     earn_ring(4);
     unread = 3;
 }
 
-static void start_with_ring_and_full_fences(void)
+static void start_with_unfenced_ring(void)
 {
-    open_ranks(false);
-    earn_ring(4);
-    unread = 3;
+    start_with_ring();
+    nw_parking_drop_fences(&nw_sm_endpoint_of(way_from(SENDER))->ring->parking);
+}
+
+static void start_with_unfenced_ring_on_real_cpus(void)
+{
+    start_with_unfenced_ring();
+    does_time_deliver_stores = true;
+}
+
+static void start_before_fences_are_dropped(void)
+{
+    start_with_ring();
+    nw_sm_endpoint_of(way_from(SENDER))->fenced_frames = UINT32_MAX;
+}
+
+static void start_with_no_room_for_the_ring(void)
+{
+    start_with_ring();
+    nw_sm_of(ranks[RECEIVER])->most_polled = 0;
 }
 
 static void start_with_ring_of_one(void)
 {
-    open_ranks(true);
+    open_rank(0);
     earn_ring(1);
     unread = 3;
 }
 
 static void start_with_ring_and_little_staging(void)
 {
-    open_ranks(true);
+    open_rank(0);
     earn_ring(4);
     shrink_staging(2);
     unread = 3;
@@ -208,7 +222,7 @@ static void start_with_ring_and_little_staging(void)
 
 static void start_without_staging(void)
 {
-    open_ranks(true);
+    open_rank(0);
     shrink_staging(0);
     unread = 3;
 }
@@ -216,8 +230,13 @@ static void start_without_staging(void)
 SCENARIO(inbox_of_two_senders, 2, start_without_ring, receive_all, send_two, send_from_another);
 SCENARIO(inbox_gives_way_to_a_ring, 2, start_with_new_ring, receive_all, send_two);
 SCENARIO(ring_is_parked_and_announced, 2, start_with_ring, receive_all, send_three);
-SCENARIO(ring_is_parked_with_full_fences, 2, start_with_ring_and_full_fences, receive_all,
+SCENARIO(ring_is_parked_after_its_grace, 2, start_with_unfenced_ring_on_real_cpus, receive_all,
          send_three);
+SCENARIO(ring_is_parked_too_soon_and_resumed, 2, start_with_unfenced_ring, receive_all,
+         send_three_and_rest);
+SCENARIO(ring_is_parked_as_it_drops_its_fences, 2, start_before_fences_are_dropped, receive_all,
+         send_three_and_rest);
+SCENARIO(ring_gives_way_to_the_inbox, 2, start_with_no_room_for_the_ring, receive_all, send_three);
 SCENARIO(full_ring_makes_the_sender_ask_to_be_woken, 1, start_with_ring_of_one, receive_all,
          send_three);
 SCENARIO(staged_bytes_are_used_again, 1, start_with_ring_and_little_staging, receive_all,

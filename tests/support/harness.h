@@ -53,7 +53,7 @@ void run_command(const char *command);
 /* Skips the test unless scripts/nodes works here. */
 void require_nodes(void);
 
-/* The next five change the calling process, a test or a rank body, and all that it starts later.
+/* The next six change the calling process, a test or a rank body, and all that it starts later.
  * They must be called before it has threads, and skip the test where the kernel refuses. */
 
 /* An empty /dev/shm and SysV namespace of its own. `shm_options` are those of a tmpfs, such as
@@ -69,6 +69,9 @@ void deny_system_call(const char *name, int error);
 
 /* Makes it raise SIGSYS instead of running, which by default ends the process. */
 void trap_system_call(const char *name);
+
+/* Raises SIGSYS at a membarrier call that would interrupt other processes. */
+void forbid_global_memory_barriers(void);
 
 /* Gives up root's power to bypass file modes, limits and ptrace rules. The user id stays, so that
  * the build tree is still readable. */

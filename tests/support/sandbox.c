@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <linux/membarrier.h>
 #include <linux/securebits.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -79,11 +80,13 @@ void require_nodes(void)
         skip_test("this machine does not let its user make network namespaces");
 }
 
-static void filter_system_call(const char *name, uint32_t action)
+static void filter_system_call(const char *name, uint32_t action,
+                               const struct scmp_arg_cmp *only_if)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
     REQUIRE(filter);
-    REQUIRE(seccomp_rule_add(filter, action, seccomp_syscall_resolve_name(name), 0) == 0);
+    REQUIRE(seccomp_rule_add_array(filter, action, seccomp_syscall_resolve_name(name),
+                                   only_if != NULL, only_if) == 0);
     const int loaded = seccomp_load(filter);
     seccomp_release(filter);
     if (loaded != 0)
@@ -92,14 +95,20 @@ static void filter_system_call(const char *name, uint32_t action)
 
 void deny_system_call(const char *name, int error)
 {
-    filter_system_call(name, SCMP_ACT_ERRNO((unsigned)error));
+    filter_system_call(name, SCMP_ACT_ERRNO((unsigned)error), NULL);
 }
 
 void trap_system_call(const char *name)
 {
     /* Unlike 0, this limit also holds back a core dump that would go to a program. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){1, 1});
-    filter_system_call(name, SCMP_ACT_TRAP);
+    filter_system_call(name, SCMP_ACT_TRAP, NULL);
+}
+
+void forbid_global_memory_barriers(void)
+{
+    filter_system_call("membarrier", SCMP_ACT_TRAP,
+                       &SCMP_A0(SCMP_CMP_EQ, MEMBARRIER_CMD_GLOBAL_EXPEDITED));
 }
 
 void drop_privileges(void)

@@ -1,0 +1,101 @@
+/* What a rank's polling and waiting cost on a large or crowded node, in counts. */
+#include "job/engine.h"
+#include "sm_btl/state.h"
+#include "tests/support/harness.h"
+
+#include <nearwire/nearwire.h>
+
+#include <unistd.h>
+
+static void send_number(int peer, int number)
+{
+    REQUIRE_OK(nw_send(nw_world(), peer, 0, &number, sizeof number));
+}
+
+static void expect_number(int peer, int number)
+{
+    int received = -1;
+    REQUIRE_OK(nw_recv(nw_world(), peer, 0, &received, sizeof received, NULL));
+    REQUIRE(received == number);
+}
+
+/* Without sleeping, which would park every ring. Returns the most that were polled meanwhile. */
+static size_t poll_for_number(int peer, int number)
+{
+    size_t most = 0;
+    for (bool is_there = false; !is_there;) {
+        REQUIRE_OK(nw_iprobe(nw_world(), peer, 0, &is_there, NULL));
+        nw_engine_lock();
+        most = nw_max_size(most, nw_sm_of(nw_engine.sm)->polled_count);
+        nw_engine_unlock();
+    }
+    expect_number(peer, number);
+    return most;
+}
+
+RANK_BODY(gather)
+{
+    REQUIRE_OK(nw_init());
+    const int senders = nw_engine.size - 1;
+    size_t most = 0;
+    for (int round = 0; round < 24; round++) {
+        if (nw_engine.rank > 0) {
+            expect_number(0, round);
+            send_number(0, round);
+            continue;
+        }
+        for (int peer = 1; peer <= senders; peer++)
+            send_number(peer, round);
+        for (int peer = 1; peer <= senders; peer++)
+            most = nw_max_size(most, poll_for_number(peer, round));
+    }
+    REQUIRE(nw_engine.rank > 0 || most == nw_min_size((size_t)senders, NW_SM_MOST_POLLED));
+    REQUIRE_OK(nw_finalize());
+}
+
+START_TEST(a_halo_has_a_ring_for_each_neighbour_and_a_gather_has_no_more)
+{
+    expect_success(run_job(1 + 26, "gather", ""));
+    expect_success(run_job(48, "gather", ""));
+}
+END_TEST
+
+RANK_BODY(be_late)
+{
+    forbid_global_memory_barriers();
+    REQUIRE_OK(nw_init());
+    if (nw_engine.rank == 0) {
+        const nw_sm_endpoint_t *to = nw_sm_endpoint_of(nw_engine.routes[1]->endpoint);
+        int sent = 0;
+        while (!to->ring || !nw_parking_is_unfenced(&to->ring->parking))
+            send_number(1, sent++);
+        while (!nw_parking_is_parked(&to->ring->parking))
+            usleep(1000);
+        send_number(1, -1);
+    } else {
+        for (int number = 0; number != -1;)
+            REQUIRE_OK(nw_recv(nw_world(), 0, 0, &number, sizeof number, NULL));
+    }
+    for (int late = 0; late < nw_engine.size; late++) {
+        if (late == nw_engine.rank)
+            usleep(30 * 1000);
+        REQUIRE_OK(nw_barrier(nw_world()));
+    }
+    REQUIRE_OK(nw_finalize());
+}
+
+START_TEST(waiting_for_a_late_rank_interrupts_no_other)
+{
+    expect_success(run_job(2, "be_late", ""));
+}
+END_TEST
+
+Suite *make_suite(void)
+{
+    Suite *suite = suite_create("scale");
+    TCase *all = tcase_create("scale");
+    tcase_add_test(all, a_halo_has_a_ring_for_each_neighbour_and_a_gather_has_no_more);
+    tcase_add_test(all, waiting_for_a_late_rank_interrupts_no_other);
+    suite_add_tcase(suite, all);
+    return suite;
+}
