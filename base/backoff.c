@@ -6,21 +6,28 @@
 #include <sys/resource.h>
 
 enum {
-    SPINS_WHEN_ALONE = 4096,
+    SPINS_WHEN_ALONE = 1024,
     YIELDS_BETWEEN_CHECKS = 64,
     SWITCHES_IN_A_CROWD = 4,
+    /* A sleep and a wake-up cost about as much as this many. */
+    YIELDS_ON_A_CROWDED_NODE = 4,
     POLLS_BETWEEN_YIELDS_WHEN_ALONE = 1024,
     POLLS_BETWEEN_YIELDS_WHEN_CROWDED = 4,
     /* After a slow yield, yields are avoided for this many times as long. */
-    SLOW_YIELD_PENALTY = 16,
+    SLOW_YIELD_PENALTY = 32,
 };
 
-/* Sleeping costs a membarrier, which interrupts the peers' CPUs; this wait amortizes it. */
+/* Waking up takes tens of microseconds, which this long a wait makes negligible. */
 static const uint64_t time_before_sleep = 10 * NW_MILLISECOND;
+static const uint64_t time_before_sleep_on_crowded_node = 100 * NW_MICROSECOND;
+/* A busy process keeps the CPU for its slice, even from a thread that has been woken. */
+static const uint64_t time_before_sleep_beside_busy = 500 * NW_MICROSECOND;
 static const uint64_t slow_yield = NW_MILLISECOND;
 static const uint64_t longest_penalty = 100 * NW_MILLISECOND;
 
 _Atomic(uint32_t) nw_backoff_spin_limit = SPINS_WHEN_ALONE;
+
+static atomic_bool is_node_crowded;
 
 static _Thread_local struct {
     long switches;
@@ -36,6 +43,12 @@ static void set_crowded(bool is_crowded)
 {
     atomic_store_explicit(&nw_backoff_spin_limit, is_crowded ? 0 : SPINS_WHEN_ALONE,
                           memory_order_relaxed);
+}
+
+void nw_backoff_set_node_crowded(bool is_crowded)
+{
+    is_node_crowded = is_crowded;
+    set_crowded(is_crowded);
 }
 
 static long count_switches(void)
@@ -67,12 +80,15 @@ static void yield_in_crowd(void)
     set_crowded(history.switches - before >= SWITCHES_IN_A_CROWD);
 }
 
+/* On a crowded node, slow yields are only the other ranks at work. */
 static void yield_and_learn(uint64_t start)
 {
     if (nw_backoff_is_crowded())
         yield_in_crowd();
     else
         yield_and_look_for_crowd();
+    if (is_node_crowded)
+        return;
     const uint64_t end = nw_clock_now();
     const bool was_slow = end - start > slow_yield;
     const bool was_slow_lately = (history.slow_yields & 0xff) != 0;
@@ -88,7 +104,18 @@ static void yield_and_learn(uint64_t start)
 bool nw_backoff_has_met_crowd(uint64_t now)
 {
     return now < history.avoid_yields_until ||
-           (nw_backoff_is_crowded() && now - history.last_yield < longest_penalty);
+           (nw_backoff_is_crowded() &&
+            (is_node_crowded || now - history.last_yield < longest_penalty));
+}
+
+static bool is_time_to_sleep(const nw_backoff_t *backoff, uint64_t now)
+{
+    const uint64_t waited = now - backoff->first_yield;
+    if (is_node_crowded && nw_backoff_is_crowded())
+        return backoff->yields >= YIELDS_ON_A_CROWDED_NODE &&
+               waited > time_before_sleep_on_crowded_node;
+    return waited >
+           (now < history.avoid_yields_until ? time_before_sleep_beside_busy : time_before_sleep);
 }
 
 bool nw_backoff_yield(nw_backoff_t *backoff)
@@ -96,9 +123,11 @@ bool nw_backoff_yield(nw_backoff_t *backoff)
     const uint64_t now = nw_clock_now();
     if (backoff->first_yield == 0)
         backoff->first_yield = now;
-    if (now < history.avoid_yields_until || now - backoff->first_yield > time_before_sleep)
+    if (is_time_to_sleep(backoff, now))
         return false;
-    yield_and_learn(now);
+    if (now >= history.avoid_yields_until)
+        yield_and_learn(now);
+    backoff->yields++;
     backoff->spins = 0;
     return true;
 }
@@ -110,12 +139,16 @@ void nw_backoff_stay_awake(nw_backoff_t *backoff)
         yield_and_learn(nw_clock_now());
 }
 
-void nw_backoff_poll_failed(void)
+bool nw_backoff_poll_failed(void)
 {
     const unsigned limit = nw_backoff_is_crowded() ? POLLS_BETWEEN_YIELDS_WHEN_CROWDED
                                                    : POLLS_BETWEEN_YIELDS_WHEN_ALONE;
     if (++history.failed_polls < limit)
-        return;
+        return false;
     history.failed_polls = 0;
-    yield_and_learn(nw_clock_now());
+    const uint64_t now = nw_clock_now();
+    if (now < history.avoid_yields_until)
+        return false;
+    yield_and_learn(now);
+    return true;
 }

@@ -1,8 +1,9 @@
 /* Backoff between polls that found nothing: spin, yield, then sleep.
  *
- * Affinity masks and quotas do not reveal oversubscription, but yields do. If they switch to other
- * threads, the CPU is "crowded" and spinning only delays them. If they lose it for whole time
- * slices, sleeping is better, because the kernel lets a woken thread run at once. */
+ * On a node with more ranks than CPUs, a wait yields at once, and sleeps if a few turns bring
+ * nothing. Elsewhere the yields tell who else wants the CPU. If they switch to other threads, the
+ * CPU is crowded and spinning only delays them. If they lose it for whole time slices, to a busy
+ * process, they are left out: the wait spins for a while, and then sleeps. */
 #ifndef NW_BASE_BACKOFF_H
 #define NW_BASE_BACKOFF_H
 
@@ -12,10 +13,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum {
+    NW_SPINS_WITHOUT_PAUSE = 128
+};
+
 /* Zero at the start of a wait, and whenever something has moved. */
 typedef struct nw_backoff {
     uint32_t spins;
     uint32_t ticket; /* of the last sleep */
+    uint32_t yields;
     uint64_t first_yield;
 } nw_backoff_t;
 
@@ -27,12 +33,18 @@ NW_INLINE bool nw_backoff_is_crowded(void)
     return atomic_load_explicit(&nw_backoff_spin_limit, memory_order_relaxed) == 0;
 }
 
+/* Whether the node has more ranks than CPUs. */
+void nw_backoff_set_node_crowded(bool is_crowded);
+
 /* Whether this thread has lately had to share its CPU. */
 bool nw_backoff_has_met_crowd(uint64_t now);
 
-/* Returns false when it is time to yield. */
+/* Returns false when it is time to yield. A pause leaves the core to its other hardware thread, but
+ * delays the next poll, so an answer that comes at once is awaited without. */
 NW_INLINE bool nw_backoff_spin(nw_backoff_t *backoff)
 {
+    if (backoff->spins >= NW_SPINS_WITHOUT_PAUSE)
+        nw_cpu_pause();
     return backoff->spins++ < atomic_load_explicit(&nw_backoff_spin_limit, memory_order_relaxed);
 }
 
@@ -42,7 +54,8 @@ bool nw_backoff_yield(nw_backoff_t *backoff);
 /* For a caller that should have slept and could not. */
 void nw_backoff_stay_awake(nw_backoff_t *backoff);
 
-/* For a poll that found nothing, in a caller that must not sleep and may have work of its own. */
-void nw_backoff_poll_failed(void);
+/* For a poll that found nothing, in a caller that must not sleep and may have work of its own.
+ * Returns true if it has yielded. */
+bool nw_backoff_poll_failed(void);
 
 #endif

@@ -28,7 +28,10 @@ typedef struct nw_binding {
     nw_location_t location;
     int32_t first_cpu;
     int32_t cpu_count;
-    int32_t quota; /* see nw_quota_of_cpus */
+    int32_t quota;    /* see nw_quota_of_cpus */
+    int32_t l3_count; /* that its CPUs are under */
+    int32_t l3_cpus;  /* these two are of one of them */
+    uint64_t l3_size;
     nw_affinity_t affinity;
 } nw_binding_t;
 
@@ -44,5 +47,11 @@ nw_location_t nw_location_of_node(const char *job, int lowest_rank);
 
 /* Whether the ranks, or some that are bound alike, outnumber the CPUs that they may use. */
 bool nw_bindings_are_crowded(nw_bindings_t bindings);
+
+/* The bytes of L3 for one of the ranks, while all of them run; 0 if it has no L3. */
+size_t nw_bindings_cache_share(nw_bindings_t bindings, const nw_binding_t *own);
+
+/* Whether two ranks probably share no cache. */
+bool nw_bindings_are_far(const nw_binding_t *a, const nw_binding_t *b);
 
 #endif

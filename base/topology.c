@@ -4,34 +4,91 @@
 #include "base/file.h"
 #include "base/quota.h"
 
+#include <fcntl.h>
 #include <hwloc.h>
 #include <hwloc/glibc-sched.h>
+#include <hwloc/shmem.h>
 #include <limits.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-static hwloc_topology_t loaded;
+enum {
+    /* No last level of cache is smaller, unless it is shared out. */
+    SMALLEST_CACHE = 8 << 20
+};
 
-static void load(void)
+static _Atomic(hwloc_topology_t) loaded;
+static _Atomic(size_t) cache_share; /* 0 unless this is one of several ranks */
+
+/* The first to be offered stays. */
+static void keep(hwloc_topology_t fresh)
+{
+    if (!atomic_compare_exchange_strong(&loaded, &(hwloc_topology_t){NULL}, fresh))
+        hwloc_topology_destroy(fresh);
+}
+
+/* Without XML, hwloc discovers the machine. */
+static void load(const char *xml)
 {
     hwloc_topology_t fresh = NULL;
-    if (hwloc_topology_init(&fresh) != 0)
+    if (loaded || hwloc_topology_init(&fresh) != 0)
         return;
     /* The x86 component moves the calling thread to every CPU in turn, and sysfs says enough. */
     hwloc_topology_set_components(fresh, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
-    if (hwloc_topology_load(fresh) == 0)
-        loaded = fresh;
+    const bool is_ready =
+        !xml || (hwloc_topology_set_xmlbuffer(fresh, xml, (int)strlen(xml) + 1) == 0 &&
+                 hwloc_topology_set_flags(fresh, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM) == 0);
+    if (is_ready && hwloc_topology_load(fresh) == 0)
+        keep(fresh);
     else
         hwloc_topology_destroy(fresh);
+}
+
+static void discover(void)
+{
+    load(NULL);
 }
 
 /* NULL if hwloc cannot tell. */
 static hwloc_topology_t topology(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
+    pthread_once(&once, discover);
     return loaded;
+}
+
+/* The user has told hwloc in this process what the machine is like. */
+static bool is_overridden(void)
+{
+    return getenv("HWLOC_SYNTHETIC") || getenv("HWLOC_XMLFILE") || getenv("HWLOC_FSROOT");
+}
+
+void nw_topology_adopt_xml(const char *xml)
+{
+    if (!is_overridden())
+        load(xml);
+}
+
+/* Keeps a copy, since the host MPI may want to map the same file at the same address. */
+bool nw_topology_adopt_shared(const char *path, uintptr_t address, size_t size)
+{
+    const int file = is_overridden() ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    hwloc_topology_t shared = NULL;
+    hwloc_topology_t copy = NULL;
+    void *start = (void *)address; // NOLINT(performance-no-int-to-ptr): the launcher chose it
+    if (hwloc_shmem_topology_adopt(&shared, file, 0, start, size, 0) == 0) {
+        if (hwloc_topology_dup(&copy, shared) == 0)
+            keep(copy);
+        hwloc_topology_destroy(shared);
+    }
+    close(file);
+    return loaded != NULL;
 }
 
 /* Asks sysfs, so that ranks on a machine with one node never pay for loading hwloc. */
@@ -125,6 +182,16 @@ static uint16_t object_holding(hwloc_obj_type_t type, hwloc_const_cpuset_t cpus)
     return NW_LOCATION_ANY;
 }
 
+static void add_up_caches(nw_binding_t *binding, hwloc_const_cpuset_t cpus)
+{
+    for (hwloc_obj_t l3 = NULL; (l3 = hwloc_get_next_obj_covering_cpuset_by_type(
+                                     topology(), cpus, HWLOC_OBJ_L3CACHE, l3));) {
+        binding->l3_count++;
+        binding->l3_size = l3->attr->cache.size;
+        binding->l3_cpus = hwloc_bitmap_weight(l3->complete_cpuset);
+    }
+}
+
 nw_binding_t nw_topology_locate(nw_location_t node, const nw_affinity_t *affinity)
 {
     nw_binding_t binding = {
@@ -141,6 +208,7 @@ nw_binding_t nw_topology_locate(nw_location_t node, const nw_affinity_t *affinit
     binding.location.package = object_holding(HWLOC_OBJ_PACKAGE, cpus);
     binding.location.numa = object_holding(HWLOC_OBJ_NUMANODE, cpus);
     binding.location.l3 = object_holding(HWLOC_OBJ_L3CACHE, cpus);
+    add_up_caches(&binding, cpus);
     hwloc_bitmap_free(cpus);
     return binding;
 }
@@ -159,11 +227,18 @@ static size_t cache_size(hwloc_obj_type_t type)
     return cache ? (size_t)cache->attr->cache.size : 0;
 }
 
-/* Sizes that fit any such cache do not pay for loading hwloc. */
+void nw_topology_set_cache_share(size_t size)
+{
+    atomic_store_explicit(&cache_share, size, memory_order_relaxed);
+}
+
+/* Sizes that fit any cache do not pay for loading hwloc. */
 bool nw_topology_fills_cache(size_t size)
 {
-    const size_t smallest_cache = 8 << 20;
-    return size >= smallest_cache && topology() && size >= cache_size(HWLOC_OBJ_L3CACHE);
+    const size_t share = atomic_load_explicit(&cache_share, memory_order_relaxed);
+    if (share > 0)
+        return size >= share;
+    return size >= SMALLEST_CACHE && topology() && size >= cache_size(HWLOC_OBJ_L3CACHE);
 }
 
 static const char *cpu_model(void)

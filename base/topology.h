@@ -36,6 +36,10 @@ typedef struct nw_place {
 
 nw_place_t nw_topology_own_place(void);
 
+/* These take a launcher's topology, unless there is one already. Else first use discovers it. */
+bool nw_topology_adopt_shared(const char *path, uintptr_t address, size_t size);
+void nw_topology_adopt_xml(const char *xml);
+
 nw_affinity_t nw_topology_own_affinity(void);
 
 /* The binding of a rank of that node that may use these CPUs. */
@@ -54,8 +58,9 @@ int nw_topology_available_cpus(void);
 /* Lists allowed CPUs in rising order, at most `capacity`, and returns how many it listed. */
 int nw_topology_allowed_cpus(int *cpus, int capacity);
 
-/* Whether this many bytes would fill the last level of cache. */
+/* Whether this many bytes would fill this rank's share of the last level of cache. */
 bool nw_topology_fills_cache(size_t size);
+void nw_topology_set_cache_share(size_t size); /* 0 for all of it */
 
 nw_result_t nw_topology_summarize(nw_topology_summary_t *summary);
 

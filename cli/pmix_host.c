@@ -41,6 +41,8 @@ static void tune_library(void)
     setenv("PMIX_MCA_gds", "hash", 1);
     /* Left to itself, the library ends a fence twice if a member dies just as it is complete. */
     setenv("PMIX_MCA_pmix_server_fence_localonly_opt", "false", 1);
+    /* The topology goes to the ranks as XML, and not in a file. */
+    setenv("PMIX_MCA_pmix_hwloc_hole_kind", "none", 0);
 }
 
 /* Every rank is on this node, so there is nobody else to wait for. */
@@ -61,9 +63,10 @@ static pmix_status_t end_fence(const pmix_proc_t members[], size_t member_count,
 static nw_result_t start_server(void)
 {
     static pmix_server_module_t callbacks = {.fence_nb = end_fence};
-    pmix_info_t infos[2] = {0};
+    pmix_info_t infos[3] = {0};
     PMIx_Info_load(&infos[0], PMIX_SERVER_NSPACE, server_name.nspace, PMIX_STRING);
     PMIx_Info_load(&infos[1], PMIX_SERVER_RANK, &server_name.rank, PMIX_PROC_RANK);
+    PMIx_Info_load(&infos[2], PMIX_SERVER_SHARE_TOPOLOGY, &(bool){true}, PMIX_BOOL);
     /* The library has hwloc name every PCI device, which is slow, and no rank needs that. */
     const bool is_ours = !getenv("HWLOC_COMPONENTS");
     setenv("HWLOC_COMPONENTS", "-pci", 0);

@@ -7,6 +7,7 @@
 #include "job/networks.h"
 #include "job/progress.h"
 #include "job/progress_thread.h"
+#include "rml_bcast/launcher/topology.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -132,6 +133,7 @@ static nw_result_t open_transports(void)
         .job = nw_engine.rml->job,
         .keeps_ptracer = nw_host_has_transports(),
     };
+    nw_rml_adopt_topology(nw_engine.rml);
     bool is_alone = false;
     nw_result_t result = open_sm(node, &options, &is_alone);
     const bool can_exchange = !node->is_broken && !nw_host_keeps_network();
@@ -141,6 +143,7 @@ static nw_result_t open_transports(void)
         result = is_alone ? add_routes(&nw_engine.rank, 1) : add_routes(node->ranks, node->size);
     if (result != NW_OK)
         return result;
+    nw_backoff_set_node_crowded(nw_sm_is_crowded(nw_engine.sm));
     nw_engine.doorbell = nw_sm_doorbell(nw_engine.sm);
     nw_engine.backing = nw_sm_backing(nw_engine.sm);
     nw_ps_page_end_start_up(nw_sm_id(nw_engine.sm));

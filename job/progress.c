@@ -14,6 +14,7 @@ enum {
     SPINS_BETWEEN_HOOKS = 256,
 };
 
+static const uint64_t shortest_sleep_with_hook = NW_MILLISECOND;
 static const uint64_t longest_sleep_with_hook = 10 * NW_MILLISECOND;
 static const uint64_t longest_watching_sleep = 100 * NW_MILLISECOND;
 
@@ -164,9 +165,8 @@ bool nw_progress(void)
         return false;
     const bool has_moved = try_to_begin_step() && finish_step(nw_progress_drain());
     call_idle_hook();
-    if (!has_moved && !is_in_hook)
-        nw_backoff_poll_failed();
-    return has_moved;
+    /* After a yield there may be news, and a host that heard of none would yield again. */
+    return has_moved || (!is_in_hook && nw_backoff_poll_failed() && nw_progress_step(0));
 }
 
 void nw_set_idle_hook(nw_condition_fn *hook, void *context)
@@ -218,6 +218,15 @@ static bool sleep_unless(nw_backoff_t *backoff, nw_condition_fn *condition, void
     return can_sleep;
 }
 
+/* Nothing rings the bell for the host's work, so a short wait takes only short sleeps. */
+static uint64_t limit_sleep_with_hook(const nw_backoff_t *backoff, uint64_t timeout)
+{
+    if (timeout == NW_FOREVER)
+        return timeout;
+    const uint64_t waited = nw_clock_now() - backoff->first_yield;
+    return nw_min_size(timeout, nw_max_size(waited, shortest_sleep_with_hook));
+}
+
 void nw_progress_rest(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_fn *condition,
                       void *context, bool watches_memory)
 {
@@ -226,7 +235,8 @@ void nw_progress_rest(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_f
     if (!condition(context) && !nw_backoff_yield(backoff)) {
         if (!waiter->is_listed)
             nw_waiter_list(waiter, backoff->first_yield);
-        if (timeout == 0 || !sleep_unless(backoff, condition, context, timeout, watches_memory))
+        if (timeout == 0 || !sleep_unless(backoff, condition, context,
+                                          limit_sleep_with_hook(backoff, timeout), watches_memory))
             nw_backoff_stay_awake(backoff);
     }
     /* Polls are far apart by now, and a network may be what ended the sleep. */

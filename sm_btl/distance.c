@@ -1,5 +1,5 @@
-/* Measures whether a peer's CPU shares a cache with this one. The reported topology cannot tell:
- * ranks move, and a hypervisor moves the CPUs themselves. */
+/* Measures whether a peer's CPU shares a cache with this one. The ranks' bindings give only the
+ * first guess: ranks move, and a hypervisor moves the CPUs themselves. */
 #include "base/clock.h"
 #include "sm_btl/state.h"
 

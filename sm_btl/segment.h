@@ -17,7 +17,7 @@
 
 #include <assert.h>
 
-#define NW_SM_LAYOUT_ID UINT32_C(0x534d0007)
+#define NW_SM_LAYOUT_ID UINT32_C(0x534d0008)
 
 enum {
     NW_SM_RINGS = 32,

@@ -124,6 +124,7 @@ static void connect_peer(nw_sm_t *sm, size_t index, int peer)
         .outbound = &sm->part->pairs[index],
         .inbound = &part->pairs[sm->index],
     };
+    endpoint->slow_fetches = nw_bindings_are_far(&sm->part->binding, &part->binding) ? ~0U : 0;
     nw_sm_quota_init(&endpoint->quota, &endpoint->outbound->released);
 }
 
@@ -153,6 +154,7 @@ nw_result_t nw_sm_open(nw_team_t *node, const nw_sm_options_t *options, nw_btl_t
     }
     const nw_bindings_t bindings = {&part_of(sm, 0)->binding, sm->part_size, sm->size};
     sm->is_crowded = sm->size > 1 && nw_bindings_are_crowded(bindings);
+    nw_topology_set_cache_share(nw_bindings_cache_share(bindings, &sm->binding));
     for (size_t i = 0; i < sm->size; i++)
         connect_peer(sm, i, node->ranks[i]);
     *btl = &sm->base;

@@ -1,10 +1,17 @@
 /* What a rank's polling and waiting cost on a large or crowded node, in counts. */
-#include "job/engine.h"
+#include "base/compiler.h"
+
+static int pauses;
+#define nw_cpu_pause() (pauses++)
+
+#include "job/progress.h"
 #include "sm_btl/state.h"
 #include "tests/support/harness.h"
 
 #include <nearwire/nearwire.h>
 
+#include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static void send_number(int peer, int number)
@@ -90,12 +97,103 @@ START_TEST(waiting_for_a_late_rank_interrupts_no_other)
 }
 END_TEST
 
+/* These two replace the C library's, so that a test decides what a yield costs. */
+static struct {
+    uint64_t now;
+    uint64_t yield_time; /* 0 for the real thing */
+    int yields;
+} fake;
+
+int sched_yield(void)
+{
+    if (fake.yield_time == 0)
+        return (int)syscall(SYS_sched_yield);
+    fake.yields++;
+    fake.now += fake.yield_time;
+    return 0;
+}
+
+int clock_gettime(clockid_t clock, struct timespec *time) // NOLINT(readability-inconsistent-*)
+{
+    if (fake.yield_time == 0)
+        return (int)syscall(SYS_clock_gettime, clock, time);
+    *time = nw_clock_timespec(fake.now += NW_MICROSECOND);
+    return 0;
+}
+
+/* Returns how often a wait spins before it sleeps or has lasted for `time`. */
+static int wait_for(uint64_t time)
+{
+    nw_backoff_t backoff = {0};
+    int spins = 0;
+    for (const uint64_t end = fake.now + time; fake.now < end;) {
+        if (nw_backoff_spin(&backoff))
+            spins++;
+        else if (!nw_backoff_yield(&backoff))
+            break;
+    }
+    return spins;
+}
+
+static void let_yields_take_a_time_slice(void)
+{
+    fake.yield_time = 3 * NW_MILLISECOND;
+}
+
+static void restore_time(void)
+{
+    fake.yield_time = 0;
+}
+
+START_TEST(on_a_crowded_node_a_wait_never_spins_and_soon_sleeps)
+{
+    nw_backoff_set_node_crowded(true);
+    for (int wait = 1; wait <= 10; wait++) {
+        ck_assert_int_eq(wait_for(NW_SECOND), 0);
+        ck_assert_int_eq(fake.yields, 4 * wait);
+        ck_assert(nw_backoff_has_met_crowd(fake.now + NW_SECOND));
+    }
+}
+END_TEST
+
+START_TEST(a_busy_process_is_given_few_time_slices)
+{
+    while (fake.now < NW_SECOND) {
+        if (_i == 0)
+            nw_backoff_poll_failed();
+        else
+            wait_for(100 * NW_MICROSECOND);
+        fake.now += NW_MICROSECOND;
+    }
+    ck_assert_int_gt(fake.yields, 0);
+    ck_assert_int_lt(fake.yields * fake.yield_time, NW_SECOND / 20);
+}
+END_TEST
+
+START_TEST(a_spinning_wait_pauses_unless_it_is_short)
+{
+    nw_backoff_t backoff = {0};
+    while (backoff.spins < 100)
+        ck_assert(nw_backoff_spin(&backoff));
+    ck_assert_int_eq(pauses, 0);
+    while (nw_backoff_spin(&backoff))
+        continue;
+    ck_assert_int_gt(pauses, backoff.spins * 3 / 4);
+}
+END_TEST
+
 Suite *make_suite(void)
 {
     Suite *suite = suite_create("scale");
     TCase *all = tcase_create("scale");
     tcase_add_test(all, a_halo_has_a_ring_for_each_neighbour_and_a_gather_has_no_more);
     tcase_add_test(all, waiting_for_a_late_rank_interrupts_no_other);
+    tcase_add_test(all, a_spinning_wait_pauses_unless_it_is_short);
     suite_add_tcase(suite, all);
+    TCase *yields = tcase_create("yields");
+    tcase_add_checked_fixture(yields, let_yields_take_a_time_slice, restore_time);
+    tcase_add_test(yields, on_a_crowded_node_a_wait_never_spins_and_soon_sleeps);
+    tcase_add_loop_test(yields, a_busy_process_is_given_few_time_slices, 0, 2);
+    suite_add_tcase(suite, yields);
     return suite;
 }

@@ -118,14 +118,52 @@ START_TEST(a_node_is_crowded_if_ranks_outnumber_their_cpus)
 }
 END_TEST
 
-/* Ranks take CPUs 0 and 1 in turn. Each prints what it knows of all. */
-RANK_BODY(print_locations)
+/* The share of rank 0 of `ranks`, which take `width` CPUs each, `step` apart, round the machine. */
+static size_t cache_share(int ranks, int step, int width)
+{
+    static nw_binding_t all[512];
+    for (int rank = 0; rank < ranks; rank++)
+        all[rank] = bind_to(rank * step % 256, width);
+    return nw_bindings_cache_share((nw_bindings_t){all, sizeof *all, (size_t)ranks}, all) >> 20;
+}
+
+START_TEST(a_rank_has_its_share_of_the_cache)
+{
+    setenv("HWLOC_SYNTHETIC", large_machine, 1);
+    ck_assert_uint_eq(cache_share(2, 1, 1), 16);
+    ck_assert_uint_eq(cache_share(32, 8, 1), 32);
+    ck_assert_uint_eq(cache_share(256, 1, 1), 4);
+    ck_assert_uint_eq(cache_share(512, 1, 1), 4);
+    ck_assert_uint_eq(cache_share(128, 128, 128), 8);
+    ck_assert_uint_eq(cache_share(2, 0, 256), 32);
+}
+END_TEST
+
+START_TEST(ranks_are_near_if_they_are_bound_to_one_cache)
+{
+    setenv("HWLOC_SYNTHETIC", large_machine, 1);
+    const nw_binding_t ranks[] = {bind_to(0, 1), bind_to(7, 1), bind_to(8, 1), bind_to(0, 128),
+                                  bind_to(0, 128)};
+    ck_assert(!nw_bindings_are_far(&ranks[0], &ranks[1]));
+    ck_assert(nw_bindings_are_far(&ranks[1], &ranks[2]));
+    ck_assert(nw_bindings_are_far(&ranks[3], &ranks[4]));
+    ck_assert(!nw_bindings_are_far(&ranks[3], &ranks[3]));
+}
+END_TEST
+
+/* Ranks take CPUs 0 and 1 in turn. */
+static void bind_and_join(void)
 {
     cpu_set_t own;
     CPU_ZERO(&own);
     CPU_SET(number_from("PMIX_RANK", 0) % 2, &own);
     REQUIRE(sched_setaffinity(0, sizeof own, &own) == 0);
     REQUIRE_OK(nw_init());
+}
+
+RANK_BODY(print_locations)
+{
+    bind_and_join();
     NW_FOR_EACH_ROUTE(route)
         printf("%u/%d/%d%s ", route->location.node - nw_engine.routes[0]->location.node,
                (int16_t)route->location.package, (int16_t)route->location.l3,
@@ -147,6 +185,40 @@ START_TEST(all_ranks_know_the_same_locations)
     expect_locations(2, "", "0/0/0 0/0/1 \n");
     expect_locations(3, "", "0/0/0/crowded 0/0/1/crowded 0/0/0/crowded \n");
     expect_locations(3, "NEARWIRE_BTL=tcp", "0/-1/-1 1/-1/-1 2/-1/-1 \n");
+}
+END_TEST
+
+/* By itself, the rank would find this machine, and not the launcher's. */
+RANK_BODY(print_distance_and_cache)
+{
+    unsetenv("HWLOC_SYNTHETIC");
+    unsetenv("HWLOC_COMPONENTS");
+    bind_and_join();
+    nw_btl_endpoint_t *peer = nw_engine.routes[1 - nw_engine.rank]->endpoint;
+    size_t share = 1;
+    while (!nw_topology_fills_cache(share << 20))
+        share++;
+    printf("%s, %zu MiB\n", peer->ops->is_far(peer) ? "far" : "near", share);
+    REQUIRE_OK(nw_finalize());
+}
+
+START_TEST(distance_and_cache_follow_from_the_launchers_topology)
+{
+    /* The one passes XML, and the other a file to map. */
+    static const char *const launchers[] = {
+        "nearwire run",
+        "PMIX_MCA_pmix_hwloc_hole_kind=biggest TMPDIR=$SCRATCH nearwire run",
+    };
+    static const char *const machines[][2] = {
+        {"package:1 l3:2(size=10485760) core:1 pu:1", "far, 10 MiB\n"},
+        {"package:1 l3:1(size=10485760) core:2 pu:1", "near, 5 MiB\n"},
+    };
+    pretend(machines[_i % 2][0]);
+    setenv("HWLOC_COMPONENTS", "synthetic", 1);
+    const outcome_t outcome =
+        run_shell("%s -n 2 $SELF --rank print_distance_and_cache", launchers[_i / 2]);
+    expect_success(outcome);
+    ck_assert_msg(count_text(outcome.out, machines[_i % 2][1]) == 2, "%s", outcome.out);
 }
 END_TEST
 
@@ -179,6 +251,9 @@ Suite *make_suite(void)
     tcase_add_test(all, a_location_names_the_objects_that_hold_all_of_a_binding);
     tcase_add_test(all, a_node_is_crowded_if_ranks_outnumber_their_cpus);
     tcase_add_test(all, all_ranks_know_the_same_locations);
+    tcase_add_test(all, a_rank_has_its_share_of_the_cache);
+    tcase_add_test(all, ranks_are_near_if_they_are_bound_to_one_cache);
+    tcase_add_loop_test(all, distance_and_cache_follow_from_the_launchers_topology, 0, 4);
     tcase_add_test(all, a_cgroup_quota_limits_the_available_cpus);
     suite_add_tcase(suite, all);
     return suite;

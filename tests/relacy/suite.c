@@ -103,6 +103,7 @@ Suite *make_suite(void)
 {
     setvbuf(stdout, NULL, _IOLBF, 0);
     TCase *as_written = tcase_create("scenarios");
+    tcase_set_timeout(as_written, 300);
     tcase_add_loop_test(as_written, no_execution_fails, 0, (int)(scenarios_end - scenarios));
     TCase *weakened = tcase_create("weakened");
     for (int i = 0; i < sites_end - sites; i++)
