@@ -4,6 +4,7 @@
 #include "sm_btl/sm.h"
 #include "sm_btl/state.h"
 #include "tests/relacy/checker.h"
+#include "tests/relacy/hooks.h"
 
 #include <string.h>
 #include <sys/mman.h>
