@@ -66,6 +66,16 @@ START_TEST(a_few_ranks_match_the_reference)
 }
 END_TEST
 
+START_TEST(results_match_when_open_mpi_carries_the_messages)
+{
+    const outcome_t job = run_shell("NEARWIRE_STATS=1 " MPIRUN " --mca pml ob1 -n 3 " REFERENCE
+                                    " --scale 40" TOGETHER);
+    expect_success(job);
+    expect_text(job.out, " cases passed, 0 skipped\n");
+    ck_assert_uint_gt(stat_of(job, 0, "coll"), 0);
+}
+END_TEST
+
 START_TEST(a_crowd_matches_the_reference)
 {
     play(crowds[_i]);
@@ -96,6 +106,7 @@ Suite *make_suite(void)
     tcase_set_timeout(few, 240);
     tcase_add_test(few, one_rank_matches_the_reference);
     tcase_add_loop_test(few, a_few_ranks_match_the_reference, 0, NW_COUNT_OF(jobs));
+    tcase_add_test(few, results_match_when_open_mpi_carries_the_messages);
     suite_add_tcase(suite, few);
 
     TCase *crowd = tcase_create("crowds");
