@@ -213,14 +213,6 @@ nw_binding_t nw_topology_locate(nw_location_t node, const nw_affinity_t *affinit
     return binding;
 }
 
-nw_place_t nw_topology_own_place(void)
-{
-    const nw_affinity_t affinity = nw_topology_own_affinity();
-    const nw_location_t own = nw_topology_locate(nw_location_of_node("", 0), &affinity).location;
-    return (nw_place_t){
-        {(uint16_t)(own.package + 1), (uint16_t)(own.numa + 1), (uint16_t)(own.l3 + 1)}};
-}
-
 static size_t cache_size(hwloc_obj_type_t type)
 {
     const struct hwloc_obj *cache = hwloc_get_obj_by_type(topology(), type, 0);

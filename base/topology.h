@@ -22,19 +22,6 @@ typedef struct nw_topology_summary {
     size_t l3_size;
 } nw_topology_summary_t;
 
-/* The parts of the machine that hold all of a thread's allowed CPUs, from the largest down. */
-enum {
-    NW_DOMAIN_PACKAGE,
-    NW_DOMAIN_NUMA_NODE,
-    NW_DOMAIN_L3,
-    NW_DOMAIN_COUNT,
-};
-
-typedef struct nw_place {
-    int domains[NW_DOMAIN_COUNT]; /* each one's first CPU plus 1; 0 if no single one holds them */
-} nw_place_t;
-
-nw_place_t nw_topology_own_place(void);
 
 /* These take a launcher's topology, unless there is one already. Else first use discovers it. */
 bool nw_topology_adopt_shared(const char *path, uintptr_t address, size_t size);

@@ -1,3 +1,7 @@
+# Bottom first: a file uses only those before it.
 nearwire_add_layer(coll
-    SOURCES bcast.c board.c coll.c group.c node.c on_board.c revoke.c relay.c relayed.c relayed_reduce.c span.c
-            tree.c)
+    SOURCES algorithms/hierarchy.c algorithms/schedule.c algorithms/tree.c algorithms/fold.c
+            algorithms/bcast.c algorithms/gather.c algorithms/allgather.c algorithms/alltoall.c
+            algorithms/reduce.c algorithms/slices.c algorithms/scan.c algorithms/choose.c
+            check.c group.c revoke.c watchdog.c operand.c operation.c steps.c executor.c slots.c
+            coll.c api.c)

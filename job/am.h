@@ -16,6 +16,7 @@ typedef enum nw_am_kind {
 
     NW_AM_RTS,      /* envelope; nw_rts_t */
     NW_AM_RDMA_RTS, /* envelope; nw_rdma_rts_t */
+    NW_AM_AREA_RTS, /* envelope; nw_rts_t */
     NW_AM_CTS,      /* serial and token; nw_cts_t */
     NW_AM_DATA,     /* serial and offset; bytes */
     NW_AM_SPLIT,    /* token; nw_split_t */
@@ -26,6 +27,8 @@ typedef enum nw_am_kind {
     NW_AM_THROTTLE, /* whether to send only by rendezvous */
     NW_AM_QUERY,    /* nothing */
     NW_AM_ANSWER,   /* nw_activity_t */
+
+    NW_AM_COMPARE, /* a context; a blocking collective's signature (coll/watchdog.h) */
 
     NW_AM_RMA, /* nothing; the next bytes of the stream of one-sided commands */
 } nw_am_kind_t;

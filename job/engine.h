@@ -81,10 +81,11 @@ typedef struct nw_host_agreement {
 
 typedef struct nw_engine {
     nw_lock_t lock;
-    nw_btl_t *sm;        /* NULL outside the job */
-    struct nw_p2p *p2p;  /* p2p/core/state.h */
-    struct nw_rma *rma;  /* rma/state.h; from the first region on */
-    nw_route_t **routes; /* by peer; the table moves as it grows, but the routes do not */
+    nw_btl_t *sm;         /* NULL outside the job */
+    struct nw_p2p *p2p;   /* p2p/core/state.h */
+    struct nw_coll *coll; /* coll/state.h */
+    struct nw_rma *rma;   /* rma/state.h; from the first region on */
+    nw_route_t **routes;  /* by peer; the table moves as it grows, but the routes do not */
     int route_count;
 
     /* Progress and waiting. */

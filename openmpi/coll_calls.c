@@ -1,158 +1,278 @@
-/* MPI's collectives as nearwire's.
- *
- * Ranks may describe the same bytes with different datatypes, so a datatype never decides who runs
- * a call that only moves bytes: one with gaps is packed. A reduction has the same datatype and
- * operation on every rank, and so all ranks hand it on, or none.
- *
- * MPI_Reduce is left to Open MPI, in which the other ranks need not wait for the root. */
+/* MPI's collectives as nearwire's. Each has a function that describes it, from which FORMS makes
+ * the blocking, the nonblocking and the persistent call. Arguments that only the root gives are not
+ * looked at elsewhere. */
 #include "openmpi/coll.h"
-#include "openmpi/datatype.h"
 #include "openmpi/op.h"
+#include "openmpi/release.h"
 #include "openmpi/result.h"
 
-#include <stdlib.h>
+/* The parameters of a buffer: all of it or equal blocks, as in a v call, and as in a w call. */
+#define EQUAL(b) b##_count, b##_type
+#define EQUAL_OF(b) int b##_count, ompi_datatype_t *b##_type
+#define V(b) b##_counts, b##_displacements, b##_type
+#define V_OF(b) const int *b##_counts, const int *b##_displacements, ompi_datatype_t *b##_type
+#define W(b) b##_counts, b##_displacements, b##_types
+#define W_OF(b, displacement_t)                                     \
+    const int *b##_counts, const displacement_t *b##_displacements, \
+        ompi_datatype_t *const *b##_types
 
-static nw_coll_module_t *own(mca_coll_base_module_t *module)
+#define EQUAL_BLOCKS(b) (&(nw_coll_blocks_t){b, .count = b##_count, .datatype = b##_type})
+#define V_BLOCKS(b)                                                                   \
+    (&(nw_coll_blocks_t){b, .counts = b##_counts, .displacements = b##_displacements, \
+                         .datatype = b##_type})
+#define W_BLOCKS(b, field)                                                    \
+    (&(nw_coll_blocks_t){b, .counts = b##_counts, .field = b##_displacements, \
+                         .datatypes = b##_types})
+
+static bool is_root(nw_coll_call_t *call, int root)
 {
-    return (nw_coll_module_t *)module;
+    call->collective.root = root;
+    return ompi_comm_rank(call->comm) == root;
 }
 
-/* A buffer as plain bytes: in its place if it has no gaps, and otherwise in a copy. */
-typedef struct flat {
-    nw_mpi_buffer_t buffer;
-    char *bytes;
-    bool is_copy;
-} flat_t;
-
-static inline flat_t flatten(const void *address, size_t count, ompi_datatype_t *datatype)
+static void set_input(nw_coll_call_t *call, const void *in, EQUAL_OF(in))
 {
-    const nw_mpi_buffer_t buffer = nw_mpi_buffer(address, count, datatype);
-    const bool is_copy = nw_mpi_size(buffer) > 0 && !nw_mpi_is_contiguous(buffer);
-    return (flat_t){buffer, is_copy ? malloc(nw_mpi_size(buffer)) : nw_mpi_first_byte(buffer),
-                    is_copy};
+    if (in == MPI_IN_PLACE)
+        call->collective.flags |= NW_COLL_IN_PLACE;
+    else
+        nw_coll_set_whole(call, &call->collective.in, in, EQUAL(in));
 }
 
-static inline bool lacks_memory(const flat_t *flat)
+static void set_blocks(nw_coll_call_t *call, nw_coll_buffer_t *buffer,
+                       const nw_coll_blocks_t *blocks)
 {
-    return flat->is_copy && !flat->bytes;
+    nw_coll_set_blocks(call, buffer, ompi_comm_size(call->comm), blocks);
 }
 
-static inline void load(const flat_t *flat, size_t offset, size_t size)
+static void describe_bcast(nw_coll_call_t *call, void *data, EQUAL_OF(data), int root)
 {
-    if (flat->is_copy && flat->bytes)
-        nw_mpi_pack(flat->buffer, offset, flat->bytes + offset, size);
+    call->collective.kind = NW_COLL_BCAST;
+    call->collective.root = root;
+    nw_coll_set_whole(call, &call->collective.out, data, EQUAL(data));
 }
 
-static inline void close_flat(const flat_t *flat, bool is_to_be_stored)
+static void describe_gather(nw_coll_call_t *call, unsigned flags, const void *in, EQUAL_OF(in),
+                            const nw_coll_blocks_t *out, int root)
 {
-    if (!flat->is_copy)
-        return;
-    if (is_to_be_stored)
-        nw_mpi_unpack(flat->buffer, 0, flat->bytes, nw_mpi_size(flat->buffer));
-    free(flat->bytes);
+    call->collective.kind = NW_COLL_GATHER;
+    call->collective.flags |= flags;
+    set_input(call, in, EQUAL(in));
+    if (is_root(call, root))
+        set_blocks(call, &call->collective.out, out);
 }
 
-static int barrier(ompi_communicator_t *comm, mca_coll_base_module_t *module)
+static void describe_scatter(nw_coll_call_t *call, unsigned flags, const nw_coll_blocks_t *in,
+                             void *out, EQUAL_OF(out), int root)
 {
-    (void)comm;
-    return nw_mpi_result(nw_barrier(own(module)->comm));
+    call->collective.kind = NW_COLL_SCATTER;
+    call->collective.flags |= flags | (out == MPI_IN_PLACE ? NW_COLL_IN_PLACE : 0);
+    if (out != MPI_IN_PLACE)
+        nw_coll_set_whole(call, &call->collective.out, out, EQUAL(out));
+    if (is_root(call, root))
+        set_blocks(call, &call->collective.in, in);
 }
 
-/* Programs drain their messages after this too. */
-static int ibarrier(ompi_communicator_t *comm, ompi_request_t **request,
-                    mca_coll_base_module_t *module)
+static void describe_allgather(nw_coll_call_t *call, const void *in, EQUAL_OF(in),
+                               const nw_coll_blocks_t *out)
 {
-    nw_flush(own(module)->comm);
-    return own(module)->next_ibarrier(comm, request, own(module)->next_ibarrier_module);
+    call->collective.kind = NW_COLL_ALLGATHER;
+    set_input(call, in, EQUAL(in));
+    set_blocks(call, &call->collective.out, out);
 }
 
-static int bcast(void *data, int count, ompi_datatype_t *datatype, int root,
-                 ompi_communicator_t *comm, mca_coll_base_module_t *module)
+static void describe_alltoall(nw_coll_call_t *call, const nw_coll_blocks_t *in,
+                              const nw_coll_blocks_t *out)
 {
-    (void)comm;
-    nw_mpi_walker_t walker;
-    const nw_layout_t layout = nw_mpi_layout(nw_mpi_buffer(data, (size_t)count, datatype), &walker);
-    return nw_mpi_result(nw_bcast_layout(own(module)->comm, root, &layout));
+    call->collective.kind = NW_COLL_ALLTOALL;
+    if (in->address == MPI_IN_PLACE)
+        call->collective.flags |= NW_COLL_IN_PLACE;
+    else
+        set_blocks(call, &call->collective.in, in);
+    set_blocks(call, &call->collective.out, out);
+    if (NW_MPI_ALLTOALLV_SENDS_EMPTY && call->is_blocking && out->counts && !out->datatypes)
+        call->collective.flags |= NW_COLL_SENDS_EMPTY;
 }
 
-static int allreduce(const void *in, void *out, int count, ompi_datatype_t *datatype,
-                     ompi_op_t *mpi_op, ompi_communicator_t *comm, mca_coll_base_module_t *module)
+/* Open MPI lets a program pass one buffer twice where it should say MPI_IN_PLACE. */
+static void describe_reduction(nw_coll_call_t *call, nw_coll_kind_t kind, const void *in, void *out,
+                               EQUAL_OF(data), ompi_op_t *op, int root)
 {
-    const nw_coll_module_t *self = own(module);
-    nw_type_t type;
-    nw_op_t op;
-    if (!nw_mpi_reduction(datatype, mpi_op, &type, &op))
-        return self->next_allreduce(in, out, count, datatype, mpi_op, comm,
-                                    self->next_allreduce_module);
-    return nw_mpi_result(
-        nw_allreduce(self->comm, in == MPI_IN_PLACE ? out : in, out, (size_t)count, type, op));
+    call->collective.kind = kind;
+    const bool has_out = kind != NW_COLL_REDUCE || is_root(call, root);
+    if (kind == NW_COLL_EXSCAN && ompi_comm_rank(call->comm) == 0 && in != MPI_IN_PLACE)
+        out = nw_mpi_at((uintptr_t)in, 0); /* it may be NULL there, and is not written */
+    set_input(call, has_out && in == out ? MPI_IN_PLACE : in, EQUAL(data));
+    if (has_out)
+        nw_coll_set_whole(call, &call->collective.out, out, EQUAL(data));
+    nw_coll_set_op(call, op, data_type, (size_t)data_count);
 }
 
-/* Open MPI lets a rank send less than the others have room for. One that sends more takes part all
- * the same, so that nobody waits for it. */
-static flat_t pad(nw_mpi_buffer_t sent, size_t blocks, size_t block)
+static void describe_reduce_scatter(nw_coll_call_t *call, nw_coll_blocks_t in, void *out,
+                                    ompi_op_t *op)
 {
-    const size_t size = nw_mpi_size(sent);
-    const flat_t padded = {sent, calloc(blocks, block + 1), true};
-    sent.count *= blocks;
-    for (size_t i = 0; padded.bytes && i < blocks; i++)
-        nw_mpi_pack(sent, i * size, padded.bytes + i * block, size < block ? size : block);
-    return padded;
+    call->collective.kind = NW_COLL_REDUCE_SCATTER;
+    if (in.address == MPI_IN_PLACE || in.address == out) {
+        call->collective.flags |= NW_COLL_IN_PLACE;
+        in.address = out;
+    }
+    size_t total = 0;
+    for (int rank = 0; rank < ompi_comm_size(call->comm); rank++)
+        total += (size_t)(in.counts ? in.counts[rank] : in.count);
+    set_blocks(call, &call->collective.in, &in);
+    nw_coll_set_whole(call, &call->collective.out, out,
+                      in.counts ? in.counts[ompi_comm_rank(call->comm)] : in.count, in.datatype);
+    nw_coll_set_op(call, op, in.datatype, total);
 }
 
-/* An allgather or an alltoall. The two buffers give the size of one block. */
-static inline int exchange(nw_comm_t *comm, bool is_gather, const void *in, nw_mpi_buffer_t sent,
-                           nw_mpi_buffer_t received)
+static void describe_neighbor_allgather(nw_coll_call_t *call, const void *in, EQUAL_OF(in),
+                                        const nw_coll_blocks_t *out)
 {
-    const size_t ranks = (size_t)nw_size(comm);
-    const size_t block = nw_mpi_size(received);
-    const size_t blocks_sent = is_gather ? 1 : ranks;
-    const bool is_in_place = in == MPI_IN_PLACE;
-    const size_t sent_size = is_in_place ? block : nw_mpi_size(sent);
-    const flat_t out =
-        flatten(nw_mpi_at(received.address, 0), ranks * received.count, received.datatype);
-    flat_t apart = {0};
-    if (sent_size != block)
-        apart = pad(sent, blocks_sent, block);
-    else if (!is_in_place)
-        apart = flatten(in, blocks_sent * sent.count, sent.datatype);
-    const flat_t *source = is_in_place ? &out : &apart;
-    const size_t offset = is_in_place && is_gather ? (size_t)nw_rank(comm) * block : 0;
-    if (sent_size == block)
-        load(source, offset, blocks_sent * block);
-    const nw_result_t result = lacks_memory(&out) || lacks_memory(&apart)
+    call->collective.kind = NW_COLL_NEIGHBOR_ALLGATHER;
+    nw_coll_set_neighbors(call);
+    if (call->collective.destinations.count > 0)
+        nw_coll_set_whole(call, &call->collective.in, in, EQUAL(in));
+    nw_coll_set_blocks(call, &call->collective.out, call->collective.sources.count, out);
+}
+
+static void describe_neighbor_alltoall(nw_coll_call_t *call, const nw_coll_blocks_t *in,
+                                       const nw_coll_blocks_t *out)
+{
+    call->collective.kind = NW_COLL_NEIGHBOR_ALLTOALL;
+    nw_coll_set_neighbors(call);
+    nw_coll_set_blocks(call, &call->collective.in, call->collective.destinations.count, in);
+    nw_coll_set_blocks(call, &call->collective.out, call->collective.sources.count, out);
+}
+
+static int run(nw_coll_call_t *call)
+{
+    const nw_result_t result = call->lacks_memory
                                    ? NW_ERR_NO_MEMORY
-                                   : (is_gather ? nw_allgather : nw_alltoall)(
-                                         comm, source->bytes + offset, out.bytes, block);
-    close_flat(&apart, false);
-    close_flat(&out, result == NW_OK);
-    return result == NW_OK && sent_size > block ? MPI_ERR_TRUNCATE : nw_mpi_result(result);
+                                   : nw_collective_run(call->module->comm, &call->collective);
+    nw_coll_end(call);
+    return nw_mpi_result(result);
 }
 
-static int allgather(const void *in, int in_count, ompi_datatype_t *in_type, void *out,
-                     int out_count, ompi_datatype_t *out_type, ompi_communicator_t *comm,
-                     mca_coll_base_module_t *module)
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarations
+#define WITH_REQUEST(description, launch)                               \
+    {                                                                   \
+        nw_coll_request_t *request = nw_coll_request_new(module, comm); \
+        if (!request)                                                   \
+            return MPI_ERR_NO_MEM;                                      \
+        nw_coll_call_t *const call = &request->call;                    \
+        description;                                                    \
+        return launch(request, handle);                                 \
+    }
+
+/* The parameters are all but those that the three forms differ in. */
+#define NONBLOCKING_FORMS(name, description, ...)                                            \
+    static int i##name(__VA_ARGS__, ompi_request_t **handle, mca_coll_base_module_t *module) \
+        WITH_REQUEST(description, nw_coll_request_start) static int name##_init(             \
+            __VA_ARGS__, __attribute__((unused)) struct ompi_info_t *info,                   \
+            ompi_request_t **handle, mca_coll_base_module_t *module)                         \
+            WITH_REQUEST(description, nw_coll_request_prepare)
+
+#define FORMS(name, description, ...)                            \
+    static int name(__VA_ARGS__, mca_coll_base_module_t *module) \
+    {                                                            \
+        nw_coll_call_t on_stack;                                 \
+        nw_coll_call_t *const call = &on_stack;                  \
+        nw_coll_begin(call, module, comm);                       \
+        call->is_blocking = true;                                \
+        description;                                             \
+        return run(call);                                        \
+    }                                                            \
+    NONBLOCKING_FORMS(name, description, __VA_ARGS__)
+// NOLINTEND(bugprone-macro-parentheses)
+
+#define IN const void *in
+#define OUT void *out
+#define ROOT int root
+#define OP ompi_op_t *op
+#define COMM ompi_communicator_t *comm
+
+// clang-format off
+NONBLOCKING_FORMS(barrier, call->collective.kind = NW_COLL_BARRIER, COMM)
+FORMS(bcast, describe_bcast(call, out, EQUAL(out), root), OUT, EQUAL_OF(out), ROOT, COMM)
+
+FORMS(gather, describe_gather(call, 0, in, EQUAL(in), EQUAL_BLOCKS(out), root),
+      IN, EQUAL_OF(in), OUT, EQUAL_OF(out), ROOT, COMM)
+FORMS(gatherv, describe_gather(call, NW_COLL_VARYING, in, EQUAL(in), V_BLOCKS(out), root),
+      IN, EQUAL_OF(in), OUT, V_OF(out), ROOT, COMM)
+FORMS(scatter, describe_scatter(call, 0, EQUAL_BLOCKS(in), out, EQUAL(out), root),
+      IN, EQUAL_OF(in), OUT, EQUAL_OF(out), ROOT, COMM)
+FORMS(scatterv, describe_scatter(call, NW_COLL_VARYING, V_BLOCKS(in), out, EQUAL(out), root),
+      IN, V_OF(in), OUT, EQUAL_OF(out), ROOT, COMM)
+FORMS(allgather, describe_allgather(call, in, EQUAL(in), EQUAL_BLOCKS(out)),
+      IN, EQUAL_OF(in), OUT, EQUAL_OF(out), COMM)
+FORMS(allgatherv, describe_allgather(call, in, EQUAL(in), V_BLOCKS(out)),
+      IN, EQUAL_OF(in), OUT, V_OF(out), COMM)
+FORMS(alltoall, describe_alltoall(call, EQUAL_BLOCKS(in), EQUAL_BLOCKS(out)),
+      IN, EQUAL_OF(in), OUT, EQUAL_OF(out), COMM)
+FORMS(alltoallv, describe_alltoall(call, V_BLOCKS(in), V_BLOCKS(out)),
+      IN, V_OF(in), OUT, V_OF(out), COMM)
+FORMS(alltoallw, describe_alltoall(call, W_BLOCKS(in, displacements), W_BLOCKS(out, displacements)),
+      IN, W_OF(in, int), OUT, W_OF(out, int), COMM)
+
+FORMS(reduce, describe_reduction(call, NW_COLL_REDUCE, in, out, EQUAL(data), op, root),
+      IN, OUT, EQUAL_OF(data), OP, ROOT, COMM)
+FORMS(allreduce, describe_reduction(call, NW_COLL_ALLREDUCE, in, out, EQUAL(data), op, 0),
+      IN, OUT, EQUAL_OF(data), OP, COMM)
+FORMS(scan, describe_reduction(call, NW_COLL_SCAN, in, out, EQUAL(data), op, 0),
+      IN, OUT, EQUAL_OF(data), OP, COMM)
+FORMS(exscan, describe_reduction(call, NW_COLL_EXSCAN, in, out, EQUAL(data), op, 0),
+      IN, OUT, EQUAL_OF(data), OP, COMM)
+FORMS(reduce_scatter_block, describe_reduce_scatter(call, *EQUAL_BLOCKS(in), out, op),
+      IN, OUT, EQUAL_OF(in), OP, COMM)
+FORMS(reduce_scatter,
+      describe_reduce_scatter(call, ((nw_coll_blocks_t){in, .counts = counts, .datatype = type}), out, op),
+      IN, OUT, const int *counts, ompi_datatype_t *type, OP, COMM)
+
+FORMS(neighbor_allgather, describe_neighbor_allgather(call, in, EQUAL(in), EQUAL_BLOCKS(out)),
+      IN, EQUAL_OF(in), OUT, EQUAL_OF(out), COMM)
+FORMS(neighbor_allgatherv, describe_neighbor_allgather(call, in, EQUAL(in), V_BLOCKS(out)),
+      IN, EQUAL_OF(in), OUT, V_OF(out), COMM)
+FORMS(neighbor_alltoall, describe_neighbor_alltoall(call, EQUAL_BLOCKS(in), EQUAL_BLOCKS(out)),
+      IN, EQUAL_OF(in), OUT, EQUAL_OF(out), COMM)
+FORMS(neighbor_alltoallv, describe_neighbor_alltoall(call, V_BLOCKS(in), V_BLOCKS(out)),
+      IN, V_OF(in), OUT, V_OF(out), COMM)
+FORMS(neighbor_alltoallw,
+      describe_neighbor_alltoall(call, W_BLOCKS(in, wide_displacements), W_BLOCKS(out, wide_displacements)),
+      IN, W_OF(in, MPI_Aint), OUT, W_OF(out, MPI_Aint), COMM)
+// clang-format on
+
+/* These two have a straight path, which describing them would double the cost of. */
+
+static int barrier(COMM, mca_coll_base_module_t *module)
 {
     (void)comm;
-    return exchange(own(module)->comm, true, in, nw_mpi_buffer(in, (size_t)in_count, in_type),
-                    nw_mpi_buffer(out, (size_t)out_count, out_type));
+    return nw_mpi_result(nw_barrier(((nw_coll_module_t *)module)->comm));
 }
 
-static int alltoall(const void *in, int in_count, ompi_datatype_t *in_type, void *out,
-                    int out_count, ompi_datatype_t *out_type, ompi_communicator_t *comm,
-                    mca_coll_base_module_t *module)
+static int short_or_any_allreduce(IN, OUT, EQUAL_OF(data), OP, COMM, mca_coll_base_module_t *module)
 {
-    (void)comm;
-    return exchange(own(module)->comm, false, in, nw_mpi_buffer(in, (size_t)in_count, in_type),
-                    nw_mpi_buffer(out, (size_t)out_count, out_type));
+    enum {
+        SHORT = 7
+    };
+    nw_type_t type;
+    nw_op_t own_op;
+    if (data_count > SHORT || !nw_mpi_reduction(data_type, op, &type, &own_op))
+        return allreduce(in, out, EQUAL(data), op, comm, module);
+    return nw_mpi_result(nw_allreduce(((nw_coll_module_t *)module)->comm,
+                                      in == MPI_IN_PLACE ? out : in, out, (size_t)data_count, type,
+                                      own_op));
 }
+
+#define ADD(name)                                                  \
+    (module->coll_##name = (name), module->coll_i##name = i##name, \
+     module->coll_##name##_init = name##_init)
 
 void nw_coll_add_calls(mca_coll_base_module_t *module)
 {
-    module->coll_barrier = barrier;
-    module->coll_bcast = bcast;
-    module->coll_ibarrier = ibarrier;
-    module->coll_allreduce = allreduce;
-    module->coll_allgather = allgather;
-    module->coll_alltoall = alltoall;
+    ADD(barrier), ADD(bcast), ADD(gather), ADD(gatherv), ADD(scatter), ADD(scatterv);
+    ADD(allgather), ADD(allgatherv), ADD(alltoall), ADD(alltoallv), ADD(alltoallw);
+    ADD(reduce), ADD(allreduce), ADD(scan), ADD(exscan), ADD(reduce_scatter),
+        ADD(reduce_scatter_block);
+    ADD(neighbor_allgather), ADD(neighbor_allgatherv);
+    ADD(neighbor_alltoall), ADD(neighbor_alltoallv), ADD(neighbor_alltoallw);
+    module->coll_allreduce = short_or_any_allreduce;
 }

@@ -8,6 +8,7 @@
 
 #include "ompi/proc/proc.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -26,10 +27,7 @@ static void destruct(nw_coll_module_t *module)
 {
     if (module->owns_comm)
         nw_comm_free(module->comm);
-    if (module->next_ibarrier_module)
-        OBJ_RELEASE(module->next_ibarrier_module);
-    if (module->next_allreduce_module)
-        OBJ_RELEASE(module->next_allreduce_module);
+    free(module->cartesian_neighbors);
 }
 
 static OBJ_CLASS_INSTANCE(nw_coll_module_t, mca_coll_base_module_t, construct, destruct);
@@ -43,19 +41,9 @@ static bool is_within_job_and_node(ompi_communicator_t *comm)
     return !ompi_group_have_remote_peers(comm->c_local_group);
 }
 
-/* Components are enabled from the lowest priority up, so the table holds the next one's calls. */
 static int enable(mca_coll_base_module_t *base, ompi_communicator_t *comm)
 {
     nw_coll_module_t *module = (nw_coll_module_t *)base;
-    const mca_coll_base_comm_coll_t *table = comm->c_coll;
-    if (!table->coll_ibarrier || !table->coll_allreduce)
-        return OMPI_ERR_NOT_FOUND;
-    module->next_ibarrier = table->coll_ibarrier;
-    module->next_ibarrier_module = table->coll_ibarrier_module;
-    module->next_allreduce = table->coll_allreduce;
-    module->next_allreduce_module = table->coll_allreduce_module;
-    OBJ_RETAIN(module->next_ibarrier_module);
-    OBJ_RETAIN(module->next_allreduce_module);
     module->owns_comm = has_joined;
     /* A rank that backed out here would leave the others waiting. This one's calls fail instead. */
     if (module->owns_comm)
@@ -88,6 +76,7 @@ static bool drive_other_pml(void *unused)
 
 static int close_component(void)
 {
+    nw_coll_requests_close();
     if (!has_joined)
         return OMPI_SUCCESS;
     has_joined = false;
@@ -102,7 +91,7 @@ static int init(bool has_progress_thread, bool has_threads)
     if (!nw_serves(NW_SERVICE_COLLECTIVES))
         return OMPI_ERR_NOT_AVAILABLE;
     if (nw_pml_is_selected())
-        return OMPI_SUCCESS;
+        return nw_coll_requests_open(false);
     if (nw_init() != NW_OK) {
         nw_mpi_print_error();
         nw_host_leave(NW_CAUSE_FAILURE);
@@ -111,7 +100,7 @@ static int init(bool has_progress_thread, bool has_threads)
     has_joined = true;
     nw_mpi_close_at_finalize(close_component);
     nw_set_idle_hook(drive_other_pml, NULL);
-    return OMPI_SUCCESS;
+    return nw_coll_requests_open(true);
 }
 
 NW_API mca_coll_base_component_t mca_coll_nearwire_component = {

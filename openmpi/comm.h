@@ -8,12 +8,16 @@
 
 #include <nearwire/job.h>
 
+#include <limits.h>
 #include <string.h>
 
 /* The lower contexts stay free for a program that also calls nearwire itself. The rest are shared
  * out equally, to communicators with an index and to those with an extended id. */
 #define NW_MPI_FIRST_CONTEXT (NW_CONTEXT_MAX / 2 + 1)
 #define NW_MPI_CONTEXTS_PER_KIND (NW_MPI_FIRST_CONTEXT / 2)
+
+/* The status of a nonblocking collective has this tag while nearwire is running it. */
+#define NW_MPI_OWN_COLLECTIVE INT_MIN
 
 /* A process of another job must ask for this one in turn. */
 nw_result_t nw_mpi_find_peer(opal_process_name_t name, int *peer);

@@ -52,9 +52,15 @@ static inline bool is_ready(const ompi_request_t *request)
     return REQUEST_COMPLETE(request) || !is_active(request);
 }
 
+static bool needs_host(const ompi_request_t *request)
+{
+    return !is_ours(request) && !(request->req_type == OMPI_REQUEST_COLL &&
+                                  request->req_status.MPI_TAG == NW_MPI_OWN_COLLECTIVE);
+}
+
 static bool poll_request(void *request)
 {
-    if (!is_ours(request))
+    if (!is_ready(request) && needs_host(request))
         opal_progress();
     return is_ready(request);
 }

@@ -25,6 +25,7 @@ typedef struct nw_mpi_comm_id {
 #define NW_COLL_INTERFACE MCA_COLL_BASE_VERSION_2_0_0
 #define NW_MPOOL_INTERFACE MCA_MPOOL_BASE_VERSION_3_0_0
 #define NW_PML_FLAGS MCA_PML_BASE_FLAG_REQUIRE_WORLD
+#define NW_MPI_ALLTOALLV_SENDS_EMPTY true
 
 /* What only one release has is weak, so that the other loads a plug-in far enough to be refused. */
 #pragma weak opal_pmix
@@ -86,6 +87,7 @@ static inline const char *nw_mpi_parent_job(pmix_nspace_t space)
 #define NW_COLL_INTERFACE MCA_COLL_BASE_VERSION_2_4_0
 #define NW_MPOOL_INTERFACE MCA_MPOOL_BASE_VERSION_3_1_0
 #define NW_PML_FLAGS (MCA_PML_BASE_FLAG_REQUIRE_WORLD | MCA_PML_BASE_FLAG_SUPPORTS_EXT_CID)
+#define NW_MPI_ALLTOALLV_SENDS_EMPTY false
 
 #pragma weak opal_pmix_convert_jobid
 #pragma weak opal_accelerator_base_selected_component

@@ -8,11 +8,11 @@
 static bool send_envelope(nw_request_t *request)
 {
     nw_peer_t *peer = request->peer;
-    const bool is_eager =
-        request->send.size <= peer->eager_limit && !(peer->obstacles & NW_PEER_IS_THROTTLING);
+    const bool is_eager = request->send.size <= peer->eager_limit &&
+                          !(peer->obstacles & NW_PEER_IS_THROTTLING) &&
+                          !nw_send_is_from_area(request);
     if (!(is_eager ? nw_eager_send_first(request) : nw_rendezvous_send_rts(request)))
         return false;
-    peer->outbox.envelope_count++;
     nw_request_set_state(request, is_eager ? NW_REQUEST_EAGER : NW_REQUEST_UNMATCHED);
     return true;
 }
@@ -20,6 +20,11 @@ static bool send_envelope(nw_request_t *request)
 /* Returns true once the next send may follow it. */
 static bool advance_send(nw_request_t *request, bool *has_moved)
 {
+    if (NW_UNLIKELY(request->role == NW_ROLE_MARKER)) {
+        nw_send_end(request, NW_OK);
+        *has_moved = true;
+        return true;
+    }
     if (nw_request_state(request) == NW_REQUEST_UNSENT) {
         if (!send_envelope(request))
             return false;
@@ -148,33 +153,6 @@ nw_delivery_t nw_outbox_on_fin(const nw_frame_t *frame)
     if (nw_request_state(request) != NW_REQUEST_EAGER)
         nw_send_end(request, request->status.result);
     return NW_DELIVERY_TAKEN;
-}
-
-/* The sends that were queued for a peer at some moment. Other threads may add more for ever. */
-typedef struct backlog {
-    const nw_peer_t *peer;
-    uint64_t last_envelope;
-} backlog_t;
-
-static bool has_left(void *context)
-{
-    const backlog_t *backlog = context;
-    nw_engine_lock();
-    const bool is_sent = !(backlog->peer->obstacles & NW_PEER_HAS_BACKLOG) ||
-                         backlog->peer->outbox.envelope_count >= backlog->last_envelope;
-    nw_engine_unlock();
-    return is_sent;
-}
-
-void nw_outbox_flush(const nw_peer_t *peer)
-{
-    if (!peer->route.neighbour.doorbell)
-        return;
-    nw_engine_lock();
-    backlog_t backlog = {peer, peer->outbox.envelope_count + nw_list_count(&peer->outbox.stalled) +
-                                   nw_list_count(&peer->outbox.queued)};
-    nw_engine_unlock();
-    nw_progress_wait(has_left, &backlog);
 }
 
 bool nw_outbox_is_empty(const nw_outbox_t *outbox)

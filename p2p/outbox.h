@@ -15,9 +15,6 @@ void nw_outbox_cancel(nw_request_t *request);
 
 nw_am_handler_fn nw_outbox_on_fin;
 
-/* As nw_flush, for one peer. Takes the lock. */
-void nw_outbox_flush(const nw_peer_t *peer);
-
 bool nw_outbox_is_empty(const nw_outbox_t *outbox);
 
 /* Fails every send, because the peer is gone. */

@@ -23,6 +23,7 @@ nw_result_t nw_p2p_open(void)
     nw_table_init(&p2p->matching.posted);
     nw_table_init(&p2p->matching.unexpected);
     nw_table_init(&p2p->contexts);
+    p2p->area.free_units = NW_AREA_UNITS;
     return NW_OK;
 }
 

@@ -6,7 +6,7 @@ static void add_request(nw_snapshot_t *snapshot, nw_pending_kind_t kind,
                         const nw_request_t *request)
 {
     nw_snapshot_add(snapshot, kind, request->peer ? request->peer->number : NW_ANY_SOURCE,
-                    request->status.tag);
+                    request->role == NW_ROLE_MESSAGE ? request->status.tag : NW_INTERNAL_TAG);
 }
 
 static void add_requests(nw_snapshot_t *snapshot, nw_pending_kind_t kind, nw_list_t *requests)
@@ -19,7 +19,9 @@ static void add_messages(nw_snapshot_t *snapshot, nw_pending_kind_t kind, nw_lis
 {
     NW_LIST_FOR_EACH(link, messages) {
         const nw_message_t *message = NW_CONTAINER_OF(link, nw_message_t, link);
-        nw_snapshot_add(snapshot, kind, message->peer->number, message->envelope.tag);
+        const nw_envelope_t envelope = message->envelope;
+        nw_snapshot_add(snapshot, kind, message->peer->number,
+                        nw_envelope_is_internal(envelope) ? NW_INTERNAL_TAG : envelope.tag);
     }
 }
 

@@ -1,6 +1,7 @@
 /* The calls that make, free and describe communicators. */
+#include "p2p/matching/comm.h"
 #include "base/error.h"
-#include "coll/group.h"
+#include "coll/coll.h"
 
 nw_result_t nw_comm_create(uint32_t context, const int *members, int size, int rank,
                            nw_comm_t **comm)
@@ -26,8 +27,9 @@ void nw_comm_free(nw_comm_t *comm)
 {
     if (!nw_engine.world || !comm || comm == nw_engine.world)
         return;
+    nw_coll_cancel(comm);
     nw_engine_lock();
-    nw_group_release(comm);
+    nw_coll_release(comm);
     nw_comm_destroy(comm);
     nw_engine_unlock();
 }

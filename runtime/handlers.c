@@ -1,5 +1,6 @@
 #include "runtime/handlers.h"
 
+#include "coll/watchdog.h"
 #include "p2p/core/flow.h"
 #include "p2p/eager/receive.h"
 #include "p2p/matching/unexpected.h"
@@ -22,6 +23,12 @@ static void on_peer_end(nw_route_t *route)
     nw_rma_on_peer_end(peer);
 }
 
+static void tick(void)
+{
+    nw_deadlock_check();
+    nw_watchdog_tick();
+}
+
 const nw_handlers_t nw_handlers = {
     .am.handlers =
         {
@@ -30,6 +37,7 @@ const nw_handlers_t nw_handlers = {
             [NW_AM_MORE] = nw_eager_on_more,
             [NW_AM_RTS] = nw_rendezvous_on_rts,
             [NW_AM_RDMA_RTS] = nw_rendezvous_on_rdma_rts,
+            [NW_AM_AREA_RTS] = nw_rendezvous_on_area_rts,
             [NW_AM_CTS] = nw_rendezvous_on_cts,
             [NW_AM_DATA] = nw_staged_on_data,
             [NW_AM_SPLIT] = nw_rendezvous_on_split,
@@ -39,11 +47,12 @@ const nw_handlers_t nw_handlers = {
             [NW_AM_THROTTLE] = nw_flow_on_throttle,
             [NW_AM_QUERY] = nw_deadlock_on_query,
             [NW_AM_ANSWER] = nw_deadlock_on_answer,
+            [NW_AM_COMPARE] = nw_watchdog_on_compare,
             [NW_AM_RMA] = nw_rma_on_commands,
         },
     .peer_size = sizeof(nw_peer_t),
     .peer_added = nw_p2p_add_peer,
     .peer_ended = on_peer_end,
-    .tick = nw_deadlock_check,
+    .tick = tick,
     .describe = nw_pending_describe,
 };

@@ -1,9 +1,10 @@
 /* Starts the layers from the bottom up, and ends them from the top down. */
 #include "base/error.h"
-#include "coll/group.h"
+#include "coll/coll.h"
 #include "job/alloc.h"
 #include "job/job.h"
 #include "job/progress_thread.h"
+#include "p2p/matching/comm.h"
 #include "p2p/p2p.h"
 #include "rma/rma.h"
 #include "runtime/handlers.h"
@@ -13,9 +14,10 @@ static void close_layers(void)
     nw_rma_close();
     nw_arenas_close();
     NW_LIST_FOR_EACH(link, &nw_p2p()->comms) {
-        nw_group_release(NW_CONTAINER_OF(link, nw_comm_t, link));
+        nw_coll_release(NW_CONTAINER_OF(link, nw_comm_t, link));
         nw_comm_destroy(NW_CONTAINER_OF(link, nw_comm_t, link));
     }
+    nw_coll_close();
     nw_p2p_close();
     if (nw_engine.world && nw_engine.settings.stats)
         nw_stats_print(&nw_engine.stats);
@@ -28,7 +30,9 @@ static nw_result_t open_layers(const nw_bootstrap_t *bootstrap)
     nw_result_t result = nw_p2p_open();
     if (result != NW_OK)
         return result;
-    result = nw_job_join(&nw_handlers, bootstrap);
+    result = nw_coll_open();
+    if (result == NW_OK)
+        result = nw_job_join(&nw_handlers, bootstrap);
     if (result == NW_OK) {
         nw_tuners_open();
         nw_arenas_open();
@@ -83,6 +87,7 @@ nw_result_t nw_finalize(void)
         return NW_FAIL(NW_ERR_STATE, "nw_finalize has no nw_init to match");
     if (--nw_engine.init_count > 0)
         return NW_OK;
+    nw_coll_cancel(NULL);
     nw_engine_lock();
     nw_p2p_begin_closing();
     nw_engine_unlock();

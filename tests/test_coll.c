@@ -59,20 +59,26 @@ START_TEST(results_match_across_nodes)
 END_TEST
 
 /* The bytes that it sends show whether the calls went over messages. */
+enum {
+    GROUPS = 3000,
+    CALLS_OF_A_GROUP = 8,
+    GROUPS_WITHOUT_SLOTS = 9,
+};
+
 RANK_BODY(churn_then_reduce)
 {
     enum {
-        GROUPS = 3000,
-        SLOTS = 39,
+        SLOTS = 227,
     };
     static const int members[] = {0, 1};
-    static char bytes[4096];
+    static char bytes[56];
     REQUIRE_OK(nw_init());
     for (uint32_t round = 1; round <= GROUPS; round++) {
         nw_comm_t *group = NULL;
         REQUIRE_OK(nw_comm_create(round, members, 2, nw_rank(nw_world()), &group));
-        REQUIRE_OK(nw_allreduce(group, bytes, bytes, sizeof bytes, NW_UINT8, NW_SUM));
-        if (round <= GROUPS - SLOTS - 9)
+        for (int i = 0; i < CALLS_OF_A_GROUP; i++)
+            REQUIRE_OK(nw_allreduce(group, bytes, bytes, sizeof bytes, NW_UINT8, NW_SUM));
+        if (round <= GROUPS - SLOTS - GROUPS_WITHOUT_SLOTS)
             nw_comm_free(group);
     }
     REQUIRE_OK(nw_finalize());
@@ -82,15 +88,17 @@ START_TEST(slots_are_used_again_and_then_messages)
 {
     const outcome_t job = run_job(2, "churn_then_reduce", "NEARWIRE_STATS=1");
     expect_success(job);
-    ck_assert_uint_eq(stat_of(job, 1, "coll"), 3000);
-    /* Forming a group takes less than 30 bytes, and the last nine groups have no slot. */
-    ck_assert_uint_ge(stat_of(job, 1, "sm"), 3000 * 20 + 9 * 4096);
-    ck_assert_uint_le(stat_of(job, 1, "sm"), 3000 * 30 + 9 * 4096);
+    ck_assert_uint_eq(stat_of(job, 1, "coll"), (uint64_t)GROUPS * CALLS_OF_A_GROUP);
+    /* A group makes three calls by messages, and then agrees on slots with one int. */
+    ck_assert_uint_eq(stat_of(job, 1, "sm"),
+                      GROUPS * (3 * 56 + sizeof(int)) +
+                          GROUPS_WITHOUT_SLOTS * (CALLS_OF_A_GROUP - 3) * 56);
 }
 END_TEST
 
 enum {
     CALLS = 6,
+    CALLS_FOR_SLOTS = 4,
     LARGEST = 200 << 10,
     MOST_RANKS = 10,
 };
@@ -116,7 +124,8 @@ static nw_result_t call(nw_comm_t *comm, int number, size_t size)
 }
 
 /* The victim dies while the others are asleep in one call, and they then try all the rest, each on
- * a group of its own: formed, and not yet formed. Only the root needs to hear of it in a reduce. */
+ * a group of its own: with slots, and not yet used. Only the root needs to hear of it in a reduce.
+ */
 RANK_BODY(miss_every_call)
 {
     static const int members[MOST_RANKS] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
@@ -125,7 +134,7 @@ RANK_BODY(miss_every_call)
     for (int i = 0; i < 3 * CALLS; i++) {
         REQUIRE_OK(
             nw_comm_create((uint32_t)i + 1, members, carrier_size(), carrier_rank(), &groups[i]));
-        if (i < 2 * CALLS)
+        for (int calls = 0; i < 2 * CALLS && calls < CALLS_FOR_SLOTS; calls++)
             REQUIRE_OK(nw_barrier(groups[i]));
     }
     carrier_barrier();

@@ -60,10 +60,6 @@ NW_API nw_result_t nw_isend_layout(nw_comm_t *comm, int dest, int tag, const nw_
 NW_API nw_result_t nw_irecv_layout(nw_comm_t *comm, int source, int tag, const nw_layout_t *layout,
                                    nw_request_t **request);
 
-/* Waits until the members on this node can find all that has been sent to them so far. That needs
- * no call from them. Every collective but the broadcast begins with this. */
-NW_API void nw_flush(nw_comm_t *comm);
-
 /* Describe the message that a receive would take, and leave it there. nw_probe waits for one. */
 NW_API nw_result_t nw_probe(nw_comm_t *comm, int source, int tag, nw_status_t *status);
 NW_API nw_result_t nw_iprobe(nw_comm_t *comm, int source, int tag, bool *found,

@@ -1,10 +1,7 @@
 /* The calls that receive and probe. */
-#include "p2p/eager/receive.h"
 #include "base/error.h"
-#include "p2p/matching/match.h"
 #include "p2p/matching/unexpected.h"
-#include "p2p/peer_end.h"
-#include "p2p/rendezvous/accept.h"
+#include "p2p/post.h"
 
 NW_INLINE nw_envelope_t wanted_of(const nw_comm_t *comm, int source, int tag)
 {
@@ -30,47 +27,12 @@ static nw_result_t refuse_null(const char *what)
     return NW_FAIL(NW_ERR_ARGUMENT, "%s is NULL", what);
 }
 
-/* With the lock, for a message that has waited for this receive. */
-static void accept_message(nw_message_t *message, nw_request_t *request)
-{
-    nw_message_match(message, request);
-    switch (message->place) {
-    case NW_PAYLOAD_INLINE:
-        nw_eager_accept(message, request);
-        return;
-    case NW_PAYLOAD_AT_SENDER:
-    case NW_PAYLOAD_REGISTERED:
-        nw_rendezvous_accept(message, request);
-        return;
-    case NW_PAYLOAD_BUFFERED:
-        nw_buffer_release(message->buffer, request);
-        break;
-    case NW_PAYLOAD_LOST:
-        nw_request_fail(request, NW_ERR_PEER_GONE);
-        break;
-    }
-    nw_message_finish(message);
-}
-
 /* With the lock. */
 NW_INLINE void start(nw_request_t *request, nw_comm_t *comm, int source, int tag,
                      const nw_layout_t *layout)
 {
-    const nw_envelope_t wanted = wanted_of(comm, source, tag);
     nw_request_init(request, NW_REQUEST_POSTED, layout);
-    nw_message_t *message = nw_unexpected_find(wanted);
-    if (message) {
-        nw_unexpected_remove(message);
-        accept_message(message, request);
-        return;
-    }
-    request->peer = source == NW_ANY_SOURCE ? NULL : comm->peers[source];
-    request->status = (nw_status_t){.source = source, .tag = tag};
-    const int gone = nw_ended_source(comm, source);
-    if (NW_UNLIKELY(gone >= 0))
-        nw_receive_fail(request, comm, gone);
-    else
-        nw_posted_add(request, wanted);
+    nw_post_receive(request, comm, source, wanted_of(comm, source, tag));
 }
 
 nw_result_t nw_recv(nw_comm_t *comm, int source, int tag, void *data, size_t capacity,
@@ -225,7 +187,7 @@ nw_result_t nw_imrecv_layout(nw_message_t *message, const nw_layout_t *layout,
     if (started) {
         nw_request_init(started, NW_REQUEST_MOVING, layout);
         nw_list_remove(&message->link);
-        accept_message(message, started);
+        nw_post_accept(message, started);
     }
     nw_engine_unlock();
     *request = started;

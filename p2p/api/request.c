@@ -1,7 +1,6 @@
 /* The calls that end a request. */
 #include "base/error.h"
-#include "p2p/matching/match.h"
-#include "p2p/outbox.h"
+#include "p2p/post.h"
 
 NW_INLINE nw_result_t finish(nw_request_t **handle, nw_status_t *status)
 {
@@ -66,14 +65,7 @@ void nw_cancel(nw_request_t *request)
     if (!request)
         return;
     nw_engine_lock();
-    const nw_request_state_t state = nw_request_state(request);
-    if (state == NW_REQUEST_POSTED) {
-        nw_posted_remove(request);
-        nw_request_fail(request, NW_ERR_CANCELLED);
-    } else if (state < NW_REQUEST_MOVING) {
-        nw_outbox_cancel(request);
-    }
-    nw_engine_wake();
+    nw_post_cancel(request);
     nw_engine_unlock();
 }
 

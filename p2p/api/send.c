@@ -1,31 +1,15 @@
 /* The calls that send. */
 #include "base/error.h"
-#include "p2p/core/flow.h"
-#include "p2p/matching/comm.h"
-#include "p2p/outbox.h"
+#include "p2p/post.h"
 
-NW_INLINE nw_envelope_t envelope_of(const nw_comm_t *comm, int dest, int tag)
-{
-    return (nw_envelope_t){comm->rank, tag,
-                           nw_wire_context((uint32_t)comm->key, comm->generations[dest])};
-}
-
-/* The eager fast path: one cache line, and no request. Anything unusual returns false. */
 NW_INLINE bool try_short(const nw_comm_t *comm, int dest, int tag, const void *data, size_t size)
 {
     if (NW_UNLIKELY(size > NW_BTL_SHORT_MAX || !nw_comm_has_rank(comm, dest) || tag == NW_ANY_TAG ||
                     (!data && size > 0)))
         return false;
-    nw_peer_t *peer = comm->peers[dest];
-    const nw_btl_header_t header =
-        nw_header_of_message(NW_AM_EAGER, envelope_of(comm, dest, tag), size);
+    const nw_envelope_t envelope = nw_envelope_to(comm, dest, comm->rank, tag);
     nw_engine_lock();
-    const bool is_sent = (peer->obstacles & ~(unsigned)NW_PEER_IS_UNWATCHED) == 0 &&
-                         nw_peer_send_short(peer, header, data, size);
-    if (NW_LIKELY(is_sent)) {
-        peer->bytes_sent += size;
-        nw_flow_count_eager(size);
-    }
+    const bool is_sent = nw_post_short(comm->peers[dest], envelope, data, size);
     nw_engine_unlock();
     return is_sent;
 }
@@ -43,25 +27,9 @@ static nw_result_t check(const nw_comm_t *comm, int dest, int tag, const nw_layo
 static void start(nw_request_t *request, const nw_comm_t *comm, int dest, int tag,
                   const nw_layout_t *layout, unsigned flags)
 {
-    nw_peer_t *peer = comm->peers[dest];
-    /* The peer may have lifted the throttle since this rank last looked. */
-    if (NW_UNLIKELY(peer->obstacles & NW_PEER_IS_THROTTLING))
-        nw_flow_poll();
     nw_request_init(request, NW_REQUEST_UNSENT, layout);
-    request->status = (nw_status_t){.source = dest, .tag = tag, .size = layout->size};
-    request->peer = peer;
-    request->send.envelope = envelope_of(comm, dest, tag);
-    request->send.offset = 0;
-    request->send.size = layout->size;
-    request->send.needs_fin = flags & NW_SEND_SYNC;
-    if (NW_UNLIKELY(peer->obstacles & NW_PEER_IS_GONE)) {
-        nw_request_fail(request, NW_ERR_PEER_GONE);
-        return;
-    }
-    peer->bytes_sent += layout->size;
-    nw_outbox_post(request);
-    if (layout->size <= peer->eager_limit)
-        nw_flow_count_eager(layout->size);
+    nw_post_send(request, comm, dest, nw_envelope_to(comm, dest, comm->rank, tag),
+                 flags & NW_SEND_SYNC);
 }
 
 NW_OUT_OF_LINE static nw_result_t send_and_wait(const nw_comm_t *comm, int dest, int tag,
@@ -121,10 +89,4 @@ nw_result_t nw_isend(nw_comm_t *comm, int dest, int tag, const void *data, size_
     }
     const nw_layout_t layout = nw_layout_contiguous(data, size);
     return nw_isend_layout(comm, dest, tag, &layout, 0, request);
-}
-
-void nw_flush(nw_comm_t *comm)
-{
-    for (int rank = 0; nw_p2p()->backlogged_peers > 0 && nw_comm_has_rank(comm, rank); rank++)
-        nw_outbox_flush(comm->peers[rank]);
 }

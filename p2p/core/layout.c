@@ -54,7 +54,7 @@ nw_result_t nw_layout_check(const nw_layout_t *layout, bool is_for_sending)
         (layout->kind == NW_LAYOUT_STRIDED && layout->block == 0))
         return NW_FAIL(NW_ERR_ARGUMENT, "the layout was not made by an nw_layout_ function");
     if (layout->size > PTRDIFF_MAX)
-        return NW_FAIL(NW_ERR_ARGUMENT, "the buffer is larger than the address space");
+        return NW_FAIL(NW_ERR_ARGUMENT, "too large a buffer: it is larger than the address space");
     if (layout->kind != NW_LAYOUT_CUSTOM && !layout->base && layout->size > 0)
         return NW_FAIL(NW_ERR_ARGUMENT, "the buffer is NULL, but not empty");
     if (layout->kind == NW_LAYOUT_CUSTOM && (is_for_sending ? !layout->pack : !layout->unpack))
@@ -137,6 +137,8 @@ static void walk(nw_cursor_t *cursor, range_t range)
     const nw_layout_t *layout = &cursor->layout;
     if (range.size == 0)
         return;
+    if (layout->kind != NW_LAYOUT_CONTIGUOUS)
+        range.offset += cursor->start;
     switch (layout->kind) {
     case NW_LAYOUT_CONTIGUOUS:
         move_bytes(&range, (char *)layout->base + range.offset, range.size);

@@ -9,6 +9,7 @@
 /* A layout in use. It remembers the last piece of a vector, so that the next range is near. */
 typedef struct nw_cursor {
     nw_layout_t layout;
+    size_t start; /* of the message in a layout with gaps, whose size is then the message's */
     size_t piece;
     size_t piece_offset;
 } nw_cursor_t;
@@ -26,6 +27,16 @@ NW_INLINE void nw_cursor_set(nw_cursor_t *cursor, const nw_layout_t *layout)
     cursor->layout.base = layout->base;
     if (NW_UNLIKELY(layout->kind != NW_LAYOUT_CONTIGUOUS))
         *cursor = (nw_cursor_t){.layout = *layout};
+}
+
+/* To bytes [offset, offset + size) of the layout that it has just been set to. */
+NW_INLINE void nw_cursor_narrow(nw_cursor_t *cursor, size_t offset, size_t size)
+{
+    cursor->layout.size = size;
+    if (cursor->layout.kind != NW_LAYOUT_CONTIGUOUS)
+        cursor->start = offset;
+    else if (offset > 0)
+        cursor->layout.base = (char *)cursor->layout.base + offset;
 }
 
 NW_INLINE bool nw_cursor_is_contiguous(const nw_cursor_t *cursor)

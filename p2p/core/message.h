@@ -17,6 +17,7 @@ typedef enum nw_payload_place {
     NW_PAYLOAD_INLINE,     /* eager: in `payload`, or arriving there */
     NW_PAYLOAD_AT_SENDER,  /* rendezvous */
     NW_PAYLOAD_REGISTERED, /* the same, for RDMA; `payload` holds an nw_rdma_get_t */
+    NW_PAYLOAD_IN_AREA,    /* the same, in the sender's shared area; `address` is the offset */
     NW_PAYLOAD_BUFFERED,   /* in `buffer` */
     NW_PAYLOAD_LOST,       /* its sender ended halfway through an eager message */
 } nw_payload_place_t;

@@ -29,7 +29,6 @@ typedef struct nw_outbox {
     nw_list_t cleared;    /* sends whose DATA is due, in the order of their CTS frames */
     nw_list_t cancels;    /* sends whose CANCEL is due */
     uint64_t stalled_since;
-    uint64_t envelope_count;
     uint32_t rts_count;
     uint32_t owed_signals;        /* one bit for each kind of frame */
     uint8_t signals[NW_AM_KINDS]; /* their values */

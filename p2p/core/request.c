@@ -69,6 +69,8 @@ void nw_send_end(nw_request_t *request, nw_result_t result)
         nw_p2p()->flow.copied -= sizeof *request + request->data.layout.size;
         free(request->data.layout.base);
     }
+    if (NW_UNLIKELY(request->is_in_area))
+        nw_area_release(request->data.layout.base, request->data.layout.size);
     if (NW_UNLIKELY(request->is_pinned))
         request->peer->endpoint->ops->rdma->unpin(request->pin);
     nw_request_fail(request, result);
@@ -77,7 +79,9 @@ void nw_send_end(nw_request_t *request, nw_result_t result)
 void nw_request_explain(const nw_request_t *request)
 {
     const nw_status_t *status = &request->status;
-    if (status->result == NW_ERR_TRUNCATED)
+    if (request->role == NW_ROLE_COLLECTIVE)
+        nw_set_error("%s", request->cause);
+    else if (status->result == NW_ERR_TRUNCATED)
         nw_set_error("the message from rank %d with tag %d has %zu bytes, but the receive has room "
                      "for only %zu",
                      status->source, status->tag, status->size, request->data.layout.size);

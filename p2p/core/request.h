@@ -2,8 +2,8 @@
 #ifndef NW_P2P_CORE_REQUEST_H
 #define NW_P2P_CORE_REQUEST_H
 
+#include "p2p/core/area.h"
 #include "p2p/core/layout.h"
-#include "p2p/core/peer.h"
 #include "p2p/core/table.h"
 
 typedef enum nw_request_state {
@@ -15,10 +15,23 @@ typedef enum nw_request_state {
     NW_REQUEST_COMPLETE,
 } nw_request_state_t;
 
+typedef enum __attribute__((packed)) nw_request_role {
+    NW_ROLE_MESSAGE,    /* a send or a receive of the program's */
+    NW_ROLE_STEP,       /* one of a collective's */
+    NW_ROLE_MARKER,     /* sends nothing: it completes when the sends before it have left */
+    NW_ROLE_COLLECTIVE, /* stands for a whole nonblocking call */
+} nw_request_role_t;
+
+enum {
+    NW_CAUSE_MAX = 128
+};
+
 struct nw_request {
     _Atomic(nw_request_state_t) state;
+    nw_request_role_t role;
     bool is_abandoned; /* nobody holds its handle */
     bool is_copy;      /* it owns the private copy of a send that has completed */
+    bool is_in_area;   /* a send that holds its bytes in the shared area */
     bool is_pinned;
     bool is_watched;   /* `notification` runs once it is complete */
     bool is_cancelled; /* a send that is to be dropped unless it has matched */
@@ -27,19 +40,25 @@ struct nw_request {
     nw_list_t link;  /* in an outbox, among the unfiled receives, or in the pool */
     union {
         struct {
-            nw_table_entry_t entry;
-            uint64_t order; /* 0 until it is filed */
-        } posted;
-        struct {
-            nw_envelope_t envelope;
-            uint32_t serial;
-            size_t offset;
-            size_t size; /* less than the message's if the receiver asked for less */
-            bool needs_fin;
-            bool is_streaming;
-        } send;
+            union {
+                struct {
+                    nw_table_entry_t entry;
+                    uint64_t order; /* 0 until it is filed */
+                } posted;
+                struct {
+                    nw_envelope_t envelope;
+                    uint32_t serial;
+                    size_t offset;
+                    size_t size; /* less than the message's if the receiver asked for less */
+                    bool needs_fin;
+                    bool is_streaming;
+                } send;
+            };
+            nw_cursor_t data;
+        };
+        char cause[NW_CAUSE_MAX]; /* of a collective's failure */
     };
-    nw_cursor_t data;
+    nw_request_t *next_step;
     nw_notify_fn *notify; /* these are last, so that the usual request takes three cache lines */
     void *notify_context;
     nw_deferred_t notification;
@@ -55,8 +74,10 @@ NW_INLINE void nw_request_init(nw_request_t *request, nw_request_state_t state,
                                const nw_layout_t *layout)
 {
     atomic_store_explicit(&request->state, state, memory_order_relaxed);
+    request->role = NW_ROLE_MESSAGE;
     request->is_abandoned = false;
     request->is_copy = false;
+    request->is_in_area = false;
     request->is_pinned = false;
     request->is_cancelled = false;
     request->is_watched = false;
@@ -129,6 +150,12 @@ static inline nw_request_t *nw_request_of_token(nw_btl_header_t header)
 {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): this rank made the token from the pointer
     return (nw_request_t *)(uintptr_t)nw_header_value(header);
+}
+
+/* Whether the receiver reads the bytes in this rank's shared area. */
+NW_INLINE bool nw_send_is_from_area(const nw_request_t *request)
+{
+    return NW_UNLIKELY(request->is_in_area) && nw_area_of(request->peer);
 }
 
 /* Sends one frame with a send's next bytes. Returns false if the transport has no room. */

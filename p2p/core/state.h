@@ -39,6 +39,19 @@ typedef struct nw_stall {
     nw_activity_t most_active; /* of those that have answered */
 } nw_stall_t;
 
+enum {
+    NW_AREA_SIZE = 1 << 20,
+    NW_AREA_UNIT = 2 << 10,
+    NW_AREA_UNITS = NW_AREA_SIZE / NW_AREA_UNIT,
+};
+
+/* See p2p/core/area.h. */
+typedef struct nw_area {
+    size_t free_units;
+    size_t next_unit;
+    uint32_t holders[NW_AREA_UNITS]; /* sends that have not ended */
+} nw_area_t;
+
 typedef struct nw_p2p {
     nw_list_t *spare_requests;
     struct nw_request_batch *request_batches;
@@ -50,6 +63,7 @@ typedef struct nw_p2p {
     nw_list_t comms;
     nw_table_t contexts;
     struct nw_context *newest_context;
+    nw_area_t area;
     char bounce[64 << 10]; /* for pulling into a buffer with gaps */
 } nw_p2p_t;
 

@@ -14,7 +14,8 @@ static size_t cost_of_copy(const nw_request_t *request)
 
 static bool may_copy(const nw_request_t *request)
 {
-    return request->send.size <= NW_LARGEST_PRIVATE_COPY && !request->send.needs_fin &&
+    return request->role != NW_ROLE_MARKER && request->send.size <= NW_LARGEST_PRIVATE_COPY &&
+           !request->send.needs_fin &&
            nw_p2p()->flow.copied + cost_of_copy(request) <= nw_engine.settings.unexpected_limit;
 }
 
@@ -30,6 +31,7 @@ static nw_request_t *copy_of(nw_request_t *request)
     nw_cursor_pack(&request->data, 0, bytes, size);
     const nw_layout_t layout = nw_layout_contiguous(bytes, size);
     nw_request_init(copy, nw_request_state(request), &layout);
+    copy->role = request->role;
     copy->is_abandoned = true;
     copy->is_copy = true;
     copy->status = request->status;

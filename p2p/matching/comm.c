@@ -52,7 +52,7 @@ void nw_comm_destroy(nw_comm_t *comm)
 {
     nw_engine.stats.collectives += comm->collectives;
     nw_list_remove(&comm->link);
-    nw_unexpected_drop(comm->key, NW_ANY_TAG);
+    nw_unexpected_drop(comm->key, false);
     nw_context_retire(comm->context, comm->peers, comm->generations, comm->size);
     free(comm);
 }

@@ -13,8 +13,8 @@ struct nw_comm {
     int deaths_reported; /* to receives from any source, counted in the job's order of deaths */
     atomic_bool has_dead_member;
     uint64_t collectives;
-    nw_list_t link;         /* among all communicators */
-    struct nw_group *group; /* the collectives' own */
+    nw_list_t link;                   /* among all communicators */
+    _Atomic(struct nw_group *) group; /* the collectives' own */
     nw_peer_t *peers[];
 };
 

@@ -58,8 +58,8 @@ void nw_context_retire(nw_context_t *context, nw_peer_t *const *peers, const uin
 bool nw_context_expects(nw_envelope_t envelope)
 {
     const nw_context_t *context = find(envelope.context);
-    return !context || (envelope.context == context->key &&
-                        !(context->is_revoked && envelope.tag == NW_INTERNAL_TAG));
+    return !context || ((envelope.context & ~NW_COLLECTIVE_CONTEXT) == context->key &&
+                        !(context->is_revoked && nw_envelope_is_internal(envelope)));
 }
 
 NW_OUT_OF_LINE void nw_context_look_up(nw_peer_t *peer, uint64_t wire_context)

@@ -39,6 +39,9 @@ NW_INLINE nw_envelope_t nw_envelope_from(nw_peer_t *peer, nw_btl_header_t header
     if (NW_UNLIKELY(envelope.context != peer->last_context.on_wire))
         nw_context_look_up(peer, envelope.context);
     envelope.context = peer->last_context.key;
+    if (envelope.source == NW_COLLECTIVE_SOURCE)
+        return (nw_envelope_t){peer->number, envelope.tag,
+                               envelope.context | NW_COLLECTIVE_CONTEXT};
     return envelope;
 }
 

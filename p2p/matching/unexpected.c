@@ -29,12 +29,12 @@ static void discard(nw_message_t *message)
     nw_message_finish(message);
 }
 
-void nw_unexpected_drop(uint64_t key, int tag)
+void nw_unexpected_drop(uint64_t key, bool only_internal)
 {
     NW_LIST_FOR_EACH(link, &nw_p2p()->matching.arrivals) {
         nw_message_t *message = NW_CONTAINER_OF(link, nw_message_t, link);
-        if (message->envelope.context == key &&
-            (tag == NW_ANY_TAG || message->envelope.tag == tag)) {
+        if ((message->envelope.context & ~NW_COLLECTIVE_CONTEXT) == key &&
+            (!only_internal || nw_envelope_is_internal(message->envelope))) {
             nw_unexpected_remove(message);
             discard(message);
         }

@@ -13,8 +13,8 @@ void nw_unexpected_keep(nw_message_t *message, size_t held);
 /* Takes it out of matching for nw_mprobe, until it is received. */
 void nw_unexpected_set_aside(nw_message_t *message);
 
-/* Drops those of one communicator. Here NW_ANY_TAG stands for negative tags too. */
-void nw_unexpected_drop(uint64_t key, int tag);
+/* Drops those of one communicator. */
+void nw_unexpected_drop(uint64_t key, bool only_internal);
 
 /* Drops them all, now and from now on. */
 void nw_unexpected_refuse(void);

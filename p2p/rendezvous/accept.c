@@ -77,8 +77,20 @@ static nw_choice_t choose(const nw_message_t *message, nw_reach_t reach)
     return nw_tuner_choose(&peer->tuner, peer->endpoint, transfer->size, reach, traffic_of(peer));
 }
 
+/* The bytes stay there until the FIN, even if the sender has ended. */
+static void read_from_area(nw_message_t *message, nw_request_t *request)
+{
+    nw_cursor_store(&request->data, 0, nw_area_of(message->peer) + message->address, message->size);
+    nw_request_complete(request);
+    nw_message_finish(message);
+}
+
 void nw_rendezvous_accept(nw_message_t *message, nw_request_t *request)
 {
+    if (message->place == NW_PAYLOAD_IN_AREA) {
+        read_from_area(message, request);
+        return;
+    }
     nw_peer_t *peer = message->peer;
     const size_t size = nw_min_size(message->size, request->data.layout.size);
     nw_transfer_t *transfer = &message->transfer;

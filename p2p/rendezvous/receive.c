@@ -9,7 +9,7 @@
 
 /* `key` is NULL unless the sender's buffer is registered. */
 static nw_delivery_t take_rts(const nw_frame_t *frame, const nw_rts_t *rts,
-                              const nw_rdma_key_t *key)
+                              nw_payload_place_t place, const nw_rdma_key_t *key)
 {
     nw_peer_t *peer = nw_peer_at(frame->peer);
     const nw_envelope_t envelope = nw_envelope_from(peer, frame->header);
@@ -17,7 +17,7 @@ static nw_delivery_t take_rts(const nw_frame_t *frame, const nw_rts_t *rts,
         nw_message_new(peer, envelope, rts->size, key ? sizeof(nw_rdma_get_t) : 0);
     if (!message)
         return NW_DELIVERY_REFUSED;
-    message->place = NW_PAYLOAD_AT_SENDER;
+    message->place = place;
     message->token = rts->token;
     message->address = rts->address;
     message->may_pull = rts->may_pull;
@@ -46,12 +46,20 @@ nw_delivery_t nw_rendezvous_on_rts(const nw_frame_t *frame)
 {
     nw_rts_t rts;
     memcpy(&rts, frame->payload, sizeof rts);
-    return take_rts(frame, &rts, NULL);
+    return take_rts(frame, &rts, NW_PAYLOAD_AT_SENDER, NULL);
+}
+
+nw_delivery_t nw_rendezvous_on_area_rts(const nw_frame_t *frame)
+{
+    nw_rts_t rts;
+    memcpy(&rts, frame->payload, sizeof rts);
+    return take_rts(frame, &rts, NW_PAYLOAD_IN_AREA, NULL);
 }
 
 nw_delivery_t nw_rendezvous_on_rdma_rts(const nw_frame_t *frame)
 {
     nw_rdma_rts_t rts;
     memcpy(&rts, frame->payload, sizeof rts);
-    return take_rts(frame, &(nw_rts_t){rts.token, rts.size, rts.address, true, false}, &rts.key);
+    return take_rts(frame, &(nw_rts_t){rts.token, rts.size, rts.address, true, false},
+                    NW_PAYLOAD_AT_SENDER, &rts.key);
 }

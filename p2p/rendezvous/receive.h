@@ -7,5 +7,6 @@
 
 nw_am_handler_fn nw_rendezvous_on_rts;
 nw_am_handler_fn nw_rendezvous_on_rdma_rts;
+nw_am_handler_fn nw_rendezvous_on_area_rts;
 
 #endif

@@ -26,13 +26,18 @@ static bool send_rts(nw_request_t *request)
 {
     nw_peer_t *peer = request->peer;
     const nw_envelope_t envelope = request->send.envelope;
-    const nw_rts_t rts = {
+    nw_rts_t rts = {
         .token = (uintptr_t)request,
         .size = request->send.size,
         .address = (uintptr_t)request->data.layout.base,
         .may_pull = nw_cursor_is_contiguous(&request->data),
         .is_withheld = !request->send.needs_fin && request->send.size <= peer->eager_limit,
     };
+    if (nw_send_is_from_area(request)) {
+        rts.address -= (uintptr_t)nw_area_of(nw_peer_at(nw_engine.rank));
+        return nw_peer_send_short(peer, nw_header_of_message(NW_AM_AREA_RTS, envelope, 0), &rts,
+                                  sizeof rts);
+    }
     if (!rts.may_pull || rts.is_withheld || !register_for_reading(request))
         return nw_peer_send_short(peer, nw_header_of_message(NW_AM_RTS, envelope, 0), &rts,
                                   sizeof rts);

@@ -1,6 +1,6 @@
 #include "rma/sync/barrier.h"
 
-#include "p2p/outbox.h"
+#include "p2p/post.h"
 #include "rma/completion/origin.h"
 #include "rma/sync/signal.h"
 
@@ -23,7 +23,7 @@ NW_COLD static void pass_on_failure(nw_region_t *region)
 nw_result_t nw_region_barrier(nw_region_t *region, const char *call)
 {
     for (int rank = 0; NW_UNLIKELY(nw_p2p()->backlogged_peers > 0) && rank < region->size; rank++)
-        nw_outbox_flush(region->members[rank].peer);
+        nw_flush_peer(region->members[rank].peer);
     nw_result_t result = nw_origin_complete(region, 0, region->size, false);
     const uint64_t barrier = ++region->barriers;
     const unsigned size = (unsigned)region->size;

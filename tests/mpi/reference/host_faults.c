@@ -1,18 +1,17 @@
 #include "tests/mpi/reference/host_faults.h"
 
-/* True for as long as nearwire leaves some of these calls to Open MPI. */
-static const bool spares_host_by_default = true;
+bool spares_host_by_default = true;
 
 bool spares_host(void)
 {
     const char *text = getenv("SPARE_HOST");
-    return text ? strcmp(text, "0") != 0 : spares_host_by_default;
+    return text && strcmp(text, "0") != 0;
 }
 
 plan_t without_host_faults(const team_t *team, plan_t plan)
 {
     const call_t call = plan.call;
-    if (!spares_host())
+    if (!spares_host() && team->size > 1) /* a rank that is alone is always Open MPI's */
         return plan;
     /* Its temporary buffers ignore a negative lower bound. */
     while (has_trait(call, REDUCES) && plan.is_shaped && shape_of_reduction(plan) >= SHIFTED)

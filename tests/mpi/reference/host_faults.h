@@ -4,7 +4,7 @@
 
 #include "tests/mpi/reference/trial.h"
 
-/* Whether such calls are left out. SPARE_HOST=1 or 0 in the environment decides otherwise. */
+/* Whether such calls are left out. SPARE_HOST=1 in the environment asks for it. */
 bool spares_host(void);
 
 /* The plan, or if the host is spared and would fail, the nearest one that it gets right. */

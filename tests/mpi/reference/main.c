@@ -3,7 +3,7 @@
  *
  *   SEED=N        other trials
  *   FORM=NAME     only blocking, nonblocking or persistent calls, in the cases that sweep
- *   SPARE_HOST=1  leaves out what Open MPI itself gets wrong, and 0 plays it
+ *   SPARE_HOST=1  leaves out what Open MPI itself gets wrong
  *   THREADS=1     MPI_THREAD_MULTIPLE, and the case that needs it */
 #include "tests/mpi/reference/plans.h"
 

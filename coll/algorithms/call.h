@@ -1,0 +1,82 @@
+/* The buffers of a checked call, as algorithms refer to them. */
+#ifndef NW_COLL_ALGORITHMS_CALL_H
+#define NW_COLL_ALGORITHMS_CALL_H
+
+#include "base/compiler.h"
+#include "base/reduce.h"
+
+#include <nearwire/coll.h>
+
+/* Bytes [offset, offset + size) of a layout. */
+typedef struct nw_region {
+    const nw_layout_t *layout;
+    size_t offset;
+    size_t size;
+} nw_region_t;
+
+NW_INLINE nw_region_t nw_whole(const nw_layout_t *layout)
+{
+    return (nw_region_t){layout, 0, layout->size};
+}
+
+/* As much of that range as the region holds. */
+NW_INLINE nw_region_t nw_part(nw_region_t region, size_t offset, size_t size)
+{
+    offset = nw_min_size(offset, region.size);
+    return (nw_region_t){region.layout, region.offset + offset,
+                         nw_min_size(size, region.size - offset)};
+}
+
+NW_INLINE bool nw_is_same_place(nw_region_t a, nw_region_t b)
+{
+    return a.layout == b.layout && a.offset == b.offset;
+}
+
+NW_INLINE bool nw_has_gaps(nw_region_t region)
+{
+    return region.layout->kind != NW_LAYOUT_CONTIGUOUS;
+}
+
+/* For a region without gaps. */
+NW_INLINE char *nw_address_of(nw_region_t region)
+{
+    return (char *)region.layout->base + region.offset;
+}
+
+/* One of a buffer's `count` blocks. */
+NW_INLINE nw_region_t nw_block(const nw_coll_buffer_t *buffer, int count, int index)
+{
+    if (buffer->blocks)
+        return nw_whole(&buffer->blocks[index]);
+    const size_t size = buffer->layout.size / (size_t)count;
+    return (nw_region_t){&buffer->layout, (size_t)index * size, size};
+}
+
+NW_INLINE bool nw_is_in_place(const nw_collective_t *call)
+{
+    return call->flags & NW_COLL_IN_PLACE;
+}
+
+NW_INLINE bool nw_is_varying(const nw_collective_t *call)
+{
+    return call->flags & NW_COLL_VARYING;
+}
+
+NW_INLINE bool nw_is_reduction(const nw_collective_t *call)
+{
+    return call->kind >= NW_COLL_REDUCE && call->kind <= NW_COLL_EXSCAN;
+}
+
+/* This rank's array in a reduction that has no blocks. */
+NW_INLINE nw_region_t nw_operand_of(const nw_collective_t *call)
+{
+    return nw_whole(nw_is_in_place(call) ? &call->out.layout : &call->in.layout);
+}
+
+NW_INLINE size_t nw_element_size(const nw_collective_t *call)
+{
+    return call->reduction.function ? call->reduction.element_size
+                                    : nw_type_size(call->reduction.type);
+}
+
+#endif

@@ -1,0 +1,124 @@
+#include "coll/algorithms/algorithms.h"
+#include "coll/algorithms/tree.h"
+
+/* Bytes, unless they say otherwise. */
+enum {
+    LARGEST_BLOCK_BY_TREE = 1 << 10,
+    LARGEST_GATHER_BY_TREE = 256 << 10,
+    LARGEST_ALLGATHER_BY_TREE = 32 << 10,
+    LARGEST_BLOCK_BY_BRUCK = 512,
+    FEWEST_RANKS_FOR_BRUCK = 8,
+    LARGEST_SCAN_BY_DOUBLING = 8 << 10,
+    LARGEST_ALLREDUCE_BY_TREE = 16 << 10,
+    /* Programs count on the ranks of a reduce not waiting for each other. */
+    LARGEST_REDUCE_BY_TREE = 64 << 10,
+    /* Ranks that take turns on a CPU gain nothing from sharing work, and pay for each message. */
+    LARGEST_CROWDED_REDUCTION_BY_TREE = 256 << 10,
+};
+
+size_t nw_call_size(const nw_collective_t *call, int rank, int size)
+{
+    if (nw_is_varying(call))
+        return NW_UNKNOWN_SIZE;
+    switch (call->kind) {
+    case NW_COLL_BARRIER:
+        return 0;
+    case NW_COLL_BCAST:
+        return call->out.layout.size;
+    case NW_COLL_GATHER:
+        return rank == call->root ? nw_block(&call->out, size, 0).size : call->in.layout.size;
+    case NW_COLL_SCATTER:
+        return rank == call->root ? nw_block(&call->in, size, 0).size : call->out.layout.size;
+    case NW_COLL_ALLGATHER:
+    case NW_COLL_ALLTOALL:
+        return nw_block(&call->out, size, 0).size;
+    case NW_COLL_REDUCE_SCATTER:
+        return nw_block(&call->in, size, 0).size;
+    case NW_COLL_REDUCE:
+    case NW_COLL_ALLREDUCE:
+    case NW_COLL_SCAN:
+    case NW_COLL_EXSCAN:
+        return nw_operand_of(call).size;
+    case NW_COLL_NEIGHBOR_ALLGATHER:
+    case NW_COLL_NEIGHBOR_ALLTOALL:
+        break;
+    }
+    return NW_UNKNOWN_SIZE;
+}
+
+static size_t size_of(const nw_hierarchy_t *hierarchy, const nw_collective_t *call)
+{
+    return nw_call_size(call, hierarchy->rank, hierarchy->size);
+}
+
+static bool gathers_by_tree(const nw_hierarchy_t *hierarchy, const nw_collective_t *call)
+{
+    return hierarchy->size > NW_RADIX && size_of(hierarchy, call) <= LARGEST_BLOCK_BY_TREE &&
+           size_of(hierarchy, call) * (size_t)hierarchy->size <= LARGEST_GATHER_BY_TREE;
+}
+
+static bool allgathers_by_tree(const nw_hierarchy_t *hierarchy, const nw_collective_t *call)
+{
+    if (hierarchy->size <= NW_MOST_EQUALS)
+        return false;
+    size_t total = 0;
+    for (int rank = 0; rank < hierarchy->size && total <= LARGEST_ALLGATHER_BY_TREE; rank++)
+        total += nw_block(&call->out, hierarchy->size, rank).size;
+    return total <= LARGEST_ALLGATHER_BY_TREE;
+}
+
+static nw_algorithm_fn *alltoall_for(const nw_hierarchy_t *hierarchy, const nw_collective_t *call)
+{
+    if (!hierarchy->is_one_node && hierarchy->size >= FEWEST_RANKS_FOR_BRUCK &&
+        size_of(hierarchy, call) <= LARGEST_BLOCK_BY_BRUCK)
+        return nw_alltoall_bruck;
+    return nw_is_in_place(call) ? nw_alltoall_in_place : nw_alltoall_direct;
+}
+
+static bool reduces_by_tree(const nw_hierarchy_t *hierarchy, const nw_collective_t *call,
+                            size_t largest)
+{
+    const size_t size = size_of(hierarchy, call);
+    return size <= (hierarchy->is_crowded ? LARGEST_CROWDED_REDUCTION_BY_TREE : largest) ||
+           hierarchy->size == 1 || size == nw_element_size(call);
+}
+
+static bool scans_by_doubling(const nw_hierarchy_t *hierarchy, const nw_collective_t *call)
+{
+    return hierarchy->size > NW_MOST_EQUALS && !hierarchy->is_crowded &&
+           size_of(hierarchy, call) <= LARGEST_SCAN_BY_DOUBLING;
+}
+
+nw_algorithm_fn *nw_algorithm_for(const nw_hierarchy_t *hierarchy, const nw_collective_t *call)
+{
+    switch (call->kind) {
+    case NW_COLL_BARRIER:
+        return nw_barrier_tree;
+    case NW_COLL_BCAST:
+        return hierarchy->size <= 2 ? nw_bcast_pair : nw_bcast_pipeline;
+    case NW_COLL_GATHER:
+        return gathers_by_tree(hierarchy, call) ? nw_gather_tree : nw_gather_linear;
+    case NW_COLL_SCATTER:
+        return gathers_by_tree(hierarchy, call) ? nw_scatter_tree : nw_scatter_linear;
+    case NW_COLL_ALLGATHER:
+        return allgathers_by_tree(hierarchy, call) ? nw_allgather_tree : nw_allgather_pipeline;
+    case NW_COLL_ALLTOALL:
+        return alltoall_for(hierarchy, call);
+    case NW_COLL_REDUCE:
+        return hierarchy->size <= 3 || reduces_by_tree(hierarchy, call, LARGEST_REDUCE_BY_TREE)
+                   ? nw_reduce_tree
+                   : nw_reduce_slices;
+    case NW_COLL_ALLREDUCE:
+        return reduces_by_tree(hierarchy, call, LARGEST_ALLREDUCE_BY_TREE) ? nw_allreduce_tree
+                                                                           : nw_allreduce_slices;
+    case NW_COLL_REDUCE_SCATTER:
+        return nw_reduce_scatter_slices;
+    case NW_COLL_SCAN:
+    case NW_COLL_EXSCAN:
+        return scans_by_doubling(hierarchy, call) ? nw_scan_doubling : nw_scan_chain;
+    case NW_COLL_NEIGHBOR_ALLGATHER:
+    case NW_COLL_NEIGHBOR_ALLTOALL:
+        break;
+    }
+    return nw_neighbor_exchange;
+}

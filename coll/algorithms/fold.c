@@ -1,0 +1,44 @@
+#include "coll/algorithms/fold.h"
+
+static void fold_into(nw_schedule_t *schedule, const int *ranks, int count, nw_region_t own,
+                      nw_region_t sum)
+{
+    const int rank = schedule->hierarchy->rank;
+    int next = count - 3;
+    if (ranks[count - 1] == rank) {
+        nw_plan(schedule, NW_STEP_REDUCE_LEFT, ranks[count - 2], own, sum);
+    } else if (ranks[count - 2] == rank) {
+        nw_plan(schedule, NW_STEP_REDUCE_RIGHT, ranks[count - 1], own, sum);
+    } else {
+        nw_plan_receive(schedule, ranks[count - 1], sum);
+        nw_plan_wait(schedule, NW_STEP_WAIT_RECEIVES);
+        next++;
+    }
+    for (; next >= 0; next--) {
+        if (ranks[next] == rank)
+            nw_plan(schedule, NW_STEP_REDUCE, 0, own, sum);
+        else
+            nw_plan(schedule, NW_STEP_REDUCE_LEFT, ranks[next], sum, sum);
+    }
+}
+
+void nw_plan_fold(nw_schedule_t *schedule, const int *ranks, int count, nw_region_t own,
+                  nw_region_t result)
+{
+    const bool would_overwrite = count > 2 && nw_is_same_place(own, result);
+    const nw_region_t sum = would_overwrite ? nw_plan_scratch(schedule, result.size) : result;
+    fold_into(schedule, ranks, count, own, sum);
+    nw_plan_copy(schedule, sum, result);
+}
+
+nw_region_t nw_plan_dense_output(nw_schedule_t *schedule, nw_region_t region)
+{
+    return nw_has_gaps(region) ? nw_plan_scratch(schedule, region.size) : region;
+}
+
+nw_region_t nw_plan_dense_input(nw_schedule_t *schedule, nw_region_t region)
+{
+    const nw_region_t dense = nw_plan_dense_output(schedule, region);
+    nw_plan_copy(schedule, region, dense);
+    return dense;
+}

@@ -1,0 +1,95 @@
+/* Reductions in which each leader combines its parts' whole operands: the fewest messages. */
+#include "coll/algorithms/algorithms.h"
+#include "coll/algorithms/fold.h"
+#include "coll/algorithms/tree.h"
+
+static void fold_level(nw_schedule_t *schedule, const nw_tree_t *tree, int level, nw_region_t own,
+                       nw_region_t sum)
+{
+    int leaders[NW_RADIX] = {0};
+    const int count = schedule->hierarchy->levels[level].count;
+    for (int part = 0; part < count; part++)
+        leaders[part] = nw_leader_of_part(schedule->hierarchy, level, part, tree->root);
+    nw_plan_fold(schedule, leaders, count, own, sum);
+}
+
+/* Leaves the whole result with the root, or with each of the equals. */
+static void reduce_up(nw_schedule_t *schedule, const nw_tree_t *tree, nw_region_t own,
+                      nw_region_t result)
+{
+    for (int level = schedule->hierarchy->depth - 1; level >= tree->led; level--) {
+        const nw_region_t sum = level == 0 ? result : nw_plan_scratch(schedule, own.size);
+        fold_level(schedule, tree, level, own, sum);
+        own = sum;
+    }
+    if (tree->parent >= 0) {
+        nw_plan_share(schedule, tree->parent, own);
+        return;
+    }
+    if (tree->has_equals) {
+        const bool is_being_sent = nw_is_same_place(own, result);
+        const nw_region_t sum = is_being_sent ? nw_plan_scratch(schedule, own.size) : result;
+        nw_plan_to_parts(schedule, tree, 0, own);
+        fold_level(schedule, tree, 0, own, sum);
+        if (is_being_sent)
+            nw_plan_wait(schedule, NW_STEP_WAIT_ALL);
+        own = sum;
+    }
+    nw_plan_copy(schedule, own, result);
+}
+
+static void reduce_segment(nw_schedule_t *schedule, int root, size_t segment)
+{
+    const nw_collective_t *call = schedule->call;
+    const nw_tree_t tree = nw_tree_of(schedule->hierarchy, root);
+    const nw_region_t operand = nw_operand_of(call);
+    const size_t most = operand.size <= segment ? operand.size : nw_whole_elements(call, segment);
+    const size_t offset = nw_plan_segment(schedule, most, operand.size);
+    const nw_region_t own = nw_plan_dense_input(schedule, nw_part(operand, offset, most));
+    if (root != NW_NO_ROOT && tree.parent >= 0) {
+        reduce_up(schedule, &tree, own, (nw_region_t){0});
+        return;
+    }
+    const nw_region_t out = nw_part(nw_whole(&call->out.layout), offset, most);
+    const nw_region_t result = nw_plan_dense_output(schedule, out);
+    reduce_up(schedule, &tree, own, result);
+    if (root == NW_NO_ROOT)
+        nw_plan_down(schedule, &tree, result);
+    nw_plan_copy(schedule, result, out);
+}
+
+void nw_reduce_tree(nw_schedule_t *schedule)
+{
+    reduce_segment(schedule, schedule->call->root, NW_SHORT_SEGMENT);
+}
+
+void nw_allreduce_tree(nw_schedule_t *schedule)
+{
+    reduce_segment(schedule, NW_NO_ROOT, NW_LONG_SEGMENT);
+}
+
+static void hear_from_parts(nw_schedule_t *schedule, int level, nw_region_t nothing)
+{
+    const nw_level_t *group = &schedule->hierarchy->levels[level];
+    for (int part = 0; part < group->count; part++)
+        if (part != group->own)
+            nw_plan_receive(
+                schedule, nw_leader_of_part(schedule->hierarchy, level, part, NW_NO_ROOT), nothing);
+    nw_plan_wait(schedule, NW_STEP_WAIT_RECEIVES);
+}
+
+void nw_barrier_tree(nw_schedule_t *schedule)
+{
+    const nw_tree_t tree = nw_tree_of(schedule->hierarchy, NW_NO_ROOT);
+    const nw_region_t nothing = nw_plan_scratch(schedule, 0);
+    for (int level = schedule->hierarchy->depth - 1; level >= tree.led; level--)
+        hear_from_parts(schedule, level, nothing);
+    if (tree.parent >= 0)
+        nw_plan_send(schedule, tree.parent, nothing);
+    if (tree.has_equals) {
+        nw_plan_to_parts(schedule, &tree, 0, nothing);
+        hear_from_parts(schedule, 0, nothing);
+    }
+    nw_plan_down(schedule, &tree, nothing);
+    schedule->stage.is_last = true;
+}

@@ -1,0 +1,273 @@
+#include "coll/steps.h"
+
+#include "base/error.h"
+#include "p2p/post.h"
+
+enum {
+    /* Below this, a copy for each receiver costs less than their answers. */
+    SMALLEST_SHARED = 2 << 10,
+};
+
+static nw_comm_t *comm_of(const nw_operation_t *operation)
+{
+    return operation->wait.group->comm;
+}
+
+NW_COLD static void note_other_size(nw_operation_t *operation, int rank, size_t size, size_t room)
+{
+    const nw_collective_t *call = operation->schedule.call;
+    if (!(call->flags & NW_COLL_LENIENT) && call->kind != NW_COLL_BCAST) {
+        nw_group_fail(
+            operation->wait.group,
+            NW_FAIL(NW_ERR_TRUNCATED,
+                    "the ranks' collectives differ: rank %d sent %zu bytes where %zu were due",
+                    rank, size, room));
+    } else if (size > room && operation->overflow.result == NW_OK) {
+        operation->overflow = (nw_status_t){NW_ERR_TRUNCATED, rank, 0, size};
+    }
+}
+
+static int rank_of(const nw_comm_t *comm, const nw_peer_t *peer)
+{
+    int rank = 0;
+    while (comm->peers[rank] != peer)
+        rank++;
+    return rank;
+}
+
+NW_INLINE void check_receive(nw_operation_t *operation, const nw_request_t *request)
+{
+    const size_t size = operation->schedule.stage.received = request->status.size;
+    const size_t room = request->data.layout.size;
+    const bool may_be_short = operation->schedule.call->kind == NW_COLL_BCAST;
+    if (NW_UNLIKELY(size > room || (size < room && !may_be_short)))
+        note_other_size(operation, rank_of(comm_of(operation), request->peer), size, room);
+}
+
+nw_request_t *nw_settle(nw_operation_t *operation, nw_queue_t *queue)
+{
+    for (nw_request_t *request = NULL;
+         (request = queue->first) && nw_request_state(request) == NW_REQUEST_COMPLETE;) {
+        if (NW_UNLIKELY(request->status.result != NW_OK &&
+                        request->status.result != NW_ERR_TRUNCATED))
+            nw_group_fail(operation->wait.group, NW_ERR_PEER_GONE);
+        else if (queue == &operation->receives)
+            check_receive(operation, request);
+        queue->first = request->next_step;
+        nw_request_give_back(request);
+    }
+    return queue->first;
+}
+
+/* For a message to or from that rank, or NULL after a failure. */
+NW_INLINE nw_request_t *new_request(nw_operation_t *operation, int rank, nw_request_state_t state,
+                                    nw_region_t region)
+{
+    if (NW_UNLIKELY(!comm_of(operation)->peers[rank]->endpoint)) {
+        nw_group_fail(operation->wait.group, nw_comm_refuse(comm_of(operation), rank));
+        return NULL;
+    }
+    nw_request_t *request = nw_request_take();
+    if (NW_UNLIKELY(!request)) {
+        nw_fail_for_memory(operation->wait.group);
+        return NULL;
+    }
+    nw_request_init(request, state, region.layout);
+    nw_cursor_narrow(&request->data, region.offset, region.size);
+    request->role = NW_ROLE_STEP;
+    return request;
+}
+
+NW_INLINE nw_envelope_t envelope_to(const nw_operation_t *operation, int rank)
+{
+    return nw_envelope_to(comm_of(operation), rank, NW_COLLECTIVE_SOURCE, operation->tag);
+}
+
+static void send_region(nw_operation_t *operation, int rank, nw_region_t from)
+{
+    const nw_comm_t *comm = comm_of(operation);
+    const nw_envelope_t envelope = envelope_to(operation, rank);
+    if (from.size <= NW_BTL_SHORT_MAX && !nw_has_gaps(from) &&
+        nw_post_short(comm->peers[rank], envelope, nw_address_of(from), from.size))
+        return;
+    nw_request_t *request = new_request(operation, rank, NW_REQUEST_UNSENT, from);
+    if (!request)
+        return;
+    nw_queue_push(&operation->sends, request);
+    nw_post_send(request, comm, rank, envelope, false);
+}
+
+static const char *copy_to_area(nw_region_t from)
+{
+    char *copy = nw_area_find_room(from.size);
+    if (!copy && nw_progress_drain()) /* answers may have freed some */
+        copy = nw_area_find_room(from.size);
+    if (copy && nw_has_gaps(from))
+        nw_layout_pack(from.layout, from.offset, copy, from.size);
+    else if (copy)
+        nw_copy(copy, nw_address_of(from), from.size);
+    return copy;
+}
+
+static bool continues_run(const nw_operation_t *operation, const nw_step_t *step)
+{
+    return step > operation->schedule.steps && step[-1].kind == NW_STEP_SHARE &&
+           nw_is_same_place(step[-1].from, step->from) && step[-1].from.size == step->from.size;
+}
+
+/* A rank on another node gains from the copy only if that saves packing. Without room in the area,
+ * this is a plain send. */
+static void share(nw_operation_t *operation, const nw_step_t *step)
+{
+    const nw_comm_t *comm = comm_of(operation);
+    const bool is_neighbour = nw_area_of(comm->peers[step->peer]);
+    if (!continues_run(operation, step))
+        operation->copy = NULL;
+    if (!operation->copy && step->from.size >= SMALLEST_SHARED &&
+        (is_neighbour || nw_has_gaps(step->from)))
+        operation->copy = copy_to_area(step->from);
+    if (!operation->copy) {
+        send_region(operation, step->peer, step->from);
+        return;
+    }
+    const nw_layout_t copy = nw_layout_contiguous(operation->copy, step->from.size);
+    nw_request_t *request = new_request(operation, step->peer, NW_REQUEST_UNSENT, nw_whole(&copy));
+    if (!request)
+        return;
+    request->is_in_area = true;
+    nw_area_hold(operation->copy, copy.size);
+    nw_queue_push(is_neighbour ? &operation->shares : &operation->sends, request);
+    nw_post_send(request, comm, step->peer, envelope_to(operation, step->peer), is_neighbour);
+    if (nw_request_state(request) == NW_REQUEST_UNSENT)
+        nw_alarm_raise(&nw_engine.alarm);
+}
+
+static void receive(nw_operation_t *operation, int rank, nw_region_t to)
+{
+    nw_comm_t *comm = comm_of(operation);
+    nw_request_t *request = new_request(operation, rank, NW_REQUEST_POSTED, to);
+    if (!request)
+        return;
+    nw_queue_push(&operation->receives, request);
+    nw_post_receive(request, comm, rank,
+                    (nw_envelope_t){comm->peers[rank]->number, operation->tag,
+                                    comm->key | NW_COLLECTIVE_CONTEXT});
+}
+
+NW_OUT_OF_LINE static void copy_with_gaps(nw_region_t from, nw_region_t to, size_t size)
+{
+    enum {
+        PIECE = 16 << 10 /* which stays in the first cache */
+    };
+    if (!nw_has_gaps(to)) {
+        nw_layout_pack(from.layout, from.offset, nw_address_of(to), size);
+    } else if (!nw_has_gaps(from)) {
+        nw_layout_unpack(to.layout, to.offset, nw_address_of(from), size);
+    } else {
+        nw_cursor_t source = {.layout = *from.layout, .start = from.offset};
+        nw_cursor_t target = {.layout = *to.layout, .start = to.offset};
+        for (size_t done = 0; done < size; done += PIECE) {
+            const size_t piece = nw_min_size(size - done, PIECE);
+            nw_cursor_pack(&source, done, nw_p2p()->bounce, piece);
+            nw_cursor_unpack(&target, done, nw_p2p()->bounce, piece);
+        }
+    }
+}
+
+static void copy(nw_operation_t *operation, nw_region_t from, nw_region_t to)
+{
+    const size_t size = nw_min_size(from.size, to.size);
+    if (NW_UNLIKELY(from.size != to.size))
+        note_other_size(operation, comm_of(operation)->rank, from.size, to.size);
+    if (nw_has_gaps(from) || nw_has_gaps(to))
+        copy_with_gaps(from, to, size);
+    else if (nw_address_of(to) != nw_address_of(from))
+        nw_copy(nw_address_of(to), nw_address_of(from), size);
+}
+
+static void reduce(const nw_operation_t *operation, const nw_step_t *step)
+{
+    nw_engine_unlock();
+    nw_combine(&operation->schedule.call->reduction, nw_address_of(step->to),
+               nw_address_of(step->from), nw_address_of(step->to), step->to.size);
+    nw_engine_lock();
+}
+
+static void begin_intake(nw_operation_t *operation, const nw_step_t *step)
+{
+    const nw_reduction_t *reduction = &operation->schedule.call->reduction;
+    if (!nw_operation_reserve(operation, &operation->spill, step->to.size))
+        return;
+    operation->intake = (nw_intake_t){
+        .kernel = reduction->function ? NULL : nw_combiners[reduction->type][reduction->op],
+        .out = nw_address_of(step->to),
+        .other = nw_address_of(step->from),
+        .is_left = step->kind == NW_STEP_REDUCE_LEFT,
+        .size = step->to.size,
+        .spill = operation->spill.bytes,
+    };
+    const nw_layout_t layout = nw_intake_layout(&operation->intake);
+    receive(operation, step->peer, nw_whole(&layout));
+}
+
+static nw_request_t *reduce_message(nw_operation_t *operation, const nw_step_t *step)
+{
+    if (!operation->is_taking_in)
+        begin_intake(operation, step);
+    nw_request_t *awaited = nw_settle(operation, &operation->receives);
+    operation->is_taking_in = awaited != NULL;
+    if (!awaited && operation->intake.combined < operation->intake.size &&
+        !nw_group_has_failed(operation->wait.group)) {
+        nw_engine_unlock();
+        nw_intake_finish(&operation->intake, &operation->schedule.call->reduction);
+        nw_engine_lock();
+    }
+    return awaited;
+}
+
+nw_request_t *nw_step_take(nw_operation_t *operation, const nw_step_t *step)
+{
+    nw_request_t *awaited = NULL;
+    switch (step->kind) {
+    case NW_STEP_SEND:
+        send_region(operation, step->peer, step->from);
+        break;
+    case NW_STEP_SHARE:
+        share(operation, step);
+        break;
+    case NW_STEP_RECEIVE:
+        receive(operation, step->peer, step->to);
+        break;
+    case NW_STEP_COPY:
+        copy(operation, step->from, step->to);
+        break;
+    case NW_STEP_REDUCE:
+        reduce(operation, step);
+        break;
+    case NW_STEP_REDUCE_LEFT:
+    case NW_STEP_REDUCE_RIGHT:
+        return reduce_message(operation, step);
+    case NW_STEP_WAIT_RECEIVES:
+        return nw_settle(operation, &operation->receives);
+    case NW_STEP_WAIT_ALL:
+        awaited = nw_settle(operation, &operation->receives);
+        return awaited ? awaited : nw_settle(operation, &operation->sends);
+    }
+    return NULL;
+}
+
+void nw_mark_backlogs(nw_operation_t *operation)
+{
+    const nw_comm_t *comm = comm_of(operation);
+    for (int rank = 0; rank < comm->size; rank++) {
+        if (!nw_needs_marker(comm->peers[rank]))
+            continue;
+        nw_request_t *marker = nw_request_take();
+        if (!marker) {
+            nw_fail_for_memory(operation->wait.group);
+            return;
+        }
+        nw_queue_push(&operation->sends, marker);
+        nw_post_marker(marker, comm->peers[rank]);
+    }
+}

@@ -1,0 +1,71 @@
+/* Starts a send or a receive whose arguments have been checked, for the public calls and for the
+ * collectives. The request has been initialised with its buffer. Needs the engine's lock. */
+#ifndef NW_P2P_POST_H
+#define NW_P2P_POST_H
+
+#include "p2p/core/flow.h"
+#include "p2p/matching/match.h"
+#include "p2p/peer_end.h"
+
+NW_INLINE nw_envelope_t nw_envelope_to(const nw_comm_t *comm, int dest, int source, int tag)
+{
+    return (nw_envelope_t){source, tag,
+                           nw_wire_context((uint32_t)comm->key, comm->generations[dest])};
+}
+
+/* The eager fast path, for up to NW_BTL_SHORT_MAX bytes: one cache line, and no request. Anything
+ * unusual returns false. */
+NW_INLINE bool nw_post_short(nw_peer_t *peer, nw_envelope_t envelope, const void *data, size_t size)
+{
+    const bool is_sent =
+        (peer->obstacles & ~(unsigned)NW_PEER_IS_UNWATCHED) == 0 &&
+        nw_peer_send_short(peer, nw_header_of_message(NW_AM_EAGER, envelope, size), data, size);
+    if (NW_LIKELY(is_sent)) {
+        peer->bytes_sent += size;
+        nw_flow_count_eager(size);
+    }
+    return is_sent;
+}
+
+/* With `needs_fin` the send completes only once the receiver has answered. */
+void nw_post_send(nw_request_t *request, const nw_comm_t *comm, int dest, nw_envelope_t envelope,
+                  bool needs_fin);
+
+/* For a message that has waited for this receive. */
+void nw_post_accept(nw_message_t *message, nw_request_t *request);
+
+NW_INLINE void nw_post_receive(nw_request_t *request, nw_comm_t *comm, int source,
+                               nw_envelope_t wanted)
+{
+    nw_message_t *message = nw_unexpected_find(wanted);
+    if (message) {
+        nw_unexpected_remove(message);
+        nw_post_accept(message, request);
+        return;
+    }
+    request->peer = source == NW_ANY_SOURCE ? NULL : comm->peers[source];
+    request->status = (nw_status_t){.source = source, .tag = wanted.tag};
+    const int gone = nw_ended_source(comm, source);
+    if (NW_UNLIKELY(gone >= 0))
+        nw_receive_fail(request, comm, gone);
+    else
+        nw_posted_add(request, wanted);
+}
+
+/* Whether the peer is on this node, and cannot yet find all that has been sent to it. */
+NW_INLINE bool nw_needs_marker(const nw_peer_t *peer)
+{
+    return (peer->obstacles & NW_PEER_HAS_BACKLOG) && nw_area_of(peer);
+}
+
+/* Makes a new request one that completes when the sends before it have left. That needs no call
+ * from the peer. */
+void nw_post_marker(nw_request_t *request, nw_peer_t *peer);
+
+/* Takes the lock. Waits for a marker, if the peer needs one. */
+void nw_flush_peer(nw_peer_t *peer);
+
+/* As nw_cancel. */
+void nw_post_cancel(nw_request_t *request);
+
+#endif
