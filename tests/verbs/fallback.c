@@ -34,7 +34,7 @@ static void receive_from_any(size_t size, uint64_t seed)
     free(buffer);
 }
 
-/* A large message, which is offered for an RDMA read, waits among small ones with the same tag. */
+/* A large message, which goes by RDMA read, waits among small ones with the same tag. */
 RANK_BODY(send_before_the_way_is_known)
 {
     enum {
