@@ -22,7 +22,6 @@ typedef struct nw_topology_summary {
     size_t l3_size;
 } nw_topology_summary_t;
 
-
 /* These take a launcher's topology, unless there is one already. Else first use discovers it. */
 bool nw_topology_adopt_shared(const char *path, uintptr_t address, size_t size);
 void nw_topology_adopt_xml(const char *xml);

@@ -1,6 +1,7 @@
 /* What the standard frowns on, and programs do because their MPI lets them. */
 #include "tests/support/mpi_fixture.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 /* The receiver stays away, so the hints are still on their way when it frees the communicator. */
@@ -130,10 +131,95 @@ TEST_CASE(ranks_may_gather_less_than_there_is_room_for, EVERYONE)
     };
     char(*names)[ROOM] = new_zeroed((size_t)ranks, ROOM);
     const char own[] = {'r', (char)('0' + me), 0};
+    memset(names, '-', (size_t)ranks * ROOM);
     OK(MPI_Allgather(own, sizeof own, MPI_CHAR, names, ROOM, MPI_CHAR, comm));
     for (int rank = 0; rank < ranks; rank++)
-        CHECK(strcmp(names[rank], (char[]){'r', (char)('0' + rank), 0}) == 0);
+        CHECK(strcmp(names[rank], (char[]){'r', (char)('0' + rank), 0}) == 0 &&
+              names[rank][ROOM - 1] == '-');
     free(names);
+}
+
+TEST_CASE(one_buffer_may_be_passed_twice, EVERYONE)
+{
+    int value = 1;
+    OK(MPI_Allreduce(&value, &value, 1, MPI_INT, MPI_SUM, comm));
+    CHECK_EQ(value, ranks);
+    for (int size = 1; size <= LARGE; size *= 64) {
+        char *blocks = new_zeroed((size_t)ranks, (size_t)size);
+        memset(blocks, me, (size_t)size);
+        OK(MPI_Allgather(blocks, size, MPI_CHAR, blocks, size, MPI_CHAR, comm));
+        for (int i = 0; i < ranks * size; i++)
+            CHECK_EQ(blocks[i], i / size);
+        free(blocks);
+    }
+}
+
+enum {
+    RECORD = 100000
+};
+
+/* Takes the array for one record, whose first field decides. */
+// NOLINTNEXTLINE(readability-non-const-parameter): the signature is MPI's
+static void keep_best_record(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    (void)type;
+    CHECK_EQ(*count, RECORD);
+    if (*(int *)in > *(int *)inout)
+        memcpy(inout, in, RECORD * sizeof(int));
+}
+
+TEST_CASE(an_operation_may_count_on_whole_arrays, EVERYONE)
+{
+    int *records = new_zeroed(2, RECORD * sizeof(int));
+    int *best = records + RECORD;
+    records[0] = records[RECORD - 1] = me;
+    MPI_Op op;
+    OK(MPI_Op_create(keep_best_record, true, &op));
+    OK(MPI_Reduce(records, best, RECORD, MPI_INT, op, 0, comm));
+    CHECK(me != 0 || best[RECORD - 1] == ranks - 1);
+    OK(MPI_Scan(records, best, RECORD, MPI_INT, op, comm));
+    CHECK_EQ(best[RECORD - 1], me);
+    OK(MPI_Op_free(&op));
+    free(records);
+}
+
+/* The receiver is stopped, so the sends cannot all leave. */
+TEST_CASE(a_nonblocking_barrier_does_not_wait_for_earlier_sends, PAIRS)
+{
+    enum {
+        SENDS = 20000
+    };
+    static MPI_Request requests[SENDS + 1];
+    static char bytes[1000];
+    const int own_pid = getpid();
+    int pid = 0;
+    OK(MPI_Sendrecv(&own_pid, 1, MPI_INT, peer, TAG, &pid, 1, MPI_INT, peer, TAG, comm,
+                    MPI_STATUS_IGNORE));
+    CHECK(!is_sender || kill(pid, SIGSTOP) == 0);
+    for (int i = 0; i < SENDS; i++) {
+        requests[i] = MPI_REQUEST_NULL;
+        if (is_sender)
+            OK(MPI_Isend(bytes, sizeof bytes, MPI_CHAR, peer, TAG, comm, &requests[i]));
+        if (is_receiver)
+            OK(MPI_Recv(bytes, sizeof bytes, MPI_CHAR, peer, TAG, comm, MPI_STATUS_IGNORE));
+    }
+    OK(MPI_Ibarrier(comm, &requests[SENDS]));
+    CHECK(!is_sender || kill(pid, SIGCONT) == 0);
+    OK(MPI_Waitall(SENDS + 1, requests, MPI_STATUSES_IGNORE));
+}
+
+/* It is still under way in MPI_Finalize. */
+TEST_CASE(a_nonblocking_barrier_may_be_left_behind, EVERYONE)
+{
+    MPI_Comm copy;
+    MPI_Request request;
+    OK(MPI_Comm_dup(comm, &copy));
+    if (me == 0) {
+        int is_done = true;
+        OK(MPI_Ibarrier(copy, &request));
+        OK(MPI_Test(&request, &is_done, MPI_STATUS_IGNORE));
+        CHECK(!is_done);
+    }
 }
 
 TEST_CASE(a_send_that_nobody_receives_can_be_cancelled, PAIRS)
