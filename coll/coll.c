@@ -23,8 +23,8 @@ void nw_coll_close(void)
     nw_engine.coll = NULL;
 }
 
-/* An operation that is not being advanced is waiting. */
-static bool has_none_waiting(void *comm)
+/* Cancels what is waiting on `comm`, or with NULL on any, and says whether there was nothing. */
+static bool cancel_waiting(void *comm)
 {
     bool has_none = true;
     nw_engine_lock();
@@ -43,13 +43,13 @@ static bool has_none_waiting(void *comm)
 static bool has_none_running(void *context)
 {
     const nw_comm_t *comm = context;
-    return comm->group->running == 0 || (has_none_waiting(context) && comm->group->running == 0);
+    return comm->group->running == 0 || (cancel_waiting(context) && comm->group->running == 0);
 }
 
 void nw_coll_cancel(const nw_comm_t *comm)
 {
     if (!comm || comm->group)
-        nw_progress_wait(comm ? has_none_running : has_none_waiting, nw_without_const(comm));
+        nw_progress_wait(comm ? has_none_running : cancel_waiting, nw_without_const(comm));
 }
 
 void nw_coll_release(nw_comm_t *comm)

@@ -1,6 +1,7 @@
 #include "coll/operand.h"
 
 #include "base/copy.h"
+#include "job/engine.h"
 
 enum {
     WIDEST_ELEMENT = sizeof(double)
@@ -24,7 +25,9 @@ void nw_combine(const nw_reduction_t *reduction, void *out, const void *left, co
 static void take_in(void *context, size_t offset, const void *packed, size_t size)
 {
     nw_intake_t *intake = context;
-    const size_t whole = offset == intake->combined ? size - size % WIDEST_ELEMENT : 0;
+    const bool may_combine =
+        offset == intake->combined && !nw_engine.progress_thread.is_standing_in;
+    const size_t whole = may_combine ? size - size % WIDEST_ELEMENT : 0;
     const char *other = intake->other + offset;
     intake->kernel(intake->out + offset, intake->is_left ? packed : other,
                    intake->is_left ? other : packed, whole);

@@ -9,8 +9,9 @@ void nw_combine(const nw_reduction_t *reduction, void *out, const void *left, co
                 size_t size);
 
 /* A message that is one operand of a step. A built-in operation combines it straight from the
- * transport's memory. What comes out of order or in the middle of an element waits in `spill`, and
- * so does everything for the program's own function, which must not run under the engine's lock. */
+ * transport's memory. What comes out of order or in the middle of an element waits in `spill`. So
+ * does what the progress thread takes, since its floating-point mode is not the program's, and all
+ * for the program's own function, which must not run under the engine's lock. */
 typedef struct nw_intake {
     nw_combine_fn *kernel;
     char *out;

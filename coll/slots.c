@@ -157,7 +157,7 @@ nw_result_t nw_slots_open(nw_group_t *group, int tag)
         nw_engine_unlock();
         result = nw_group_report(group);
     }
-    if (!group->slots)
+    if (group->slots != slots)
         free(slots);
     free(indices);
     return result;

@@ -120,11 +120,11 @@ static bool continues_run(const nw_operation_t *operation, const nw_step_t *step
 static void share(nw_operation_t *operation, const nw_step_t *step)
 {
     const nw_comm_t *comm = comm_of(operation);
-    const bool is_neighbour = nw_area_of(comm->peers[step->peer]);
+    const bool is_on_node = nw_area_of(comm->peers[step->peer]);
     if (!continues_run(operation, step))
         operation->copy = NULL;
     if (!operation->copy && step->from.size >= SMALLEST_SHARED &&
-        (is_neighbour || nw_has_gaps(step->from)))
+        (is_on_node || nw_has_gaps(step->from)))
         operation->copy = copy_to_area(step->from);
     if (!operation->copy) {
         send_region(operation, step->peer, step->from);
@@ -136,8 +136,8 @@ static void share(nw_operation_t *operation, const nw_step_t *step)
         return;
     request->is_in_area = true;
     nw_area_hold(operation->copy, copy.size);
-    nw_queue_push(is_neighbour ? &operation->shares : &operation->sends, request);
-    nw_post_send(request, comm, step->peer, envelope_to(operation, step->peer), is_neighbour);
+    nw_queue_push(is_on_node ? &operation->shares : &operation->sends, request);
+    nw_post_send(request, comm, step->peer, envelope_to(operation, step->peer), is_on_node);
     if (nw_request_state(request) == NW_REQUEST_UNSENT)
         nw_alarm_raise(&nw_engine.alarm);
 }

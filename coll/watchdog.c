@@ -12,7 +12,7 @@ typedef struct comparison {
     uint64_t is_answer;
 } comparison_t;
 
-/* One that finds no room is made up for by the next. */
+/* If the transport has no room the frame is dropped, and a later tick tries again. */
 static void send_comparison(const nw_peer_t *peer, const nw_comm_t *comm, comparison_t comparison)
 {
     const nw_envelope_t envelope = {
@@ -54,7 +54,7 @@ static nw_group_t *find_group(uint64_t key)
     return NULL;
 }
 
-/* This rank may have left the call, so it is the one that asked who fails. */
+/* On a mismatch this rank answers, and the asker fails: this one may have finished the call. */
 nw_delivery_t nw_watchdog_on_compare(const nw_frame_t *frame)
 {
     comparison_t theirs;

@@ -108,7 +108,7 @@ nw_activity_t nw_progress_activity(void)
     return nw_engine.progress_thread.is_standing_in ? NW_ACTIVITY_COMPUTING : NW_ACTIVITY_POLLING;
 }
 
-/* Only a hint, so threads may lose each other's counts. */
+/* The count of steps is only a hint, so it needs no atomic increment. */
 NW_INLINE bool try_to_begin_step(void)
 {
     atomic_store_explicit(&nw_engine.steps, nw_progress_count_steps() + 1, memory_order_relaxed);

@@ -184,11 +184,13 @@ static int run(nw_coll_call_t *call)
     NONBLOCKING_FORMS(name, description, __VA_ARGS__)
 // NOLINTEND(bugprone-macro-parentheses)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): they are declarations
 #define IN const void *in
 #define OUT void *out
 #define ROOT int root
 #define OP ompi_op_t *op
 #define COMM ompi_communicator_t *comm
+// NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
 NONBLOCKING_FORMS(barrier, call->collective.kind = NW_COLL_BARRIER, COMM)

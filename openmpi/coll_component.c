@@ -45,7 +45,8 @@ static int enable(mca_coll_base_module_t *base, ompi_communicator_t *comm)
 {
     nw_coll_module_t *module = (nw_coll_module_t *)base;
     module->owns_comm = has_joined;
-    /* A rank that backed out here would leave the others waiting. This one's calls fail instead. */
+    /* Returning an error would have only this rank use another component, and hang the others. With
+     * no communicator, its calls fail. */
     if (module->owns_comm)
         nw_mpi_result(nw_mpi_comm_create(comm, &module->comm));
     else

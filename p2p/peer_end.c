@@ -5,7 +5,7 @@
 #include "p2p/outbox.h"
 #include "p2p/rendezvous/accept.h"
 
-int nw_dead_source(nw_comm_t *comm)
+int nw_take_dead_source(nw_comm_t *comm)
 {
     int dead = -1;
     int unreported = -1;
@@ -46,7 +46,7 @@ static void fail_wildcards(nw_list_t *wildcards, nw_comm_t *comm)
         if (request->posted.entry.key.context != comm->key)
             continue;
         if (is_first)
-            rank = nw_dead_source(comm);
+            rank = nw_take_dead_source(comm);
         is_first = false;
         nw_list_remove(link);
         if (rank >= 0) {

@@ -10,13 +10,13 @@
 void nw_p2p_on_peer_end(nw_peer_t *peer);
 
 /* The rank whose death ends a wait for any source, or -1. A death is reported only once. */
-int nw_dead_source(nw_comm_t *comm);
+int nw_take_dead_source(nw_comm_t *comm);
 
 /* The rank whose end means that it is no use waiting for `source`, or -1. */
 NW_INLINE int nw_ended_source(nw_comm_t *comm, int source)
 {
     if (source == NW_ANY_SOURCE)
-        return NW_UNLIKELY(nw_p2p()->death_count > 0) ? nw_dead_source(comm) : -1;
+        return NW_UNLIKELY(nw_p2p()->death_count > 0) ? nw_take_dead_source(comm) : -1;
     nw_peer_t *peer = comm->peers[source];
     const bool is_in_doubt = peer->obstacles & (NW_PEER_IS_GONE | NW_PEER_IS_UNWATCHED);
     return NW_UNLIKELY(is_in_doubt) && nw_peer_watch(peer) ? source : -1;

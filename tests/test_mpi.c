@@ -44,6 +44,9 @@ static const struct {
     {"", 6, "habits", "12 cases passed, 0 skipped\n"},
     {"NEARWIRE_BTL=tcp NEARWIRE_TCP_INTERFACES=lo", 2,
      "habits ^what_was_sent_before_a_barrier_is_found_after_it", "11 cases passed, 0 skipped\n"},
+    {"NEARWIRE_BTL=tcp NEARWIRE_TCP_INTERFACES=lo NEARWIRE_EAGER_LIMIT=4k", 8,
+     "reductions ^a_sum_is_rounded_as_the_program_says", "1 cases passed, 0 skipped\n"},
+    {"", 2, "reductions", "2 cases passed, 0 skipped\n"},
     {"", 2, "failures", "3 cases passed, 0 skipped\n"},
     {"THREADS=1", 2, "failures", "3 cases passed, 0 skipped\n"},
 };

@@ -14,14 +14,14 @@ void nw_gather_linear(nw_schedule_t *schedule)
             nw_plan_send(schedule, call->root, own);
         return;
     }
+    /* The copy comes first, for programs that pass one buffer twice. */
+    if (!nw_is_in_place(call) && nw_block(&call->out, size, call->root).size > 0)
+        nw_plan_copy(schedule, own, nw_block(&call->out, size, call->root));
     for (int rank = 0; rank < size; rank++) {
         const nw_region_t block = nw_block(&call->out, size, rank);
         if (rank != call->root && block.size > 0)
             nw_plan_receive(schedule, rank, block);
     }
-    const nw_region_t block = nw_block(&call->out, size, call->root);
-    if (!nw_is_in_place(call) && block.size > 0)
-        nw_plan_copy(schedule, own, block);
 }
 
 void nw_scatter_linear(nw_schedule_t *schedule)
@@ -40,8 +40,11 @@ void nw_scatter_linear(nw_schedule_t *schedule)
         if (rank != call->root && block.size > 0)
             nw_plan_send(schedule, rank, block);
     }
-    if (!nw_is_in_place(call))
-        nw_plan_copy(schedule, nw_block(&call->in, size, call->root), own);
+    if (nw_is_in_place(call))
+        return;
+    if (own.layout->base == nw_block(&call->in, size, 0).layout->base) /* one buffer passed twice */
+        nw_plan_wait(schedule, NW_STEP_WAIT_ALL);
+    nw_plan_copy(schedule, nw_block(&call->in, size, call->root), own);
 }
 
 typedef struct packed {

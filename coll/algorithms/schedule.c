@@ -26,19 +26,24 @@ static bool is_followed_by(nw_region_t region, nw_region_t next)
 }
 
 /* Blocks that lie in a row on both sides take one step. */
+static bool extend_copy(nw_step_t *last, nw_region_t from, nw_region_t to)
+{
+    if (last->kind != NW_STEP_COPY || last->from.size != last->to.size ||
+        from.layout == to.layout || !is_followed_by(last->from, from) ||
+        !is_followed_by(last->to, to))
+        return false;
+    last->from.size += from.size;
+    last->to.size += to.size;
+    return true;
+}
+
 void nw_plan_copy(nw_schedule_t *schedule, nw_region_t from, nw_region_t to)
 {
     if (nw_is_same_place(from, to) || (from.size == 0 && to.size == 0))
         return;
-    nw_step_t *last = schedule->step_count > 0 ? &schedule->steps[schedule->step_count - 1] : NULL;
-    if (last && last->kind == NW_STEP_COPY && last->from.size == last->to.size &&
-        from.layout != to.layout && is_followed_by(last->from, from) &&
-        is_followed_by(last->to, to)) {
-        last->from.size += from.size;
-        last->to.size += to.size;
-        return;
-    }
-    nw_plan(schedule, NW_STEP_COPY, 0, from, to);
+    if (schedule->step_count == 0 ||
+        !extend_copy(&schedule->steps[schedule->step_count - 1], from, to))
+        nw_plan(schedule, NW_STEP_COPY, 0, from, to);
 }
 
 const size_t *nw_plan_bounds(nw_schedule_t *schedule, const nw_coll_buffer_t *buffer, size_t offset,

@@ -152,14 +152,21 @@ static void reduce_level(nw_schedule_t *schedule, const exchange_t *exchange, nw
 static void reduce_scatter(nw_schedule_t *schedule, const array_t *array, nw_region_t operand,
                            nw_region_t own_slice)
 {
+    /* In place, a lower level has sent the bytes under this rank's slice. Only its whole sum proves
+     * that they have been read. */
+    const bool is_being_sent = schedule->hierarchy->depth > 1 &&
+                               own_slice.layout == operand.layout &&
+                               operand.layout != &schedule->scratch;
     exchange_t exchange;
     for (int level = schedule->hierarchy->depth - 1; level >= 0; level--) {
         open_exchange(&exchange, schedule->hierarchy, array, level);
         const size_t size = exchange.owned.end - exchange.owned.start;
-        const nw_region_t sum = level == 0 ? own_slice : nw_plan_scratch(schedule, size);
+        const nw_region_t sum =
+            level == 0 && !is_being_sent ? own_slice : nw_plan_scratch(schedule, size);
         reduce_level(schedule, &exchange, operand, sum);
         operand = sum;
     }
+    nw_plan_copy(schedule, operand, own_slice);
 }
 
 static void spread_level(nw_schedule_t *schedule, const exchange_t *exchange, nw_region_t result)

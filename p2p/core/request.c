@@ -68,9 +68,9 @@ void nw_send_end(nw_request_t *request, nw_result_t result)
     if (NW_UNLIKELY(request->is_copy)) {
         nw_p2p()->flow.copied -= sizeof *request + request->data.layout.size;
         free(request->data.layout.base);
-    }
-    if (NW_UNLIKELY(request->is_in_area))
+    } else if (NW_UNLIKELY(request->is_in_area)) {
         nw_area_release(request->data.layout.base, request->data.layout.size);
+    }
     if (NW_UNLIKELY(request->is_pinned))
         request->peer->endpoint->ops->rdma->unpin(request->pin);
     nw_request_fail(request, result);

@@ -1,5 +1,7 @@
 /* The sender's side of the eager protocol: the payload leaves at once, in as many fragments as the
- * transport needs. A synchronous send then waits for a FIN. Needs the engine's lock. */
+ * transport needs. A synchronous send then waits for a FIN. Needs the engine's lock.
+ *
+ * p2p/outbox.c chooses between eager and rendezvous, and p2p/post.h has the fast path. */
 #ifndef NW_P2P_EAGER_SEND_H
 #define NW_P2P_EAGER_SEND_H
 

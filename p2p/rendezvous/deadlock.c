@@ -144,7 +144,7 @@ static void count_answer(nw_peer_t *peer, nw_activity_t activity)
 
 nw_delivery_t nw_deadlock_on_query(const nw_frame_t *frame)
 {
-    nw_control_signal(nw_peer_at(frame->peer), NW_AM_ANSWER, nw_progress_activity());
+    nw_control_signal(nw_peer_at(frame->peer), NW_AM_ANSWER, (uint8_t)nw_progress_activity());
     return NW_DELIVERY_TAKEN;
 }
 

@@ -9,7 +9,6 @@ static nw_rdma_get_t *get_of(nw_message_t *message)
 
 void nw_rdma_get_keep_key(nw_message_t *message, const nw_rdma_key_t *key)
 {
-    message->place = NW_PAYLOAD_REGISTERED;
     get_of(message)->copy.key = *key;
 }
 

@@ -61,5 +61,5 @@ nw_delivery_t nw_rendezvous_on_rdma_rts(const nw_frame_t *frame)
     nw_rdma_rts_t rts;
     memcpy(&rts, frame->payload, sizeof rts);
     return take_rts(frame, &(nw_rts_t){rts.token, rts.size, rts.address, true, false},
-                    NW_PAYLOAD_AT_SENDER, &rts.key);
+                    NW_PAYLOAD_REGISTERED, &rts.key);
 }

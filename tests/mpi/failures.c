@@ -3,6 +3,7 @@
 
 static int handled;
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the signature is MPI's
 static void count_error(MPI_Comm *on, int *error, ...)
 {
     (void)on, (void)error;

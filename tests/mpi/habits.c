@@ -150,6 +150,13 @@ TEST_CASE(one_buffer_may_be_passed_twice, EVERYONE)
         OK(MPI_Allgather(blocks, size, MPI_CHAR, blocks, size, MPI_CHAR, comm));
         for (int i = 0; i < ranks * size; i++)
             CHECK_EQ(blocks[i], i / size);
+        OK(MPI_Scatter(blocks, size, MPI_CHAR, blocks, size, MPI_CHAR, ranks - 1, comm));
+        CHECK_EQ(blocks[size - 1], me);
+        if (me == ranks - 1)
+            stay_away();
+        OK(MPI_Gather(blocks, size, MPI_CHAR, blocks, size, MPI_CHAR, ranks - 1, comm));
+        for (int i = 0; i < ranks * size; i++)
+            CHECK(me != ranks - 1 || blocks[i] == i / size);
         free(blocks);
     }
 }
