@@ -11,6 +11,7 @@ enum {
     SWITCHES_IN_A_CROWD = 4,
     /* A sleep and a wake-up cost about as much as this many. */
     YIELDS_ON_A_CROWDED_NODE = 4,
+    FIRST_YIELDS_TO_A_SLOW_ONE = 8,
     POLLS_BETWEEN_YIELDS_WHEN_ALONE = 1024,
     POLLS_BETWEEN_YIELDS_WHEN_CROWDED = 4,
     /* After a slow yield, yields are avoided for this many times as long. */
@@ -32,6 +33,7 @@ static atomic_bool is_node_crowded;
 static _Thread_local struct {
     long switches;
     unsigned yields;
+    unsigned first_yields;
     unsigned switching_yields; /* one bit each, the latest lowest */
     unsigned slow_yields;
     uint64_t last_yield;
@@ -130,6 +132,21 @@ bool nw_backoff_yield(nw_backoff_t *backoff)
     backoff->yields++;
     backoff->spins = 0;
     return true;
+}
+
+bool nw_backoff_yield_at_once(nw_backoff_t *backoff)
+{
+    if (!is_node_crowded || backoff->yields > 0 || !nw_backoff_is_crowded() ||
+        ++history.first_yields % FIRST_YIELDS_TO_A_SLOW_ONE == 0)
+        return false;
+    yield_in_crowd();
+    backoff->yields++;
+    return true;
+}
+
+void nw_backoff_poll_succeeded(void)
+{
+    history.failed_polls = 0;
 }
 
 void nw_backoff_stay_awake(nw_backoff_t *backoff)

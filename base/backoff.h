@@ -48,6 +48,11 @@ NW_INLINE bool nw_backoff_spin(nw_backoff_t *backoff)
     return backoff->spins++ < atomic_load_explicit(&nw_backoff_spin_limit, memory_order_relaxed);
 }
 
+/* On a crowded node most waits end after one yield, which this makes with no other work. Returns
+ * false elsewhere, for later yields, and now and then, so that the caller's other work gets done.
+ */
+bool nw_backoff_yield_at_once(nw_backoff_t *backoff);
+
 /* Returns false when it is time to sleep. */
 bool nw_backoff_yield(nw_backoff_t *backoff);
 
@@ -57,5 +62,8 @@ void nw_backoff_stay_awake(nw_backoff_t *backoff);
 /* For a poll that found nothing, in a caller that must not sleep and may have work of its own.
  * Returns true if it has yielded. */
 bool nw_backoff_poll_failed(void);
+
+/* Only failures in a row lead to a yield. */
+void nw_backoff_poll_succeeded(void);
 
 #endif

@@ -165,6 +165,8 @@ bool nw_progress(void)
         return false;
     const bool has_moved = try_to_begin_step() && finish_step(nw_progress_drain());
     call_idle_hook();
+    if (has_moved)
+        nw_backoff_poll_succeeded();
     /* After a yield there may be news, and a host that heard of none would yield again. */
     return has_moved || (!is_in_hook && nw_backoff_poll_failed() && nw_progress_step(0));
 }
@@ -230,6 +232,10 @@ static uint64_t limit_sleep_with_hook(const nw_backoff_t *backoff, uint64_t time
 void nw_progress_rest(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_fn *condition,
                       void *context, bool watches_memory)
 {
+    if (nw_backoff_yield_at_once(backoff)) {
+        nw_networks_must_look();
+        return;
+    }
     /* The host's work comes before giving the CPU away. */
     const uint64_t timeout = call_idle_hook();
     if (!condition(context) && !nw_backoff_yield(backoff)) {

@@ -26,6 +26,8 @@ enum {
     NW_SM_RING_SLOTS = 256,
     /* Larger than an L2 cache, so that lines have left the receiver's before they are reused. */
     NW_SM_STAGING_SIZE = 2 << 20,
+    /* Ranks that take turns on a CPU share its caches, so they use less while they can. */
+    NW_SM_CROWDED_LAP = 128 << 10,
     NW_SM_STAGING_UNIT = 256,
     NW_SM_STAGING_UNITS = NW_SM_STAGING_SIZE / NW_SM_STAGING_UNIT,
     NW_SM_PAGE = 4096,

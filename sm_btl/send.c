@@ -199,12 +199,12 @@ static size_t send_short_piece(nw_sm_endpoint_t *to, nw_btl_header_t header,
     return nw_sm_send_short(&to->base, header, piece, size) ? size : 0;
 }
 
-static size_t chunk_size(const nw_btl_payload_t *payload)
+static size_t chunk_size(const nw_sm_t *sm, const nw_btl_payload_t *payload)
 {
     const size_t long_share = nw_round_up(payload->size / CHUNKS_PER_LONG_MESSAGE, SMALLEST_CHUNK);
     if (long_share > USUAL_CHUNK)
         return nw_min_size(long_share, LARGEST_CHUNK);
-    if (payload->is_followed)
+    if (payload->is_followed || sm->is_crowded)
         return USUAL_CHUNK;
     const size_t smallest = payload->is_streaming ? SMALLEST_STREAMING_CHUNK : SMALLEST_CHUNK;
     const size_t share = nw_round_up(payload->size / CHUNKS_PER_MESSAGE, SMALLEST_CHUNK);
@@ -225,7 +225,7 @@ size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
                   const nw_btl_payload_t *payload)
 {
     nw_sm_endpoint_t *to = nw_sm_endpoint_of(endpoint);
-    const size_t wanted = nw_min_size(payload->size - payload->offset, chunk_size(payload));
+    const size_t wanted = nw_min_size(payload->size - payload->offset, chunk_size(to->sm, payload));
     if (wanted <= NW_BTL_SHORT_MAX)
         return send_short_piece(to, header, payload);
 

@@ -154,6 +154,7 @@ nw_result_t nw_sm_open(nw_team_t *node, const nw_sm_options_t *options, nw_btl_t
     }
     const nw_bindings_t bindings = {&part_of(sm, 0)->binding, sm->part_size, sm->size};
     sm->is_crowded = sm->size > 1 && nw_bindings_are_crowded(bindings);
+    sm->staging.short_lap = sm->is_crowded ? NW_SM_CROWDED_LAP / NW_SM_STAGING_UNIT : 0;
     nw_topology_set_cache_share(nw_bindings_cache_share(bindings, &sm->binding));
     for (size_t i = 0; i < sm->size; i++)
         connect_peer(sm, i, node->ranks[i]);

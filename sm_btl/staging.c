@@ -101,10 +101,21 @@ static void alloc_at_cursor(nw_sm_staging_t *staging, nw_sm_quota_t *quota, uint
     count_fragment(staging, quota);
 }
 
+NW_OUT_OF_LINE static void try_to_rewind(nw_sm_staging_t *staging)
+{
+    reclaim_returned(staging);
+    if (!staging->is_allocated[0])
+        staging->cursor = 0;
+    staging->lap_start = staging->cursor;
+}
+
 size_t nw_sm_staging_alloc(nw_sm_staging_t *staging, nw_sm_quota_t *quota, size_t size,
                            uint32_t *offset)
 {
     uint32_t units = (uint32_t)((size + NW_SM_STAGING_UNIT - 1) / NW_SM_STAGING_UNIT);
+    if (NW_UNLIKELY(staging->short_lap > 0) &&
+        staging->cursor - staging->lap_start >= staging->short_lap)
+        try_to_rewind(staging);
     if (NW_UNLIKELY(!is_within_quota(staging, quota, units) ||
                     staging->is_allocated[staging->cursor])) {
         reclaim_returned(staging);

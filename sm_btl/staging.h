@@ -25,6 +25,8 @@ typedef struct nw_sm_staging {
     nw_list_t quotas;
     uint32_t free_units;
     uint32_t cursor;
+    uint32_t short_lap; /* if not 0, the cursor tries to go back to 0 after this many units */
+    uint32_t lap_start;
     unsigned char is_allocated[NW_SM_STAGING_UNITS];
     struct {
         uint16_t units;

@@ -4,6 +4,7 @@
 static int pauses;
 #define nw_cpu_pause() (pauses++)
 
+#include "base/topology.h"
 #include "job/progress.h"
 #include "sm_btl/state.h"
 #include "tests/support/harness.h"
@@ -97,6 +98,36 @@ START_TEST(waiting_for_a_late_rank_interrupts_no_other)
 }
 END_TEST
 
+RANK_BODY(take_turns_on_one_cpu)
+{
+    REQUIRE_OK(nw_init());
+    static char data[1 << 20];
+    const int other = 1 - nw_engine.rank;
+    for (int turn = 0; turn < 200; turn++) {
+        const size_t size = turn < 190 ? 16 << 10 : sizeof data;
+        if (turn % 2 == nw_engine.rank)
+            REQUIRE_OK(nw_send(nw_world(), other, 0, data, size));
+        else
+            REQUIRE_OK(nw_recv(nw_world(), other, 0, data, size, NULL));
+        REQUIRE(nw_sm_of(nw_engine.sm)->staging.cursor * NW_SM_STAGING_UNIT <
+                2 * NW_SM_CROWDED_LAP);
+    }
+    REQUIRE(nw_engine.stats.transfers[NW_STRATEGY_PULL] == 5);
+    REQUIRE_OK(nw_finalize());
+}
+
+START_TEST(crowded_ranks_stage_in_little_memory_and_pull_large_messages)
+{
+    cpu_set_t one;
+    int cpu = 0;
+    REQUIRE(nw_topology_allowed_cpus(&cpu, 1) == 1);
+    CPU_ZERO(&one);
+    CPU_SET(cpu, &one);
+    REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
+    expect_success(run_job(2, "take_turns_on_one_cpu", ""));
+}
+END_TEST
+
 /* These two replace the C library's, so that a test decides what a yield costs. */
 static struct {
     uint64_t now;
@@ -129,7 +160,7 @@ static int wait_for(uint64_t time)
     for (const uint64_t end = fake.now + time; fake.now < end;) {
         if (nw_backoff_spin(&backoff))
             spins++;
-        else if (!nw_backoff_yield(&backoff))
+        else if (!nw_backoff_yield_at_once(&backoff) && !nw_backoff_yield(&backoff))
             break;
     }
     return spins;
@@ -153,6 +184,19 @@ START_TEST(on_a_crowded_node_a_wait_never_spins_and_soon_sleeps)
         ck_assert_int_eq(fake.yields, 4 * wait);
         ck_assert(nw_backoff_has_met_crowd(fake.now + NW_SECOND));
     }
+}
+END_TEST
+
+START_TEST(a_poll_yields_only_after_several_failures_in_a_row)
+{
+    nw_backoff_set_node_crowded(true);
+    for (int message = 0; message < 10; message++) {
+        ck_assert(!nw_backoff_poll_failed() && !nw_backoff_poll_failed());
+        nw_backoff_poll_succeeded();
+    }
+    for (int poll = 0; poll < 8; poll++)
+        nw_backoff_poll_failed();
+    ck_assert_int_eq(fake.yields, 2);
 }
 END_TEST
 
@@ -188,11 +232,13 @@ Suite *make_suite(void)
     TCase *all = tcase_create("scale");
     tcase_add_test(all, a_halo_has_a_ring_for_each_neighbour_and_a_gather_has_no_more);
     tcase_add_test(all, waiting_for_a_late_rank_interrupts_no_other);
+    tcase_add_test(all, crowded_ranks_stage_in_little_memory_and_pull_large_messages);
     tcase_add_test(all, a_spinning_wait_pauses_unless_it_is_short);
     suite_add_tcase(suite, all);
     TCase *yields = tcase_create("yields");
     tcase_add_checked_fixture(yields, let_yields_take_a_time_slice, restore_time);
     tcase_add_test(yields, on_a_crowded_node_a_wait_never_spins_and_soon_sleeps);
+    tcase_add_test(yields, a_poll_yields_only_after_several_failures_in_a_row);
     tcase_add_loop_test(yields, a_busy_process_is_given_few_time_slices, 0, 2);
     suite_add_tcase(suite, yields);
     return suite;
