@@ -25,3 +25,12 @@ add_library(nearwire_bench OBJECT
     node/heat_map.c node/heat_scale.c node/plot.c node/svg.c)
 target_link_libraries(nearwire_bench PRIVATE PkgConfig::JSON Threads::Threads m)
 nearwire_strict_warnings(nearwire_bench)
+
+# Counts what the collectives would do on a machine that is not there. It is not installed.
+add_library(nearwire_count STATIC count/machine.c count/calls.c count/walk.c count/straight.c)
+target_link_libraries(nearwire_count PUBLIC nearwire_static)
+nearwire_strict_warnings(nearwire_count)
+add_executable(coll-count count/main.c)
+target_link_libraries(coll-count PRIVATE nearwire_count)
+set_target_properties(coll-count PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+nearwire_strict_warnings(coll-count)

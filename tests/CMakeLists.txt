@@ -55,6 +55,8 @@ foreach(source ${suites})
     set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endforeach()
 add_dependencies(test_differential player planted_player)
+target_link_libraries(test_schedules PRIVATE nearwire_count)
+add_dependencies(test_schedules coll-count)
 target_compile_definitions(test_mpi PRIVATE
     HAS_MPI_SESSIONS=$<VERSION_GREATER_EQUAL:${TEST_MPI_VERSION},5>)
 target_compile_definitions(test_host PRIVATE

@@ -1,0 +1,428 @@
+/* The collectives' hierarchies and schedules on synthetic machines, with no job. */
+#include "bench/count/straight.h"
+#include "bench/count/walk.h"
+#include "coll/algorithms/call.h"
+#include "coll/executor.h"
+#include "tests/support/harness.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LARGE = 4 << 20,
+    MOST_POLLERS = 16,
+};
+
+/* `levels` are those at which the machine branches. One that is wider than a group counts twice.
+ * `touches` is the most that a rank may touch in a large reduction, in arrays. It is over 4 where
+ * groups grow so little from level to level that slices hardly shrink. */
+static const struct {
+    machine_spec_t spec;
+    size_t levels;
+    size_t touches;
+} machines[] = {
+    {{{1, 2, 2, 2, 4}, PLACE_RANDOM, 7}, 4, 6},
+    {{{1, 2, 2, 2, 4}, PLACE_RANDOM, 19}, 4, 6},
+    {{{1, 2, 1, 3, 4}, PLACE_SCATTERED, 17}, 3, 5},
+    {{{5, 2, 1, 2, 2}, PLACE_RANDOM, 18}, 5, 6},
+    {{{1, 1, 1, 1, 32}, PLACE_UNBOUND, 17}, 2, 4},
+    {{{1, 1, 1, 2, 2}, PLACE_DENSE, 3}, 2, 4},
+    {{{1, 1, 1, 1, 2}, PLACE_DENSE, 2}, 1, 4},
+    {{{1, 1, 1, 1, 1}, PLACE_DENSE, 1}, 0, 4},
+#define SMALL_MACHINES 8
+    {{{1, 2, 1, 16, 8}, PLACE_DENSE, 256}, 3, 4},
+    {{{1, 2, 4, 4, 8}, PLACE_SCATTERED, 256}, 4, 4},
+    {{{1, 2, 1, 16, 8}, PLACE_UNBOUND, 256}, 2, 4},
+    {{{1, 2, 1, 8, 8}, PLACE_DENSE, 128}, 3, 4},
+    {{{1, 2, 1, 1, 56}, PLACE_DENSE, 112}, 3, 4},
+    {{{1, 2, 1, 16, 8}, PLACE_DENSE, 100}, 2, 4},
+    {{{1, 2, 1, 16, 8}, PLACE_DENSE, 129}, 3, 4},
+    {{{1, 2, 1, 16, 8}, PLACE_SCATTERED, 100}, 3, 4},
+    {{{1, 2, 4, 4, 8}, PLACE_RANDOM, 100}, 4, 5},
+    {{{1, 2, 1, 16, 8}, PLACE_SCATTERED, 7}, 2, 4},
+    {{{4, 2, 1, 2, 8}, PLACE_SCATTERED, 100}, 4, 4},
+};
+
+static machine_t machine;
+
+static size_t count_domains(tier_t tier)
+{
+    size_t count = 0;
+    for (int rank = 0; rank < machine.ranks; rank++) {
+        int first = 0;
+        while (machine_domain(&machine, first, tier) != machine_domain(&machine, rank, tier))
+            first++;
+        count += first == rank;
+    }
+    return count;
+}
+
+/* Each group is a part of the one above, and its first rank sees the same. */
+static void expect_agreement(nw_hierarchy_t *const *all, int rank)
+{
+    const nw_hierarchy_t *own = all[rank];
+    REQUIRE(memcmp(own->ranks, all[0]->ranks, (size_t)own->size * sizeof *own->ranks) == 0);
+    REQUIRE(own->ranks[own->position] == rank && own->positions[rank] == own->position);
+    int first = 0;
+    int end = own->size;
+    for (int i = 0; i < own->depth; i++) {
+        const nw_level_t *level = &own->levels[i];
+        const nw_hierarchy_t *other = all[own->ranks[first]];
+        REQUIRE(level->count >= 2 && level->count <= NW_RADIX);
+        REQUIRE(level->starts[0] == first && level->starts[level->count] == end);
+        REQUIRE(other->depth > i && other->levels[i].count == level->count);
+        for (int part = 0; part < level->count; part++)
+            REQUIRE(level->starts[part] < level->starts[part + 1] &&
+                    level->starts[part] == other->levels[i].starts[part]);
+        first = level->starts[level->own];
+        end = level->starts[level->own + 1];
+    }
+    REQUIRE(first == own->position && end == first + 1);
+}
+
+static size_t count_edges_that_leave(tier_t tier, int root)
+{
+    size_t count = 0;
+    for (int rank = 0; rank < machine.ranks; rank++) {
+        const int led = nw_led_level(machine.by_location[rank], root);
+        REQUIRE((led == 0) == (rank == root));
+        const int parent = led > 0 ? nw_leader_at(machine.by_location[rank], led - 1, root) : rank;
+        count += machine_domain(&machine, rank, tier) != machine_domain(&machine, parent, tier);
+    }
+    return count;
+}
+
+START_TEST(ranks_agree_on_a_tree_that_follows_the_machine)
+{
+    machine = machine_new(&machines[_i].spec);
+    for (int rank = 0; rank < machine.ranks; rank++) {
+        expect_agreement(machine.by_location, rank);
+        expect_agreement(machine.by_rank, rank);
+        REQUIRE(machine.by_rank[rank]->position == rank);
+        REQUIRE(machine.by_location[rank]->is_one_node == (machines[_i].spec.widths[0] == 1));
+    }
+    for (tier_t tier = TIER_NODE; tier < TIER_CORE; tier++) {
+        const size_t fewest = count_domains(tier) - 1;
+        for (int root = 0; root < machine.ranks; root++)
+            REQUIRE(count_edges_that_leave(tier, root) == fewest);
+    }
+    machine_free(&machine);
+}
+END_TEST
+
+static void expect_of_call(const call_spec_t *spec, const char *failure)
+{
+    if (failure)
+        ck_abort_msg("%s of %zu bytes, root %d, flags %u, order %d, gaps %d: %s",
+                     nw_kind_name(spec->kind), spec->size, spec->root, spec->flags,
+                     spec->keeps_order, spec->has_gaps, failure);
+}
+
+static counts_t counts_of(nw_coll_kind_t kind, size_t size)
+{
+    const call_spec_t spec = {.kind = kind, .size = size, .root = machine.ranks * 2 / 3};
+    const counts_t counts = count_call(&machine, &spec);
+    expect_of_call(&spec, counts.failure);
+    return counts;
+}
+
+START_TEST(a_line_takes_two_hand_overs_a_level)
+{
+    machine = machine_new(&machines[_i].spec);
+    const size_t budget = 2 * machines[_i].levels;
+    ck_assert_uint_le(counts_of(NW_COLL_BARRIER, 0).chain, budget);
+    ck_assert_uint_le(counts_of(NW_COLL_BCAST, NW_CACHE_LINE).chain, budget / 2);
+    ck_assert_uint_le(counts_of(NW_COLL_ALLREDUCE, NW_CACHE_LINE).chain, budget);
+    if (machine.by_location[0]->is_one_node) {
+        ck_assert_uint_le(count_straight_path(&machine).chain, budget);
+        ck_assert_uint_le(count_straight_path(&machine).pollers, MOST_POLLERS);
+    }
+    machine_free(&machine);
+}
+END_TEST
+
+/* A rank that passes bytes on moves them twice. Without a pipeline, each level would add that. */
+START_TEST(large_broadcasts_are_pipelined_and_enter_each_cache_once)
+{
+    machine = machine_new(&machines[_i].spec);
+    const size_t block = LARGE / 16;
+    const size_t total = block * (size_t)machine.ranks;
+    const counts_t bcast = counts_of(NW_COLL_BCAST, LARGE);
+    const counts_t allgather = counts_of(NW_COLL_ALLGATHER, block);
+    ck_assert_uint_le(bcast.serial, LARGE * 5 / 2);
+    ck_assert_uint_le(allgather.touched, total * 5 / 2);
+    for (tier_t tier = TIER_NODE; tier < TIER_CORE; tier++) {
+        ck_assert_uint_eq(bcast.entering[tier], (count_domains(tier) - 1) * LARGE);
+        ck_assert_uint_eq(allgather.entering[tier], (count_domains(tier) - 1) * total);
+    }
+    machine_free(&machine);
+}
+END_TEST
+
+START_TEST(ranks_share_the_work_of_large_reductions)
+{
+    static const nw_coll_kind_t kinds[] = {NW_COLL_REDUCE, NW_COLL_ALLREDUCE,
+                                           NW_COLL_REDUCE_SCATTER};
+    static const size_t sizes[] = {256 << 10, (256 << 10) + WORD, 1 << 20};
+    machine = machine_new(&machines[_i].spec);
+    for (size_t i = 0; i < NW_COUNT_OF(kinds) * NW_COUNT_OF(sizes); i++) {
+        const nw_coll_kind_t kind = kinds[i % NW_COUNT_OF(kinds)];
+        const size_t size = sizes[i / NW_COUNT_OF(kinds)];
+        const size_t blocks = kind == NW_COLL_REDUCE_SCATTER ? (size_t)machine.ranks : 1;
+        const counts_t counts = counts_of(kind, size / blocks / WORD * WORD);
+        ck_assert_msg(counts.touched <= machines[_i].touches * size,
+                      "a rank touches %zu bytes in a %s of %zu", counts.touched, nw_kind_name(kind),
+                      size);
+        ck_assert_uint_le(counts.chain, 2 * machines[_i].levels * counts.rounds);
+        ck_assert_uint_le(counts.rounds, size / (64 << 10) + 1);
+    }
+    machine_free(&machine);
+}
+END_TEST
+
+/* Between nodes, small blocks travel further to save messages. */
+START_TEST(an_alltoall_reads_at_most_twice_its_lines)
+{
+    machine = machine_new(&machines[_i].spec);
+    const size_t pairs = (size_t)machine.ranks * (size_t)(machine.ranks - 1);
+    for (size_t size = machine.by_location[0]->is_one_node ? WORD : 1 << 10; size <= LARGE;
+         size *= 32) {
+        const counts_t counts = counts_of(NW_COLL_ALLTOALL, size);
+        ck_assert_uint_le(counts.lines,
+                          2 * pairs * nw_round_up(size, NW_CACHE_LINE) / NW_CACHE_LINE);
+        ck_assert_uint_le(counts.chain, 1);
+    }
+    machine_free(&machine);
+}
+END_TEST
+
+static bool has_blocks(nw_coll_kind_t kind)
+{
+    return (kind >= NW_COLL_GATHER && kind <= NW_COLL_ALLTOALL) || kind == NW_COLL_REDUCE_SCATTER ||
+           kind >= NW_COLL_NEIGHBOR_ALLGATHER;
+}
+
+/* Every kind of call, in each form that it has. Roots and gaps take turns. */
+static void for_each_call(size_t array, size_t block, void (*check)(call_spec_t spec))
+{
+    static int turn;
+    for (nw_coll_kind_t kind = NW_COLL_BARRIER; kind <= NW_COLL_NEIGHBOR_ALLTOALL; kind++) {
+        const bool has_neighbors = kind >= NW_COLL_NEIGHBOR_ALLGATHER;
+        const bool reduces = nw_is_reduction(&(nw_collective_t){.kind = kind});
+        for (unsigned form = 0; form < 8; form++) {
+            const call_spec_t spec = {
+                .kind = kind,
+                .size = has_blocks(kind) ? block : array,
+                .flags = (form & (NW_COLL_VARYING | NW_COLL_IN_PLACE)) |
+                         (has_neighbors ? NW_COLL_CARTESIAN : 0),
+                .root = turn * 5 % machine.ranks,
+                .keeps_order = form & 4,
+                .has_gaps = turn % 3 == 0,
+            };
+            if (((form & NW_COLL_VARYING) && !has_blocks(kind)) || (spec.keeps_order && !reduces) ||
+                ((form & NW_COLL_IN_PLACE) && (kind <= NW_COLL_BCAST || has_neighbors)))
+                continue;
+            check(spec);
+            turn++;
+        }
+    }
+}
+
+static void expect_an_end(call_spec_t spec)
+{
+    expect_of_call(&spec, count_call(&machine, &spec).failure);
+}
+
+START_TEST(every_send_is_received_even_if_it_waits)
+{
+    machine = machine_new(&machines[_i].spec);
+    for_each_call(WORD, WORD, expect_an_end);
+    for_each_call(600 << 10, 3000, expect_an_end);
+    if (machine.ranks < 100)
+        for_each_call(LARGE, 600 << 10, expect_an_end);
+    machine_free(&machine);
+}
+END_TEST
+
+/* A word as the map x -> high * x + low. Composing them is associative, but does not commute. */
+static uint64_t compose(uint64_t left, uint64_t right)
+{
+    const uint64_t factor = left >> 32;
+    return factor * (right >> 32) << 32 | (uint32_t)(factor * right + left);
+}
+
+static void compose_all(void *context, const void *left, void *right, size_t count)
+{
+    (void)context;
+    for (size_t i = 0; i < count; i++)
+        ((uint64_t *)right)[i] = compose(((const uint64_t *)left)[i], ((uint64_t *)right)[i]);
+}
+
+static void add_all(void *context, const void *left, void *right, size_t count)
+{
+    (void)context;
+    for (size_t i = 0; i < count; i++)
+        ((uint64_t *)right)[i] += ((const uint64_t *)left)[i];
+}
+
+/* Word i of what a rank brings for one partner, or of its whole input if that is 0. */
+static uint64_t word_of(int rank, int partner, size_t i)
+{
+    const uint64_t word =
+        ((uint64_t)rank << 44 | (uint64_t)partner << 32 | (i + 1)) * UINT64_C(0x9e3779b97f4a7c15);
+    return (word ^ word >> 29) | UINT64_C(1) << 32;
+}
+
+static uint64_t *words_of(nw_region_t region)
+{
+    return (uint64_t *)(void *)nw_address_of(region);
+}
+
+static void fill(nw_region_t region, int rank, int partner)
+{
+    for (size_t i = 0; i < region.size / WORD; i++)
+        words_of(region)[i] = word_of(rank, partner, i);
+}
+
+static void fill_input(const nw_collective_t *call, int rank)
+{
+    const nw_coll_kind_t kind = call->kind;
+    const bool is_in_out =
+        kind == NW_COLL_BCAST ||
+        (nw_is_in_place(call) && kind != NW_COLL_SCATTER && kind != NW_COLL_REDUCE_SCATTER);
+    const nw_coll_buffer_t *in = is_in_out ? &call->out : &call->in;
+    const int count = kind == NW_COLL_NEIGHBOR_ALLTOALL ? NEIGHBORS : machine.ranks;
+    if (kind == NW_COLL_SCATTER || kind == NW_COLL_ALLTOALL || kind == NW_COLL_REDUCE_SCATTER ||
+        kind == NW_COLL_NEIGHBOR_ALLTOALL)
+        for (int i = 0; i < count; i++)
+            fill(nw_block(in, count, i), rank, i);
+    else
+        fill(is_in_out && has_blocks(kind) ? nw_block(in, count, rank) : nw_whole(&in->layout),
+             rank, 0);
+}
+
+/* Whether the region holds what ranks [first, end) brought for that partner, combined in order. */
+static bool holds(const nw_collective_t *call, nw_region_t region, int first, int end, int partner)
+{
+    for (size_t i = 0; i < region.size / WORD; i++) {
+        uint64_t sum = word_of(first, partner, i);
+        for (int rank = first + 1; rank < end; rank++)
+            sum = call->reduction.keeps_order ? compose(sum, word_of(rank, partner, i))
+                                              : sum + word_of(rank, partner, i);
+        if (words_of(region)[i] != sum)
+            return false;
+    }
+    return true;
+}
+
+static bool has_its_blocks(const nw_collective_t *call, int rank)
+{
+    const bool has_neighbors = call->kind >= NW_COLL_NEIGHBOR_ALLGATHER;
+    const int count = has_neighbors ? NEIGHBORS : machine.ranks;
+    for (int i = 0; i < count; i++) {
+        const int from = has_neighbors ? call->sources.ranks[i] : i;
+        const int partner = call->kind == NW_COLL_ALLTOALL            ? rank
+                            : call->kind == NW_COLL_NEIGHBOR_ALLTOALL ? i ^ 1
+                                                                      : 0;
+        if (!holds(call, nw_block(&call->out, count, i), from, from + 1, partner))
+            return false;
+    }
+    return true;
+}
+
+static bool has_its_result(const nw_collective_t *call, int rank)
+{
+    const nw_region_t out = nw_whole(&call->out.layout);
+    switch (call->kind) {
+    case NW_COLL_BARRIER:
+        return true;
+    case NW_COLL_BCAST:
+        return holds(call, out, call->root, call->root + 1, 0);
+    case NW_COLL_SCATTER:
+        return holds(call, nw_is_in_place(call) ? nw_block(&call->in, machine.ranks, rank) : out,
+                     call->root, call->root + 1, rank);
+    case NW_COLL_REDUCE:
+    case NW_COLL_ALLREDUCE:
+        return holds(call, out, 0, machine.ranks, 0);
+    case NW_COLL_REDUCE_SCATTER:
+        return holds(call, out, 0, machine.ranks, rank);
+    case NW_COLL_SCAN:
+        return holds(call, out, 0, rank + 1, 0);
+    case NW_COLL_EXSCAN:
+        return rank == 0 || holds(call, out, 0, rank, 0);
+    default:
+        return has_its_blocks(call, rank);
+    }
+}
+
+static void expect_results(call_spec_t spec)
+{
+    spec.function = spec.keeps_order ? compose_all : add_all;
+    call_t *calls = calls_new(&spec, machine.ranks);
+    for (int rank = 0; rank < machine.ranks; rank++)
+        fill_input(&calls[rank].collective, rank);
+    expect_of_call(&spec, walk(&machine, calls).failure);
+    for (int rank = 0; rank < machine.ranks; rank++)
+        expect_of_call(&spec,
+                       has_its_result(&calls[rank].collective, rank) ? NULL : "wrong result");
+    calls_free(calls, machine.ranks);
+}
+
+/* Only the first machine, which is small and deep, gets calls of several rounds. */
+START_TEST(results_match_the_reference)
+{
+    machine = machine_new(&machines[_i].spec);
+    for_each_call(WORD, WORD, expect_results);
+    for_each_call(1000, 200, expect_results);
+    for_each_call(66000, 3000, expect_results);
+    if (_i == 0)
+        for_each_call(270000, 140000, expect_results);
+    machine_free(&machine);
+}
+END_TEST
+
+START_TEST(the_walk_notices_calls_that_do_not_match)
+{
+    machine = machine_new(&(machine_spec_t){{1, 1, 1, 1, 3}, PLACE_DENSE, 3});
+    call_t *calls = calls_new(&(call_spec_t){.kind = NW_COLL_GATHER, .size = WORD}, 3);
+    calls[1].collective.in.layout.size += WORD;
+    ck_assert_pstr_eq(walk(&machine, calls).failure, "a message of another size than was due");
+    calls[1].collective.in.layout.size = 0;
+    ck_assert_pstr_eq(walk(&machine, calls).failure, "deadlock");
+    calls_free(calls, 3);
+    machine_free(&machine);
+}
+END_TEST
+
+/* Two sockets of two L3s with two ranks each, counted by hand. */
+START_TEST(the_program_prints_the_counts)
+{
+    const outcome_t run = run_shell("$BUILD/bench/coll-count 1x2x1x2x2 scattered | tr -s ' '");
+    expect_text(run.out, "\nbarrier 0 5 1 ");
+    expect_text(run.out, "\nbcast 1024 3 2 6.00 3.00 0.00 1.00 1.00 3.00 119\n");
+    expect_text(run.out, "a chain of 5, and up to 1 pollers");
+    expect_failure(run_shell("$BUILD/bench/coll-count 1x2x1x2x2 dense 9"), "Usage");
+}
+END_TEST
+
+Suite *make_suite(void)
+{
+    const int count = NW_COUNT_OF(machines);
+    Suite *suite = suite_create("schedules");
+    TCase *budgets = tcase_create("budgets");
+    tcase_add_loop_test(budgets, ranks_agree_on_a_tree_that_follows_the_machine, 0, count);
+    tcase_add_loop_test(budgets, a_line_takes_two_hand_overs_a_level, 0, count);
+    tcase_add_loop_test(budgets, large_broadcasts_are_pipelined_and_enter_each_cache_once, 0,
+                        count);
+    tcase_add_loop_test(budgets, ranks_share_the_work_of_large_reductions, 0, count);
+    tcase_add_loop_test(budgets, an_alltoall_reads_at_most_twice_its_lines, 0, count);
+    tcase_add_test(budgets, the_program_prints_the_counts);
+    suite_add_tcase(suite, budgets);
+
+    TCase *walks = tcase_create("walks");
+    tcase_add_loop_test(walks, every_send_is_received_even_if_it_waits, 0, count);
+    tcase_add_loop_test(walks, results_match_the_reference, 0, SMALL_MACHINES);
+    tcase_add_test(walks, the_walk_notices_calls_that_do_not_match);
+    suite_add_tcase(suite, walks);
+    return suite;
+}
