@@ -5,6 +5,7 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/time.h>
 
@@ -70,12 +71,12 @@ RANK_BODY(churn_then_reduce)
     enum {
         SLOTS = 227,
     };
-    static const int members[] = {0, 1};
+    static const int pair[] = {0, 1};
     static char bytes[56];
     REQUIRE_OK(nw_init());
     for (uint32_t round = 1; round <= GROUPS; round++) {
         nw_comm_t *group = NULL;
-        REQUIRE_OK(nw_comm_create(round, members, 2, nw_rank(nw_world()), &group));
+        REQUIRE_OK(nw_comm_create(round, pair, 2, nw_rank(nw_world()), &group));
         for (int i = 0; i < CALLS_OF_A_GROUP; i++)
             REQUIRE_OK(nw_allreduce(group, bytes, bytes, sizeof bytes, NW_UINT8, NW_SUM));
         if (round <= GROUPS - SLOTS - GROUPS_WITHOUT_SLOTS)
@@ -97,44 +98,74 @@ START_TEST(slots_are_used_again_and_then_messages)
 END_TEST
 
 enum {
-    CALLS = 6,
+    KINDS = NW_COLL_NEIGHBOR_ALLTOALL + 1,
     CALLS_FOR_SLOTS = 4,
     LARGEST = 200 << 10,
-    MOST_RANKS = 10,
+    MOST_RANKS = 9,
 };
 
-static nw_result_t call(nw_comm_t *comm, int number, size_t size)
+static const int members[MOST_RANKS] = {0, 1, 2, 3, 4, 5, 6, 7, 8};
+
+/* The victim is the root where bytes leave it, and rank 0 where they arrive. */
+static nw_result_t call(nw_comm_t *comm, nw_coll_kind_t kind, size_t size, bool is_blocking)
 {
     static char in[MOST_RANKS * LARGEST];
     static char out[MOST_RANKS * LARGEST];
-    switch (number % CALLS) {
-    case 0:
-        return nw_barrier(comm);
-    case 1:
-        return nw_bcast(comm, VICTIM, out, size);
-    case 2:
-        return nw_reduce(comm, 0, in, out, size, NW_UINT8, NW_SUM);
-    case 3:
-        return nw_allreduce(comm, in, out, size, NW_UINT8, NW_SUM);
-    case 4:
-        return nw_allgather(comm, in, out, size);
-    default:
-        return nw_alltoall(comm, in, out, size);
-    }
+    const int ranks = nw_size(comm);
+    const int ring[] = {(nw_rank(comm) + ranks - 1) % ranks, (nw_rank(comm) + 1) % ranks};
+    const size_t in_blocks[KINDS] = {[NW_COLL_SCATTER] = ranks,
+                                     [NW_COLL_ALLTOALL] = ranks,
+                                     [NW_COLL_REDUCE_SCATTER] = ranks,
+                                     [NW_COLL_NEIGHBOR_ALLTOALL] = 2};
+    const size_t out_blocks[KINDS] = {[NW_COLL_GATHER] = ranks,
+                                      [NW_COLL_ALLGATHER] = ranks,
+                                      [NW_COLL_ALLTOALL] = ranks,
+                                      [NW_COLL_NEIGHBOR_ALLGATHER] = 2,
+                                      [NW_COLL_NEIGHBOR_ALLTOALL] = 2};
+    const nw_collective_t collective = {
+        .kind = kind,
+        .root = kind == NW_COLL_BCAST || kind == NW_COLL_SCATTER ? VICTIM : 0,
+        .in.layout = nw_layout_contiguous(in, size * nw_max_size(in_blocks[kind], 1)),
+        .out.layout = nw_layout_contiguous(out, size * nw_max_size(out_blocks[kind], 1)),
+        .reduction = {.type = NW_UINT8, .op = NW_SUM},
+        .sources = {ring, 2},
+        .destinations = {ring, 2},
+    };
+    if (is_blocking)
+        return nw_collective_run(comm, &collective);
+    nw_request_t *request = NULL;
+    const nw_result_t result = nw_collective_start(comm, &collective, &request);
+    return request ? nw_wait(&request, NULL) : result;
 }
 
+static bool needs_victim(nw_coll_kind_t kind)
+{
+    if (kind == NW_COLL_GATHER || kind == NW_COLL_REDUCE)
+        return carrier_rank() == 0;
+    if (kind == NW_COLL_SCAN || kind == NW_COLL_EXSCAN)
+        return carrier_rank() > VICTIM;
+    return kind < NW_COLL_NEIGHBOR_ALLGATHER || abs(carrier_rank() - VICTIM) == 1;
+}
+
+/* The calls of one kind. The first two are on groups with slots, and the others on unused ones. */
+enum {
+    SMALL_WITH_SLOTS = 0 * KINDS,
+    LARGE_WITH_SLOTS = 1 * KINDS,
+    LARGE_BLOCKING = 2 * KINDS,
+    LARGE_NONBLOCKING = 3 * KINDS,
+    CALLS = 4 * KINDS,
+};
+
 /* The victim dies while the others are asleep in one call, and they then try all the rest, each on
- * a group of its own: with slots, and not yet used. Only the root needs to hear of it in a reduce.
- */
+ * a group of its own. */
 RANK_BODY(miss_every_call)
 {
-    static const int members[MOST_RANKS] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
-    nw_comm_t *groups[3 * CALLS];
+    nw_comm_t *groups[CALLS];
     carrier_join();
-    for (int i = 0; i < 3 * CALLS; i++) {
+    for (int i = 0; i < CALLS; i++) {
         REQUIRE_OK(
             nw_comm_create((uint32_t)i + 1, members, carrier_size(), carrier_rank(), &groups[i]));
-        for (int calls = 0; i < 2 * CALLS && calls < CALLS_FOR_SLOTS; calls++)
+        for (int calls = 0; i < LARGE_BLOCKING && calls < CALLS_FOR_SLOTS; calls++)
             REQUIRE_OK(nw_barrier(groups[i]));
     }
     carrier_barrier();
@@ -142,42 +173,62 @@ RANK_BODY(miss_every_call)
         nap(50 * NW_MILLISECOND);
         die_now(0);
     }
-    for (int i = 0; i < 3 * CALLS; i++) {
-        const int number = (body_number() + i) % (3 * CALLS);
-        const nw_result_t result = call(groups[number], number, number < CALLS ? 8 : LARGEST);
-        if (result != NW_OK || number % CALLS != 2 || carrier_rank() == 0)
+    for (int i = 0; i < CALLS; i++) {
+        const int number = (body_number() + i) % CALLS;
+        const nw_result_t result =
+            call(groups[number], number % KINDS, number < LARGE_WITH_SLOTS ? 8 : LARGEST,
+                 number < LARGE_NONBLOCKING);
+        if (result != NW_OK || needs_victim(number % KINDS))
             require_death_reported(result);
     }
     survive();
 }
 
+static const int first_calls[] = {
+    SMALL_WITH_SLOTS + NW_COLL_ALLREDUCE,       LARGE_WITH_SLOTS + NW_COLL_ALLREDUCE,
+    LARGE_BLOCKING + NW_COLL_BARRIER,           SMALL_WITH_SLOTS + NW_COLL_BCAST,
+    LARGE_NONBLOCKING + NW_COLL_REDUCE_SCATTER,
+};
+
 START_TEST(every_call_fails_when_a_member_is_dead)
 {
-    static const int first_calls[] = {3, CALLS + 3, 2 * CALLS, 1};
     expect_survivors("", _i == 3 ? MOST_RANKS : 4, "miss_every_call", first_calls[_i]);
 }
 END_TEST
 
+/* Every kind of call on a new group. The body's number picks the first kind, the size and the form,
+ * and whether the group takes slots first. */
+static void call_every_kind(uint32_t context, bool is_victim_gone)
+{
+    const int number = body_number();
+    nw_comm_t *group = NULL;
+    REQUIRE_OK(nw_comm_create(context, members, carrier_size(), carrier_rank(), &group));
+    for (int i = 0; number % 4 == 1 && i < 4 * CALLS_FOR_SLOTS; i++)
+        nw_barrier(group);
+    for (int i = 0; i < KINDS; i++) {
+        const nw_coll_kind_t kind = (number + i) % KINDS;
+        const nw_result_t result = call(group, kind, number % 2 ? 8 : LARGEST / 4, number % 4 < 2);
+        REQUIRE(result == NW_ERR_PEER_GONE ||
+                (result == NW_OK && !(is_victim_gone && needs_victim(kind))));
+    }
+    nw_comm_free(group);
+}
+
 /* A timer kills the victim somewhere in a run of calls, or in the forming of their groups. The
- * others go on to the end of the run, since a failure need not reach all in the same call. */
+ * others go on, since a failure need not reach all in the same call. The victim may have been a
+ * run ahead of a rank whose barrier failed, but not two. */
 RANK_BODY(die_at_any_moment)
 {
-    static const int members[] = {0, 1, 2, 3, 4};
     carrier_join();
     carrier_barrier();
     if (carrier_rank() == VICTIM) {
         REQUIRE(sigaction(SIGALRM, &(struct sigaction){.sa_handler = die_now}, NULL) == 0);
-        const struct itimerval timer = {.it_value.tv_usec = 300 + 1370 * body_number()};
+        const struct itimerval timer = {.it_value.tv_usec = 300 + 1370 * (body_number() % 31)};
         REQUIRE(setitimer(ITIMER_REAL, &timer, NULL) == 0);
     }
-    const size_t size = body_number() % 2 ? 8 : LARGEST / 4;
     nw_result_t result = NW_OK;
-    for (uint32_t round = 1, left = 2; left > 0; round++, left -= result != NW_OK) {
-        nw_comm_t *group = NULL;
-        REQUIRE_OK(nw_comm_create(round, members, carrier_size(), carrier_rank(), &group));
-        for (int number = 0; number < CALLS; number++)
-            call(group, number, size);
-        nw_comm_free(group);
+    for (uint32_t round = 1, left = 3; left > 0; round++, left -= result != NW_OK) {
+        call_every_kind(round, left == 1);
         result = nw_barrier(nw_world());
     }
     require_death_reported(result);
@@ -235,6 +286,32 @@ START_TEST(a_member_that_has_finalized_is_named)
 }
 END_TEST
 
+/* Rank 0 never makes the call, rank 1 leaves in the middle of it, and rank 2 waits. */
+RANK_BODY(finalize_in_a_call)
+{
+    static char bytes[LARGEST];
+    const nw_collective_t allreduce = {
+        .kind = NW_COLL_ALLREDUCE,
+        .flags = NW_COLL_IN_PLACE,
+        .out.layout = nw_layout_contiguous(bytes, number_from("SIZE", 0)),
+        .reduction = {.type = NW_UINT8, .op = NW_SUM},
+    };
+    carrier_join();
+    nw_request_t *request = NULL;
+    if (carrier_rank() != 0)
+        REQUIRE(nw_collective_start(nw_world(), &allreduce, &request) == NW_OK && request);
+    carrier_barrier();
+    if (carrier_rank() == 2)
+        REQUIRE(nw_wait(&request, NULL) == NW_ERR_PEER_GONE);
+    REQUIRE_OK(nw_finalize());
+}
+
+START_TEST(finalizing_ends_a_call_that_is_under_way)
+{
+    expect_success(run_job(3, "finalize_in_a_call", _i == 0 ? "SIZE=8" : "SIZE=200000"));
+}
+END_TEST
+
 static const struct {
     const char *options;
     int ranks;
@@ -279,11 +356,13 @@ Suite *make_suite(void)
     suite_add_tcase(suite, nodes);
 
     TCase *deaths = tcase_create("deaths");
-    tcase_add_loop_test(deaths, every_call_fails_when_a_member_is_dead, 0, 4);
+    tcase_add_loop_test(deaths, every_call_fails_when_a_member_is_dead, 0,
+                        NW_COUNT_OF(first_calls));
     tcase_add_loop_test(deaths, a_death_at_any_moment_hangs_nobody, 0,
-                        (int)number_from("COLL_DEATHS", 6));
+                        (int)number_from("COLL_DEATHS", KINDS));
     tcase_add_loop_test(deaths, a_rank_that_has_failed_is_not_waited_for, 0, 4);
     tcase_add_test(deaths, a_member_that_has_finalized_is_named);
+    tcase_add_loop_test(deaths, finalizing_ends_a_call_that_is_under_way, 0, 2);
     suite_add_tcase(suite, deaths);
 
     TCase *mpi = tcase_create("mpi");

@@ -2,7 +2,8 @@
 
 enum {
     GUARD = 64,
-    FIRST_HOARD_CONTEXT = 900,
+    FIRST_HOARD_CONTEXT = 700,
+    CALLS_FOR_SLOTS = 4,
 };
 
 /* At an odd address, between bytes that must stay blank. */
@@ -136,11 +137,17 @@ void check_each(nw_comm_t *on, size_t size, uint64_t seed)
     check_sum(trial);
 }
 
+void ask_for_slots(nw_comm_t *on)
+{
+    for (int i = 0; i < CALLS_FOR_SLOTS; i++)
+        OK(nw_barrier(on));
+}
+
 void take_every_slot(nw_comm_t *hoard[HOARD_SIZE])
 {
     for (unsigned i = 0; i < HOARD_SIZE; i++) {
         hoard[i] = duplicate_comm(FIRST_HOARD_CONTEXT + i);
-        OK(nw_barrier(hoard[i]));
+        ask_for_slots(hoard[i]);
     }
 }
 

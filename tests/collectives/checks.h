@@ -23,10 +23,11 @@ void check_alltoall(trial_t trial);
 /* A barrier and all of the above. The seed picks the root, and whether to work in place. */
 void check_each(nw_comm_t *on, size_t size, uint64_t seed);
 
-/* More communicators than a process has slots, each of which has had a collective. */
+/* More communicators than a process has slots, each of which has asked for one. */
 enum {
-    HOARD_SIZE = 48
+    HOARD_SIZE = 230
 };
+void ask_for_slots(nw_comm_t *on);
 void take_every_slot(nw_comm_t *hoard[HOARD_SIZE]);
 void free_hoard(nw_comm_t *hoard[HOARD_SIZE]);
 

@@ -50,7 +50,7 @@ TEST_CASE(a_group_works_when_only_some_members_have_a_slot, EVERYONE)
     nw_comm_t *hoard[HOARD_SIZE] = {0};
     for (unsigned i = 0; (is_sender || is_receiver) && i < HOARD_SIZE; i++) {
         OK(nw_comm_create(spare_context(1 + i), ends, 2, is_receiver, &hoard[i]));
-        OK(nw_barrier(hoard[i]));
+        ask_for_slots(hoard[i]);
     }
     nw_comm_t *group = duplicate_comm(0);
     check_each(group, 100, 1);

@@ -149,9 +149,9 @@ static const struct {
     const char *program;
     int cases;
 } minimums[] = {
-    {"collectives/collectives", 16},
+    {"collectives/collectives", 22},
     {"conformance/conformance", 65},
-    {"mpi/collectives", 6},
+    {"mpi/collectives", 2},
     {"mpi/communicators", 6},
     {"mpi/datatypes", 6},
     {"mpi/modes", 12},
