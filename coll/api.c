@@ -6,12 +6,14 @@
 #include "coll/slots.h"
 #include "p2p/core/layout.h"
 
-/* Blocking calls come in one order, so their kind is tag enough. Each other call has its own. */
+/* Blocking calls come in one order, so their kind is tag enough. Each other call has its own. Each
+ * kind of nonblocking call is counted apart, since Open MPI's MPI_Comm_idup starts its reductions
+ * and its broadcasts each in one order, but mixes them differently on each rank. */
 enum {
-    SLOTS_TAG = 64,
-    TAGS_OF_A_FORM = 1 << 29,
-    FIRST_NONBLOCKING_TAG = TAGS_OF_A_FORM,
-    FIRST_PERSISTENT_TAG = 2 * TAGS_OF_A_FORM,
+    SLOTS_TAG = NW_COLL_KINDS,
+    TAGS_OF_A_SERIES = 1 << 27,
+    FIRST_PERSISTENT_TAG = TAGS_OF_A_SERIES,
+    FIRST_NONBLOCKING_TAG = 2 * TAGS_OF_A_SERIES,
 };
 
 enum {
@@ -46,7 +48,7 @@ static nw_result_t allreduce_in_slots(nw_group_t *group, uint64_t number,
                                       const nw_collective_t *call)
 {
     alignas(NW_CACHE_LINE) char bytes[NW_CELL_PAYLOAD];
-    const nw_region_t operand = nw_operand_of(call);
+    const nw_span_t operand = nw_operand_of(call);
     nw_layout_pack(operand.layout, 0, bytes, operand.size);
     const nw_result_t result =
         nw_slots_allreduce(group, number, bytes, bytes, operand.size, &call->reduction);
@@ -91,7 +93,7 @@ nw_result_t nw_collective_run(nw_comm_t *comm, const nw_collective_t *call)
 static int take_tag(uint32_t *calls, int first_tag)
 {
     nw_engine_lock();
-    const int tag = first_tag + (int)((*calls)++ % TAGS_OF_A_FORM);
+    const int tag = first_tag + (int)((*calls)++ % TAGS_OF_A_SERIES);
     nw_engine_unlock();
     return tag;
 }
@@ -106,11 +108,14 @@ nw_result_t nw_collective_start(nw_comm_t *comm, const nw_collective_t *call,
     nw_group_t *group = group_for(comm, call, &result);
     if (!group || is_empty(call, nw_call_size(call, comm->rank, comm->size)))
         return result;
-    if (call->series != 0 && call->series / TAGS_OF_A_FORM != FIRST_PERSISTENT_TAG / TAGS_OF_A_FORM)
+    if (call->series != 0 &&
+        call->series / TAGS_OF_A_SERIES != FIRST_PERSISTENT_TAG / TAGS_OF_A_SERIES)
         return NW_FAIL(NW_ERR_ARGUMENT, "the series was not set by nw_collective_prepare");
     comm->collectives++;
-    const int tag = call->series != 0 ? call->series
-                                      : take_tag(&group->nonblocking_calls, FIRST_NONBLOCKING_TAG);
+    const int tag = call->series != 0
+                        ? call->series
+                        : take_tag(&group->nonblocking_calls[call->kind],
+                                   FIRST_NONBLOCKING_TAG + (int)call->kind * TAGS_OF_A_SERIES);
     return nw_execute_nonblocking(group, call, tag, request);
 }
 

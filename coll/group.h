@@ -5,6 +5,7 @@
 #ifndef NW_COLL_GROUP_H
 #define NW_COLL_GROUP_H
 
+#include "coll/algorithms/call.h"
 #include "coll/algorithms/hierarchy.h"
 #include "coll/state.h"
 #include "p2p/core/request.h"
@@ -25,7 +26,7 @@ typedef struct nw_group {
     nw_hierarchy_t *by_location;
     nw_hierarchy_t *by_rank; /* NULL until an operation that does not commute needs it */
     _Atomic(size_t) running; /* operations */
-    uint32_t nonblocking_calls;
+    uint32_t nonblocking_calls[NW_COLL_KINDS];
     uint32_t persistent_calls;
     nw_signature_t signatures[2]; /* the last two that may have waited, by their numbers */
     uint64_t last_tick;           /* in which the watchdog looked at it */

@@ -38,7 +38,6 @@ bool nw_comm_is_revoked_elsewhere(const nw_comm_t *comm)
 
 nw_result_t nw_group_report(nw_group_t *group)
 {
-    if (group->failure != NW_ERR_CANCELLED)
-        nw_comm_revoke(group->comm);
+    nw_comm_revoke(group->comm);
     return NW_FAIL(group->failure, "%s", group->cause);
 }

@@ -14,7 +14,7 @@ NW_COLD void nw_comm_revoke(nw_comm_t *comm);
 /* Needs the lock. Whether any member has sent its notice. */
 bool nw_comm_is_revoked_elsewhere(const nw_comm_t *comm);
 
-/* Takes the lock. Hands out a group's failure, and revokes unless it is a cancellation. */
+/* Takes the lock. Hands out a group's failure, and revokes. */
 NW_COLD nw_result_t nw_group_report(nw_group_t *group);
 
 #endif

@@ -61,7 +61,7 @@ nw_request_t *nw_settle(nw_operation_t *operation, nw_queue_t *queue)
 
 /* For a message to or from that rank, or NULL after a failure. */
 NW_INLINE nw_request_t *new_request(nw_operation_t *operation, int rank, nw_request_state_t state,
-                                    nw_region_t region)
+                                    nw_span_t span)
 {
     if (NW_UNLIKELY(!comm_of(operation)->peers[rank]->endpoint)) {
         nw_group_fail(operation->wait.group, nw_comm_refuse(comm_of(operation), rank));
@@ -72,8 +72,8 @@ NW_INLINE nw_request_t *new_request(nw_operation_t *operation, int rank, nw_requ
         nw_fail_for_memory(operation->wait.group);
         return NULL;
     }
-    nw_request_init(request, state, region.layout);
-    nw_cursor_narrow(&request->data, region.offset, region.size);
+    nw_request_init(request, state, span.layout);
+    nw_cursor_narrow(&request->data, span.offset, span.size);
     request->role = NW_ROLE_STEP;
     return request;
 }
@@ -83,7 +83,7 @@ NW_INLINE nw_envelope_t envelope_to(const nw_operation_t *operation, int rank)
     return nw_envelope_to(comm_of(operation), rank, NW_COLLECTIVE_SOURCE, operation->tag);
 }
 
-static void send_region(nw_operation_t *operation, int rank, nw_region_t from)
+static void send_span(nw_operation_t *operation, int rank, nw_span_t from)
 {
     const nw_comm_t *comm = comm_of(operation);
     const nw_envelope_t envelope = envelope_to(operation, rank);
@@ -97,7 +97,7 @@ static void send_region(nw_operation_t *operation, int rank, nw_region_t from)
     nw_post_send(request, comm, rank, envelope, false);
 }
 
-static const char *copy_to_area(nw_region_t from)
+static const char *copy_to_area(nw_span_t from)
 {
     char *copy = nw_area_find_room(from.size);
     if (!copy && nw_progress_drain()) /* answers may have freed some */
@@ -127,7 +127,7 @@ static void share(nw_operation_t *operation, const nw_step_t *step)
         (is_on_node || nw_has_gaps(step->from)))
         operation->copy = copy_to_area(step->from);
     if (!operation->copy) {
-        send_region(operation, step->peer, step->from);
+        send_span(operation, step->peer, step->from);
         return;
     }
     const nw_layout_t copy = nw_layout_contiguous(operation->copy, step->from.size);
@@ -142,7 +142,7 @@ static void share(nw_operation_t *operation, const nw_step_t *step)
         nw_alarm_raise(&nw_engine.alarm);
 }
 
-static void receive(nw_operation_t *operation, int rank, nw_region_t to)
+static void receive(nw_operation_t *operation, int rank, nw_span_t to)
 {
     nw_comm_t *comm = comm_of(operation);
     nw_request_t *request = new_request(operation, rank, NW_REQUEST_POSTED, to);
@@ -154,7 +154,7 @@ static void receive(nw_operation_t *operation, int rank, nw_region_t to)
                                     comm->key | NW_COLLECTIVE_CONTEXT});
 }
 
-NW_OUT_OF_LINE static void copy_with_gaps(nw_region_t from, nw_region_t to, size_t size)
+NW_OUT_OF_LINE static void copy_with_gaps(nw_span_t from, nw_span_t to, size_t size)
 {
     enum {
         PIECE = 16 << 10 /* which stays in the first cache */
@@ -174,7 +174,7 @@ NW_OUT_OF_LINE static void copy_with_gaps(nw_region_t from, nw_region_t to, size
     }
 }
 
-static void copy(nw_operation_t *operation, nw_region_t from, nw_region_t to)
+static void copy(nw_operation_t *operation, nw_span_t from, nw_span_t to)
 {
     const size_t size = nw_min_size(from.size, to.size);
     if (NW_UNLIKELY(from.size != to.size))
@@ -230,7 +230,7 @@ nw_request_t *nw_step_take(nw_operation_t *operation, const nw_step_t *step)
     nw_request_t *awaited = NULL;
     switch (step->kind) {
     case NW_STEP_SEND:
-        send_region(operation, step->peer, step->from);
+        send_span(operation, step->peer, step->from);
         break;
     case NW_STEP_SHARE:
         share(operation, step);

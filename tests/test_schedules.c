@@ -273,15 +273,15 @@ static uint64_t word_of(int rank, int partner, size_t i)
     return (word ^ word >> 29) | UINT64_C(1) << 32;
 }
 
-static uint64_t *words_of(nw_region_t region)
+static uint64_t *words_of(nw_span_t span)
 {
-    return (uint64_t *)(void *)nw_address_of(region);
+    return (uint64_t *)(void *)nw_address_of(span);
 }
 
-static void fill(nw_region_t region, int rank, int partner)
+static void fill(nw_span_t span, int rank, int partner)
 {
-    for (size_t i = 0; i < region.size / WORD; i++)
-        words_of(region)[i] = word_of(rank, partner, i);
+    for (size_t i = 0; i < span.size / WORD; i++)
+        words_of(span)[i] = word_of(rank, partner, i);
 }
 
 static void fill_input(const nw_collective_t *call, int rank)
@@ -301,15 +301,15 @@ static void fill_input(const nw_collective_t *call, int rank)
              rank, 0);
 }
 
-/* Whether the region holds what ranks [first, end) brought for that partner, combined in order. */
-static bool holds(const nw_collective_t *call, nw_region_t region, int first, int end, int partner)
+/* Whether the span holds what ranks [first, end) brought for that partner, combined in order. */
+static bool holds(const nw_collective_t *call, nw_span_t span, int first, int end, int partner)
 {
-    for (size_t i = 0; i < region.size / WORD; i++) {
+    for (size_t i = 0; i < span.size / WORD; i++) {
         uint64_t sum = word_of(first, partner, i);
         for (int rank = first + 1; rank < end; rank++)
             sum = call->reduction.keeps_order ? compose(sum, word_of(rank, partner, i))
                                               : sum + word_of(rank, partner, i);
-        if (words_of(region)[i] != sum)
+        if (words_of(span)[i] != sum)
             return false;
     }
     return true;
@@ -332,7 +332,7 @@ static bool has_its_blocks(const nw_collective_t *call, int rank)
 
 static bool has_its_result(const nw_collective_t *call, int rank)
 {
-    const nw_region_t out = nw_whole(&call->out.layout);
+    const nw_span_t out = nw_whole(&call->out.layout);
     switch (call->kind) {
     case NW_COLL_BARRIER:
         return true;

@@ -10,7 +10,7 @@ typedef struct transfer {
     struct transfer *next_of_rank;
     struct transfer *next_of_pair;
     struct transfer *partner; /* from the match until either is over */
-    nw_region_t region;
+    nw_span_t span;
     bool is_send;
     bool is_matched;
 
@@ -84,8 +84,8 @@ static void match(transfer_t *send, transfer_t *receive)
     receive->bytes = send->bytes ? duplicate(send->bytes, send->size) : NULL;
     send->partner = receive;
     receive->partner = send;
-    if (send->bytes && send->size <= receive->region.size)
-        spoil(nw_address_of(receive->region), send->bytes, send->size);
+    if (send->bytes && send->size <= receive->span.size)
+        spoil(nw_address_of(receive->span), send->bytes, send->size);
 }
 
 static void post(walker_t *walker, int from, int to, transfer_t value)
@@ -128,7 +128,7 @@ static bool continues_run(const player_t *player, const nw_step_t *step)
            nw_is_same_place(step[-1].from, step->from) && step[-1].from.size == step->from.size;
 }
 
-static void send_region(walker_t *walker, player_t *player, const nw_step_t *step)
+static void send_span(walker_t *walker, player_t *player, const nw_step_t *step)
 {
     const int rank = player->schedule.hierarchy->rank;
     const size_t size = step->from.size;
@@ -139,7 +139,7 @@ static void send_region(walker_t *walker, player_t *player, const nw_step_t *ste
     count_crossings(walker, rank, step->peer, size);
     char *bytes = walker->has_bytes && size > 0 ? duplicate(nw_address_of(step->from), size) : NULL;
     post(walker, rank, step->peer,
-         (transfer_t){.region = step->from,
+         (transfer_t){.span = step->from,
                       .is_send = true,
                       .size = size,
                       .chain = player->chain + 1,
@@ -147,19 +147,19 @@ static void send_region(walker_t *walker, player_t *player, const nw_step_t *ste
                       .bytes = bytes});
 }
 
-static void receive(walker_t *walker, const player_t *player, int from, nw_region_t to)
+static void receive(walker_t *walker, const player_t *player, int from, nw_span_t to)
 {
-    post(walker, from, player->schedule.hierarchy->rank, (transfer_t){.region = to});
+    post(walker, from, player->schedule.hierarchy->rank, (transfer_t){.span = to});
 }
 
 static void finish_receive(walker_t *walker, player_t *player, const transfer_t *transfer)
 {
-    const size_t room = transfer->region.size;
+    const size_t room = transfer->span.size;
     const bool may_be_short = player->schedule.call->kind == NW_COLL_BCAST;
     require(walker, transfer->size == room || (may_be_short && transfer->size < room),
             "a message of another size than was due");
     if (transfer->bytes && transfer->size <= room)
-        memcpy(nw_address_of(transfer->region), transfer->bytes, transfer->size);
+        memcpy(nw_address_of(transfer->span), transfer->bytes, transfer->size);
     player->schedule.stage.received = transfer->size;
     player->chain = nw_max_size(player->chain, transfer->chain);
     player->serial = nw_max_size(player->serial, transfer->serial);
@@ -178,8 +178,7 @@ static void drop_first(queue_t *queue)
 static void part(walker_t *walker, const transfer_t *transfer)
 {
     const transfer_t *send = transfer->is_send ? transfer : transfer->partner;
-    require(walker,
-            !send->bytes || memcmp(send->bytes, nw_address_of(send->region), send->size) == 0,
+    require(walker, !send->bytes || memcmp(send->bytes, nw_address_of(send->span), send->size) == 0,
             "bytes changed while they were being sent");
     transfer->partner->partner = NULL;
 }
@@ -203,8 +202,8 @@ static bool settle_all(walker_t *walker, player_t *player)
     return settle(walker, player, &player->receives) && settle(walker, player, &player->sends);
 }
 
-static void combine(walker_t *walker, const player_t *player, nw_region_t left, nw_region_t right,
-                    nw_region_t to)
+static void combine(walker_t *walker, const player_t *player, nw_span_t left, nw_span_t right,
+                    nw_span_t to)
 {
     require(walker, left.size == to.size && right.size == to.size && to.size % WORD == 0,
             "operands of different sizes, or of broken elements");
@@ -228,7 +227,7 @@ static bool reduce_message(walker_t *walker, player_t *player, const nw_step_t *
     player->is_taking_in = !settle(walker, player, &player->receives);
     if (player->is_taking_in)
         return false;
-    const nw_region_t message = nw_whole(&player->operand);
+    const nw_span_t message = nw_whole(&player->operand);
     const bool is_left = step->kind == NW_STEP_REDUCE_LEFT;
     combine(walker, player, is_left ? message : step->from, is_left ? step->from : message,
             step->to);
@@ -237,9 +236,9 @@ static bool reduce_message(walker_t *walker, player_t *player, const nw_step_t *
     return true;
 }
 
-static void copy(walker_t *walker, nw_region_t from, nw_region_t to)
+static void copy(walker_t *walker, nw_span_t from, nw_span_t to)
 {
-    require(walker, from.size == to.size, "a copy between regions of different sizes");
+    require(walker, from.size == to.size, "a copy between spans of different sizes");
     if (walker->has_bytes && from.size == to.size)
         memmove(nw_address_of(to), nw_address_of(from), to.size);
 }
@@ -250,7 +249,7 @@ static bool take_step(walker_t *walker, player_t *player, const nw_step_t *step)
     switch (step->kind) {
     case NW_STEP_SEND:
     case NW_STEP_SHARE:
-        send_region(walker, player, step);
+        send_span(walker, player, step);
         break;
     case NW_STEP_RECEIVE:
         receive(walker, player, step->peer, step->to);

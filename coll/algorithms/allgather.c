@@ -24,7 +24,7 @@ static int holder_at(const nw_hierarchy_t *hierarchy, int level, int block)
     return holder;
 }
 
-static void pass_on(nw_schedule_t *schedule, const nw_level_t *level, int block, nw_region_t piece)
+static void pass_on(nw_schedule_t *schedule, const nw_level_t *level, int block, nw_span_t piece)
 {
     const nw_hierarchy_t *hierarchy = schedule->hierarchy;
     for (int i = 1; i < level->count; i++) {
@@ -40,7 +40,7 @@ typedef struct window {
     size_t size;
 } window_t;
 
-static nw_region_t piece_of(const nw_schedule_t *schedule, int block, window_t window)
+static nw_span_t piece_of(const nw_schedule_t *schedule, int block, window_t window)
 {
     const nw_hierarchy_t *hierarchy = schedule->hierarchy;
     return nw_part(nw_block(&schedule->call->out, hierarchy->size, hierarchy->ranks[block]),
@@ -53,7 +53,7 @@ static void send_at_level(nw_schedule_t *schedule, int level, window_t window)
     for (int block = 0; block < hierarchy->size; block++) {
         if (holder_at(hierarchy, level, block) != hierarchy->position)
             continue;
-        const nw_region_t piece = piece_of(schedule, block, window);
+        const nw_span_t piece = piece_of(schedule, block, window);
         if (piece.size > 0)
             pass_on(schedule, &hierarchy->levels[level], block, piece);
     }
@@ -68,7 +68,7 @@ static void receive_at_level(nw_schedule_t *schedule, int level, window_t window
         if (holder == hierarchy->position ||
             holder_in_part(group, group->own, block, holder) != hierarchy->position)
             continue;
-        const nw_region_t piece = piece_of(schedule, block, window);
+        const nw_span_t piece = piece_of(schedule, block, window);
         if (piece.size > 0)
             nw_plan_receive(schedule, hierarchy->ranks[holder], piece);
     }

@@ -34,13 +34,13 @@ void nw_alltoall_direct(nw_schedule_t *schedule)
     const int end = schedule->stage.is_last ? size : first + MOST_PARTNERS_AT_ONCE;
     for (int distance = first; distance < end; distance++) {
         const int to = rank_at(hierarchy, distance);
-        const nw_region_t block = nw_block(&call->in, size, to);
+        const nw_span_t block = nw_block(&call->in, size, to);
         if (block.size > 0 || sends_empty)
             nw_plan_send(schedule, to, block);
     }
     for (int distance = first; distance < end; distance++) {
         const int from = rank_at(hierarchy, -distance);
-        const nw_region_t block = nw_block(&call->out, size, from);
+        const nw_span_t block = nw_block(&call->out, size, from);
         if (block.size > 0 || sends_empty)
             nw_plan_receive(schedule, from, block);
     }
@@ -57,14 +57,14 @@ void nw_alltoall_in_place(nw_schedule_t *schedule)
     nw_stage_t *stage = &schedule->stage;
     while (stage->partner < size && schedule->scratch.size < LARGEST_COPY_IN_PLACE) {
         const int partner = (stage->partner + size - hierarchy->rank) % size;
-        const nw_region_t piece =
+        const nw_span_t piece =
             nw_part(nw_block(&schedule->call->out, size, partner), stage->offset, NW_LONG_SEGMENT);
         if (partner == hierarchy->rank || piece.size == 0) {
             stage->partner++;
             stage->offset = 0;
             continue;
         }
-        const nw_region_t copy = nw_plan_scratch(schedule, piece.size);
+        const nw_span_t copy = nw_plan_scratch(schedule, piece.size);
         nw_plan_copy(schedule, piece, copy);
         nw_plan_send(schedule, partner, copy);
         nw_plan_receive(schedule, partner, piece);
@@ -74,13 +74,13 @@ void nw_alltoall_in_place(nw_schedule_t *schedule)
 }
 
 /* Blocks with that bit in their number, to or from a packed buffer. Returns its size. */
-static size_t move_blocks(nw_schedule_t *schedule, nw_region_t blocks, size_t bit_size,
-                          nw_region_t packed, bool is_packing)
+static size_t move_blocks(nw_schedule_t *schedule, nw_span_t blocks, size_t bit_size,
+                          nw_span_t packed, bool is_packing)
 {
     size_t size = 0;
     for (size_t offset = bit_size; offset < blocks.size; offset += 2 * bit_size) {
-        const nw_region_t run = nw_part(blocks, offset, bit_size);
-        const nw_region_t place = nw_part(packed, size, run.size);
+        const nw_span_t run = nw_part(blocks, offset, bit_size);
+        const nw_span_t place = nw_part(packed, size, run.size);
         nw_plan_copy(schedule, is_packing ? run : place, is_packing ? place : run);
         size += run.size;
     }
@@ -95,9 +95,9 @@ void nw_alltoall_bruck(nw_schedule_t *schedule)
     const int size = hierarchy->size;
     const nw_coll_buffer_t *in = nw_is_in_place(call) ? &call->out : &call->in;
     const size_t block = nw_block(&call->out, size, 0).size;
-    const nw_region_t blocks = nw_plan_scratch(schedule, (size_t)size * block);
-    const nw_region_t sent = nw_plan_scratch(schedule, blocks.size / 2);
-    const nw_region_t received = nw_plan_scratch(schedule, blocks.size / 2);
+    const nw_span_t blocks = nw_plan_scratch(schedule, (size_t)size * block);
+    const nw_span_t sent = nw_plan_scratch(schedule, blocks.size / 2);
+    const nw_span_t received = nw_plan_scratch(schedule, blocks.size / 2);
     for (int distance = 0; distance < size; distance++)
         nw_plan_copy(schedule, nw_block(in, size, rank_at(hierarchy, distance)),
                      nw_part(blocks, (size_t)distance * block, block));

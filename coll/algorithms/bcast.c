@@ -16,11 +16,11 @@ void nw_bcast_pair(nw_schedule_t *schedule)
  */
 void nw_bcast_pipeline(nw_schedule_t *schedule)
 {
-    const nw_region_t data = nw_whole(&schedule->call->out.layout);
+    const nw_span_t data = nw_whole(&schedule->call->out.layout);
     const nw_tree_t tree = nw_tree_of(schedule->hierarchy, schedule->call->root);
     nw_stage_t *stage = &schedule->stage;
     if (tree.parent < 0) {
-        const nw_region_t segment = nw_part(data, stage->offset, NW_SHORT_SEGMENT);
+        const nw_span_t segment = nw_part(data, stage->offset, NW_SHORT_SEGMENT);
         nw_plan_to_children(schedule, &tree, segment);
         stage->offset += segment.size;
         stage->is_last = segment.size < NW_SHORT_SEGMENT;
@@ -29,10 +29,10 @@ void nw_bcast_pipeline(nw_schedule_t *schedule)
 
     /* A rank that may lack room for a segment still owes its children all of it. */
     const bool is_leaf = tree.led == schedule->hierarchy->depth;
-    const nw_region_t spare = nw_plan_scratch(schedule, is_leaf ? 0 : NW_SHORT_SEGMENT);
-    nw_region_t room = nw_part(data, stage->offset, NW_SHORT_SEGMENT);
+    const nw_span_t spare = nw_plan_scratch(schedule, is_leaf ? 0 : NW_SHORT_SEGMENT);
+    nw_span_t room = nw_part(data, stage->offset, NW_SHORT_SEGMENT);
     if (stage->rounds > 0) {
-        const nw_region_t segment =
+        const nw_span_t segment =
             nw_part(room.size < spare.size ? spare : room, 0, stage->received);
         nw_plan_to_children(schedule, &tree, segment);
         nw_plan_copy(schedule, segment, room);

@@ -7,49 +7,52 @@
 
 #include <nearwire/coll.h>
 
+enum {
+    NW_COLL_KINDS = NW_COLL_NEIGHBOR_ALLTOALL + 1
+};
+
 /* Bytes [offset, offset + size) of a layout. */
-typedef struct nw_region {
+typedef struct nw_span {
     const nw_layout_t *layout;
     size_t offset;
     size_t size;
-} nw_region_t;
+} nw_span_t;
 
-NW_INLINE nw_region_t nw_whole(const nw_layout_t *layout)
+NW_INLINE nw_span_t nw_whole(const nw_layout_t *layout)
 {
-    return (nw_region_t){layout, 0, layout->size};
+    return (nw_span_t){layout, 0, layout->size};
 }
 
-/* As much of that range as the region holds. */
-NW_INLINE nw_region_t nw_part(nw_region_t region, size_t offset, size_t size)
+/* As much of that range as the span holds. */
+NW_INLINE nw_span_t nw_part(nw_span_t span, size_t offset, size_t size)
 {
-    offset = nw_min_size(offset, region.size);
-    return (nw_region_t){region.layout, region.offset + offset,
-                         nw_min_size(size, region.size - offset)};
+    offset = nw_min_size(offset, span.size);
+    return (nw_span_t){span.layout, span.offset + offset, nw_min_size(size, span.size - offset)};
 }
 
-NW_INLINE bool nw_is_same_place(nw_region_t a, nw_region_t b)
+NW_INLINE bool nw_is_same_place(nw_span_t a, nw_span_t b)
 {
     return a.layout == b.layout && a.offset == b.offset;
 }
 
-NW_INLINE bool nw_has_gaps(nw_region_t region)
+NW_INLINE bool nw_has_gaps(nw_span_t span)
 {
-    return region.layout->kind != NW_LAYOUT_CONTIGUOUS;
+    return span.layout->kind != NW_LAYOUT_CONTIGUOUS;
 }
 
-/* For a region without gaps. */
-NW_INLINE char *nw_address_of(nw_region_t region)
+/* For a span without gaps. */
+NW_INLINE char *nw_address_of(nw_span_t span)
 {
-    return (char *)region.layout->base + region.offset;
+    return (char *)span.layout->base + span.offset;
 }
 
 /* One of a buffer's `count` blocks. */
-NW_INLINE nw_region_t nw_block(const nw_coll_buffer_t *buffer, int count, int index)
+NW_INLINE nw_span_t nw_block(const nw_coll_buffer_t *buffer, int count, int index)
 {
     if (buffer->blocks)
         return nw_whole(&buffer->blocks[index]);
     const size_t size = buffer->layout.size / (size_t)count;
-    return (nw_region_t){&buffer->layout, (size_t)index * size, size};
+    return (nw_span_t){&buffer->layout, (size_t)index * size, size};
 }
 
 NW_INLINE bool nw_is_in_place(const nw_collective_t *call)
@@ -68,7 +71,7 @@ NW_INLINE bool nw_is_reduction(const nw_collective_t *call)
 }
 
 /* This rank's array in a reduction that has no blocks. */
-NW_INLINE nw_region_t nw_operand_of(const nw_collective_t *call)
+NW_INLINE nw_span_t nw_operand_of(const nw_collective_t *call)
 {
     return nw_whole(nw_is_in_place(call) ? &call->out.layout : &call->in.layout);
 }

@@ -8,10 +8,14 @@ enum {
     LARGEST_ALLGATHER_BY_TREE = 32 << 10,
     LARGEST_BLOCK_BY_BRUCK = 512,
     FEWEST_RANKS_FOR_BRUCK = 8,
-    LARGEST_SCAN_BY_DOUBLING = 8 << 10,
-    LARGEST_ALLREDUCE_BY_TREE = 16 << 10,
-    /* Programs count on the ranks of a reduce not waiting for each other. */
-    LARGEST_REDUCE_BY_TREE = 64 << 10,
+    /* A chain takes as long as this much for each rank to fill. */
+    SCANNED_BY_DOUBLING_PER_RANK = 8 << 10,
+    /* What a tree's leaders combine one after another: about one operand for each rank, up to those
+     * of two whole groups. A reduce goes further, because its ranks need not wait for each other.
+     */
+    MOST_OPERANDS_IN_SERIES = 2 * NW_RADIX,
+    ALLREDUCED_IN_SERIES = 64 << 10,
+    REDUCED_IN_SERIES = 128 << 10,
     /* Ranks that take turns on a CPU gain nothing from sharing work, and pay for each message. */
     LARGEST_CROWDED_REDUCTION_BY_TREE = 256 << 10,
 };
@@ -75,18 +79,23 @@ static nw_algorithm_fn *alltoall_for(const nw_hierarchy_t *hierarchy, const nw_c
     return nw_is_in_place(call) ? nw_alltoall_in_place : nw_alltoall_direct;
 }
 
+/* Slices take more messages, which between nodes count for more than the work in series. */
 static bool reduces_by_tree(const nw_hierarchy_t *hierarchy, const nw_collective_t *call,
-                            size_t largest)
+                            size_t in_series)
 {
+    const size_t operands =
+        nw_min_size((size_t)hierarchy->size,
+                    hierarchy->is_one_node ? MOST_OPERANDS_IN_SERIES : NW_NETWORK_RADIX);
     const size_t size = size_of(hierarchy, call);
-    return size <= (hierarchy->is_crowded ? LARGEST_CROWDED_REDUCTION_BY_TREE : largest) ||
+    return (hierarchy->is_crowded ? size <= LARGEST_CROWDED_REDUCTION_BY_TREE
+                                  : size <= in_series && size * operands <= in_series) ||
            hierarchy->size == 1 || size == nw_element_size(call);
 }
 
 static bool scans_by_doubling(const nw_hierarchy_t *hierarchy, const nw_collective_t *call)
 {
     return hierarchy->size > NW_MOST_EQUALS && !hierarchy->is_crowded &&
-           size_of(hierarchy, call) <= LARGEST_SCAN_BY_DOUBLING;
+           size_of(hierarchy, call) <= (size_t)hierarchy->size * SCANNED_BY_DOUBLING_PER_RANK;
 }
 
 nw_algorithm_fn *nw_algorithm_for(const nw_hierarchy_t *hierarchy, const nw_collective_t *call)
@@ -105,12 +114,12 @@ nw_algorithm_fn *nw_algorithm_for(const nw_hierarchy_t *hierarchy, const nw_coll
     case NW_COLL_ALLTOALL:
         return alltoall_for(hierarchy, call);
     case NW_COLL_REDUCE:
-        return hierarchy->size <= 3 || reduces_by_tree(hierarchy, call, LARGEST_REDUCE_BY_TREE)
+        return hierarchy->size <= 3 || reduces_by_tree(hierarchy, call, REDUCED_IN_SERIES)
                    ? nw_reduce_tree
                    : nw_reduce_slices;
     case NW_COLL_ALLREDUCE:
-        return reduces_by_tree(hierarchy, call, LARGEST_ALLREDUCE_BY_TREE) ? nw_allreduce_tree
-                                                                           : nw_allreduce_slices;
+        return reduces_by_tree(hierarchy, call, ALLREDUCED_IN_SERIES) ? nw_allreduce_tree
+                                                                      : nw_allreduce_slices;
     case NW_COLL_REDUCE_SCATTER:
         return nw_reduce_scatter_slices;
     case NW_COLL_SCAN:

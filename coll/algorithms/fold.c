@@ -1,7 +1,7 @@
 #include "coll/algorithms/fold.h"
 
-static void fold_into(nw_schedule_t *schedule, const int *ranks, int count, nw_region_t own,
-                      nw_region_t sum)
+static void fold_into(nw_schedule_t *schedule, const int *ranks, int count, nw_span_t own,
+                      nw_span_t sum)
 {
     const int rank = schedule->hierarchy->rank;
     int next = count - 3;
@@ -22,23 +22,23 @@ static void fold_into(nw_schedule_t *schedule, const int *ranks, int count, nw_r
     }
 }
 
-void nw_plan_fold(nw_schedule_t *schedule, const int *ranks, int count, nw_region_t own,
-                  nw_region_t result)
+void nw_plan_fold(nw_schedule_t *schedule, const int *ranks, int count, nw_span_t own,
+                  nw_span_t result)
 {
     const bool would_overwrite = count > 2 && nw_is_same_place(own, result);
-    const nw_region_t sum = would_overwrite ? nw_plan_scratch(schedule, result.size) : result;
+    const nw_span_t sum = would_overwrite ? nw_plan_scratch(schedule, result.size) : result;
     fold_into(schedule, ranks, count, own, sum);
     nw_plan_copy(schedule, sum, result);
 }
 
-nw_region_t nw_plan_dense_output(nw_schedule_t *schedule, nw_region_t region)
+nw_span_t nw_plan_dense_output(nw_schedule_t *schedule, nw_span_t span)
 {
-    return nw_has_gaps(region) ? nw_plan_scratch(schedule, region.size) : region;
+    return nw_has_gaps(span) ? nw_plan_scratch(schedule, span.size) : span;
 }
 
-nw_region_t nw_plan_dense_input(nw_schedule_t *schedule, nw_region_t region)
+nw_span_t nw_plan_dense_input(nw_schedule_t *schedule, nw_span_t span)
 {
-    const nw_region_t dense = nw_plan_dense_output(schedule, region);
-    nw_plan_copy(schedule, region, dense);
+    const nw_span_t dense = nw_plan_dense_output(schedule, span);
+    nw_plan_copy(schedule, span, dense);
     return dense;
 }

@@ -8,15 +8,15 @@
 #include "coll/algorithms/schedule.h"
 
 /* Each of two or more ranks has sent an operand; this rank's, if it is one of them, is `own`.
- * Neither region has gaps, and they may be the same. */
-void nw_plan_fold(nw_schedule_t *schedule, const int *ranks, int count, nw_region_t own,
-                  nw_region_t result);
+ * Neither span has gaps, and they may be the same. */
+void nw_plan_fold(nw_schedule_t *schedule, const int *ranks, int count, nw_span_t own,
+                  nw_span_t result);
 
-/* The region, or a packed copy if it has gaps. */
-nw_region_t nw_plan_dense_input(nw_schedule_t *schedule, nw_region_t region);
+/* The span, or a packed copy if it has gaps. */
+nw_span_t nw_plan_dense_input(nw_schedule_t *schedule, nw_span_t span);
 
-/* The region, or room for its bytes if it has gaps. The caller copies them there in the end. */
-nw_region_t nw_plan_dense_output(nw_schedule_t *schedule, nw_region_t region);
+/* The span, or room for its bytes if it has gaps. The caller copies them there in the end. */
+nw_span_t nw_plan_dense_output(nw_schedule_t *schedule, nw_span_t span);
 
 /* The most whole elements in that many bytes, but at least one. */
 NW_INLINE size_t nw_whole_elements(const nw_collective_t *call, size_t size)

@@ -7,7 +7,7 @@ void nw_gather_linear(nw_schedule_t *schedule)
 {
     const nw_collective_t *call = schedule->call;
     const int size = schedule->hierarchy->size;
-    const nw_region_t own = nw_whole(&call->in.layout);
+    const nw_span_t own = nw_whole(&call->in.layout);
     schedule->stage.is_last = true;
     if (schedule->hierarchy->rank != call->root) {
         if (own.size > 0)
@@ -18,7 +18,7 @@ void nw_gather_linear(nw_schedule_t *schedule)
     if (!nw_is_in_place(call) && nw_block(&call->out, size, call->root).size > 0)
         nw_plan_copy(schedule, own, nw_block(&call->out, size, call->root));
     for (int rank = 0; rank < size; rank++) {
-        const nw_region_t block = nw_block(&call->out, size, rank);
+        const nw_span_t block = nw_block(&call->out, size, rank);
         if (rank != call->root && block.size > 0)
             nw_plan_receive(schedule, rank, block);
     }
@@ -28,7 +28,7 @@ void nw_scatter_linear(nw_schedule_t *schedule)
 {
     const nw_collective_t *call = schedule->call;
     const int size = schedule->hierarchy->size;
-    const nw_region_t own = nw_whole(&call->out.layout);
+    const nw_span_t own = nw_whole(&call->out.layout);
     schedule->stage.is_last = true;
     if (schedule->hierarchy->rank != call->root) {
         if (own.size > 0)
@@ -36,7 +36,7 @@ void nw_scatter_linear(nw_schedule_t *schedule)
         return;
     }
     for (int rank = 0; rank < size; rank++) {
-        const nw_region_t block = nw_block(&call->in, size, rank);
+        const nw_span_t block = nw_block(&call->in, size, rank);
         if (rank != call->root && block.size > 0)
             nw_plan_send(schedule, rank, block);
     }
@@ -48,7 +48,7 @@ void nw_scatter_linear(nw_schedule_t *schedule)
 }
 
 typedef struct packed {
-    nw_region_t all;
+    nw_span_t all;
     size_t block;
     const size_t *bounds; /* if blocks vary */
 } packed_t;
@@ -61,7 +61,7 @@ static packed_t pack_equal_blocks(nw_schedule_t *schedule)
 }
 
 /* The blocks of positions [first, end). */
-static nw_region_t span(const packed_t *packed, int first, int end)
+static nw_span_t packed_range(const packed_t *packed, int first, int end)
 {
     const size_t *bounds = packed->bounds;
     return bounds ? nw_part(packed->all, bounds[first], bounds[end] - bounds[first])
@@ -69,20 +69,20 @@ static nw_region_t span(const packed_t *packed, int first, int end)
                             (size_t)(end - first) * packed->block);
 }
 
-static nw_region_t span_of_part(const packed_t *packed, const nw_level_t *level, int part)
+static nw_span_t span_of_part(const packed_t *packed, const nw_level_t *level, int part)
 {
-    return span(packed, level->starts[part], level->starts[part + 1]);
+    return packed_range(packed, level->starts[part], level->starts[part + 1]);
 }
 
 /* The blocks of the ranks that this one speaks for, unless it is the root. */
-static nw_region_t own_span(const nw_schedule_t *schedule, const nw_tree_t *tree,
-                            const packed_t *packed)
+static nw_span_t own_span(const nw_schedule_t *schedule, const nw_tree_t *tree,
+                          const packed_t *packed)
 {
     const nw_level_t *level = &schedule->hierarchy->levels[tree->led - 1];
     return span_of_part(packed, level, level->own);
 }
 
-typedef void transfer_fn(nw_schedule_t *schedule, int peer, nw_region_t region);
+typedef void transfer_fn(nw_schedule_t *schedule, int peer, nw_span_t span);
 
 static void with_each_part(nw_schedule_t *schedule, const nw_tree_t *tree, int level,
                            const packed_t *packed, transfer_fn *transfer)
@@ -94,23 +94,23 @@ static void with_each_part(nw_schedule_t *schedule, const nw_tree_t *tree, int l
                      span_of_part(packed, group, part));
 }
 
-static void send_span(nw_schedule_t *schedule, int peer, nw_region_t from)
+static void send_span(nw_schedule_t *schedule, int peer, nw_span_t from)
 {
     nw_plan_send(schedule, peer, from);
 }
 
-static void receive_span(nw_schedule_t *schedule, int peer, nw_region_t to)
+static void receive_span(nw_schedule_t *schedule, int peer, nw_span_t to)
 {
     nw_plan_receive(schedule, peer, to);
 }
 
 static void gather_up(nw_schedule_t *schedule, const nw_tree_t *tree, const packed_t *packed,
-                      nw_region_t own)
+                      nw_span_t own)
 {
     const nw_hierarchy_t *hierarchy = schedule->hierarchy;
     for (int level = hierarchy->depth - 1; level >= tree->led; level--)
         with_each_part(schedule, tree, level, packed, receive_span);
-    nw_plan_copy(schedule, own, span(packed, hierarchy->position, hierarchy->position + 1));
+    nw_plan_copy(schedule, own, packed_range(packed, hierarchy->position, hierarchy->position + 1));
     nw_plan_wait(schedule, NW_STEP_WAIT_RECEIVES);
     if (tree->parent >= 0)
         nw_plan_send(schedule, tree->parent, own_span(schedule, tree, packed));
@@ -122,15 +122,15 @@ static void unpack_blocks(nw_schedule_t *schedule, const packed_t *packed)
     const nw_hierarchy_t *hierarchy = schedule->hierarchy;
     for (int i = 0; i < hierarchy->size; i++)
         if (i != hierarchy->position)
-            nw_plan_copy(schedule, span(packed, i, i + 1),
+            nw_plan_copy(schedule, packed_range(packed, i, i + 1),
                          nw_block(&schedule->call->out, hierarchy->size, hierarchy->ranks[i]));
 }
 
 /* This rank's block of `out`, once its input is there. */
-static nw_region_t place_own_block(nw_schedule_t *schedule)
+static nw_span_t place_own_block(nw_schedule_t *schedule)
 {
     const nw_collective_t *call = schedule->call;
-    const nw_region_t block =
+    const nw_span_t block =
         nw_block(&call->out, schedule->hierarchy->size, schedule->hierarchy->rank);
     if (!nw_is_in_place(call))
         nw_plan_copy(schedule, nw_whole(&call->in.layout), block);
@@ -175,7 +175,7 @@ void nw_scatter_tree(nw_schedule_t *schedule)
     if (tree.parent < 0) {
         for (int i = 0; i < hierarchy->size; i++)
             nw_plan_copy(schedule, nw_block(&call->in, hierarchy->size, hierarchy->ranks[i]),
-                         span(&packed, i, i + 1));
+                         packed_range(&packed, i, i + 1));
     } else {
         nw_plan_receive(schedule, tree.parent, own_span(schedule, &tree, &packed));
         nw_plan_wait(schedule, NW_STEP_WAIT_RECEIVES);
@@ -183,7 +183,7 @@ void nw_scatter_tree(nw_schedule_t *schedule)
     for (int level = tree.led; level < hierarchy->depth; level++)
         with_each_part(schedule, &tree, level, &packed, send_span);
     if (!nw_is_in_place(call))
-        nw_plan_copy(schedule, span(&packed, hierarchy->position, hierarchy->position + 1),
+        nw_plan_copy(schedule, packed_range(&packed, hierarchy->position, hierarchy->position + 1),
                      nw_whole(&call->out.layout));
     schedule->stage.is_last = true;
 }

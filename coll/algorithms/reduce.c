@@ -3,8 +3,8 @@
 #include "coll/algorithms/fold.h"
 #include "coll/algorithms/tree.h"
 
-static void fold_level(nw_schedule_t *schedule, const nw_tree_t *tree, int level, nw_region_t own,
-                       nw_region_t sum)
+static void fold_level(nw_schedule_t *schedule, const nw_tree_t *tree, int level, nw_span_t own,
+                       nw_span_t sum)
 {
     int leaders[NW_RADIX] = {0};
     const int count = schedule->hierarchy->levels[level].count;
@@ -14,11 +14,11 @@ static void fold_level(nw_schedule_t *schedule, const nw_tree_t *tree, int level
 }
 
 /* Leaves the whole result with the root, or with each of the equals. */
-static void reduce_up(nw_schedule_t *schedule, const nw_tree_t *tree, nw_region_t own,
-                      nw_region_t result)
+static void reduce_up(nw_schedule_t *schedule, const nw_tree_t *tree, nw_span_t own,
+                      nw_span_t result)
 {
     for (int level = schedule->hierarchy->depth - 1; level >= tree->led; level--) {
-        const nw_region_t sum = level == 0 ? result : nw_plan_scratch(schedule, own.size);
+        const nw_span_t sum = level == 0 ? result : nw_plan_scratch(schedule, own.size);
         fold_level(schedule, tree, level, own, sum);
         own = sum;
     }
@@ -28,7 +28,7 @@ static void reduce_up(nw_schedule_t *schedule, const nw_tree_t *tree, nw_region_
     }
     if (tree->has_equals) {
         const bool is_being_sent = nw_is_same_place(own, result);
-        const nw_region_t sum = is_being_sent ? nw_plan_scratch(schedule, own.size) : result;
+        const nw_span_t sum = is_being_sent ? nw_plan_scratch(schedule, own.size) : result;
         nw_plan_to_parts(schedule, tree, 0, own);
         fold_level(schedule, tree, 0, own, sum);
         if (is_being_sent)
@@ -42,16 +42,16 @@ static void reduce_segment(nw_schedule_t *schedule, int root, size_t segment)
 {
     const nw_collective_t *call = schedule->call;
     const nw_tree_t tree = nw_tree_of(schedule->hierarchy, root);
-    const nw_region_t operand = nw_operand_of(call);
+    const nw_span_t operand = nw_operand_of(call);
     const size_t most = operand.size <= segment ? operand.size : nw_whole_elements(call, segment);
     const size_t offset = nw_plan_segment(schedule, most, operand.size);
-    const nw_region_t own = nw_plan_dense_input(schedule, nw_part(operand, offset, most));
+    const nw_span_t own = nw_plan_dense_input(schedule, nw_part(operand, offset, most));
     if (root != NW_NO_ROOT && tree.parent >= 0) {
-        reduce_up(schedule, &tree, own, (nw_region_t){0});
+        reduce_up(schedule, &tree, own, (nw_span_t){0});
         return;
     }
-    const nw_region_t out = nw_part(nw_whole(&call->out.layout), offset, most);
-    const nw_region_t result = nw_plan_dense_output(schedule, out);
+    const nw_span_t out = nw_part(nw_whole(&call->out.layout), offset, most);
+    const nw_span_t result = nw_plan_dense_output(schedule, out);
     reduce_up(schedule, &tree, own, result);
     if (root == NW_NO_ROOT)
         nw_plan_down(schedule, &tree, result);
@@ -68,7 +68,7 @@ void nw_allreduce_tree(nw_schedule_t *schedule)
     reduce_segment(schedule, NW_NO_ROOT, NW_LONG_SEGMENT);
 }
 
-static void hear_from_parts(nw_schedule_t *schedule, int level, nw_region_t nothing)
+static void hear_from_parts(nw_schedule_t *schedule, int level, nw_span_t nothing)
 {
     const nw_level_t *group = &schedule->hierarchy->levels[level];
     for (int part = 0; part < group->count; part++)
@@ -81,7 +81,7 @@ static void hear_from_parts(nw_schedule_t *schedule, int level, nw_region_t noth
 void nw_barrier_tree(nw_schedule_t *schedule)
 {
     const nw_tree_t tree = nw_tree_of(schedule->hierarchy, NW_NO_ROOT);
-    const nw_region_t nothing = nw_plan_scratch(schedule, 0);
+    const nw_span_t nothing = nw_plan_scratch(schedule, 0);
     for (int level = schedule->hierarchy->depth - 1; level >= tree.led; level--)
         hear_from_parts(schedule, level, nothing);
     if (tree.parent >= 0)

@@ -20,13 +20,13 @@ NW_OUT_OF_LINE bool nw_schedule_grow(nw_schedule_t *schedule)
     return steps;
 }
 
-static bool is_followed_by(nw_region_t region, nw_region_t next)
+static bool is_followed_by(nw_span_t span, nw_span_t next)
 {
-    return region.layout == next.layout && region.offset + region.size == next.offset;
+    return span.layout == next.layout && span.offset + span.size == next.offset;
 }
 
 /* Blocks that lie in a row on both sides take one step. */
-static bool extend_copy(nw_step_t *last, nw_region_t from, nw_region_t to)
+static bool extend_copy(nw_step_t *last, nw_span_t from, nw_span_t to)
 {
     if (last->kind != NW_STEP_COPY || last->from.size != last->to.size ||
         from.layout == to.layout || !is_followed_by(last->from, from) ||
@@ -37,7 +37,7 @@ static bool extend_copy(nw_step_t *last, nw_region_t from, nw_region_t to)
     return true;
 }
 
-void nw_plan_copy(nw_schedule_t *schedule, nw_region_t from, nw_region_t to)
+void nw_plan_copy(nw_schedule_t *schedule, nw_span_t from, nw_span_t to)
 {
     if (nw_is_same_place(from, to) || (from.size == 0 && to.size == 0))
         return;
@@ -58,7 +58,7 @@ const size_t *nw_plan_bounds(nw_schedule_t *schedule, const nw_coll_buffer_t *bu
     }
     schedule->lacks_memory |= !schedule->bounds;
     for (int i = 0; schedule->bounds && i < hierarchy->size; i++) {
-        const nw_region_t block = nw_block(buffer, hierarchy->size, hierarchy->ranks[i]);
+        const nw_span_t block = nw_block(buffer, hierarchy->size, hierarchy->ranks[i]);
         schedule->bounds[i + 1] = schedule->bounds[i] + nw_part(block, offset, most).size;
     }
     return schedule->bounds;

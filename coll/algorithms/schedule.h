@@ -24,8 +24,8 @@ typedef enum nw_step_kind {
 typedef struct nw_step {
     nw_step_kind_t kind;
     int peer;
-    nw_region_t from;
-    nw_region_t to;
+    nw_span_t from;
+    nw_span_t to;
 } nw_step_t;
 
 /* How far the earlier rounds have come. It starts at zero. */
@@ -70,48 +70,48 @@ void nw_schedule_destroy(nw_schedule_t *schedule);
 
 bool nw_schedule_grow(nw_schedule_t *schedule);
 
-NW_INLINE void nw_plan(nw_schedule_t *schedule, nw_step_kind_t kind, int peer, nw_region_t from,
-                       nw_region_t to)
+NW_INLINE void nw_plan(nw_schedule_t *schedule, nw_step_kind_t kind, int peer, nw_span_t from,
+                       nw_span_t to)
 {
     if (NW_LIKELY(schedule->step_count < schedule->step_capacity) || nw_schedule_grow(schedule))
         schedule->steps[schedule->step_count++] = (nw_step_t){kind, peer, from, to};
 }
 
-NW_INLINE void nw_plan_send(nw_schedule_t *schedule, int peer, nw_region_t from)
+NW_INLINE void nw_plan_send(nw_schedule_t *schedule, int peer, nw_span_t from)
 {
-    nw_plan(schedule, NW_STEP_SEND, peer, from, (nw_region_t){0});
+    nw_plan(schedule, NW_STEP_SEND, peer, from, (nw_span_t){0});
 }
 
-NW_INLINE void nw_plan_share(nw_schedule_t *schedule, int peer, nw_region_t from)
+NW_INLINE void nw_plan_share(nw_schedule_t *schedule, int peer, nw_span_t from)
 {
-    nw_plan(schedule, NW_STEP_SHARE, peer, from, (nw_region_t){0});
+    nw_plan(schedule, NW_STEP_SHARE, peer, from, (nw_span_t){0});
 }
 
 /* For bytes that several ranks need. Two ranks have nothing to share, and may copy only once. */
-NW_INLINE void nw_plan_multicast(nw_schedule_t *schedule, int peer, nw_region_t from)
+NW_INLINE void nw_plan_multicast(nw_schedule_t *schedule, int peer, nw_span_t from)
 {
     nw_plan(schedule, schedule->hierarchy->size > 2 ? NW_STEP_SHARE : NW_STEP_SEND, peer, from,
-            (nw_region_t){0});
+            (nw_span_t){0});
 }
 
-NW_INLINE void nw_plan_receive(nw_schedule_t *schedule, int peer, nw_region_t to)
+NW_INLINE void nw_plan_receive(nw_schedule_t *schedule, int peer, nw_span_t to)
 {
-    nw_plan(schedule, NW_STEP_RECEIVE, peer, (nw_region_t){0}, to);
+    nw_plan(schedule, NW_STEP_RECEIVE, peer, (nw_span_t){0}, to);
 }
 
 NW_INLINE void nw_plan_wait(nw_schedule_t *schedule, nw_step_kind_t kind)
 {
-    nw_plan(schedule, kind, 0, (nw_region_t){0}, (nw_region_t){0});
+    nw_plan(schedule, kind, 0, (nw_span_t){0}, (nw_span_t){0});
 }
 
 /* Left out if the bytes are there already. */
-void nw_plan_copy(nw_schedule_t *schedule, nw_region_t from, nw_region_t to);
+void nw_plan_copy(nw_schedule_t *schedule, nw_span_t from, nw_span_t to);
 
-NW_INLINE nw_region_t nw_plan_scratch(nw_schedule_t *schedule, size_t size)
+NW_INLINE nw_span_t nw_plan_scratch(nw_schedule_t *schedule, size_t size)
 {
-    const nw_region_t region = {&schedule->scratch, schedule->scratch.size, size};
+    const nw_span_t span = {&schedule->scratch, schedule->scratch.size, size};
     schedule->scratch.size += nw_round_up(size, NW_CACHE_LINE);
-    return region;
+    return span;
 }
 
 /* Where each position's piece would start if bytes [offset, offset + most) of every block were

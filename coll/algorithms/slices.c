@@ -130,14 +130,14 @@ static bool take_piece(const exchange_t *exchange, range_t *range, piece_t *piec
     return true;
 }
 
-/* A range of the array, in a region that holds the array from `base` on. */
-static nw_region_t within(nw_region_t region, size_t base, range_t range)
+/* A range of the array, in a span that holds the array from `base` on. */
+static nw_span_t within(nw_span_t span, size_t base, range_t range)
 {
-    return nw_part(region, range.start - base, range.end - range.start);
+    return nw_part(span, range.start - base, range.end - range.start);
 }
 
-static void reduce_level(nw_schedule_t *schedule, const exchange_t *exchange, nw_region_t held,
-                         nw_region_t owned)
+static void reduce_level(nw_schedule_t *schedule, const exchange_t *exchange, nw_span_t held,
+                         nw_span_t owned)
 {
     piece_t piece = {0};
     for (range_t rest = exchange->held; take_piece(exchange, &rest, &piece);)
@@ -149,8 +149,8 @@ static void reduce_level(nw_schedule_t *schedule, const exchange_t *exchange, nw
                      within(owned, exchange->owned.start, piece.range));
 }
 
-static void reduce_scatter(nw_schedule_t *schedule, const array_t *array, nw_region_t operand,
-                           nw_region_t own_slice)
+static void reduce_scatter(nw_schedule_t *schedule, const array_t *array, nw_span_t operand,
+                           nw_span_t own_slice)
 {
     /* In place, a lower level has sent the bytes under this rank's slice. Only its whole sum proves
      * that they have been read. */
@@ -161,7 +161,7 @@ static void reduce_scatter(nw_schedule_t *schedule, const array_t *array, nw_reg
     for (int level = schedule->hierarchy->depth - 1; level >= 0; level--) {
         open_exchange(&exchange, schedule->hierarchy, array, level);
         const size_t size = exchange.owned.end - exchange.owned.start;
-        const nw_region_t sum =
+        const nw_span_t sum =
             level == 0 && !is_being_sent ? own_slice : nw_plan_scratch(schedule, size);
         reduce_level(schedule, &exchange, operand, sum);
         operand = sum;
@@ -169,7 +169,7 @@ static void reduce_scatter(nw_schedule_t *schedule, const array_t *array, nw_reg
     nw_plan_copy(schedule, operand, own_slice);
 }
 
-static void spread_level(nw_schedule_t *schedule, const exchange_t *exchange, nw_region_t result)
+static void spread_level(nw_schedule_t *schedule, const exchange_t *exchange, nw_span_t result)
 {
     const int rank = exchange->hierarchy->rank;
     piece_t piece = {0};
@@ -198,8 +198,8 @@ static array_t array_of(const nw_collective_t *call, size_t size)
 /* This round's part of a reduce or an allreduce. */
 typedef struct segment {
     array_t array;
-    nw_region_t operand;
-    nw_region_t out;
+    nw_span_t operand;
+    nw_span_t out;
 } segment_t;
 
 static segment_t next_segment(nw_schedule_t *schedule)
@@ -207,9 +207,9 @@ static segment_t next_segment(nw_schedule_t *schedule)
     const nw_collective_t *call = schedule->call;
     const size_t most = nw_whole_elements(call, segment_size(schedule->hierarchy));
     const size_t offset = nw_plan_segment(schedule, most, nw_operand_of(call).size);
-    const nw_region_t operand = nw_part(nw_operand_of(call), offset, most);
+    const nw_span_t operand = nw_part(nw_operand_of(call), offset, most);
     return (segment_t){array_of(call, operand.size), nw_plan_dense_input(schedule, operand),
-                       (nw_region_t){&call->out.layout, offset, operand.size}};
+                       (nw_span_t){&call->out.layout, offset, operand.size}};
 }
 
 void nw_allreduce_slices(nw_schedule_t *schedule)
@@ -217,7 +217,7 @@ void nw_allreduce_slices(nw_schedule_t *schedule)
     const nw_hierarchy_t *hierarchy = schedule->hierarchy;
     const segment_t segment = next_segment(schedule);
     const cut_t cut = cut_of_group(hierarchy, &segment.array, 0);
-    const nw_region_t result = nw_plan_dense_output(schedule, segment.out);
+    const nw_span_t result = nw_plan_dense_output(schedule, segment.out);
     reduce_scatter(schedule, &segment.array, segment.operand,
                    within(result, 0, slice_of(&cut, hierarchy->position)));
     exchange_t exchange;
@@ -234,9 +234,9 @@ void nw_reduce_slices(nw_schedule_t *schedule)
     const int root = schedule->call->root;
     const segment_t segment = next_segment(schedule);
     const cut_t cut = cut_of_group(hierarchy, &segment.array, 0);
-    const nw_region_t own = within(segment.out, 0, slice_of(&cut, hierarchy->position));
-    const nw_region_t sum = hierarchy->rank == root ? nw_plan_dense_output(schedule, own)
-                                                    : nw_plan_scratch(schedule, own.size);
+    const nw_span_t own = within(segment.out, 0, slice_of(&cut, hierarchy->position));
+    const nw_span_t sum = hierarchy->rank == root ? nw_plan_dense_output(schedule, own)
+                                                  : nw_plan_scratch(schedule, own.size);
     reduce_scatter(schedule, &segment.array, segment.operand, sum);
     if (hierarchy->rank != root) {
         if (sum.size > 0)
@@ -244,7 +244,7 @@ void nw_reduce_slices(nw_schedule_t *schedule)
         return;
     }
     for (int position = 0; position < hierarchy->size; position++) {
-        const nw_region_t slice = within(segment.out, 0, slice_of(&cut, position));
+        const nw_span_t slice = within(segment.out, 0, slice_of(&cut, position));
         if (position != hierarchy->position && slice.size > 0)
             nw_plan_receive(schedule, hierarchy->ranks[position], slice);
     }
@@ -252,18 +252,17 @@ void nw_reduce_slices(nw_schedule_t *schedule)
 }
 
 /* With one level, each block's piece goes from where it lies. */
-static void reduce_scatter_flat(nw_schedule_t *schedule, size_t offset, size_t most,
-                                nw_region_t sum)
+static void reduce_scatter_flat(nw_schedule_t *schedule, size_t offset, size_t most, nw_span_t sum)
 {
     const nw_hierarchy_t *hierarchy = schedule->hierarchy;
     const nw_coll_buffer_t *in = &schedule->call->in;
     for (int i = 1; i < hierarchy->size; i++) {
         const int to = (hierarchy->rank + i) % hierarchy->size;
-        const nw_region_t piece = nw_part(nw_block(in, hierarchy->size, to), offset, most);
+        const nw_span_t piece = nw_part(nw_block(in, hierarchy->size, to), offset, most);
         if (piece.size > 0)
             nw_plan_share(schedule, to, piece);
     }
-    const nw_region_t own = nw_plan_dense_input(
+    const nw_span_t own = nw_plan_dense_input(
         schedule, nw_part(nw_block(in, hierarchy->size, hierarchy->rank), offset, most));
     if (hierarchy->size == 1)
         nw_plan_copy(schedule, own, sum);
@@ -272,7 +271,7 @@ static void reduce_scatter_flat(nw_schedule_t *schedule, size_t offset, size_t m
 }
 
 static void reduce_scatter_packed(nw_schedule_t *schedule, size_t offset, size_t most,
-                                  nw_region_t sum)
+                                  nw_span_t sum)
 {
     const nw_hierarchy_t *hierarchy = schedule->hierarchy;
     const nw_coll_buffer_t *in = &schedule->call->in;
@@ -281,7 +280,7 @@ static void reduce_scatter_packed(nw_schedule_t *schedule, size_t offset, size_t
         return;
     array_t array = array_of(schedule->call, bounds[hierarchy->size]);
     array.bounds = bounds;
-    const nw_region_t packed = nw_plan_scratch(schedule, array.size);
+    const nw_span_t packed = nw_plan_scratch(schedule, array.size);
     for (int i = 0; i < hierarchy->size; i++)
         nw_plan_copy(schedule,
                      nw_part(nw_block(in, hierarchy->size, hierarchy->ranks[i]), offset, most),
@@ -298,9 +297,9 @@ void nw_reduce_scatter_slices(nw_schedule_t *schedule)
     const nw_block_survey_t blocks = nw_plan_survey(schedule, &call->in);
     const size_t most = nw_whole_elements(call, segment_size(hierarchy) / blocks.unfinished);
     const size_t offset = nw_plan_segment(schedule, most, blocks.largest);
-    const nw_region_t out = nw_part(nw_whole(&call->out.layout), offset, most);
-    const nw_region_t sum = nw_is_in_place(call) ? nw_plan_scratch(schedule, out.size)
-                                                 : nw_plan_dense_output(schedule, out);
+    const nw_span_t out = nw_part(nw_whole(&call->out.layout), offset, most);
+    const nw_span_t sum = nw_is_in_place(call) ? nw_plan_scratch(schedule, out.size)
+                                               : nw_plan_dense_output(schedule, out);
     if (hierarchy->size == 1 || hierarchy->levels[0].count == hierarchy->size)
         reduce_scatter_flat(schedule, offset, most, sum);
     else

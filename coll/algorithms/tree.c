@@ -10,7 +10,7 @@ nw_tree_t nw_tree_of(const nw_hierarchy_t *hierarchy, int root)
         .root = root, .led = led, .parent = led > 0 ? nw_leader_at(hierarchy, led - 1, root) : -1};
 }
 
-void nw_plan_to_parts(nw_schedule_t *schedule, const nw_tree_t *tree, int level, nw_region_t from)
+void nw_plan_to_parts(nw_schedule_t *schedule, const nw_tree_t *tree, int level, nw_span_t from)
 {
     const nw_hierarchy_t *hierarchy = schedule->hierarchy;
     for (int part = 0; part < hierarchy->levels[level].count; part++)
@@ -19,13 +19,13 @@ void nw_plan_to_parts(nw_schedule_t *schedule, const nw_tree_t *tree, int level,
                               from);
 }
 
-void nw_plan_to_children(nw_schedule_t *schedule, const nw_tree_t *tree, nw_region_t from)
+void nw_plan_to_children(nw_schedule_t *schedule, const nw_tree_t *tree, nw_span_t from)
 {
     for (int level = tree->led; level < schedule->hierarchy->depth; level++)
         nw_plan_to_parts(schedule, tree, level, from);
 }
 
-void nw_plan_down(nw_schedule_t *schedule, const nw_tree_t *tree, nw_region_t bytes)
+void nw_plan_down(nw_schedule_t *schedule, const nw_tree_t *tree, nw_span_t bytes)
 {
     if (tree->parent >= 0) {
         nw_plan_receive(schedule, tree->parent, bytes);

@@ -20,12 +20,12 @@ enum {
 nw_tree_t nw_tree_of(const nw_hierarchy_t *hierarchy, int root);
 
 /* To the other leaders at one level. */
-void nw_plan_to_parts(nw_schedule_t *schedule, const nw_tree_t *tree, int level, nw_region_t from);
+void nw_plan_to_parts(nw_schedule_t *schedule, const nw_tree_t *tree, int level, nw_span_t from);
 
 /* The farthest come first, since the bytes have the longest way to go there. */
-void nw_plan_to_children(nw_schedule_t *schedule, const nw_tree_t *tree, nw_region_t from);
+void nw_plan_to_children(nw_schedule_t *schedule, const nw_tree_t *tree, nw_span_t from);
 
 /* From the root, or the equals, to every rank. */
-void nw_plan_down(nw_schedule_t *schedule, const nw_tree_t *tree, nw_region_t bytes);
+void nw_plan_down(nw_schedule_t *schedule, const nw_tree_t *tree, nw_span_t bytes);
 
 #endif

@@ -126,7 +126,7 @@ NW_API nw_result_t nw_collective_run(nw_comm_t *comm, const nw_collective_t *cal
 /* Nonblocking: it matches only another rank's nw_collective_start. Any number may be under way. It
  * copies `call`, but what that points to must stay valid until the request completes. One that
  * completes at once sets *request to NULL. Freeing the communicator, or finalizing, ends it with
- * NW_ERR_CANCELLED. */
+ * NW_ERR_CANCELLED, and fails it on the ranks that still need this one. */
 NW_API nw_result_t nw_collective_start(nw_comm_t *comm, const nw_collective_t *call,
                                        nw_request_t **request);
 

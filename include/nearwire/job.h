@@ -80,9 +80,10 @@ NW_API nw_result_t nw_connect(const char *job, int rank, int *peer);
 NW_API nw_result_t nw_comm_create(uint32_t context, const int *members, int size, int rank,
                                   nw_comm_t **comm);
 
-/* Requests already started go on; messages never received are dropped, also those still on their
- * way. The context may be used again once every member has made and freed its communicator. Each
- * context ever used keeps a byte for each peer. NULL and nw_world() are ignored. */
+/* Sends and receives already started go on, but collectives are cancelled. Messages never received
+ * are dropped, also those still on their way. The context may be used again once every member has
+ * made and freed its communicator. Each context ever used keeps a byte for each peer. NULL and
+ * nw_world() are ignored. */
 NW_API void nw_comm_free(nw_comm_t *comm);
 
 /* Moves whatever can move now, and says whether anything did. Calls the idle hook. Never sleeps. */

@@ -235,8 +235,30 @@ TEST_CASE(freeing_a_communicator_cancels_its_calls, EVERYONE)
             OK(nw_collective_start(group, &exercise.call, &request));
         meet();
         nw_comm_free(group);
-        if (!is_sender)
-            FAILS(nw_wait(&request, NULL), NW_ERR_CANCELLED, "was freed");
+        const nw_result_t result = nw_wait(&request, NULL);
+        if (!is_sender && (nw_size(comm) == 2 || result != NW_ERR_PEER_GONE))
+            FAILS(result, NW_ERR_CANCELLED, "was freed");
         tear_down(&exercise);
     }
+}
+
+TEST_CASE(a_cancelled_call_fails_on_a_rank_that_comes_later, PAIRS)
+{
+    nw_comm_t *group = duplicate_comm(0);
+    exercise_t exercise;
+    set_up(&exercise, NW_COLL_ALLREDUCE, blocks[NW_COUNT_OF(blocks) - 1], 0);
+    fill_input(&exercise);
+    nw_request_t *request = NULL;
+    if (is_sender) {
+        OK(nw_collective_start(group, &exercise.call, &request));
+        nw_comm_free(group);
+    }
+    meet();
+    nw_result_t result = is_sender ? NW_OK : nw_collective_start(group, &exercise.call, &request);
+    if (result == NW_OK)
+        result = nw_wait(&request, NULL);
+    CHECK_EQ(result, is_sender ? NW_ERR_CANCELLED : NW_ERR_PEER_GONE);
+    if (!is_sender)
+        nw_comm_free(group);
+    tear_down(&exercise);
 }
