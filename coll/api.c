@@ -17,7 +17,8 @@ enum {
 };
 
 enum {
-    /* A call that need not wait does not drive the transports, but a run of them must. */
+    /* A call that need not wait does not drive the transports, but a run of them must. One step is
+     * enough: a drain would make unexpected messages of all that a root has sent ahead. */
     CALLS_BETWEEN_POLLS = 32,
     /* Many communicators are freed before slots would have paid for the agreement on them. */
     CALLS_BEFORE_SLOTS = 3,
@@ -26,7 +27,7 @@ enum {
 NW_INLINE void count_call(nw_comm_t *comm)
 {
     if (NW_UNLIKELY(++comm->collectives % CALLS_BETWEEN_POLLS == 0))
-        nw_progress();
+        nw_progress_step(0);
 }
 
 NW_INLINE nw_group_t *group_for(nw_comm_t *comm, const nw_collective_t *call, nw_result_t *result)

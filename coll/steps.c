@@ -83,7 +83,7 @@ NW_INLINE nw_envelope_t envelope_to(const nw_operation_t *operation, int rank)
     return nw_envelope_to(comm_of(operation), rank, NW_COLLECTIVE_SOURCE, operation->tag);
 }
 
-static void send_span(nw_operation_t *operation, int rank, nw_span_t from)
+NW_INLINE void send_span(nw_operation_t *operation, int rank, nw_span_t from)
 {
     const nw_comm_t *comm = comm_of(operation);
     const nw_envelope_t envelope = envelope_to(operation, rank);
@@ -142,7 +142,7 @@ static void share(nw_operation_t *operation, const nw_step_t *step)
         nw_alarm_raise(&nw_engine.alarm);
 }
 
-static void receive(nw_operation_t *operation, int rank, nw_span_t to)
+NW_INLINE void receive(nw_operation_t *operation, int rank, nw_span_t to)
 {
     nw_comm_t *comm = comm_of(operation);
     nw_request_t *request = new_request(operation, rank, NW_REQUEST_POSTED, to);
@@ -174,7 +174,7 @@ NW_OUT_OF_LINE static void copy_with_gaps(nw_span_t from, nw_span_t to, size_t s
     }
 }
 
-static void copy(nw_operation_t *operation, nw_span_t from, nw_span_t to)
+NW_INLINE void copy(nw_operation_t *operation, nw_span_t from, nw_span_t to)
 {
     const size_t size = nw_min_size(from.size, to.size);
     if (NW_UNLIKELY(from.size != to.size))

@@ -17,11 +17,16 @@ typedef struct nw_coll_module {
     int *cartesian_neighbors; /* from the first call that needs them */
 } nw_coll_module_t;
 
+enum {
+    NW_COLL_FEW_BLOCKS = 20
+};
+
 /* What one buffer's layouts point to. */
 typedef struct nw_coll_storage {
     nw_mpi_walker_t walker;
     nw_layout_t *blocks; /* then a walker for each, unless no datatype has gaps */
     int block_count;
+    nw_layout_t few_blocks[NW_COLL_FEW_BLOCKS];
 } nw_coll_storage_t;
 
 /* An operation that Open MPI applies, for nearwire's packed elements. */

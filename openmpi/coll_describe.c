@@ -5,10 +5,17 @@
 
 #include <stdlib.h>
 
-/* Open MPI lets a rank send less than another has room for. */
+/* Open MPI lets a rank send less than another has room for. Zeroing the whole call would compile to
+ * a string instruction, which takes longer than a short call's message. */
 void nw_coll_begin(nw_coll_call_t *call, mca_coll_base_module_t *module, ompi_communicator_t *comm)
 {
-    call->collective = (nw_collective_t){.flags = NW_COLL_LENIENT};
+    nw_collective_t *collective = &call->collective;
+    collective->flags = NW_COLL_LENIENT;
+    collective->root = collective->series = 0;
+    collective->in = (nw_coll_buffer_t){0};
+    collective->out = (nw_coll_buffer_t){0};
+    collective->reduction = (nw_reduction_t){0};
+    collective->sources = collective->destinations = (nw_neighbors_t){0};
     call->module = (nw_coll_module_t *)module;
     call->comm = comm;
     call->is_blocking = call->lacks_memory = false;
@@ -21,11 +28,23 @@ static nw_coll_storage_t *storage_of(nw_coll_call_t *call, const nw_coll_buffer_
     return buffer == &call->collective.in ? &call->in : &call->out;
 }
 
+/* Copying a layout that has just been built would stall on the stores before it. */
+static inline void set_layout(nw_layout_t *layout, nw_mpi_buffer_t buffer, nw_mpi_walker_t *walker)
+{
+    if (!nw_mpi_is_contiguous(buffer)) {
+        *layout = nw_mpi_layout(buffer, walker);
+        return;
+    }
+    layout->kind = NW_LAYOUT_CONTIGUOUS;
+    layout->size = nw_mpi_size(buffer);
+    layout->base = nw_mpi_first_byte(buffer);
+}
+
 void nw_coll_set_whole(nw_coll_call_t *call, nw_coll_buffer_t *buffer, const void *address,
                        int count, ompi_datatype_t *datatype)
 {
-    buffer->layout = nw_mpi_layout(nw_mpi_buffer(address, (size_t)count, datatype),
-                                   &storage_of(call, buffer)->walker);
+    set_layout(&buffer->layout, nw_mpi_buffer(address, (size_t)count, datatype),
+               &storage_of(call, buffer)->walker);
 }
 
 static ptrdiff_t extent_of(const ompi_datatype_t *datatype)
@@ -58,12 +77,14 @@ void nw_coll_set_blocks(nw_coll_call_t *call, nw_coll_buffer_t *buffer, int bloc
     const bool has_gaps =
         blocks->datatypes || !(blocks->datatype->super.flags & OPAL_DATATYPE_FLAG_NO_GAPS);
     if (!has_gaps && !blocks->counts) {
-        buffer->layout = nw_mpi_layout(
-            nw_mpi_buffer(blocks->address, count * (size_t)blocks->count, blocks->datatype), NULL);
+        set_layout(&buffer->layout,
+                   nw_mpi_buffer(blocks->address, count * (size_t)blocks->count, blocks->datatype),
+                   NULL);
         return;
     }
-    nw_layout_t *layouts =
-        malloc(count * (sizeof *layouts + (has_gaps ? sizeof(nw_mpi_walker_t) : 0)));
+    nw_coll_storage_t *storage = storage_of(call, buffer);
+    const size_t size = count * (sizeof(nw_layout_t) + (has_gaps ? sizeof(nw_mpi_walker_t) : 0));
+    nw_layout_t *layouts = size <= sizeof storage->few_blocks ? storage->few_blocks : malloc(size);
     call->lacks_memory |= !layouts;
     if (!layouts)
         return;
@@ -71,12 +92,14 @@ void nw_coll_set_blocks(nw_coll_call_t *call, nw_coll_buffer_t *buffer, int bloc
     ptrdiff_t elements = 0;
     for (int i = 0; i < block_count; i++) {
         const nw_mpi_buffer_t block = block_at(blocks, i, elements);
-        layouts[i] = block.count == 0 ? nw_layout_contiguous(NULL, 0)
-                                      : nw_mpi_layout(block, has_gaps ? &walkers[i] : NULL);
+        if (block.count == 0)
+            layouts[i] = (nw_layout_t){.kind = NW_LAYOUT_CONTIGUOUS};
+        else
+            set_layout(&layouts[i], block, has_gaps ? &walkers[i] : NULL);
         elements += (ptrdiff_t)block.count;
     }
-    buffer->blocks = storage_of(call, buffer)->blocks = layouts;
-    storage_of(call, buffer)->block_count = block_count;
+    buffer->blocks = storage->blocks = layouts;
+    storage->block_count = block_count;
 }
 
 static nw_neighbors_t cartesian_neighbors(nw_coll_call_t *call)
@@ -148,11 +171,16 @@ void nw_coll_hold_objects(nw_coll_call_t *call, bool holds)
     }
 }
 
+static inline void free_blocks(nw_coll_storage_t *storage)
+{
+    if (storage->blocks && storage->blocks != storage->few_blocks)
+        free(storage->blocks);
+}
+
 void nw_coll_end(nw_coll_call_t *call)
 {
-    if (!call->in.blocks && !call->out.blocks && !call->op.unpacked)
-        return;
-    free(call->in.blocks);
-    free(call->out.blocks);
-    free(call->op.unpacked);
+    free_blocks(&call->in);
+    free_blocks(&call->out);
+    if (call->op.unpacked)
+        free(call->op.unpacked);
 }
