@@ -75,15 +75,22 @@ static bool drive_other_pml(void *unused)
     return true;
 }
 
-static int close_component(void)
+static int leave_job(void)
 {
-    nw_coll_requests_close();
     if (!has_joined)
         return OMPI_SUCCESS;
     has_joined = false;
     nw_mpi_close_at_finalize(NULL);
     nw_set_idle_hook(NULL, NULL);
     return nw_mpi_result(nw_finalize());
+}
+
+/* Under MPI_T this may never come, and by the end of MPI_Finalize Open MPI's classes are gone. */
+static int close_component(void)
+{
+    const int result = leave_job();
+    nw_coll_requests_close();
+    return result;
 }
 
 static int init(bool has_progress_thread, bool has_threads)
@@ -99,7 +106,7 @@ static int init(bool has_progress_thread, bool has_threads)
         return OMPI_ERR_NOT_AVAILABLE;
     }
     has_joined = true;
-    nw_mpi_close_at_finalize(close_component);
+    nw_mpi_close_at_finalize(leave_job);
     nw_set_idle_hook(drive_other_pml, NULL);
     return nw_coll_requests_open(true);
 }

@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define SIZE (64 * KIB)
+#define SIZE (128 * KIB)
 
 enum {
     REPEATS = 5
@@ -228,7 +228,7 @@ RANK_BODY(overflow_the_cache)
 
 START_TEST(the_cache_keeps_to_its_limit_and_lets_go_of_unmapped_memory)
 {
-    const outcome_t job = run_job(2, "overflow_the_cache", OVER_VERBS " NEARWIRE_VERBS_CACHE=256k");
+    const outcome_t job = run_job(2, "overflow_the_cache", OVER_VERBS " NEARWIRE_VERBS_CACHE=512k");
     expect_over_verbs(job, 2, RC);
     ck_assert_uint_eq(stat_of(job, 0, "registered"), 10);
 }
