@@ -5,6 +5,7 @@
 #include "coll/operation.h"
 #include "coll/revoke.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum {
@@ -15,16 +16,37 @@ enum {
     BARE_POLLS = 64,
 };
 
-/* Slots follow the shared area. Any change needs a new NW_SM_LAYOUT_ID. */
+/* Slots follow the shared area. A slot is one cell in each plane: were its cells in a row, a
+ * reader's prefetcher would take the next from its writer. Any change needs a new NW_SM_LAYOUT_ID.
+ */
+enum {
+    PLANES = 1 + UP_CELLS + DOWN_CELLS,
+    SLOT_COUNT = (NW_SM_COLL_AREA_SIZE - NW_AREA_SIZE) / sizeof(nw_cell_t) / PLANES,
+};
+
+/* The first plane. */
 typedef struct slot {
-    _Atomic(int) users; /* its owner and that one's partners; each takes itself off */
-    nw_cell_t up[UP_CELLS];
-    nw_cell_t down[DOWN_CELLS];
+    alignas(nw_cell_t) _Atomic(int)
+        users; /* its owner and that one's partners; each takes itself off */
 } slot_t;
 
-enum {
-    SLOT_COUNT = (NW_SM_COLL_AREA_SIZE - NW_AREA_SIZE) / sizeof(slot_t)
-};
+static_assert(sizeof(slot_t) == sizeof(nw_cell_t), "the planes are of one size");
+
+NW_INLINE nw_cell_t *cell_of(slot_t *slot, size_t index)
+{
+    return (nw_cell_t *)(void *)(slot + (1 + index) * SLOT_COUNT);
+}
+
+NW_INLINE nw_cell_t *up_cell(slot_t *slot, uint64_t number)
+{
+    return cell_of(slot, number % UP_CELLS);
+}
+
+/* Levels below the last cell's share that one. */
+static nw_cell_t *down_cell(slot_t *slot, int level)
+{
+    return cell_of(slot, UP_CELLS + nw_min_size((size_t)level, DOWN_CELLS) - 1);
+}
 
 typedef struct seat {
     slot_t *slot;
@@ -73,10 +95,8 @@ static int take_slot(int users)
         /* Acquires the last reads of those who left. */
         if (!atomic_compare_exchange_strong(&slots[index].users, &none, users))
             continue;
-        for (int i = 0; i < UP_CELLS; i++)
-            atomic_store_explicit(&slots[index].up[i].stamp, 0, memory_order_relaxed);
-        for (int i = 0; i < DOWN_CELLS; i++)
-            atomic_store_explicit(&slots[index].down[i].stamp, 0, memory_order_relaxed);
+        for (size_t i = 0; i < UP_CELLS + DOWN_CELLS; i++)
+            atomic_store_explicit(&cell_of(&slots[index], i)->stamp, 0, memory_order_relaxed);
         return index;
     }
     return -1;
@@ -242,9 +262,8 @@ NW_INLINE bool fold_row(meeting_t meeting, const row_t *row, const char *own, ch
     for (int part = row->count - 1; part >= 0; part--) {
         const seat_t *seat = &row->seats[part];
         const char *operand =
-            part == row->own
-                ? own
-                : read_cell(meeting, &seat->slot->up[meeting.number % UP_CELLS], seat->peer);
+            part == row->own ? own
+                             : read_cell(meeting, up_cell(seat->slot, meeting.number), seat->peer);
         if (!operand)
             return false;
         /* The program's function may overwrite its right operand, which can be another's cell. */
@@ -268,15 +287,9 @@ NW_INLINE void wake_row(const row_t *row)
 
 NW_INLINE void post_up(meeting_t meeting, slot_t *own, const char *bytes)
 {
-    nw_cell_post(&own->up[meeting.number % UP_CELLS], nw_stamp(meeting.number, meeting.size), bytes,
+    nw_cell_post(up_cell(own, meeting.number), nw_stamp(meeting.number, meeting.size), bytes,
                  meeting.size);
-    __builtin_prefetch(&own->up[(meeting.number + 1) % UP_CELLS], 1);
-}
-
-/* Levels below the last cell's share that one. */
-static nw_cell_t *down_cell(slot_t *slot, int level)
-{
-    return &slot->down[level < DOWN_CELLS ? level - 1 : DOWN_CELLS - 1];
+    __builtin_prefetch(up_cell(own, meeting.number + 1), 1);
 }
 
 NW_INLINE bool meet_equals(meeting_t meeting, const slots_t *slots, const char *in, char *out)

@@ -97,13 +97,16 @@ NW_INLINE void send_span(nw_operation_t *operation, int rank, nw_span_t from)
     nw_post_send(request, comm, rank, envelope, false);
 }
 
-static const char *copy_to_area(nw_span_t from)
+/* Its first reader is the farthest. */
+static const char *copy_to_area(nw_span_t from, nw_peer_t *reader)
 {
     char *copy = nw_area_find_room(from.size);
     if (!copy && nw_progress_drain()) /* answers may have freed some */
         copy = nw_area_find_room(from.size);
     if (copy && nw_has_gaps(from))
         nw_layout_pack(from.layout, from.offset, copy, from.size);
+    else if (copy && nw_tuner_streams_eager(&reader->tuner, reader->endpoint, from.size))
+        nw_copy_kernel->streaming(copy, nw_address_of(from), from.size);
     else if (copy)
         nw_copy(copy, nw_address_of(from), from.size);
     return copy;
@@ -125,7 +128,7 @@ static void share(nw_operation_t *operation, const nw_step_t *step)
         operation->copy = NULL;
     if (!operation->copy && step->from.size >= SMALLEST_SHARED &&
         (is_on_node || nw_has_gaps(step->from)))
-        operation->copy = copy_to_area(step->from);
+        operation->copy = copy_to_area(step->from, comm->peers[step->peer]);
     if (!operation->copy) {
         send_span(operation, step->peer, step->from);
         return;

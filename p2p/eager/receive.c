@@ -71,8 +71,7 @@ nw_delivery_t nw_eager_on_sync(const nw_frame_t *frame)
                : NW_DELIVERY_REFUSED;
 }
 
-/* The fast path: a posted receive takes the payload, and nothing is allocated. */
-nw_delivery_t nw_eager_on_first(const nw_frame_t *frame)
+NW_OUT_OF_LINE static nw_delivery_t match_first(const nw_frame_t *frame)
 {
     if (NW_UNLIKELY(frame->offset > 0))
         return nw_eager_on_more(frame);
@@ -91,6 +90,27 @@ nw_delivery_t nw_eager_on_first(const nw_frame_t *frame)
         nw_request_complete(request);
     else
         peer->incoming = (nw_incoming_t){.request = request, .arrived = size, .size = whole};
+    return nw_is_any_posted() ? NW_DELIVERY_EXPECTS_MORE : NW_DELIVERY_TAKEN;
+}
+
+/* The fast path calls nothing: a short message on the peer's last communicator, for the oldest
+ * receive, whose buffer has no gaps. */
+nw_delivery_t nw_eager_on_first(const nw_frame_t *frame)
+{
+    nw_peer_t *peer = nw_peer_at(frame->peer);
+    const size_t size = frame->size;
+    if (NW_UNLIKELY(size > NW_BTL_SHORT_MAX || size != nw_header_size(frame->header) ||
+                    !nw_context_is_cached(peer, frame->header)))
+        return match_first(frame);
+    const nw_envelope_t envelope = nw_envelope_from(peer, frame->header);
+    nw_request_t *request = nw_posted_oldest_if_fits(envelope);
+    if (NW_UNLIKELY(!request || !nw_cursor_is_contiguous(&request->data) ||
+                    size > request->data.layout.size))
+        return match_first(frame);
+    nw_list_unlink(&request->link);
+    nw_request_note_match(request, peer, envelope, size);
+    nw_copy_short(request->data.layout.base, frame->payload, size);
+    nw_request_complete(request);
     return nw_is_any_posted() ? NW_DELIVERY_EXPECTS_MORE : NW_DELIVERY_TAKEN;
 }
 

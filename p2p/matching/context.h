@@ -32,11 +32,16 @@ bool nw_context_expects(nw_envelope_t envelope);
 
 void nw_context_look_up(nw_peer_t *peer, uint64_t wire_context);
 
+NW_INLINE bool nw_context_is_cached(const nw_peer_t *peer, nw_btl_header_t header)
+{
+    return nw_header_envelope(header).context == peer->last_context.on_wire;
+}
+
 /* The envelope of a message from the peer, with its key. */
 NW_INLINE nw_envelope_t nw_envelope_from(nw_peer_t *peer, nw_btl_header_t header)
 {
     nw_envelope_t envelope = nw_header_envelope(header);
-    if (NW_UNLIKELY(envelope.context != peer->last_context.on_wire))
+    if (NW_UNLIKELY(!nw_context_is_cached(peer, header)))
         nw_context_look_up(peer, envelope.context);
     envelope.context = peer->last_context.key;
     if (envelope.source == NW_COLLECTIVE_SOURCE)

@@ -55,16 +55,20 @@ NW_INLINE bool nw_envelope_fits(nw_envelope_t envelope, nw_envelope_t wanted)
            (envelope.tag == wanted.tag || (wanted.tag == NW_ANY_TAG && envelope.tag >= 0));
 }
 
+/* The oldest receive, if no receive has been filed and the message fits it. */
+NW_INLINE nw_request_t *nw_posted_oldest_if_fits(nw_envelope_t envelope)
+{
+    nw_matching_t *matching = &nw_p2p()->matching;
+    if (NW_UNLIKELY(matching->posted.keys > 0 || nw_list_is_empty(&matching->unfiled)))
+        return NULL;
+    nw_request_t *oldest = NW_CONTAINER_OF(matching->unfiled.next, nw_request_t, link);
+    return NW_LIKELY(nw_envelope_fits(envelope, oldest->posted.entry.key)) ? oldest : NULL;
+}
+
 NW_INLINE nw_request_t *nw_posted_find(nw_envelope_t envelope)
 {
-    if (NW_LIKELY(nw_p2p()->matching.posted.keys == 0)) {
-        if (nw_list_is_empty(&nw_p2p()->matching.unfiled))
-            return NULL;
-        nw_request_t *first = NW_CONTAINER_OF(nw_p2p()->matching.unfiled.next, nw_request_t, link);
-        if (NW_LIKELY(nw_envelope_fits(envelope, first->posted.entry.key)))
-            return first;
-    }
-    return nw_posted_search(envelope);
+    nw_request_t *oldest = nw_posted_oldest_if_fits(envelope);
+    return oldest || !nw_is_any_posted() ? oldest : nw_posted_search(envelope);
 }
 
 NW_INLINE nw_message_t *nw_unexpected_find(nw_envelope_t wanted)
