@@ -119,11 +119,14 @@ void nw_neighbor_exchange(nw_schedule_t *schedule)
     const nw_collective_t *call = schedule->call;
     for (int i = 0; i < call->destinations.count; i++) {
         const int to = call->destinations.ranks[i];
-        if (to >= 0)
-            nw_plan_send(schedule, to,
-                         call->kind == NW_COLL_NEIGHBOR_ALLGATHER
-                             ? nw_whole(&call->in.layout)
-                             : nw_block(&call->in, call->destinations.count, i));
+        if (to < 0)
+            continue;
+        if (call->kind == NW_COLL_NEIGHBOR_ALLTOALL)
+            nw_plan_send(schedule, to, nw_block(&call->in, call->destinations.count, i));
+        else if (call->destinations.count > 1)
+            nw_plan_share(schedule, to, nw_whole(&call->in.layout));
+        else
+            nw_plan_send(schedule, to, nw_whole(&call->in.layout));
     }
     for (int i = 0; i < call->sources.count; i++) {
         const int index = call->flags & NW_COLL_CARTESIAN ? i ^ 1 : i;
