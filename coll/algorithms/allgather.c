@@ -74,7 +74,7 @@ static void receive_at_level(nw_schedule_t *schedule, int level, window_t window
     }
 }
 
-void nw_allgather_pipeline(nw_schedule_t *schedule)
+NW_SHORT_CALLS void nw_allgather_pipeline(nw_schedule_t *schedule)
 {
     const nw_collective_t *call = schedule->call;
     const nw_hierarchy_t *hierarchy = schedule->hierarchy;

@@ -24,7 +24,7 @@ static void copy_own_block(nw_schedule_t *schedule)
 }
 
 /* Each rank starts with another partner, so that they do not queue for one. */
-void nw_alltoall_direct(nw_schedule_t *schedule)
+NW_SHORT_CALLS void nw_alltoall_direct(nw_schedule_t *schedule)
 {
     const nw_collective_t *call = schedule->call;
     const nw_hierarchy_t *hierarchy = schedule->hierarchy;

@@ -14,7 +14,7 @@ void nw_bcast_pair(nw_schedule_t *schedule)
 
 /* Segments go down the tree until a short one ends them. A round passes on what the last received.
  */
-void nw_bcast_pipeline(nw_schedule_t *schedule)
+NW_SHORT_CALLS void nw_bcast_pipeline(nw_schedule_t *schedule)
 {
     const nw_span_t data = nw_whole(&schedule->call->out.layout);
     const nw_tree_t tree = nw_tree_of(schedule->hierarchy, schedule->call->root);

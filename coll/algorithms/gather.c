@@ -3,7 +3,7 @@
 #include "coll/algorithms/algorithms.h"
 #include "coll/algorithms/tree.h"
 
-void nw_gather_linear(nw_schedule_t *schedule)
+NW_SHORT_CALLS void nw_gather_linear(nw_schedule_t *schedule)
 {
     const nw_collective_t *call = schedule->call;
     const int size = schedule->hierarchy->size;
@@ -24,7 +24,7 @@ void nw_gather_linear(nw_schedule_t *schedule)
     }
 }
 
-void nw_scatter_linear(nw_schedule_t *schedule)
+NW_SHORT_CALLS void nw_scatter_linear(nw_schedule_t *schedule)
 {
     const nw_collective_t *call = schedule->call;
     const int size = schedule->hierarchy->size;

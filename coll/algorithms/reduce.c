@@ -58,12 +58,12 @@ static void reduce_segment(nw_schedule_t *schedule, int root, size_t segment)
     nw_plan_copy(schedule, result, out);
 }
 
-void nw_reduce_tree(nw_schedule_t *schedule)
+NW_SHORT_CALLS void nw_reduce_tree(nw_schedule_t *schedule)
 {
     reduce_segment(schedule, schedule->call->root, NW_SHORT_SEGMENT);
 }
 
-void nw_allreduce_tree(nw_schedule_t *schedule)
+NW_SHORT_CALLS void nw_allreduce_tree(nw_schedule_t *schedule)
 {
     reduce_segment(schedule, NW_NO_ROOT, NW_LONG_SEGMENT);
 }

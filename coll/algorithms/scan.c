@@ -43,7 +43,7 @@ static void pass_along_exclusive(nw_schedule_t *schedule, nw_span_t own, nw_span
 }
 
 /* The least work, and a pipeline for long arrays. */
-void nw_scan_chain(nw_schedule_t *schedule)
+NW_SHORT_CALLS void nw_scan_chain(nw_schedule_t *schedule)
 {
     const nw_collective_t *call = schedule->call;
     const nw_span_t out = next_segment(schedule);
@@ -53,7 +53,10 @@ void nw_scan_chain(nw_schedule_t *schedule)
         return;
     }
     const nw_span_t result = nw_plan_dense_output(schedule, out);
-    (call->kind == NW_COLL_SCAN ? pass_along : pass_along_exclusive)(schedule, own, result);
+    if (call->kind == NW_COLL_SCAN)
+        pass_along(schedule, own, result);
+    else
+        pass_along_exclusive(schedule, own, result);
     nw_plan_copy(schedule, result, out);
 }
 

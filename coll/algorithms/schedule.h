@@ -54,6 +54,10 @@ typedef struct nw_schedule {
 
 typedef void nw_algorithm_fn(nw_schedule_t *schedule);
 
+/* For the algorithm of a short call. Spans then stay in registers, where copying them from the
+ * stack would stall behind the last message's stores. */
+#define NW_SHORT_CALLS __attribute__((flatten))
+
 /* Replaces the steps by those of the next round, or sets `lacks_memory`. */
 NW_INLINE void nw_schedule_round(nw_schedule_t *schedule, nw_algorithm_fn *algorithm)
 {
