@@ -137,6 +137,13 @@ START_TEST(the_limit_gives_way_beside_a_rank_that_waits_elsewhere)
 }
 END_TEST
 
+START_TEST(a_sender_of_little_is_not_throttled_for_anothers_flood)
+{
+    const launch_t launch = {NATIVE, 3, "NEARWIRE_UNEXPECTED_LIMIT=2m", NULL};
+    expect_silent_success(run_fault_case(launch, "trickle_beside_flood", 8 * MIB));
+}
+END_TEST
+
 START_TEST(the_limit_holds_while_a_rank_computes)
 {
     const launch_t launch = {.way = OVER_MPI, .ranks = 3};
@@ -219,6 +226,7 @@ Suite *make_suite(void)
     tcase_add_test(messages, counters_wrap_in_the_first_messages_and_nothing_is_lost);
     tcase_add_loop_test(messages, a_flood_takes_bounded_memory_and_blocks_nobody_else, 0,
                         WAYS * NW_COUNT_OF(flood_sizes));
+    tcase_add_test(messages, a_sender_of_little_is_not_throttled_for_anothers_flood);
     tcase_add_loop_test(messages, the_limit_gives_way_before_a_deadlock, 0, NW_COUNT_OF(overflows));
     tcase_add_loop_test(messages, full_queues_on_every_side_do_not_stop_progress, 0,
                         WAYS * NW_COUNT_OF(jam_sizes));

@@ -41,7 +41,7 @@ void nw_message_finish(nw_message_t *message)
     nw_peer_t *peer = message->peer;
     if (peer->incoming.message == message)
         peer->incoming.message = NULL;
-    nw_flow_release(message->held);
+    nw_flow_release(peer, message->held);
     if (message->owes_fin && !(peer->obstacles & NW_PEER_IS_GONE)) {
         nw_control_reply(message, NW_AM_FIN);
         return;

@@ -3,7 +3,8 @@
 #include "p2p/core/control.h"
 
 enum {
-    BYTES_BETWEEN_POLLS = 256 << 10
+    BYTES_BETWEEN_POLLS = 256 << 10,
+    SENDERS_IN_THE_LIMIT = 256,
 };
 
 static size_t limit(void)
@@ -24,31 +25,47 @@ nw_delivery_t nw_flow_on_throttle(const nw_frame_t *frame)
     return NW_DELIVERY_TAKEN;
 }
 
+/* A sender of which little is held is likely the one that the receiver is waiting for. */
+static size_t allowance(void)
+{
+    return nw_engine.settings.unexpected_limit / SENDERS_IN_THE_LIMIT;
+}
+
 void nw_flow_hold(nw_peer_t *sender, size_t size)
 {
     nw_p2p()->flow.held += size;
-    if (nw_flow_has_room() || !nw_list_is_empty(&sender->throttled))
+    sender->held += size;
+    if (nw_flow_has_room() || sender->held <= allowance() || !nw_list_is_empty(&sender->throttled))
         return;
     nw_list_append(&nw_p2p()->flow.throttled, &sender->throttled);
     nw_control_signal(sender, NW_AM_THROTTLE, true);
 }
 
-void nw_flow_end_throttling(void)
+static void end_throttling_of(nw_peer_t *sender)
 {
-    NW_LIST_FOR_EACH(link, &nw_p2p()->flow.throttled) {
-        nw_list_remove(link);
-        nw_control_signal(NW_CONTAINER_OF(link, nw_peer_t, throttled), NW_AM_THROTTLE, false);
-    }
+    nw_list_remove(&sender->throttled);
+    nw_control_signal(sender, NW_AM_THROTTLE, false);
 }
 
-/* The margin keeps a receiver at the limit from sending two frames for each message. */
-void nw_flow_release(size_t size)
+void nw_flow_end_throttling(void)
+{
+    NW_LIST_FOR_EACH(link, &nw_p2p()->flow.throttled)
+        end_throttling_of(NW_CONTAINER_OF(link, nw_peer_t, throttled));
+}
+
+/* The margins keep a receiver at the limit from sending two frames for each message. */
+void nw_flow_release(nw_peer_t *sender, size_t size)
 {
     nw_flow_t *flow = &nw_p2p()->flow;
     flow->held -= size;
+    sender->held -= size;
     flow->extra -= nw_min_size(flow->extra, size);
-    if (!nw_list_is_empty(&flow->throttled) && flow->held <= limit() / 16 * 15)
+    if (nw_list_is_empty(&flow->throttled))
+        return;
+    if (flow->held <= limit() / 16 * 15)
         nw_flow_end_throttling();
+    else if (!nw_list_is_empty(&sender->throttled) && sender->held <= allowance() / 2)
+        end_throttling_of(sender);
 }
 
 void nw_flow_give_way(void)

@@ -1,8 +1,9 @@
 /* Flow control: bounds the memory that unexpected messages take. Needs the engine's lock.
  *
- * A receiver that holds more than the limit throttles each peer that adds to it, and such a peer
- * sends only by rendezvous. What was already on its way still arrives, so the limit can be passed
- * by about a mebibyte for each sender. p2p/rendezvous/deadlock.h has it give way if it must. */
+ * A receiver that holds more than the limit throttles each peer that adds more than a little to it,
+ * and such a peer sends only by rendezvous. What was already on its way still arrives, so the limit
+ * can be passed by about a mebibyte for each sender. p2p/rendezvous/deadlock.h has it give way if
+ * it must. */
 #ifndef NW_P2P_CORE_FLOW_H
 #define NW_P2P_CORE_FLOW_H
 
@@ -11,7 +12,7 @@
 nw_am_handler_fn nw_flow_on_throttle;
 
 void nw_flow_hold(nw_peer_t *sender, size_t size);
-void nw_flow_release(size_t size);
+void nw_flow_release(nw_peer_t *sender, size_t size);
 
 bool nw_flow_has_room(void);
 

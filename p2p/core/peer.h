@@ -76,6 +76,7 @@ typedef struct nw_peer {
     nw_incoming_t incoming;
     nw_outbox_t outbox;
     nw_transfers_t transfers;
+    size_t held;           /* by its unexpected messages */
     nw_list_t throttled;   /* among the peers that this rank has throttled */
     bool owes_answer;      /* to this rank's QUERY */
     nw_peer_state_t state; /* alive until all that it sent has been delivered */

@@ -6,6 +6,8 @@
 
 /* A receiver that makes no room for this long is elsewhere, and small sends stop waiting for it. */
 static const uint64_t patience = 200 * NW_MICROSECOND;
+/* On a crowded CPU it may only be waiting for its turn. */
+static const uint64_t patience_in_a_crowd = 50 * NW_MILLISECOND;
 
 static size_t cost_of_copy(const nw_request_t *request)
 {
@@ -66,5 +68,7 @@ bool nw_copies_make_if_due(nw_outbox_t *outbox)
     const uint64_t now = nw_clock_now();
     if (outbox->stalled_since == 0)
         outbox->stalled_since = now;
-    return now - outbox->stalled_since > patience && replace_with_copies(outbox);
+    return now - outbox->stalled_since >
+               (nw_backoff_is_crowded() ? patience_in_a_crowd : patience) &&
+           replace_with_copies(outbox);
 }

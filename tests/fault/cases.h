@@ -11,6 +11,7 @@ void send_huge_message(uint64_t size);
 void flood(uint64_t size);
 void overflow(uint64_t size);
 void resume_flood(uint64_t size);
+void trickle_beside_flood(uint64_t size);
 void flood_beside_waiting(uint64_t size);
 void flood_beside_computing(uint64_t size);
 void fill_every_queue(uint64_t size);

@@ -157,6 +157,27 @@ void flood_beside_waiting(uint64_t size)
     }
 }
 
+/* Rank 0 is past its limit, and stays away until rank 2 has sent it a few messages. */
+void trickle_beside_flood(uint64_t size)
+{
+    enum {
+        FEW = 3
+    };
+    if (carrier_rank() == 0) {
+        await_step(2, 1);
+        receive_numbered(1, size / KIB);
+        receive_numbered(2, FEW);
+    } else if (carrier_rank() == 1) {
+        send_numbered(0, size / KIB);
+    } else {
+        for (uint64_t i = 0; i < FEW; i++) {
+            nap(NW_SECOND / 2);
+            send_payload(0, DATA_TAG, KIB, i);
+        }
+        shared_state()->steps[2] = 1;
+    }
+}
+
 /* Rank 0 waits for rank 2, which computes for longer than nearwire is patient with any other. */
 void flood_beside_computing(uint64_t size)
 {

@@ -15,6 +15,7 @@ static const struct fault_case {
     {"flood", flood, NULL},
     {"overflow", overflow, NULL},
     {"resume_flood", resume_flood, NULL},
+    {"trickle_beside_flood", trickle_beside_flood, NULL},
     {"flood_beside_waiting", flood_beside_waiting, NULL},
     {"flood_beside_computing", flood_beside_computing, NULL},
     {"jam", fill_every_queue, NULL},
