@@ -9,13 +9,20 @@ static bool membarrier(int command)
     return syscall(SYS_membarrier, command, 0, 0) == 0;
 }
 
-bool nw_fence_enable(void)
+bool nw_fence_is_available(void)
 {
-    return membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+    const long commands = syscall(SYS_membarrier, MEMBARRIER_CMD_QUERY, 0, 0);
+    return commands > 0 && (commands & MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+}
+
+void nw_fence_prepare(void)
+{
+    membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
 }
 
 void nw_fence_heavy_private(void)
 {
+    nw_fence_prepare();
     if (membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED))
         return;
     /* A seccomp filter now denies membarrier. Sleep until every store buffer has drained. */

@@ -14,14 +14,17 @@
 #define NW_STORE_GRACE (100 * NW_MICROSECOND)
 
 /* Says whether this process has the heavy fence. If not, both sides need full fences. */
-bool nw_fence_enable(void);
+bool nw_fence_is_available(void);
+
+/* Optional. The first heavy fence waits some 10 ms for the kernel, unless this has done so. */
+void nw_fence_prepare(void);
 
 NW_INLINE void nw_fence_light(void)
 {
     atomic_signal_fence(memory_order_seq_cst);
 }
 
-/* Against light fences in this process. Only if nw_fence_enable has said so. */
+/* Against light fences in this process. Only if it is available. */
 void nw_fence_heavy_private(void);
 
 #endif

@@ -168,7 +168,7 @@ void nw_job_leave(void)
 nw_result_t nw_job_join(const nw_handlers_t *handlers, const nw_bootstrap_t *bootstrap)
 {
     /* First, because the kernel does this at once while the process has only one thread. */
-    nw_lock_init(&nw_engine.lock, nw_fence_enable());
+    nw_lock_init(&nw_engine.lock, nw_fence_is_available());
     nw_engine.handlers = handlers;
 
     nw_result_t result = bootstrap ? nw_rml_open_hosted(bootstrap, &nw_engine.rml)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/fence.h"
 #include "base/thread.h"
 #include "job/liveness.h"
 #include "job/networks.h"
@@ -16,6 +17,7 @@ static const uint64_t fast_round = 500 * NW_MICROSECOND;
 
 static void do_slow_round(void)
 {
+    nw_fence_prepare(); /* here, so that neither start-up nor a holder of the lock waits for it */
     if (nw_engine.networks.count > 0) {
         nw_lock_enter_keeping_bias(&nw_engine.lock);
         nw_networks_tick();

@@ -7,7 +7,7 @@ static size_t visits;
 
 static void bias_to_first_thread(void)
 {
-    nw_lock_init(&lock, nw_fence_enable());
+    nw_lock_init(&lock, true);
 }
 
 static void leave_unbiased(void)
