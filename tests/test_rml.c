@@ -4,6 +4,8 @@
 #include "rml_bcast/share.h"
 #include "tests/support/harness.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -194,6 +196,20 @@ RANK_BODY(take_signal)
 }
 
 /* Rank 1 leaves late, when the others already wait for it in their next program. */
+/* Its only TCP socket is PMIx's. */
+RANK_BODY(count_sockets_without_delay)
+{
+    nw_rml_t *rml = open_rml();
+    int count = 0;
+    for (int fd = 0; fd < 256; fd++) {
+        int is_set = 0;
+        socklen_t size = sizeof is_set;
+        count += getsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &is_set, &size) == 0 && is_set;
+    }
+    REQUIRE(count == 1);
+    nw_rml_close(rml);
+}
+
 RANK_BODY(exchange_and_linger)
 {
     nw_rml_t *rml = open_rml();
@@ -233,6 +249,12 @@ END_TEST
 START_TEST(a_rank_that_does_not_join_again_ends_the_wait)
 {
     expect_failure(run_script("1 $([ $PMIX_RANK = 1 ] || echo 2)"), "rank 1 ended during start-up");
+}
+END_TEST
+
+START_TEST(messages_to_the_launcher_are_not_delayed)
+{
+    expect_success(run_staged(launchers[_i], "count_sockets_without_delay", 0, ":"));
 }
 END_TEST
 
@@ -377,6 +399,7 @@ Suite *make_suite(void)
     tcase_add_loop_test(tests, ranks_broadcast_and_agree, 0, each);
     tcase_add_test(tests, each_program_of_a_script_gets_its_own_values);
     tcase_add_test(tests, a_rank_that_does_not_join_again_ends_the_wait);
+    tcase_add_loop_test(tests, messages_to_the_launcher_are_not_delayed, 0, each);
     tcase_add_test(tests, one_rank_needs_no_launcher);
     tcase_add_test(tests, pmix_takes_no_signal_of_the_program);
     tcase_add_loop_test(tests, a_launcher_that_has_gone_is_an_error, 0, each);

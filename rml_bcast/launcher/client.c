@@ -4,6 +4,7 @@
 #include "rml_bcast/launcher/fence.h"
 #include "rml_bcast/launcher/library.h"
 #include "rml_bcast/launcher/modex.h"
+#include "rml_bcast/launcher/socket.h"
 #include "rml_bcast/launcher/store.h"
 #include "rml_bcast/rml.h"
 
@@ -176,6 +177,7 @@ static nw_result_t join_job(client_t *client)
         result = connect_to_server(client);
     if (result != NW_OK)
         return result;
+    nw_pmix_set_nodelay();
     client->rml.job = client->self.nspace;
     client->rml.rank = (int)client->self.rank;
     result = read_size(client);
