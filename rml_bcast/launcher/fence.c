@@ -17,6 +17,7 @@
 #define NOBODY (-1)
 #define FIRST_INQUIRY_SECONDS 1
 #define LAST_INQUIRY_SECONDS 8
+#define MICROSECONDS_FOR_OTHER_INQUIRIES 250000
 #define FIRST_PAUSE_MICROSECONDS 250
 #define LAST_PAUSE_MICROSECONDS 100000
 
@@ -126,6 +127,12 @@ static void inquire_after_members(void)
         }
     free(results);
     nw_pmix.Value_destruct(&which_job.value);
+    /* The others ask at about the same time, and must not find that this rank has ended too. */
+    pthread_mutex_lock(&news.lock);
+    const bool has_found_one = news.gone_rank != NOBODY;
+    pthread_mutex_unlock(&news.lock);
+    if (has_found_one)
+        usleep(MICROSECONDS_FOR_OTHER_INQUIRIES);
 }
 
 static bool someone_is_gone(void)
