@@ -29,6 +29,15 @@ static const char *const call_names[CALL_COUNT] = {
  * nonblocking collectives on the parent. */
 static MPI_Comm idup_parents[MAX_STEPS];
 
+static _Thread_local const operation_t *last_idup;
+
+void await_idup(void)
+{
+    for (int is_over = !last_idup || last_idup->is_complete; !is_over; give_way())
+        OK(MPI_Request_get_status(last_idup->request, &is_over, MPI_STATUS_IGNORE));
+    last_idup = NULL;
+}
+
 static void choose(step_t *step, uint64_t *dice)
 {
     communicator_t *made = &step->communicator;
@@ -89,6 +98,7 @@ static void make(step_t *step)
     MPI_Comm *made = &made_comms[step->number];
     uint64_t dice = dice_for(step->dice, me);
     const int key = draw(&dice, MAX_RANKS);
+    await_idup();
     switch (step->communicator.call) {
     case DUP:
         OK(MPI_Comm_dup(comm_of(step), made));
@@ -114,9 +124,12 @@ static void make(step_t *step)
 
 static void start_idup(step_t *step)
 {
-    if (step->communicator.call == IDUP)
-        OK(MPI_Comm_idup(idup_parents[step->number], &made_comms[step->number],
-                         &new_operation(step)->request));
+    if (step->communicator.call != IDUP)
+        return;
+    await_idup();
+    operation_t *operation = new_operation(step);
+    OK(MPI_Comm_idup(idup_parents[step->number], &made_comms[step->number], &operation->request));
+    last_idup = operation;
 }
 
 static void record_leftover(const step_t *step, MPI_Comm comm)
@@ -152,6 +165,8 @@ static void end(step_t *step)
 {
     MPI_Comm *made = &made_comms[step->number];
     free_operations(step);
+    if (last_idup && last_idup->step == step)
+        last_idup = NULL;
     if (step->communicator.call == IDUP)
         OK(MPI_Comm_free(&idup_parents[step->number]));
     if (*made == MPI_COMM_NULL)

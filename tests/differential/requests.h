@@ -20,6 +20,10 @@ struct operation {
 /* A blank operation of the step's. Its request is completed at the tick when the step is due. */
 operation_t *new_operation(const step_t *step);
 
+/* Before making a communicator or a window. Open MPI agrees on one context at a time in each
+ * process, so with two under way it is a matter of timing whether it deadlocks. */
+void await_idup(void);
+
 /* Those that this rank has made for the step, in that order. Returns how many. */
 int operations_of(const step_t *step, operation_t **first);
 

@@ -1,5 +1,7 @@
 #include "tests/differential/window.h"
 
+#include "tests/differential/requests.h"
+
 #include <stdlib.h>
 
 const char *const flavor_names[FLAVOR_COUNT] = {
@@ -22,6 +24,7 @@ void open_window(open_window_t *window, const step_t *step, size_t size, uint64_
     const MPI_Aint bytes = (MPI_Aint)size;
     MPI_Comm comm = comm_of(step);
     *window = (open_window_t){.size = size};
+    await_idup();
     if (flavor == CREATE_ON_ALLOC_MEM)
         OK(MPI_Alloc_mem(bytes, MPI_INFO_NULL, &window->memory));
     else if (flavor == CREATE || flavor == DYNAMIC)
