@@ -30,9 +30,13 @@ void expect_survivors(const char *settings, int ranks, const char *body, int num
 {
     const outcome_t job = run_shell("%s nearwire run --keep-going -n %d \"$SELF\" --rank %s %d",
                                     settings, ranks, body, number);
-    ck_assert_msg(count_text(job.err, "\n") == count_text(job.err, "nearwire: rank 1 ") &&
-                      count_text(job.out, "survived\n") == ranks - 1,
-                  "stdout: %.500s\nstderr: %.1500s", job.out, job.err);
+    /* Over TCP, a survivor may first send to the victim when that is dead. */
+    ck_assert_msg(
+        count_text(job.err, "\n") ==
+                count_text(job.err, "nearwire: rank 1 ") +
+                    count_text(job.err, "nearwire: warning: messages to rank 1 are lost") &&
+            count_text(job.out, "survived\n") == ranks - 1,
+        "stdout: %.500s\nstderr: %.1500s", job.out, job.err);
 }
 
 int body_number(void)
