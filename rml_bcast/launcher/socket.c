@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,21 +11,26 @@ enum {
     DESCRIPTORS_SEARCHED = 256 /* it is opened early */
 };
 
-static bool leads_to_port(int fd, unsigned long port)
+static bool leads_to(int fd, const char *server)
 {
     struct sockaddr_in peer = {0};
     socklen_t size = sizeof peer;
-    return getpeername(fd, (struct sockaddr *)&peer, &size) == 0 && peer.sin_family == AF_INET &&
-           ntohl(peer.sin_addr.s_addr) == INADDR_LOOPBACK && ntohs(peer.sin_port) == port;
+    char host[INET_ADDRSTRLEN];
+    char address[sizeof host + sizeof "/:65535"];
+    if (getpeername(fd, (struct sockaddr *)&peer, &size) != 0 || peer.sin_family != AF_INET)
+        return false;
+    snprintf(address, sizeof address, "/%s:%d",
+             inet_ntop(AF_INET, &peer.sin_addr, host, sizeof host), ntohs(peer.sin_port));
+    return strcmp(address, server) == 0;
 }
 
-/* The server's address reads "NAME;tcp4://127.0.0.1:PORT". */
+/* The server's address reads "NAME;tcp4://HOST:PORT". */
 void nw_pmix_set_nodelay(void)
 {
-    const char *address = getenv("PMIX_SERVER_URI2");
-    const char *colon = address ? strrchr(address, ':') : NULL;
-    for (int fd = 0; colon && fd < DESCRIPTORS_SEARCHED; fd++) {
-        if (leads_to_port(fd, strtoul(colon + 1, NULL, 10))) {
+    const char *uri = getenv("PMIX_SERVER_URI2");
+    const char *server = uri ? strrchr(uri, '/') : NULL;
+    for (int fd = 0; server && fd < DESCRIPTORS_SEARCHED; fd++) {
+        if (leads_to(fd, server)) {
             setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
             return;
         }
