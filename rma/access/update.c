@@ -100,7 +100,8 @@ NW_INLINE bool apply(const nw_region_t *region, nw_update_t update, void *place,
         nw_store(place, operand, size);
         break;
     case NW_ACTION_COMPARE:
-        if (memcmp(place, operand, size) != 0)
+        /* A put may land between two reads, so what is compared is what was fetched. */
+        if (memcmp(earlier ? earlier : place, operand, size) != 0)
             return false;
         nw_store(place, (const char *)operand + size, size);
         break;
