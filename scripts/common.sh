@@ -14,6 +14,8 @@ builds=${BUILD_ROOT:-$root/build}
     install_test_packages=(dpkg-dev file g++ git groff-base)
     # The status of scripts/debian13 on a machine where it cannot work.
     NO_DEBIAN_13=77
+    # That of scripts/mpis where it cannot fetch the MPI.
+    UNAVAILABLE=77
 }
 
 die() {

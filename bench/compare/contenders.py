@@ -93,7 +93,7 @@ def _vader(cache: Path) -> Contender:
 
 def _open_mpi_5(cache: Path, name: str, transport: str, options: str, over_tcp: str) -> Contender:
     """Its launcher fails on the interface names that scripts/nodes gives, so it gets a subnet."""
-    prefix = install.conda_prefix(cache, "openmpi")
+    prefix = install.mpi_prefix(cache, "openmpi5")
     return Contender(name, f"Open MPI {install.conda_version(prefix, 'openmpi')}, {transport}",
                      install.build_benchmark(cache, install.conda_flags(prefix)),
                      [f"{prefix}/bin/mpirun", *options.split()], _place_open_mpi,
@@ -111,8 +111,8 @@ def _ucx(cache: Path) -> Contender:
     return _open_mpi_5(cache, "ucx", "UCX", options, f"{options} -x UCX_TLS=self,sm,tcp")
 
 
-def _hydra(cache: Path, package: str) -> Contender:
-    prefix = install.conda_prefix(cache, package)
+def _hydra(cache: Path, package: str, mpi: str) -> Contender:
+    prefix = install.mpi_prefix(cache, mpi)
     launcher = [f"{prefix}/bin/mpiexec", "-launcher", "fork", "-localhost", "127.0.0.1"]
     return Contender(package, f"{package.upper()} {install.conda_version(prefix, package)}",
                      install.build_benchmark(cache, install.conda_flags(prefix)), launcher,
@@ -121,20 +121,20 @@ def _hydra(cache: Path, package: str) -> Contender:
 
 def _intel(cache: Path) -> Contender:
     """The package has no headers, but it runs programs that were built for MPICH."""
-    prefix = install.conda_prefix(cache, "impi_rt")
+    prefix = install.mpi_prefix(cache, "impi")
     launcher = [f"{prefix}/bin/mpiexec", "-bootstrap", "fork", "-localhost", "127.0.0.1"]
     environment = {"I_MPI_ROOT": str(prefix), "I_MPI_FABRICS": "shm",
                    "LD_LIBRARY_PATH": f"{prefix}/lib"}
     return Contender("intel", f"Intel MPI {install.conda_version(prefix, 'impi_rt')}",
-                     _hydra(cache, "mpich").program, launcher, _place_intel, environment)
+                     PEERS["mpich"](cache).program, launcher, _place_intel, environment)
 
 
 PEERS: dict[str, Callable[[Path], Contender]] = {
     "vader": _vader,
     "sm": _sm,
     "ucx": _ucx,
-    "mpich": lambda cache: _hydra(cache, "mpich"),
-    "mvapich": lambda cache: _hydra(cache, "mvapich"),
+    "mpich": lambda cache: _hydra(cache, "mpich", "mpich5"),
+    "mvapich": lambda cache: _hydra(cache, "mvapich", "mvapich"),
     "intel": _intel,
 }
 

@@ -33,13 +33,10 @@ def build_nearwire() -> Path:
     return Path(_shell('build compare -DNEARWIRE_TESTS=OFF >&2; echo "$builds/compare"').strip())
 
 
-def conda_prefix(cache: Path, package: str) -> Path:
-    prefix = cache / package
-    if not (prefix / "bin/mpiexec").exists():
-        note(f"installing conda-forge's {package} in {prefix}")
-        run_tool("micromamba", "create", "--yes", "--prefix", prefix, "--channel", "conda-forge",
-                 package)
-    return prefix.resolve()
+def mpi_prefix(cache: Path, name: str) -> Path:
+    if not (cache / "mpis" / name / "ready").exists():
+        note(f"installing {name} in {cache / 'mpis'}")
+    return Path(run_tool("env", f"BUILD_ROOT={cache}", ROOT / "scripts/mpis", name).strip())
 
 
 def conda_version(prefix: Path, package: str) -> str:
