@@ -37,6 +37,7 @@ foreach(layer base fifo shmem rml_bcast btl sm_btl tcp_btl verbs_btl job p2p col
 endforeach()
 nearwire_add_libraries()
 
+add_subdirectory(mpi)
 add_subdirectory(openmpi)
 if(NEARWIRE_COMMAND)
     nearwire_require(ELF libelf libelf-dev)

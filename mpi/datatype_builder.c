@@ -1,0 +1,253 @@
+/* Adjacent blocks merge, nested loops fuse, evenly spaced items become a loop, and short loops are
+ * unrolled. Each step adds a bounded number of items, so a program is as long as the type's
+ * description, however many elements that names. */
+#include "mpi/datatype_builder.h"
+
+#include "mpi/datatype_list.h"
+
+enum {
+    /* A loop or list of at most this many items costs more to enter than to spell out. */
+    MOST_UNROLLED = 8,
+    /* A longer list is taken for an indexed type, and a shorter one for a struct. */
+    MOST_FIELDS = 16,
+    /* Short blocks of mixed sizes mispredict a branch each, which costs more than a few moves. */
+    MOST_UNITS_PER_BLOCK = 4,
+    LARGEST_SPLIT_UNIT = 32,
+};
+
+static const nw_mpi_loop_t nothing = {.count = 1};
+
+static bool is_block(const nw_mpi_loop_t *loop)
+{
+    return loop->count == 1 && !loop->list;
+}
+
+static void push(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence, nw_mpi_loop_t item)
+{
+    nw_mpi_loop_t *last = sequence->length > 0 ? &sequence->items[sequence->length - 1] : NULL;
+    if (last && is_block(last) && is_block(&item) &&
+        last->offset + (ptrdiff_t)last->size == item.offset) {
+        last->size += item.size;
+        return;
+    }
+    if (sequence->length == sequence->capacity) {
+        const size_t capacity = 2 * sequence->capacity + MOST_UNROLLED;
+        nw_mpi_loop_t *items = reallocarray(sequence->items, capacity, sizeof *items);
+        if (!items) {
+            builder->has_failed = true;
+            return;
+        }
+        sequence->items = items;
+        sequence->capacity = capacity;
+    }
+    sequence->items[sequence->length++] = item;
+}
+
+void nw_mpi_append(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence, nw_mpi_loop_t loop)
+{
+    if (loop.size == 0)
+        return;
+    const size_t length = loop.list ? loop.list->length : 1;
+    if (loop.count * length > MOST_UNROLLED || (loop.list && loop.list->kind == NW_MPI_LOOPS)) {
+        push(builder, sequence, loop);
+        return;
+    }
+    for (size_t round = 0; round < loop.count; round++)
+        for (size_t i = 0; i < length; i++)
+            push(builder, sequence,
+                 nw_mpi_shift(loop.list ? nw_mpi_item(loop.list, i) : nw_mpi_block(0, loop.size),
+                              loop.offset + (ptrdiff_t)round * loop.stride));
+}
+
+static size_t greatest_common_divisor(size_t a, size_t b)
+{
+    while (b != 0) {
+        const size_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+/* Items are known to be disjoint only if each lies beyond all before it. */
+static nw_mpi_bounds_t joint_bounds(nw_mpi_bounds_t a, nw_mpi_bounds_t b)
+{
+    return (nw_mpi_bounds_t){a.low < b.low ? a.low : b.low, a.high > b.high ? a.high : b.high,
+                             a.is_disjoint && b.is_disjoint &&
+                                 (b.low >= a.high || b.high <= a.low)};
+}
+
+/* The list that suits a sequence, without its arrays. */
+static nw_mpi_list_t plan_list(const nw_mpi_sequence_t *sequence, size_t *size)
+{
+    const size_t length = sequence->length;
+    nw_mpi_list_t list = {NW_MPI_BLOCKS, length, .bounds = nw_mpi_bounds(sequence->items)};
+    for (size_t i = 0; i < length; i++) {
+        const nw_mpi_loop_t *item = &sequence->items[i];
+        if (!is_block(item))
+            list.kind = NW_MPI_LOOPS;
+        if (i > 0)
+            list.bounds = joint_bounds(list.bounds, nw_mpi_bounds(item));
+        list.unit = greatest_common_divisor(item->size, list.unit);
+        *size += item->count * item->size;
+    }
+    const size_t most = list.unit <= LARGEST_SPLIT_UNIT ? MOST_UNITS_PER_BLOCK * length : length;
+    if (list.kind == NW_MPI_BLOCKS && length > MOST_FIELDS && *size <= most * list.unit) {
+        list.kind = NW_MPI_UNITS;
+        list.length = *size / list.unit;
+    }
+    return list;
+}
+
+static nw_mpi_list_t *allocate_list(nw_mpi_builder_t *builder, nw_mpi_list_t plan)
+{
+    const size_t starts = plan.kind == NW_MPI_UNITS ? 0 : plan.length + 1;
+    const size_t item_size = plan.kind == NW_MPI_LOOPS ? sizeof *plan.loops : sizeof *plan.offsets;
+    nw_mpi_list_t *list = malloc(sizeof plan + starts * sizeof(size_t) + plan.length * item_size);
+    if (!list)
+        return NULL;
+    *list = plan;
+    list->starts = (void *)(list + 1);
+    list->offsets = (void *)(list->starts + starts);
+    list->loops = (void *)(list->starts + starts);
+    list->next = builder->lists;
+    builder->lists = list;
+    return list;
+}
+
+static void fill_units(nw_mpi_list_t *list, const nw_mpi_sequence_t *sequence)
+{
+    ptrdiff_t *offset = list->offsets;
+    for (size_t i = 0; i < sequence->length; i++)
+        for (size_t done = 0; done < sequence->items[i].size; done += list->unit)
+            *offset++ = sequence->items[i].offset + (ptrdiff_t)done;
+}
+
+static void fill_items(nw_mpi_list_t *list, const nw_mpi_sequence_t *sequence)
+{
+    list->starts[0] = 0;
+    for (size_t i = 0; i < sequence->length; i++) {
+        const nw_mpi_loop_t *item = &sequence->items[i];
+        list->starts[i + 1] = list->starts[i] + item->count * item->size;
+        if (list->kind == NW_MPI_LOOPS)
+            list->loops[i] = *item;
+        else
+            list->offsets[i] = item->offset;
+    }
+}
+
+/* One round of a new list. */
+static nw_mpi_loop_t make_list(nw_mpi_builder_t *builder, const nw_mpi_sequence_t *sequence)
+{
+    size_t size = 0;
+    nw_mpi_list_t *list =
+        sequence->length > 0 ? allocate_list(builder, plan_list(sequence, &size)) : NULL;
+    if (!list) {
+        builder->has_failed = true;
+        return nothing;
+    }
+    if (list->kind == NW_MPI_UNITS)
+        fill_units(list, sequence);
+    else
+        fill_items(list, sequence);
+    return (nw_mpi_loop_t){.count = 1, .size = size, .list = list};
+}
+
+/* The same data as a loop that, if it went on, would begin again `period` bytes further. */
+static nw_mpi_loop_t with_period(nw_mpi_builder_t *builder, nw_mpi_loop_t loop, ptrdiff_t period)
+{
+    if (loop.count > 1 && (ptrdiff_t)loop.count * loop.stride != period) {
+        nw_mpi_sequence_t body = {0};
+        nw_mpi_append(builder, &body, loop);
+        loop = make_list(builder, &body);
+        free(body.items);
+    }
+    if (loop.count == 1)
+        loop.stride = period;
+    return loop;
+}
+
+nw_mpi_loop_t nw_mpi_repeat(nw_mpi_builder_t *builder, nw_mpi_loop_t loop, size_t count,
+                            ptrdiff_t stride)
+{
+    if (count == 0 || loop.size == 0)
+        return nothing;
+    if (count == 1)
+        return loop;
+    loop = with_period(builder, loop, stride);
+    loop.count *= count;
+    if (!loop.list && loop.stride == (ptrdiff_t)loop.size)
+        return nw_mpi_block(loop.offset, loop.count * loop.size);
+    return loop;
+}
+
+static ptrdiff_t spacing(const nw_mpi_sequence_t *sequence)
+{
+    return sequence->length > 1 ? sequence->items[1].offset - sequence->items[0].offset : 0;
+}
+
+/* Whether the items are alike and evenly spaced. */
+static bool is_regular(const nw_mpi_sequence_t *sequence)
+{
+    for (size_t i = 1; i < sequence->length; i++) {
+        const nw_mpi_loop_t *a = &sequence->items[i - 1];
+        const nw_mpi_loop_t *b = &sequence->items[i];
+        if (a->count != b->count || a->stride != b->stride || a->size != b->size ||
+            a->list != b->list || b->offset - a->offset != spacing(sequence))
+            return false;
+    }
+    return true;
+}
+
+nw_mpi_loop_t nw_mpi_join(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence)
+{
+    if (sequence->length == 0)
+        return nothing;
+    const nw_mpi_loop_t loop =
+        is_regular(sequence)
+            ? nw_mpi_repeat(builder, sequence->items[0], sequence->length, spacing(sequence))
+            : make_list(builder, sequence);
+    free(sequence->items);
+    return loop;
+}
+
+static void free_lists(nw_mpi_list_t *list)
+{
+    while (list) {
+        nw_mpi_list_t *next = list->next;
+        free(list);
+        list = next;
+    }
+}
+
+nw_mpi_type_t *nw_mpi_build(nw_mpi_builder_t *builder, nw_mpi_loop_t loop, ptrdiff_t extent)
+{
+    if (loop.size == 0)
+        loop = nothing;
+    const nw_mpi_loop_t array = with_period(builder, loop, extent);
+    nw_mpi_type_t *type = builder->has_failed ? NULL : malloc(sizeof *type);
+    if (!type) {
+        free_lists(builder->lists);
+        return NULL;
+    }
+    const nw_mpi_bounds_t bounds = nw_mpi_bounds(&loop);
+    *type = (nw_mpi_type_t){
+        .size = loop.count * loop.size,
+        .extent = extent,
+        .first = bounds.low,
+        .span = (size_t)(bounds.high - bounds.low),
+        .is_one_block = is_block(&loop),
+        .is_dense = is_block(&loop) && (loop.size == 0 || (ptrdiff_t)loop.size == extent),
+        .element = loop,
+        .array = array,
+        .lists = builder->lists,
+    };
+    return type;
+}
+
+void nw_mpi_type_free(nw_mpi_type_t *type)
+{
+    if (type)
+        free_lists(type->lists);
+    free(type);
+}

@@ -1,0 +1,41 @@
+/* The datatype compiler's back end. A front end describes a type from the inside out, as loops.
+ * A loop is a value, and may be used any number of times with the builder that made it. */
+#ifndef NW_MPI_DATATYPE_BUILDER_H
+#define NW_MPI_DATATYPE_BUILDER_H
+
+#include "mpi/datatype.h"
+
+/* Starts zeroed, and ends with nw_mpi_build. A failure is noted here and reported there. */
+typedef struct nw_mpi_builder {
+    nw_mpi_list_t *lists;
+    bool has_failed;
+} nw_mpi_builder_t;
+
+/* Loops that follow one another in the packed data. Starts zeroed, and ends with nw_mpi_join. */
+typedef struct nw_mpi_sequence {
+    nw_mpi_loop_t *items;
+    size_t length;
+    size_t capacity;
+} nw_mpi_sequence_t;
+
+static inline nw_mpi_loop_t nw_mpi_block(ptrdiff_t offset, size_t size)
+{
+    return (nw_mpi_loop_t){.offset = offset, .count = 1, .size = size};
+}
+
+static inline nw_mpi_loop_t nw_mpi_shift(nw_mpi_loop_t loop, ptrdiff_t displacement)
+{
+    loop.offset += displacement;
+    return loop;
+}
+
+nw_mpi_loop_t nw_mpi_repeat(nw_mpi_builder_t *builder, nw_mpi_loop_t loop, size_t count,
+                            ptrdiff_t stride);
+
+void nw_mpi_append(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence, nw_mpi_loop_t loop);
+nw_mpi_loop_t nw_mpi_join(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence);
+
+/* The type whose element is `loop`, or NULL if any step has failed. */
+nw_mpi_type_t *nw_mpi_build(nw_mpi_builder_t *builder, nw_mpi_loop_t loop, ptrdiff_t extent);
+
+#endif
