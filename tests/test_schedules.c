@@ -11,36 +11,26 @@
 enum {
     LARGE = 4 << 20,
     MOST_POLLERS = 16,
+    MOST_TOUCHES = 4,
 };
 
-/* `levels` are those at which the machine branches. One that is wider than a group counts twice.
- * `touches` is the most that a rank may touch in a large reduction, in arrays. It is over 4 where
- * groups grow so little from level to level that slices hardly shrink. */
+/* `wide_levels` have more branches than a group has parts, and so count twice. */
 static const struct {
     machine_spec_t spec;
-    size_t levels;
-    size_t touches;
+    size_t wide_levels;
 } machines[] = {
-    {{{1, 2, 2, 2, 4}, PLACE_RANDOM, 7}, 4, 6},
-    {{{1, 2, 2, 2, 4}, PLACE_RANDOM, 19}, 4, 6},
-    {{{1, 2, 1, 3, 4}, PLACE_SCATTERED, 17}, 3, 5},
-    {{{5, 2, 1, 2, 2}, PLACE_RANDOM, 18}, 5, 6},
-    {{{1, 1, 1, 1, 32}, PLACE_UNBOUND, 17}, 2, 4},
-    {{{1, 1, 1, 2, 2}, PLACE_DENSE, 3}, 2, 4},
-    {{{1, 1, 1, 1, 2}, PLACE_DENSE, 2}, 1, 4},
-    {{{1, 1, 1, 1, 1}, PLACE_DENSE, 1}, 0, 4},
+    {{{1, 2, 2, 2, 4}, PLACE_RANDOM, 7}, 0},      {{{1, 2, 2, 2, 4}, PLACE_RANDOM, 19}, 0},
+    {{{1, 2, 1, 3, 4}, PLACE_SCATTERED, 17}, 0},  {{{5, 2, 1, 2, 2}, PLACE_RANDOM, 18}, 1},
+    {{{1, 1, 1, 1, 32}, PLACE_UNBOUND, 17}, 1},   {{{1, 1, 1, 2, 2}, PLACE_DENSE, 3}, 0},
+    {{{1, 1, 1, 1, 2}, PLACE_DENSE, 2}, 0},       {{{1, 1, 1, 1, 1}, PLACE_DENSE, 1}, 0},
 #define SMALL_MACHINES 8
-    {{{1, 2, 1, 16, 8}, PLACE_DENSE, 256}, 3, 4},
-    {{{1, 2, 4, 4, 8}, PLACE_SCATTERED, 256}, 4, 4},
-    {{{1, 2, 1, 16, 8}, PLACE_UNBOUND, 256}, 2, 4},
-    {{{1, 2, 1, 8, 8}, PLACE_DENSE, 128}, 3, 4},
-    {{{1, 2, 1, 1, 56}, PLACE_DENSE, 112}, 3, 4},
-    {{{1, 2, 1, 16, 8}, PLACE_DENSE, 100}, 2, 4},
-    {{{1, 2, 1, 16, 8}, PLACE_DENSE, 129}, 3, 4},
-    {{{1, 2, 1, 16, 8}, PLACE_SCATTERED, 100}, 3, 4},
-    {{{1, 2, 4, 4, 8}, PLACE_RANDOM, 100}, 4, 5},
-    {{{1, 2, 1, 16, 8}, PLACE_SCATTERED, 7}, 2, 4},
-    {{{4, 2, 1, 2, 8}, PLACE_SCATTERED, 100}, 4, 4},
+    {{{1, 2, 1, 16, 8}, PLACE_DENSE, 256}, 0},    {{{1, 2, 4, 4, 8}, PLACE_SCATTERED, 256}, 1},
+    {{{1, 2, 1, 16, 8}, PLACE_UNBOUND, 256}, 1},  {{{1, 2, 1, 8, 8}, PLACE_DENSE, 128}, 0},
+    {{{1, 2, 1, 1, 56}, PLACE_DENSE, 112}, 1},    {{{1, 2, 1, 16, 8}, PLACE_DENSE, 100}, 0},
+    {{{1, 2, 1, 16, 8}, PLACE_DENSE, 129}, 0},    {{{1, 2, 1, 16, 8}, PLACE_SCATTERED, 100}, 0},
+    {{{1, 2, 4, 4, 8}, PLACE_RANDOM, 100}, 0},    {{{1, 2, 1, 16, 8}, PLACE_SCATTERED, 7}, 0},
+    {{{1, 2, 4, 4, 8}, PLACE_RANDOM, 7}, 0},      {{{1, 2, 4, 4, 8}, PLACE_RANDOM, 200}, 0},
+    {{{4, 2, 1, 2, 8}, PLACE_SCATTERED, 100}, 0},
 };
 
 static machine_t machine;
@@ -55,6 +45,18 @@ static size_t count_domains(tier_t tier)
         count += first == rank;
     }
     return count;
+}
+
+/* Those at which the ranks' locations branch. */
+static size_t count_levels(void)
+{
+    size_t levels = 0;
+    for (size_t tier = TIER_NODE, above = 1; tier < TIER_COUNT; tier++) {
+        const size_t domains = tier == TIER_CORE ? (size_t)machine.ranks : count_domains(tier);
+        levels += domains > above;
+        above = domains;
+    }
+    return levels;
 }
 
 /* Each group is a part of the one above, and its first rank sees the same. */
@@ -126,64 +128,66 @@ static counts_t counts_of(nw_coll_kind_t kind, size_t size)
     return counts;
 }
 
-START_TEST(a_line_takes_two_hand_overs_a_level)
+static void expect_two_hand_overs_a_level(size_t levels)
 {
-    machine = machine_new(&machines[_i].spec);
-    const size_t budget = 2 * machines[_i].levels;
-    ck_assert_uint_le(counts_of(NW_COLL_BARRIER, 0).chain, budget);
-    ck_assert_uint_le(counts_of(NW_COLL_BCAST, NW_CACHE_LINE).chain, budget / 2);
-    ck_assert_uint_le(counts_of(NW_COLL_ALLREDUCE, NW_CACHE_LINE).chain, budget);
+    ck_assert_uint_le(counts_of(NW_COLL_BARRIER, 0).chain, 2 * levels);
+    ck_assert_uint_le(counts_of(NW_COLL_BCAST, NW_CACHE_LINE).chain, levels);
+    ck_assert_uint_le(counts_of(NW_COLL_ALLREDUCE, NW_CACHE_LINE).chain, 2 * levels);
     if (machine.by_location[0]->is_one_node) {
-        ck_assert_uint_le(count_straight_path(&machine).chain, budget);
+        ck_assert_uint_le(count_straight_path(&machine).chain, 2 * levels);
         ck_assert_uint_le(count_straight_path(&machine).pollers, MOST_POLLERS);
     }
-    machine_free(&machine);
 }
-END_TEST
 
 /* A rank that passes bytes on moves them twice. Without a pipeline, each level would add that. */
-START_TEST(large_broadcasts_are_pipelined_and_enter_each_cache_once)
+static void expect_pipelines_that_enter_each_cache_once(void)
 {
-    machine = machine_new(&machines[_i].spec);
     const size_t block = LARGE / 16;
     const size_t total = block * (size_t)machine.ranks;
     const counts_t bcast = counts_of(NW_COLL_BCAST, LARGE);
     const counts_t allgather = counts_of(NW_COLL_ALLGATHER, block);
     ck_assert_uint_le(bcast.serial, LARGE * 5 / 2);
+    ck_assert_uint_le(allgather.serial, total * 3);
     ck_assert_uint_le(allgather.touched, total * 5 / 2);
     for (tier_t tier = TIER_NODE; tier < TIER_CORE; tier++) {
         ck_assert_uint_eq(bcast.entering[tier], (count_domains(tier) - 1) * LARGE);
         ck_assert_uint_eq(allgather.entering[tier], (count_domains(tier) - 1) * total);
     }
-    machine_free(&machine);
 }
-END_TEST
 
-START_TEST(ranks_share_the_work_of_large_reductions)
+static void expect_shared_work(call_spec_t spec, size_t levels)
 {
-    static const nw_coll_kind_t kinds[] = {NW_COLL_REDUCE, NW_COLL_ALLREDUCE,
-                                           NW_COLL_REDUCE_SCATTER};
-    static const size_t sizes[] = {256 << 10, (256 << 10) + WORD, 1 << 20};
-    machine = machine_new(&machines[_i].spec);
-    for (size_t i = 0; i < NW_COUNT_OF(kinds) * NW_COUNT_OF(sizes); i++) {
-        const nw_coll_kind_t kind = kinds[i % NW_COUNT_OF(kinds)];
-        const size_t size = sizes[i / NW_COUNT_OF(kinds)];
-        const size_t blocks = kind == NW_COLL_REDUCE_SCATTER ? (size_t)machine.ranks : 1;
-        const counts_t counts = counts_of(kind, size / blocks / WORD * WORD);
-        ck_assert_msg(counts.touched <= machines[_i].touches * size,
-                      "a rank touches %zu bytes in a %s of %zu", counts.touched, nw_kind_name(kind),
-                      size);
-        ck_assert_uint_le(counts.chain, 2 * machines[_i].levels * counts.rounds);
-        ck_assert_uint_le(counts.rounds, size / (64 << 10) + 1);
-    }
-    machine_free(&machine);
+    const size_t size = spec.size;
+    if (spec.kind == NW_COLL_REDUCE_SCATTER)
+        spec.size = size / (size_t)machine.ranks / WORD * WORD;
+    spec.root = machine.ranks * 2 / 3;
+    const counts_t counts = count_call(&machine, &spec);
+    expect_of_call(&spec, counts.failure);
+    expect_of_call(&spec, counts.touched <= MOST_TOUCHES * size ? NULL : "a rank touches too much");
+    ck_assert_uint_le(counts.rounds, size / (64 << 10) + 1);
+    if (!spec.keeps_order)
+        ck_assert_uint_le(counts.chain, 2 * levels * counts.rounds);
 }
-END_TEST
+
+static void expect_shared_reductions(size_t levels)
+{
+    static const call_spec_t forms[] = {
+        {.size = 256 << 10},
+        {.size = (256 << 10) + WORD},
+        {.size = 1 << 20},
+        {.size = 256 << 10, .flags = NW_COLL_IN_PLACE},
+        {.size = 256 << 10, .keeps_order = true},
+    };
+    for (size_t i = 0; i < NW_COUNT_OF(forms); i++) {
+        call_spec_t spec = forms[i];
+        for (spec.kind = NW_COLL_REDUCE; spec.kind <= NW_COLL_REDUCE_SCATTER; spec.kind++)
+            expect_shared_work(spec, levels);
+    }
+}
 
 /* Between nodes, small blocks travel further to save messages. */
-START_TEST(an_alltoall_reads_at_most_twice_its_lines)
+static void expect_alltoalls_to_read_twice_their_lines(void)
 {
-    machine = machine_new(&machines[_i].spec);
     const size_t pairs = (size_t)machine.ranks * (size_t)(machine.ranks - 1);
     for (size_t size = machine.by_location[0]->is_one_node ? WORD : 1 << 10; size <= LARGE;
          size *= 32) {
@@ -192,7 +196,36 @@ START_TEST(an_alltoall_reads_at_most_twice_its_lines)
                           2 * pairs * nw_round_up(size, NW_CACHE_LINE) / NW_CACHE_LINE);
         ck_assert_uint_le(counts.chain, 1);
     }
+}
+
+static void expect_budgets(const machine_spec_t *spec, size_t wide_levels)
+{
+    machine = machine_new(spec);
+    const size_t levels = count_levels() + wide_levels;
+    expect_two_hand_overs_a_level(levels);
+    expect_pipelines_that_enter_each_cache_once();
+    expect_shared_reductions(levels);
+    expect_alltoalls_to_read_twice_their_lines();
     machine_free(&machine);
+}
+
+START_TEST(the_budgets_hold)
+{
+    expect_budgets(&machines[_i].spec, machines[_i].wide_levels);
+}
+END_TEST
+
+/* A few ranks on a deep machine make the thinnest and most uneven groups. */
+static const machine_spec_t thin_machines[] = {
+    {{1, 2, 2, 2, 4}, PLACE_DENSE, 32},     {{1, 2, 2, 2, 4}, PLACE_RANDOM, 32},
+    {{1, 2, 4, 4, 8}, PLACE_SCATTERED, 40}, {{1, 2, 4, 4, 8}, PLACE_RANDOM, 40},
+    {{1, 2, 1, 16, 8}, PLACE_RANDOM, 40},   {{3, 2, 3, 2, 3}, PLACE_RANDOM, 40},
+};
+
+START_TEST(the_budgets_hold_for_any_few_ranks)
+{
+    for (machine_spec_t spec = thin_machines[_i]; spec.ranks > 0; spec.ranks--)
+        expect_budgets(&spec, 0);
 }
 END_TEST
 
@@ -381,6 +414,60 @@ START_TEST(results_match_the_reference)
 }
 END_TEST
 
+/* Like rounding, this tells any two ways of grouping the operands apart. */
+static uint64_t blend(uint64_t left, uint64_t right)
+{
+    return (left ^ left >> 31) * 3 + (right ^ right >> 27) * 5;
+}
+
+static void blend_all(void *context, const void *left, void *right, size_t count)
+{
+    (void)context;
+    for (size_t i = 0; i < count; i++)
+        ((uint64_t *)right)[i] = blend(((const uint64_t *)left)[i], ((uint64_t *)right)[i]);
+}
+
+/* Word i of the sum of the group at that level which starts with that rank. */
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the hierarchy
+static uint64_t blend_of_group(int rank, int level, size_t i)
+{
+    const nw_hierarchy_t *hierarchy = machine.by_location[rank];
+    if (level == hierarchy->depth)
+        return word_of(rank, 0, i);
+    const nw_level_t *group = &hierarchy->levels[level];
+    uint64_t sum = blend_of_group(hierarchy->ranks[group->starts[group->count - 1]], level + 1, i);
+    for (int part = group->count - 2; part >= 0; part--)
+        sum = blend(blend_of_group(hierarchy->ranks[group->starts[part]], level + 1, i), sum);
+    return sum;
+}
+
+static void expect_grouping(nw_coll_kind_t kind, size_t size)
+{
+    const call_spec_t spec = {kind, size, .root = machine.ranks / 2, .function = blend_all};
+    call_t *calls = calls_new(&spec, machine.ranks);
+    for (int rank = 0; rank < machine.ranks; rank++)
+        fill_input(&calls[rank].collective, rank);
+    expect_of_call(&spec, walk(&machine, calls).failure);
+    for (size_t i = 0; i < size / WORD; i++) {
+        const uint64_t sum = blend_of_group(machine.by_location[0]->ranks[0], 0, i);
+        for (int rank = 0; rank < machine.ranks; rank++)
+            if (kind == NW_COLL_ALLREDUCE || rank == spec.root)
+                REQUIRE(words_of(nw_whole(&calls[rank].collective.out.layout))[i] == sum);
+    }
+    calls_free(calls, machine.ranks);
+}
+
+START_TEST(trees_and_slices_group_operands_alike)
+{
+    machine = machine_new(&machines[_i].spec);
+    for (nw_coll_kind_t kind = NW_COLL_REDUCE; kind <= NW_COLL_ALLREDUCE; kind++) {
+        expect_grouping(kind, 200);
+        expect_grouping(kind, 66000);
+    }
+    machine_free(&machine);
+}
+END_TEST
+
 START_TEST(the_walk_notices_calls_that_do_not_match)
 {
     machine = machine_new(&(machine_spec_t){{1, 1, 1, 1, 3}, PLACE_DENSE, 3});
@@ -411,17 +498,15 @@ Suite *make_suite(void)
     Suite *suite = suite_create("schedules");
     TCase *budgets = tcase_create("budgets");
     tcase_add_loop_test(budgets, ranks_agree_on_a_tree_that_follows_the_machine, 0, count);
-    tcase_add_loop_test(budgets, a_line_takes_two_hand_overs_a_level, 0, count);
-    tcase_add_loop_test(budgets, large_broadcasts_are_pipelined_and_enter_each_cache_once, 0,
-                        count);
-    tcase_add_loop_test(budgets, ranks_share_the_work_of_large_reductions, 0, count);
-    tcase_add_loop_test(budgets, an_alltoall_reads_at_most_twice_its_lines, 0, count);
+    tcase_add_loop_test(budgets, the_budgets_hold, 0, count);
+    tcase_add_loop_test(budgets, the_budgets_hold_for_any_few_ranks, 0, NW_COUNT_OF(thin_machines));
     tcase_add_test(budgets, the_program_prints_the_counts);
     suite_add_tcase(suite, budgets);
 
     TCase *walks = tcase_create("walks");
     tcase_add_loop_test(walks, every_send_is_received_even_if_it_waits, 0, count);
     tcase_add_loop_test(walks, results_match_the_reference, 0, SMALL_MACHINES);
+    tcase_add_loop_test(walks, trees_and_slices_group_operands_alike, 0, SMALL_MACHINES);
     tcase_add_test(walks, the_walk_notices_calls_that_do_not_match);
     suite_add_tcase(suite, walks);
     return suite;

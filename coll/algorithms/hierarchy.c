@@ -92,40 +92,72 @@ static nw_level_t split(const member_t *members, int first, int end, int positio
     return level;
 }
 
-static nw_hierarchy_t *build(const member_t *members, int size, int rank)
-{
-    int position = 0;
-    while (members[position].keys[KEY_RANK] != (uint32_t)rank)
-        position++;
-    nw_level_t levels[DEEPEST];
-    int depth = 0;
-    for (int first = 0, end = size; end - first > 1; depth++) {
-        const nw_level_t level = levels[depth] = split(members, first, end, position);
-        first = level.starts[level.own];
-        end = level.starts[level.own + 1];
-    }
+typedef struct builder {
+    const member_t *members;
+    int position;
+    int depth;
+    nw_level_t *levels;
+    nw_slice_pool_t pool;
+} builder_t;
 
-    const size_t level_bytes = (size_t)depth * sizeof *levels;
+/* A group's cut follows from all the groups within it. Only those that hold this rank are kept. */
+// NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST levels
+static nw_cut_t visit_group(builder_t *builder, int first, int end, int depth)
+{
+    if (end - first == 1)
+        return nw_cut_of_rank(&builder->pool, (int)builder->members[first].keys[KEY_RANK]);
+    const int first_slice = builder->pool.count;
+    nw_level_t level = split(builder->members, first, end, builder->position);
+    for (int part = 0; part < level.count; part++)
+        level.part_cuts[part] =
+            visit_group(builder, level.starts[part], level.starts[part + 1], depth + 1);
+    level.cut = nw_cut_nest(&builder->pool, level.part_cuts, level.count);
+    if (builder->position < first || builder->position >= end)
+        return nw_cut_move(&builder->pool, level.cut, first_slice);
+    builder->levels[depth] = level;
+    builder->depth++;
+    return level.cut;
+}
+
+static nw_hierarchy_t *pack(const builder_t *builder, int size, int rank)
+{
+    const member_t *members = builder->members;
+    const size_t level_bytes = (size_t)builder->depth * sizeof(nw_level_t);
+    const size_t slice_bytes = (size_t)builder->pool.count * sizeof(nw_slice_t);
     nw_hierarchy_t *hierarchy =
-        malloc(sizeof *hierarchy + 2 * (size_t)size * sizeof(int) + level_bytes);
+        malloc(sizeof *hierarchy + 2 * (size_t)size * sizeof(int) + level_bytes + slice_bytes);
     if (!hierarchy)
         return NULL;
     int *const ranks = (int *)(hierarchy + 1);
     int *const positions = ranks + size;
+    nw_level_t *const levels = memcpy(positions + size, builder->levels, level_bytes);
     *hierarchy = (nw_hierarchy_t){
         .size = size,
         .rank = rank,
-        .position = position,
-        .depth = depth,
+        .position = builder->position,
+        .depth = builder->depth,
         .is_one_node = find_domains(members, 0, size).key != KEY_NODE,
         .ranks = ranks,
         .positions = positions,
-        .levels = memcpy(positions + size, levels, level_bytes),
+        .levels = levels,
+        .slices = memcpy(levels + builder->depth, builder->pool.slices, slice_bytes),
     };
     for (int i = 0; i < size; i++) {
         ranks[i] = (int)members[i].keys[KEY_RANK];
         positions[ranks[i]] = i;
     }
+    return hierarchy;
+}
+
+static nw_hierarchy_t *build(const member_t *members, int size, int rank)
+{
+    nw_level_t levels[DEEPEST];
+    builder_t builder = {.members = members, .levels = levels};
+    while (members[builder.position].keys[KEY_RANK] != (uint32_t)rank)
+        builder.position++;
+    visit_group(&builder, 0, size, 0);
+    nw_hierarchy_t *hierarchy = builder.pool.lacks_memory ? NULL : pack(&builder, size, rank);
+    free(builder.pool.slices);
     return hierarchy;
 }
 

@@ -7,10 +7,10 @@
 #define NW_COLL_ALGORITHMS_HIERARCHY_H
 
 #include "base/location.h"
+#include "coll/algorithms/cut.h"
 
 enum {
-    NW_RADIX = 16,        /* the most parts of a group */
-    NW_NETWORK_RADIX = 4, /* the same between nodes, where each message costs a system call */
+    NW_NETWORK_RADIX = 4, /* NW_RADIX between nodes, where each message costs a system call */
     NW_NO_ROOT = -1,
 };
 
@@ -19,6 +19,8 @@ typedef struct nw_level {
     int count;
     int own; /* the part that holds this rank, which is the next level's group */
     int starts[NW_RADIX + 1];
+    nw_cut_t cut;
+    nw_cut_t part_cuts[NW_RADIX];
 } nw_level_t;
 
 typedef struct nw_hierarchy {
@@ -31,6 +33,7 @@ typedef struct nw_hierarchy {
     int *ranks;         /* by position */
     int *positions;     /* by rank */
     nw_level_t *levels; /* from the whole communicator down */
+    nw_slice_t *slices; /* of the levels' cuts */
 } nw_hierarchy_t;
 
 /* `locations` go by rank. With `keeps_order` a rank's position is its rank. The result is one block

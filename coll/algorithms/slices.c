@@ -1,8 +1,8 @@
 /* Reductions in which every rank shares the work: a reduce-scatter, level by level.
  *
- * Each rank of a group owns one slice of that group's sum. It gets the operands of its slice from
- * those who own the same bytes in the group's parts. So each part's sum leaves it once. An
- * allreduce then sends the slices back down the same way. */
+ * Each rank of a group owns slices of that group's sum, as coll/algorithms/cut.h says. It gets
+ * their operands from those who own the same bytes in the other parts. So each part's sum leaves it
+ * once. An allreduce then sends the slices back down the same way. */
 #include "coll/algorithms/algorithms.h"
 #include "coll/algorithms/fold.h"
 
@@ -15,171 +15,225 @@ enum {
 /* The array that a round reduces. */
 typedef struct array {
     size_t size;
-    size_t grain;         /* slices are multiples of it */
-    const size_t *bounds; /* of the whole communicator's slices, unless they are even */
-} array_t;
-
-/* The array's slices among the ranks at positions [first, first + count). */
-typedef struct cut {
-    const array_t *array;
-    int first;
-    int count;
+    size_t grain; /* slices are multiples of it */
     size_t grains;
-    const size_t *bounds;
-} cut_t;
+} array_t;
 
 typedef struct range {
     size_t start;
     size_t end;
 } range_t;
 
-static cut_t cut_among(const array_t *array, int first, int end)
+/* Who has which bytes of the array: a group's slices, or else the blocks of the call's result. */
+typedef struct map {
+    int count;
+    const array_t *array;
+    const nw_slice_t *slices;
+    const size_t *bounds; /* block i is bytes [bounds[i], bounds[i + 1]), and goes to ranks[i] */
+    const int *ranks;
+} map_t;
+
+static map_t map_of_cut(const nw_hierarchy_t *hierarchy, const array_t *array, nw_cut_t cut)
 {
-    return (cut_t){array, first, end - first, (array->size + array->grain - 1) / array->grain,
-                   NULL};
+    return (map_t){.count = cut.count, .array = array, .slices = hierarchy->slices + cut.first};
 }
 
-static cut_t cut_of_part(const array_t *array, const nw_level_t *level, int part)
+static size_t end_of(const map_t *map, int index)
 {
-    return cut_among(array, level->starts[part], level->starts[part + 1]);
+    if (!map->slices)
+        return map->bounds[index + 1];
+    const uint64_t grains = (uint64_t)map->slices[index].end * map->array->grains / NW_CUT_WHOLE;
+    return nw_min_size(grains * map->array->grain, map->array->size);
 }
 
-static cut_t cut_of_group(const nw_hierarchy_t *hierarchy, const array_t *array, int level)
+static int owner_at(const map_t *map, int index)
 {
-    const nw_level_t *group = &hierarchy->levels[level];
-    cut_t cut = cut_among(array, group->starts[0], group->starts[group->count]);
-    cut.bounds = level == 0 ? array->bounds : NULL;
-    return cut;
+    return map->slices ? map->slices[index].rank : map->ranks[index];
 }
 
-static size_t start_of(const cut_t *cut, int position)
+/* The owner of the range's first byte. The range ends with that one's slice at the latest. */
+static int take_owner(const map_t *map, range_t *range)
 {
-    const size_t index = (size_t)(position - cut->first);
-    if (cut->bounds)
-        return cut->bounds[index];
-    return nw_min_size(index * cut->grains / (size_t)cut->count * cut->array->grain,
-                       cut->array->size);
-}
-
-static range_t slice_of(const cut_t *cut, int position)
-{
-    return (range_t){start_of(cut, position), start_of(cut, position + 1)};
-}
-
-/* The position whose slice holds that byte. */
-static int owner_of(const cut_t *cut, size_t offset)
-{
-    int low = cut->first;
-    for (int high = cut->first + cut->count; high - low > 1;) {
+    if (map->count == 1)
+        return owner_at(map, 0);
+    int low = -1;
+    int high = map->count - 1;
+    while (high - low > 1) {
         const int middle = low + (high - low) / 2;
-        *(start_of(cut, middle) <= offset ? &low : &high) = middle;
+        *(end_of(map, middle) <= range->start ? &low : &high) = middle;
     }
-    return low;
+    range->end = nw_min_size(range->end, end_of(map, high));
+    return owner_at(map, high);
 }
 
-/* Bytes that have one owner in a group, and one in each of its parts. */
-typedef struct piece {
-    range_t range;
-    int owner;
-    int holders[NW_RADIX];
-} piece_t;
+/* Goes through one rank's bytes in a map. */
+typedef struct cursor {
+    const map_t *map;
+    int rank;
+    int next;
+    range_t rest; /* of the slice before `next` */
+    size_t passed;
+} cursor_t;
 
-static int take_owner(const nw_hierarchy_t *hierarchy, const cut_t *cut, range_t *range)
+static bool has_more(cursor_t *cursor)
 {
-    if (cut->count == 1)
-        return hierarchy->ranks[cut->first];
-    const int position = owner_of(cut, range->start);
-    range->end = nw_min_size(range->end, start_of(cut, position + 1));
-    return hierarchy->ranks[position];
+    const map_t *map = cursor->map;
+    for (; cursor->rest.start == cursor->rest.end && cursor->next < map->count; cursor->next++)
+        if (owner_at(map, cursor->next) == cursor->rank)
+            cursor->rest = (range_t){cursor->next > 0 ? end_of(map, cursor->next - 1) : 0,
+                                     end_of(map, cursor->next)};
+    return cursor->rest.start < cursor->rest.end;
 }
 
-/* One level of the reduction, as this rank takes part in it. */
+/* Bytes move from their holders, one in each part, to their owner in the whole. */
 typedef struct exchange {
-    const nw_hierarchy_t *hierarchy;
-    const nw_level_t *level;
-    cut_t whole;
-    cut_t parts[NW_RADIX];
-    range_t held;  /* its slice in its part */
-    range_t owned; /* and in the group */
+    int rank;
+    int count;
+    int own; /* this rank's part */
+    map_t whole;
+    map_t parts[NW_RADIX];
 } exchange_t;
 
 static void open_exchange(exchange_t *exchange, const nw_hierarchy_t *hierarchy,
                           const array_t *array, int level)
 {
-    exchange->hierarchy = hierarchy;
-    exchange->level = &hierarchy->levels[level];
-    exchange->whole = cut_of_group(hierarchy, array, level);
-    for (int part = 0; part < exchange->level->count; part++)
-        exchange->parts[part] = cut_of_part(array, exchange->level, part);
-    const cut_t own_part = cut_of_part(array, exchange->level, exchange->level->own);
-    exchange->held = slice_of(&own_part, hierarchy->position);
-    exchange->owned = slice_of(&exchange->whole, hierarchy->position);
+    const nw_level_t *group = &hierarchy->levels[level];
+    exchange->rank = hierarchy->rank;
+    exchange->count = group->count;
+    exchange->own = group->own;
+    exchange->whole = map_of_cut(hierarchy, array, group->cut);
+    for (int part = 0; part < group->count; part++)
+        exchange->parts[part] = map_of_cut(hierarchy, array, group->part_cuts[part]);
 }
 
-/* Takes the first piece off the range. Returns false if there is none. */
-static bool take_piece(const exchange_t *exchange, range_t *range, piece_t *piece)
+static cursor_t held_in(const exchange_t *exchange)
 {
-    if (range->start == range->end)
+    return (cursor_t){.map = &exchange->parts[exchange->own], .rank = exchange->rank};
+}
+
+static cursor_t owned_in(const exchange_t *exchange)
+{
+    return (cursor_t){.map = &exchange->whole, .rank = exchange->rank};
+}
+
+/* Bytes that have one owner, and one holder in each part. */
+typedef struct piece {
+    range_t range;
+    size_t packed_start; /* among the bytes of its cursor */
+    int owner;
+    int holders[NW_RADIX];
+} piece_t;
+
+/* Returns false if there is none left. */
+static bool take_piece(const exchange_t *exchange, cursor_t *cursor, piece_t *piece)
+{
+    if (!has_more(cursor))
         return false;
-    piece->range = *range;
-    piece->owner = take_owner(exchange->hierarchy, &exchange->whole, &piece->range);
-    for (int part = 0; part < exchange->level->count; part++)
-        piece->holders[part] =
-            take_owner(exchange->hierarchy, &exchange->parts[part], &piece->range);
-    range->start = piece->range.end;
+    piece->range = cursor->rest;
+    piece->packed_start = cursor->passed;
+    piece->owner = take_owner(&exchange->whole, &piece->range);
+    for (int part = 0; part < exchange->count; part++)
+        piece->holders[part] = take_owner(&exchange->parts[part], &piece->range);
+    cursor->passed += piece->range.end - piece->range.start;
+    cursor->rest.start = piece->range.end;
     return true;
 }
 
-/* A range of the array, in a span that holds the array from `base` on. */
-static nw_span_t within(nw_span_t span, size_t base, range_t range)
+/* Room for the whole array, or just for this rank's slices. */
+typedef struct store {
+    nw_span_t span;
+    bool is_packed;
+} store_t;
+
+static store_t whole_store(nw_span_t span)
 {
-    return nw_part(span, range.start - base, range.end - range.start);
+    return (store_t){span, false};
 }
 
-static void reduce_level(nw_schedule_t *schedule, const exchange_t *exchange, nw_span_t held,
-                         nw_span_t owned)
+static store_t scratch_store(nw_schedule_t *schedule, cursor_t cursor)
+{
+    size_t size = 0;
+    for (; has_more(&cursor); cursor.rest.start = cursor.rest.end)
+        size += cursor.rest.end - cursor.rest.start;
+    return (store_t){nw_plan_scratch(schedule, size), true};
+}
+
+static nw_span_t place_of(store_t store, const piece_t *piece)
+{
+    return nw_part(store.span, store.is_packed ? piece->packed_start : piece->range.start,
+                   piece->range.end - piece->range.start);
+}
+
+/* This rank's own operand for a piece that it owns, if it has one. Pieces come in order. */
+static nw_span_t find_operand(const exchange_t *exchange, cursor_t *cursor, store_t held,
+                              const piece_t *owned)
 {
     piece_t piece = {0};
-    for (range_t rest = exchange->held; take_piece(exchange, &rest, &piece);)
-        if (piece.owner != exchange->hierarchy->rank)
-            nw_plan_share(schedule, piece.owner, within(held, exchange->held.start, piece.range));
-    for (range_t rest = exchange->owned; take_piece(exchange, &rest, &piece);)
-        nw_plan_fold(schedule, piece.holders, exchange->level->count,
-                     within(held, exchange->held.start, piece.range),
-                     within(owned, exchange->owned.start, piece.range));
+    while (owned->holders[exchange->own] == exchange->rank && take_piece(exchange, cursor, &piece))
+        if (piece.range.start == owned->range.start)
+            return place_of(held, &piece);
+    return (nw_span_t){0};
 }
 
-static void reduce_scatter(nw_schedule_t *schedule, const array_t *array, nw_span_t operand,
-                           nw_span_t own_slice)
+static void gather_to_owners(nw_schedule_t *schedule, const exchange_t *exchange, store_t held,
+                             store_t owned)
 {
-    /* In place, a lower level has sent the bytes under this rank's slice. Only its whole sum proves
-     * that they have been read. */
-    const bool is_being_sent = schedule->hierarchy->depth > 1 &&
-                               own_slice.layout == operand.layout &&
-                               operand.layout != &schedule->scratch;
-    exchange_t exchange;
-    for (int level = schedule->hierarchy->depth - 1; level >= 0; level--) {
-        open_exchange(&exchange, schedule->hierarchy, array, level);
-        const size_t size = exchange.owned.end - exchange.owned.start;
-        const nw_span_t sum =
-            level == 0 && !is_being_sent ? own_slice : nw_plan_scratch(schedule, size);
-        reduce_level(schedule, &exchange, operand, sum);
-        operand = sum;
+    piece_t piece = {0};
+    for (cursor_t cursor = held_in(exchange); take_piece(exchange, &cursor, &piece);)
+        if (piece.owner != exchange->rank)
+            nw_plan_share(schedule, piece.owner, place_of(held, &piece));
+    cursor_t operands = held_in(exchange);
+    for (cursor_t cursor = owned_in(exchange); take_piece(exchange, &cursor, &piece);) {
+        const nw_span_t own = find_operand(exchange, &operands, held, &piece);
+        if (exchange->count > 1)
+            nw_plan_fold(schedule, piece.holders, exchange->count, own, place_of(owned, &piece));
+        else if (own.layout)
+            nw_plan_copy(schedule, own, place_of(owned, &piece));
+        else
+            nw_plan_receive(schedule, piece.holders[0], place_of(owned, &piece));
     }
-    nw_plan_copy(schedule, operand, own_slice);
 }
 
-static void spread_level(nw_schedule_t *schedule, const exchange_t *exchange, nw_span_t result)
+/* Reduces all levels but the topmost, and opens the exchange of that one. Returns its operand. */
+static store_t reduce_parts(nw_schedule_t *schedule, const array_t *array, nw_span_t operand,
+                            exchange_t *exchange)
 {
-    const int rank = exchange->hierarchy->rank;
+    store_t held = whole_store(operand);
+    for (int level = schedule->hierarchy->depth - 1; level > 0; level--) {
+        open_exchange(exchange, schedule->hierarchy, array, level);
+        const store_t owned = scratch_store(schedule, owned_in(exchange));
+        gather_to_owners(schedule, exchange, held, owned);
+        held = owned;
+    }
+    open_exchange(exchange, schedule->hierarchy, array, 0);
+    return held;
+}
+
+/* The topmost level, and then from the owners of its slices to those of the result's blocks. */
+static void reduce_and_deliver(nw_schedule_t *schedule, exchange_t *top, store_t held, map_t blocks,
+                               store_t out)
+{
+    const store_t sum =
+        out.is_packed || nw_has_gaps(out.span) ? scratch_store(schedule, owned_in(top)) : out;
+    gather_to_owners(schedule, top, held, sum);
+    top->count = 1;
+    top->own = 0;
+    top->parts[0] = top->whole;
+    top->whole = blocks;
+    gather_to_owners(schedule, top, sum, out);
+    nw_plan_wait(schedule, NW_STEP_WAIT_RECEIVES);
+}
+
+static void spread_to_holders(nw_schedule_t *schedule, const exchange_t *exchange, store_t result)
+{
     piece_t piece = {0};
-    for (range_t rest = exchange->owned; take_piece(exchange, &rest, &piece);)
-        for (int part = 0; part < exchange->level->count; part++)
-            if (piece.holders[part] != rank)
-                nw_plan_multicast(schedule, piece.holders[part], within(result, 0, piece.range));
-    for (range_t rest = exchange->held; take_piece(exchange, &rest, &piece);)
-        if (piece.owner != rank)
-            nw_plan_receive(schedule, piece.owner, within(result, 0, piece.range));
+    for (cursor_t cursor = owned_in(exchange); take_piece(exchange, &cursor, &piece);)
+        for (int part = 0; part < exchange->count; part++)
+            if (part != exchange->own)
+                nw_plan_multicast(schedule, piece.holders[part], place_of(result, &piece));
+    for (cursor_t cursor = held_in(exchange); take_piece(exchange, &cursor, &piece);)
+        if (piece.owner != exchange->rank)
+            nw_plan_receive(schedule, piece.owner, place_of(result, &piece));
     nw_plan_wait(schedule, NW_STEP_WAIT_RECEIVES);
 }
 
@@ -192,7 +246,8 @@ static size_t segment_size(const nw_hierarchy_t *hierarchy)
 /* Slices of whole cache lines, where elements allow it. */
 static array_t array_of(const nw_collective_t *call, size_t size)
 {
-    return (array_t){size, nw_whole_elements(call, NW_CACHE_LINE), NULL};
+    const size_t grain = nw_whole_elements(call, NW_CACHE_LINE);
+    return (array_t){size, grain, (size + grain - 1) / grain};
 }
 
 /* This round's part of a reduce or an allreduce. */
@@ -212,43 +267,31 @@ static segment_t next_segment(nw_schedule_t *schedule)
                        (nw_span_t){&call->out.layout, offset, operand.size}};
 }
 
+/* In place, the sums overwrite only bytes that this rank has never sent, since cuts nest. */
 void nw_allreduce_slices(nw_schedule_t *schedule)
 {
     const nw_hierarchy_t *hierarchy = schedule->hierarchy;
     const segment_t segment = next_segment(schedule);
-    const cut_t cut = cut_of_group(hierarchy, &segment.array, 0);
-    const nw_span_t result = nw_plan_dense_output(schedule, segment.out);
-    reduce_scatter(schedule, &segment.array, segment.operand,
-                   within(result, 0, slice_of(&cut, hierarchy->position)));
+    const store_t result = whole_store(nw_plan_dense_output(schedule, segment.out));
     exchange_t exchange;
+    const store_t held = reduce_parts(schedule, &segment.array, segment.operand, &exchange);
+    gather_to_owners(schedule, &exchange, held, result);
     for (int level = 0; level < hierarchy->depth; level++) {
         open_exchange(&exchange, hierarchy, &segment.array, level);
-        spread_level(schedule, &exchange, result);
+        spread_to_holders(schedule, &exchange, result);
     }
-    nw_plan_copy(schedule, result, segment.out);
+    nw_plan_copy(schedule, result.span, segment.out);
 }
 
 void nw_reduce_slices(nw_schedule_t *schedule)
 {
-    const nw_hierarchy_t *hierarchy = schedule->hierarchy;
     const int root = schedule->call->root;
     const segment_t segment = next_segment(schedule);
-    const cut_t cut = cut_of_group(hierarchy, &segment.array, 0);
-    const nw_span_t own = within(segment.out, 0, slice_of(&cut, hierarchy->position));
-    const nw_span_t sum = hierarchy->rank == root ? nw_plan_dense_output(schedule, own)
-                                                  : nw_plan_scratch(schedule, own.size);
-    reduce_scatter(schedule, &segment.array, segment.operand, sum);
-    if (hierarchy->rank != root) {
-        if (sum.size > 0)
-            nw_plan_share(schedule, root, sum);
-        return;
-    }
-    for (int position = 0; position < hierarchy->size; position++) {
-        const nw_span_t slice = within(segment.out, 0, slice_of(&cut, position));
-        if (position != hierarchy->position && slice.size > 0)
-            nw_plan_receive(schedule, hierarchy->ranks[position], slice);
-    }
-    nw_plan_copy(schedule, sum, own);
+    const size_t bounds[] = {0, segment.array.size};
+    exchange_t top;
+    const store_t held = reduce_parts(schedule, &segment.array, segment.operand, &top);
+    reduce_and_deliver(schedule, &top, held, (map_t){.count = 1, .bounds = bounds, .ranks = &root},
+                       (store_t){segment.out, .is_packed = schedule->hierarchy->rank != root});
 }
 
 /* With one level, each block's piece goes from where it lies. */
@@ -270,6 +313,8 @@ static void reduce_scatter_flat(nw_schedule_t *schedule, size_t offset, size_t m
         nw_plan_fold(schedule, hierarchy->ranks, hierarchy->size, own, sum);
 }
 
+/* A block's owner saves a hand-over if it takes the topmost operands itself. It does so unless they
+ * are long, and over half an array. */
 static void reduce_scatter_packed(nw_schedule_t *schedule, size_t offset, size_t most,
                                   nw_span_t sum)
 {
@@ -278,14 +323,25 @@ static void reduce_scatter_packed(nw_schedule_t *schedule, size_t offset, size_t
     const size_t *bounds = nw_plan_bounds(schedule, in, offset, most);
     if (!bounds)
         return;
-    array_t array = array_of(schedule->call, bounds[hierarchy->size]);
-    array.bounds = bounds;
+    const array_t array = array_of(schedule->call, bounds[hierarchy->size]);
     const nw_span_t packed = nw_plan_scratch(schedule, array.size);
-    for (int i = 0; i < hierarchy->size; i++)
-        nw_plan_copy(schedule,
-                     nw_part(nw_block(in, hierarchy->size, hierarchy->ranks[i]), offset, most),
-                     within(packed, 0, (range_t){bounds[i], bounds[i + 1]}));
-    reduce_scatter(schedule, &array, packed, sum);
+    size_t largest = 0;
+    for (int i = 0; i < hierarchy->size; i++) {
+        const nw_span_t piece =
+            nw_part(nw_block(in, hierarchy->size, hierarchy->ranks[i]), offset, most);
+        nw_plan_copy(schedule, piece, nw_part(packed, bounds[i], piece.size));
+        largest = nw_max_size(largest, piece.size);
+    }
+    const map_t blocks = {.count = hierarchy->size, .bounds = bounds, .ranks = hierarchy->ranks};
+    const store_t out = {sum, .is_packed = true};
+    exchange_t top;
+    const store_t held = reduce_parts(schedule, &array, packed, &top);
+    if (largest * (size_t)top.count > nw_max_size(array.size / 2, NW_SHORT_SEGMENT)) {
+        reduce_and_deliver(schedule, &top, held, blocks, out);
+    } else {
+        top.whole = blocks;
+        gather_to_owners(schedule, &top, held, out);
+    }
 }
 
 /* A round takes a piece of every block. In place, its result overwrites only input that this round
