@@ -15,9 +15,14 @@ bool nw_fence_is_available(void)
     return commands > 0 && (commands & MEMBARRIER_CMD_PRIVATE_EXPEDITED);
 }
 
+/* The kernel keeps the registration for all threads, and across a fork. The flag guards no data. */
 void nw_fence_prepare(void)
 {
+    static atomic_bool is_registered;
+    if (atomic_load_explicit(&is_registered, memory_order_relaxed))
+        return;
     membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+    atomic_store_explicit(&is_registered, true, memory_order_relaxed);
 }
 
 void nw_fence_heavy_private(void)
