@@ -23,10 +23,11 @@ void nw_coll_close(void)
     nw_engine.coll = NULL;
 }
 
-/* Cancels what is waiting on `comm`, or with NULL on any, and says whether there was nothing. */
-static bool cancel_waiting(void *comm)
+/* Cancels what is waiting on the communicator, or with NULL on any, and says whether all is over.
+ * A call that another thread is advancing is not waiting, so it takes another turn. */
+static bool cancel_calls(void *context)
 {
-    bool has_none = true;
+    const nw_comm_t *comm = context;
     nw_engine_lock();
     NW_LIST_FOR_EACH(link, &nw_coll()->waits) {
         nw_group_t *group = NW_CONTAINER_OF(link, nw_group_wait_t, link)->group;
@@ -34,22 +35,16 @@ static bool cancel_waiting(void *comm)
             continue;
         nw_set_error("the communicator was freed before its collective had completed");
         nw_group_fail(group, NW_ERR_CANCELLED);
-        has_none = false;
     }
+    const size_t left = comm ? comm->group->running : nw_coll()->wait_count;
     nw_engine_unlock();
-    return has_none;
-}
-
-static bool has_none_running(void *context)
-{
-    const nw_comm_t *comm = context;
-    return comm->group->running == 0 || (cancel_waiting(context) && comm->group->running == 0);
+    return left == 0;
 }
 
 void nw_coll_cancel(const nw_comm_t *comm)
 {
     if (!comm || comm->group)
-        nw_progress_wait(comm ? has_none_running : cancel_waiting, nw_without_const(comm));
+        nw_progress_wait(cancel_calls, nw_without_const(comm));
 }
 
 void nw_coll_release(nw_comm_t *comm)
