@@ -1,6 +1,9 @@
 /* What puts, gets and updates do to memory. */
 #include "tests/one_sided/exposed.h"
 
+#include <signal.h>
+#include <sys/mman.h>
+
 static void move_one_size(const exposed_t *e, size_t size)
 {
     const size_t offset = e->size - 1 - size;
@@ -325,6 +328,41 @@ static void fail_to_swap(const exposed_t *e)
 TEST_CASE(a_failed_comparison_stores_nothing, PAIRS)
 {
     with_each_kind(8, fail_to_swap);
+}
+
+/* A lock word, and a page for what a compare-and-swap fetches from it. */
+static volatile int16_t *lock_word;
+static int16_t *fetched_word;
+
+/* It stores as a put into mapped memory does. */
+static void release_lock_word(int signal)
+{
+    (void)signal;
+    *lock_word = 0;
+    mprotect(fetched_word, sizeof *fetched_word, PROT_READ | PROT_WRITE);
+}
+
+/* The fetched value's page is read-only, so its store faults, and the put lands just then. The word
+ * is too short for the CPU's own compare-and-swap. */
+TEST_CASE(a_swap_compares_what_it_has_fetched, ALONE)
+{
+    exposed_t e = expose(NW_WIN_ALLOCATED, sizeof *lock_word);
+    lock_word = e.own;
+    *lock_word = 1;
+    fetched_word = mmap(NULL, sizeof *fetched_word, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(fetched_word != MAP_FAILED);
+    struct sigaction action = {.sa_handler = release_lock_word, .sa_flags = SA_RESETHAND};
+    struct sigaction usual;
+    CHECK_EQ(sigaction(SIGSEGV, &action, &usual), 0);
+    OK(nw_win_fence(e.win, false));
+    OK(nw_compare_and_swap(e.win, 0, 0, &(int16_t){0}, &(int16_t){2}, fetched_word,
+                           sizeof *fetched_word));
+    OK(nw_win_fence(e.win, true));
+    CHECK_EQ(sigaction(SIGSEGV, &usual, NULL), 0);
+    CHECK_EQ(*fetched_word, 1);
+    CHECK_EQ(*lock_word, 0);
+    munmap(fetched_word, sizeof *fetched_word);
+    withdraw(&e);
 }
 
 /* The word is all zeros or all ones, until the next one is set. */
