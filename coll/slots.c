@@ -9,47 +9,37 @@
 #include <stdlib.h>
 
 enum {
-    /* Two would be safe. With more, the next can be taken back from its readers early. */
-    UP_CELLS = 4,
-    /* One for each level, so that no line has more than NW_RADIX pollers. */
-    DOWN_CELLS = 4,
     BARE_POLLS = 64,
 };
 
-/* Slots follow the shared area. A slot is one cell in each plane: were its cells in a row, a
- * reader's prefetcher would take the next from its writer. Any change needs a new NW_SM_LAYOUT_ID.
- */
+/* Slots follow the shared area. A slot is a head in the first plane and a cell in each other: were
+ * its cells in a row, a reader's prefetcher would take the next from its writer. Any change needs a
+ * new NW_SM_LAYOUT_ID. */
 enum {
-    PLANES = 1 + UP_CELLS + DOWN_CELLS,
+    PLANES = 1 + NW_UP_CELLS + NW_DOWN_CELLS,
     SLOT_COUNT = (NW_SM_COLL_AREA_SIZE - NW_AREA_SIZE) / sizeof(nw_cell_t) / PLANES,
 };
 
-/* The first plane. */
-typedef struct slot {
-    alignas(nw_cell_t) _Atomic(int)
-        users; /* its owner and that one's partners; each takes itself off */
-} slot_t;
+static_assert(sizeof(nw_coll_slot_t) == sizeof(nw_cell_t), "the planes are of one size");
 
-static_assert(sizeof(slot_t) == sizeof(nw_cell_t), "the planes are of one size");
-
-NW_INLINE nw_cell_t *cell_of(slot_t *slot, size_t index)
+NW_INLINE nw_cell_t *cell_of(nw_coll_slot_t *slot, size_t index)
 {
     return (nw_cell_t *)(void *)(slot + (1 + index) * SLOT_COUNT);
 }
 
-NW_INLINE nw_cell_t *up_cell(slot_t *slot, uint64_t number)
+NW_INLINE nw_cell_t *up_cell(nw_coll_slot_t *slot, uint64_t number)
 {
-    return cell_of(slot, number % UP_CELLS);
+    return cell_of(slot, number % NW_UP_CELLS);
 }
 
 /* Levels below the last cell's share that one. */
-static nw_cell_t *down_cell(slot_t *slot, int level)
+static nw_cell_t *down_cell(nw_coll_slot_t *slot, int level)
 {
-    return cell_of(slot, UP_CELLS + nw_min_size((size_t)level, DOWN_CELLS) - 1);
+    return cell_of(slot, NW_UP_CELLS + nw_min_size((size_t)level, NW_DOWN_CELLS) - 1);
 }
 
 typedef struct seat {
-    slot_t *slot;
+    nw_coll_slot_t *slot;
     nw_peer_t *peer;
 } seat_t;
 
@@ -60,16 +50,16 @@ typedef struct row {
 } row_t;
 
 typedef struct nw_slots {
-    slot_t *own;
+    nw_coll_slot_t *own;
     seat_t parent; /* none among the topmost */
     int led;       /* it has children at the levels from this one down, and is never 0 */
     int depth;
     row_t rows[]; /* by level */
 } slots_t;
 
-static slot_t *slots_of(const nw_peer_t *peer)
+static nw_coll_slot_t *slots_of(const nw_peer_t *peer)
 {
-    return (slot_t *)(void *)(nw_area_of(peer) + NW_AREA_SIZE);
+    return (nw_coll_slot_t *)(void *)(nw_area_of(peer) + NW_AREA_SIZE);
 }
 
 /* The first level whose row this rank reads. */
@@ -89,14 +79,12 @@ static int count_users(const slots_t *slots, const nw_hierarchy_t *hierarchy)
 /* A cleared slot, or -1. */
 static int take_slot(int users)
 {
-    slot_t *slots = slots_of(nw_peer_at(nw_engine.rank));
+    nw_coll_slot_t *slots = slots_of(nw_peer_at(nw_engine.rank));
     for (int index = 0; index < SLOT_COUNT; index++) {
-        int none = 0;
-        /* Acquires the last reads of those who left. */
-        if (!atomic_compare_exchange_strong(&slots[index].users, &none, users))
+        if (!nw_coll_slot_try_take(&slots[index], users))
             continue;
-        for (size_t i = 0; i < UP_CELLS + DOWN_CELLS; i++)
-            atomic_store_explicit(&cell_of(&slots[index], i)->stamp, 0, memory_order_relaxed);
+        for (size_t i = 0; i < NW_UP_CELLS + NW_DOWN_CELLS; i++)
+            nw_cell_clear(cell_of(&slots[index], i));
         return index;
     }
     return -1;
@@ -128,7 +116,8 @@ static void seat_partners(slots_t *slots, const nw_group_t *group, const int *in
 static nw_result_t agree_on_slots(nw_group_t *group, int tag, slots_t *slots, int *indices)
 {
     const nw_comm_t *comm = group->comm;
-    const int own = indices[comm->rank] = take_slot(count_users(slots, group->by_location));
+    const int users = count_users(slots, group->by_location);
+    const int own = indices[comm->rank] = take_slot(users);
     const nw_collective_t allgather = {
         .kind = NW_COLL_ALLGATHER,
         .flags = NW_COLL_IN_PLACE,
@@ -144,7 +133,7 @@ static nw_result_t agree_on_slots(nw_group_t *group, int tag, slots_t *slots, in
         seat_partners(slots, group, indices);
         group->slots = slots;
     } else if (own >= 0) {
-        atomic_store(&seat_of(comm, indices, comm->rank).slot->users, 0);
+        nw_coll_slot_leave(seat_of(comm, indices, comm->rank).slot, users);
     }
     return NW_OK;
 }
@@ -191,10 +180,10 @@ void nw_slots_close(nw_group_t *group)
     for (int level = first_row(slots); level < slots->depth; level++)
         for (int part = 0; part < slots->rows[level].count; part++)
             if (part != slots->rows[level].own)
-                atomic_fetch_sub(&slots->rows[level].seats[part].slot->users, 1);
+                nw_coll_slot_leave(slots->rows[level].seats[part].slot, 1);
     if (slots->parent.slot)
-        atomic_fetch_sub(&slots->parent.slot->users, 1);
-    atomic_fetch_sub(&slots->own->users, 1);
+        nw_coll_slot_leave(slots->parent.slot, 1);
+    nw_coll_slot_leave(slots->own, 1);
     free(slots);
 }
 
@@ -285,7 +274,7 @@ NW_INLINE void wake_row(const row_t *row)
             nw_neighbour_wake(&row->seats[part].peer->route.neighbour);
 }
 
-NW_INLINE void post_up(meeting_t meeting, slot_t *own, const char *bytes)
+NW_INLINE void post_up(meeting_t meeting, nw_coll_slot_t *own, const char *bytes)
 {
     nw_cell_post(up_cell(own, meeting.number), nw_stamp(meeting.number, meeting.size), bytes,
                  meeting.size);
@@ -321,7 +310,7 @@ NW_OUT_OF_LINE static bool meet_through_tree(meeting_t meeting, const slots_t *s
                           : meet_parent(meeting, slots, in, out)))
         return false;
     for (int level = slots->led; level < slots->depth; level++) {
-        if (level == slots->led || level <= DOWN_CELLS)
+        if (level == slots->led || level <= NW_DOWN_CELLS)
             nw_cell_post(down_cell(slots->own, level), nw_stamp(meeting.number, meeting.size), out,
                          meeting.size);
         wake_row(&slots->rows[level]);

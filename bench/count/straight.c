@@ -1,10 +1,6 @@
 #include "bench/count/straight.h"
 
-#include "base/compiler.h"
-
-enum {
-    DOWN_CELLS = 4 /* as in a slot: the levels from this one down share the last */
-};
+#include "coll/cell.h"
 
 /* The topmost leaders poll each other's up cells, and a leader's children poll its down cells. */
 static size_t most_pollers_of(const nw_hierarchy_t *hierarchy)
@@ -13,7 +9,8 @@ static size_t most_pollers_of(const nw_hierarchy_t *hierarchy)
     size_t most = 0;
     size_t pollers = 0;
     for (int level = led > 1 ? led : 0; level < hierarchy->depth; level++) {
-        pollers = (level > DOWN_CELLS ? pollers : 0) + (size_t)hierarchy->levels[level].count - 1;
+        pollers =
+            (level > NW_DOWN_CELLS ? pollers : 0) + (size_t)hierarchy->levels[level].count - 1;
         most = nw_max_size(most, pollers);
     }
     return most;

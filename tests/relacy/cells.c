@@ -79,5 +79,30 @@ static void second_child(void)
     meet_leader(2);
 }
 
+static nw_coll_slot_t slot;
+
+static void start_with_three_users(void)
+{
+    atomic_init(&slot.users, 3);
+}
+
+/* It frees the communicator after one call, and takes the slot for another. */
+static void owner(void)
+{
+    post(&down, 1, 1);
+    nw_coll_slot_leave(&slot, 1);
+    while (!nw_coll_slot_try_take(&slot, 1))
+        sched_yield();
+    nw_cell_clear(&down);
+    post(&down, 1, 2);
+}
+
+static void late_reader(void)
+{
+    CHECK(read_cell(&down, 1) == 1);
+    nw_coll_slot_leave(&slot, 1);
+}
+
 SCENARIO(cells_of_equals_are_used_again, 3, start_cleared, first_equal, second_equal);
 SCENARIO(cells_go_up_and_down, 1, start_cleared, leader, first_child, second_child);
+SCENARIO(cells_are_handed_back, 3, start_with_three_users, owner, late_reader, late_reader);
