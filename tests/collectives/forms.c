@@ -173,13 +173,14 @@ static void run_together(exercise_t exercises[KINDS], int first)
     }
 }
 
+/* Each rank mixes the kinds in its own way, as Open MPI does within MPI_Comm_idup. */
 TEST_CASE(every_kind_is_under_way_at_once, EVERYONE)
 {
     exercise_t exercises[KINDS];
     for (unsigned size = 0; size < NW_COUNT_OF(blocks); size++) {
         for (int kind = 0; kind < KINDS; kind++)
             set_up(&exercises[kind], kind, blocks[size], size + 1);
-        run_together(exercises, 0);
+        run_together(exercises, size * 5 * me);
         for (int kind = 0; kind < KINDS; kind++)
             tear_down(&exercises[kind]);
     }

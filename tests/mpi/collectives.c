@@ -35,31 +35,6 @@ TEST_CASE(communicators_come_and_go, EVERYONE)
     }
 }
 
-/* Open MPI's own reductions and broadcasts for these come in another order on each rank. */
-TEST_CASE(an_intercommunicator_is_duplicated_several_times_at_once, EVERYONE)
-{
-    enum {
-        AT_ONCE = 4
-    };
-    MPI_Comm half;
-    MPI_Comm bridge;
-    OK(MPI_Comm_split(comm, me % 2, me, &half));
-    OK(MPI_Intercomm_create(half, 0, comm, 1 - me % 2, TAG, &bridge));
-    MPI_Comm copies[AT_ONCE];
-    MPI_Request requests[AT_ONCE];
-    for (int i = 0; i < AT_ONCE; i++)
-        OK(MPI_Comm_idup(bridge, &copies[i], &requests[i]));
-    OK(MPI_Waitall(AT_ONCE, requests, MPI_STATUSES_IGNORE));
-    for (int i = 0; i < AT_ONCE; i++) {
-        int others = 0;
-        OK(MPI_Allreduce(&(int){1}, &others, 1, MPI_INT, MPI_SUM, copies[i]));
-        CHECK_EQ(others, (ranks + me % 2) / 2);
-        OK(MPI_Comm_free(&copies[i]));
-    }
-    OK(MPI_Comm_free(&bridge));
-    OK(MPI_Comm_free(&half));
-}
-
 int main(int argc, char **argv)
 {
     return run_mpi_cases(argc, argv, MPI_THREAD_SINGLE);

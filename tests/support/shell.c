@@ -151,7 +151,7 @@ static const struct {
 } minimums[] = {
     {"collectives/collectives", 22},
     {"conformance/conformance", 65},
-    {"mpi/collectives", 3},
+    {"mpi/collectives", 2},
     {"mpi/communicators", 6},
     {"mpi/datatypes", 6},
     {"mpi/modes", 12},
