@@ -12,9 +12,12 @@ enum {
     LARGEST_MOVE = 32,
     /* From this size on, a block is worth a call to the library's copy kernels. */
     LONG_BLOCK = 256,
+    /* The same for a block on its own. Beyond it, memcpy may pick slow string instructions. */
+    LONG_LONE_BLOCK = 2 << 10,
     /* A tile of structs stays in the first-level cache while each of its fields is copied. */
     TILE_SIZE = 4 << 10,
     FEWEST_TILE_ROUNDS = 4,
+    COLUMNS_AT_ONCE = 8,
 };
 
 /* The packed side of a copy. */
@@ -77,10 +80,10 @@ NW_INLINE void copy_block(stream_t stream, uintptr_t place, size_t size)
 {
     char *const to = stream.is_packing ? stream.packed : nw_mpi_at(place, 0);
     const char *const from = stream.is_packing ? nw_mpi_at(place, 0) : stream.packed;
-    if (size < LARGEST_MOVE)
+    if (size <= NW_CACHE_LINE)
         nw_copy_short(to, from, size);
-    else if (size < LONG_BLOCK)
-        move(to, from, size, LARGEST_MOVE);
+    else if (size <= LONG_LONE_BLOCK)
+        memcpy(to, from, size);
     else
         copy_layout(stream, (places_t){place, 1, 0}, size);
 }
@@ -157,6 +160,43 @@ static size_t tile_rounds(const nw_mpi_list_t *list, places_t places)
     return (size_t)(TILE_SIZE / step);
 }
 
+/* The column, if the rounds are the columns of a matrix that each take a part of a cache line. */
+static const nw_mpi_loop_t *column_of(const nw_mpi_list_t *list, places_t places)
+{
+    if (list->kind != NW_MPI_LOOPS || list->length > 1 || list->loops->list ||
+        places.count < FEWEST_TILE_ROUNDS)
+        return NULL;
+    const size_t step = (size_t)labs(places.stride);
+    return step >= list->loops->size && step <= NW_CACHE_LINE / FEWEST_TILE_ROUNDS &&
+                   places.count * step <= (size_t)labs(list->loops->stride)
+               ? list->loops
+               : NULL;
+}
+
+NW_INLINE void move_rows(stream_t stream, const nw_mpi_loop_t *column, places_t row, size_t size,
+                         size_t width)
+{
+    const nw_mpi_loop_t rows = *column;
+    places_t packed = {(uintptr_t)stream.packed, row.count, (ptrdiff_t)(rows.count * size)};
+    for (size_t i = 0; i < rows.count; i++) {
+        move_strided(stream.is_packing ? packed : row, stream.is_packing ? row : packed, size,
+                     width);
+        packed.first += size;
+        row.first += (uintptr_t)rows.stride;
+    }
+}
+
+/* A transposition takes a few columns at a time, row by row, so that it fetches each line once. */
+static void copy_columns(stream_t stream, const nw_mpi_loop_t *column, places_t places)
+{
+    for (size_t done = 0; done < places.count; done += COLUMNS_AT_ONCE) {
+        const places_t row = {place_at(places, done) + (uintptr_t)column->offset,
+                              nw_min_size(COLUMNS_AT_ONCE, places.count - done), places.stride};
+        BY_SIZE(column->size, move_rows, after(stream, done * column->count * column->size), column,
+                row);
+    }
+}
+
 // NOLINTBEGIN(misc-no-recursion): as deep as the type's nesting
 static void copy_rounds(stream_t stream, const nw_mpi_loop_t *loop, uintptr_t first, size_t count);
 static void copy_range(stream_t stream, const nw_mpi_loop_t *loop, uintptr_t base, size_t skip,
@@ -182,8 +222,11 @@ static void copy_rounds(stream_t stream, const nw_mpi_loop_t *loop, uintptr_t fi
     const places_t places = {first, count, loop->stride};
     const nw_mpi_list_t *list = loop->list;
     const size_t tile = list ? tile_rounds(list, places) : 0;
+    const nw_mpi_loop_t *column = list ? column_of(list, places) : NULL;
     if (tile > 0)
         copy_tiles(stream, list, places, tile);
+    else if (column)
+        copy_columns(stream, column, places);
     else if (list)
         for (size_t i = 0; i < count; i++)
             copy_items(after(stream, i * loop->size), list, place_at(places, i), 0, list->length);

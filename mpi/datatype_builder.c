@@ -3,6 +3,7 @@
  * description, however many elements that names. */
 #include "mpi/datatype_builder.h"
 
+#include "base/compiler.h"
 #include "mpi/datatype_list.h"
 
 enum {
@@ -22,7 +23,17 @@ static bool is_block(const nw_mpi_loop_t *loop)
     return loop->count == 1 && !loop->list;
 }
 
-static void push(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence, nw_mpi_loop_t item)
+static bool grow(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence)
+{
+    const size_t capacity = 2 * sequence->capacity + MOST_UNROLLED;
+    nw_mpi_loop_t *items = reallocarray(sequence->items, capacity, sizeof *items);
+    if (items)
+        *sequence = (nw_mpi_sequence_t){items, sequence->length, capacity};
+    builder->has_failed |= !items;
+    return items;
+}
+
+NW_INLINE void push(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence, nw_mpi_loop_t item)
 {
     nw_mpi_loop_t *last = sequence->length > 0 ? &sequence->items[sequence->length - 1] : NULL;
     if (last && is_block(last) && is_block(&item) &&
@@ -30,17 +41,8 @@ static void push(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence, nw_mpi_
         last->size += item.size;
         return;
     }
-    if (sequence->length == sequence->capacity) {
-        const size_t capacity = 2 * sequence->capacity + MOST_UNROLLED;
-        nw_mpi_loop_t *items = reallocarray(sequence->items, capacity, sizeof *items);
-        if (!items) {
-            builder->has_failed = true;
-            return;
-        }
-        sequence->items = items;
-        sequence->capacity = capacity;
-    }
-    sequence->items[sequence->length++] = item;
+    if (sequence->length < sequence->capacity || grow(builder, sequence))
+        sequence->items[sequence->length++] = item;
 }
 
 void nw_mpi_append(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence, nw_mpi_loop_t loop)
@@ -88,7 +90,8 @@ static nw_mpi_list_t plan_list(const nw_mpi_sequence_t *sequence, size_t *size)
             list.kind = NW_MPI_LOOPS;
         if (i > 0)
             list.bounds = joint_bounds(list.bounds, nw_mpi_bounds(item));
-        list.unit = greatest_common_divisor(item->size, list.unit);
+        if (item->size != list.unit)
+            list.unit = greatest_common_divisor(item->size, list.unit);
         *size += item->count * item->size;
     }
     const size_t most = list.unit <= LARGEST_SPLIT_UNIT ? MOST_UNITS_PER_BLOCK * length : length;

@@ -75,6 +75,7 @@ foreach(source ${mpi_programs})
 endforeach()
 
 add_subdirectory(mpi/reference ${CMAKE_CURRENT_BINARY_DIR}/mpi_reference)
+add_subdirectory(datatypes)
 add_subdirectory(fault)
 add_subdirectory(verbs)
 

@@ -151,12 +151,13 @@ static const struct {
 } minimums[] = {
     {"collectives/collectives", 22},
     {"conformance/conformance", 65},
+    {"datatypes/datatype_compiler", 7},
     {"mpi/collectives", 2},
     {"mpi/communicators", 6},
     {"mpi/datatypes", 6},
     {"mpi/modes", 12},
     {"mpi/requests", 9},
-    {"mpi/threads", 6},
+    {"mpi/threads", 7},
     {"mpi/windows", 17},
     {"one_sided/one_sided", 39},
 };
