@@ -9,7 +9,7 @@ function(nearwire_add_plugin framework)
     set(plugin mca_${framework}_nearwire)
     add_library(${plugin} MODULE release.c ${ARGN})
     target_compile_definitions(${plugin} PRIVATE NW_PLUGIN="${framework}" NW_PLUGIN_${framework})
-    target_link_libraries(${plugin} PRIVATE nearwire nearwire_openmpi_internals)
+    target_link_libraries(${plugin} PRIVATE nearwire_mpi nearwire nearwire_openmpi_internals)
     nearwire_strict_warnings(${plugin})
     if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
         target_compile_options(${plugin} PRIVATE -mcx16) # for Open MPI's inline free lists

@@ -90,6 +90,7 @@ static int close_component(void)
 {
     const int result = leave_job();
     nw_coll_requests_close();
+    nw_ompi_forget_types();
     return result;
 }
 

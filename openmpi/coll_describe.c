@@ -29,21 +29,24 @@ static nw_coll_storage_t *storage_of(nw_coll_call_t *call, const nw_coll_buffer_
 }
 
 /* Copying a layout that has just been built would stall on the stores before it. */
-static inline void set_layout(nw_layout_t *layout, nw_mpi_buffer_t buffer, nw_mpi_walker_t *walker)
+static inline void set_layout(nw_coll_call_t *call, nw_layout_t *layout, nw_ompi_buffer_t buffer,
+                              nw_mpi_walker_t *walker)
 {
-    if (!nw_mpi_is_contiguous(buffer)) {
-        *layout = nw_mpi_layout(buffer, walker);
+    if (!nw_ompi_is_contiguous(buffer)) {
+        const bool is_prepared = nw_ompi_prepare(buffer);
+        call->lacks_memory |= !is_prepared;
+        *layout = is_prepared ? nw_mpi_layout(nw_ompi_compiled(buffer), walker) : (nw_layout_t){0};
         return;
     }
     layout->kind = NW_LAYOUT_CONTIGUOUS;
-    layout->size = nw_mpi_size(buffer);
-    layout->base = nw_mpi_first_byte(buffer);
+    layout->size = nw_ompi_size(buffer);
+    layout->base = nw_ompi_first_byte(buffer);
 }
 
 void nw_coll_set_whole(nw_coll_call_t *call, nw_coll_buffer_t *buffer, const void *address,
                        int count, ompi_datatype_t *datatype)
 {
-    set_layout(&buffer->layout, nw_mpi_buffer(address, (size_t)count, datatype),
+    set_layout(call, &buffer->layout, nw_ompi_buffer(address, (size_t)count, datatype),
                &storage_of(call, buffer)->walker);
 }
 
@@ -53,20 +56,20 @@ static ptrdiff_t extent_of(const ompi_datatype_t *datatype)
 }
 
 /* Without displacements, a block follows the `elements_before` it. */
-static nw_mpi_buffer_t block_at(const nw_coll_blocks_t *blocks, int index,
-                                ptrdiff_t elements_before)
+static nw_ompi_buffer_t block_at(const nw_coll_blocks_t *blocks, int index,
+                                 ptrdiff_t elements_before)
 {
     ompi_datatype_t *datatype = blocks->datatypes ? blocks->datatypes[index] : blocks->datatype;
     const ptrdiff_t displacement = blocks->wide_displacements ? blocks->wide_displacements[index]
                                    : blocks->displacements    ? blocks->displacements[index]
                                                               : elements_before;
-    return nw_mpi_buffer(
+    return nw_ompi_buffer(
         nw_mpi_at((uintptr_t)blocks->address,
                   blocks->datatypes ? displacement : displacement * extent_of(datatype)),
         (size_t)(blocks->counts ? blocks->counts[index] : blocks->count), datatype);
 }
 
-/* Blocks with gaps each get a walker, which can then resume where its last fragment ended. */
+/* Blocks with gaps each get a walker. */
 void nw_coll_set_blocks(nw_coll_call_t *call, nw_coll_buffer_t *buffer, int block_count,
                         const nw_coll_blocks_t *blocks)
 {
@@ -77,8 +80,8 @@ void nw_coll_set_blocks(nw_coll_call_t *call, nw_coll_buffer_t *buffer, int bloc
     const bool has_gaps =
         blocks->datatypes || !(blocks->datatype->super.flags & OPAL_DATATYPE_FLAG_NO_GAPS);
     if (!has_gaps && !blocks->counts) {
-        set_layout(&buffer->layout,
-                   nw_mpi_buffer(blocks->address, count * (size_t)blocks->count, blocks->datatype),
+        set_layout(call, &buffer->layout,
+                   nw_ompi_buffer(blocks->address, count * (size_t)blocks->count, blocks->datatype),
                    NULL);
         return;
     }
@@ -91,11 +94,11 @@ void nw_coll_set_blocks(nw_coll_call_t *call, nw_coll_buffer_t *buffer, int bloc
     nw_mpi_walker_t *walkers = (nw_mpi_walker_t *)(void *)(layouts + count);
     ptrdiff_t elements = 0;
     for (int i = 0; i < block_count; i++) {
-        const nw_mpi_buffer_t block = block_at(blocks, i, elements);
+        const nw_ompi_buffer_t block = block_at(blocks, i, elements);
         if (block.count == 0)
             layouts[i] = (nw_layout_t){.kind = NW_LAYOUT_CONTIGUOUS};
         else
-            set_layout(&layouts[i], block, has_gaps ? &walkers[i] : NULL);
+            set_layout(call, &layouts[i], block, has_gaps ? &walkers[i] : NULL);
         elements += (ptrdiff_t)block.count;
     }
     buffer->blocks = storage->blocks = layouts;
@@ -146,7 +149,7 @@ static void hold_datatype(ompi_datatype_t *datatype, bool holds)
 static void hold_layout(const nw_layout_t *layout, bool holds)
 {
     if (layout->kind == NW_LAYOUT_CUSTOM)
-        hold_datatype(((const nw_mpi_walker_t *)layout->base)->buffer.datatype, holds);
+        hold_datatype(((const nw_mpi_walker_t *)layout->base)->buffer.type->owner, holds);
 }
 
 static void hold_buffer(const nw_coll_buffer_t *buffer, const nw_coll_storage_t *storage,

@@ -29,13 +29,13 @@ static void apply_unpacked(void *context, const void *left, void *right, size_t 
     for (size_t done = 0; done < count; done += op->at_once) {
         const size_t part = count - done < op->at_once ? count - done : op->at_once;
         const size_t offset = done * op->datatype->super.size;
-        const nw_mpi_buffer_t result = nw_mpi_buffer(right_place, part, op->datatype);
-        const size_t size = nw_mpi_size(result);
-        nw_mpi_unpack(nw_mpi_buffer(left_place, part, op->datatype), 0, (const char *)left + offset,
-                      size);
-        nw_mpi_unpack(result, 0, (const char *)right + offset, size);
+        const nw_ompi_buffer_t result = nw_ompi_buffer(right_place, part, op->datatype);
+        const size_t size = nw_ompi_size(result);
+        nw_mpi_unpack(nw_ompi_compiled(nw_ompi_buffer(left_place, part, op->datatype)), 0,
+                      (const char *)left + offset, size);
+        nw_mpi_unpack(nw_ompi_compiled(result), 0, (const char *)right + offset, size);
         ompi_op_reduce(op->op, left_place, right_place, part, op->datatype);
-        nw_mpi_pack(result, 0, (char *)right + offset, size);
+        nw_mpi_pack(nw_ompi_compiled(result), 0, (char *)right + offset, size);
     }
 }
 
@@ -51,7 +51,7 @@ static void make_room_to_unpack(nw_coll_call_t *call, size_t count)
     op->gap = start & -ALIGNMENT;
     op->half = (size_t)((end - op->gap + ALIGNMENT - 1) & -ALIGNMENT);
     op->unpacked = malloc(2 * op->half);
-    call->lacks_memory |= !op->unpacked;
+    call->lacks_memory |= !op->unpacked || !nw_ompi_type(op->datatype);
 }
 
 /* A sum of complex numbers is one of their parts. */

@@ -38,7 +38,7 @@ static kind_t kind_of(const ompi_datatype_t *datatype)
     }
 }
 
-bool nw_mpi_type(const ompi_datatype_t *datatype, nw_type_t *type)
+bool nw_mpi_element_type(const ompi_datatype_t *datatype, nw_type_t *type)
 {
     if (!ompi_datatype_is_predefined(datatype) || datatype->id >= OMPI_DATATYPE_MPI_MAX_PREDEFINED)
         return false;
@@ -81,6 +81,6 @@ static bool find_op(const ompi_op_t *mpi_op, nw_op_t *op)
 bool nw_mpi_reduction(const ompi_datatype_t *datatype, const ompi_op_t *mpi_op, nw_type_t *type,
                       nw_op_t *op)
 {
-    return nw_mpi_type(datatype, type) && find_op(mpi_op, op) &&
+    return nw_mpi_element_type(datatype, type) && find_op(mpi_op, op) &&
            (*type < NW_FLOAT || *op < NW_LOGICAL_AND);
 }

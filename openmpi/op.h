@@ -11,7 +11,7 @@
 #include <stdbool.h>
 
 /* Returns false if nearwire has no equivalent. Only predefined datatypes have one. */
-bool nw_mpi_type(const ompi_datatype_t *datatype, nw_type_t *type);
+bool nw_mpi_element_type(const ompi_datatype_t *datatype, nw_type_t *type);
 
 /* False too if nearwire lacks the operation, or if that does not take the type. */
 bool nw_mpi_reduction(const ompi_datatype_t *datatype, const ompi_op_t *mpi_op, nw_type_t *type,

@@ -22,7 +22,7 @@ typedef struct nw_osc_module {
 typedef struct nw_osc_target {
     ompi_win_t *window;
     int rank;
-    nw_mpi_buffer_t data;
+    nw_ompi_buffer_t data;
 } nw_osc_target_t;
 
 static inline nw_osc_module_t *nw_osc_module(const ompi_win_t *window)
@@ -80,16 +80,17 @@ struct nw_osc_transfer {
     nw_osc_piece_fn *access;
     /* Optional: accesses all `size` bytes at once, if the target is mapped and its pieces are
      * short. */
-    nw_result_t (*access_all)(const nw_osc_transfer_t *transfer, nw_mpi_buffer_t mapped,
+    nw_result_t (*access_all)(const nw_osc_transfer_t *transfer, nw_ompi_buffer_t mapped,
                               size_t size);
     const void *context;
     const char *in; /* packed; nw_osc_transfer sets these two */
     char *out;
 };
 
-/* `in` is sent to the target, as far as it fits, and `out` gets its data; either may be NULL. */
-int nw_osc_transfer(nw_osc_transfer_t *transfer, const nw_mpi_buffer_t *in,
-                    const nw_mpi_buffer_t *out);
+/* `in` is sent to the target, as far as it fits, and `out` gets its data; either may be NULL.
+ * All three must have been prepared. */
+int nw_osc_transfer(nw_osc_transfer_t *transfer, const nw_ompi_buffer_t *in,
+                    const nw_ompi_buffer_t *out);
 
 /* Checks all that the target's datatype spans. *place is where its address is mapped, or NULL. */
 nw_result_t nw_osc_reach(const nw_osc_target_t *target, void **place);

@@ -197,12 +197,20 @@ static int finalize(void)
     return OMPI_SUCCESS;
 }
 
+/* Not in finalize, which comes while messages may still use a type that was compiled here. */
+static int close_component(void)
+{
+    nw_ompi_forget_types();
+    return OMPI_SUCCESS;
+}
+
 NW_API ompi_osc_base_component_t mca_osc_nearwire_component = {
     .osc_version =
         {
             OMPI_OSC_BASE_VERSION_3_0_0,
             NW_COMPONENT_IDENTITY,
             .mca_open_component = nw_mpi_check_release,
+            .mca_close_component = close_component,
         },
     .osc_init = init,
     .osc_query = query,

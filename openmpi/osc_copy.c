@@ -10,59 +10,62 @@ static nw_result_t copy_piece(const nw_osc_transfer_t *transfer, size_t offset, 
 }
 
 /* One pass is enough if the target is mapped and either side has no gaps. */
-static bool copy_in_one_pass(nw_mpi_buffer_t to, nw_mpi_buffer_t from)
+static bool copy_in_one_pass(nw_ompi_buffer_t to, nw_ompi_buffer_t from)
 {
-    const size_t size = nw_mpi_size(from);
-    if (nw_mpi_is_contiguous(to))
-        nw_mpi_pack(from, 0, nw_mpi_first_byte(to), size);
-    else if (nw_mpi_is_contiguous(from))
-        nw_mpi_unpack(to, 0, nw_mpi_first_byte(from), size);
+    const size_t size = nw_ompi_size(from);
+    if (nw_ompi_is_contiguous(to))
+        nw_mpi_pack(nw_ompi_compiled(from), 0, nw_ompi_first_byte(to), size);
+    else if (nw_ompi_is_contiguous(from))
+        nw_mpi_unpack(nw_ompi_compiled(to), 0, nw_ompi_first_byte(from), size);
     else
         return false;
     return true;
 }
 
-__attribute__((always_inline)) static inline int copy_bytes(nw_mpi_buffer_t own,
+__attribute__((always_inline)) static inline int copy_bytes(nw_ompi_buffer_t own,
                                                             nw_osc_target_t target, bool is_put)
 {
     nw_win_t *win = nw_osc_win(target.window);
-    const size_t offset = (uintptr_t)nw_mpi_first_byte(target.data);
-    const size_t size = nw_mpi_size(own);
-    return nw_osc_result(is_put ? nw_put(win, target.rank, offset, nw_mpi_first_byte(own), size)
-                                : nw_get(win, target.rank, offset, nw_mpi_first_byte(own), size));
+    const size_t offset = (uintptr_t)nw_ompi_first_byte(target.data);
+    const size_t size = nw_ompi_size(own);
+    return nw_osc_result(is_put ? nw_put(win, target.rank, offset, nw_ompi_first_byte(own), size)
+                                : nw_get(win, target.rank, offset, nw_ompi_first_byte(own), size));
 }
 
 /* The data is larger than its destination. Without gaps, osc/rdma goes by the origin's size. */
-static int copy_too_much(nw_mpi_buffer_t own, nw_osc_target_t target, bool is_put)
+static int copy_too_much(nw_ompi_buffer_t own, nw_osc_target_t target, bool is_put)
 {
-    if (nw_osc_has_rules_of_sm(target.window->w_flavor) || !nw_mpi_is_contiguous(own) ||
-        !nw_mpi_is_contiguous(target.data))
+    if (nw_osc_has_rules_of_sm(target.window->w_flavor) || !nw_ompi_is_contiguous(own) ||
+        !nw_ompi_is_contiguous(target.data))
         return MPI_ERR_TRUNCATE;
     return copy_bytes(own, target, is_put);
 }
 
-__attribute__((noinline)) static int copy_with_gaps(const nw_mpi_buffer_t *own,
+__attribute__((noinline)) static int copy_with_gaps(const nw_ompi_buffer_t *own,
                                                     const nw_osc_target_t *target, bool is_put)
 {
-    if (nw_mpi_size(is_put ? *own : target->data) > nw_mpi_size(is_put ? target->data : *own))
+    if (nw_ompi_size(is_put ? *own : target->data) > nw_ompi_size(is_put ? target->data : *own))
         return copy_too_much(*own, *target, is_put);
+    if (!nw_ompi_prepare(*own) || !nw_ompi_prepare(target->data))
+        return MPI_ERR_NO_MEM;
     void *place = NULL;
     const nw_result_t result = nw_osc_reach(target, &place);
     if (result != NW_OK)
         return nw_osc_result(result);
-    const nw_mpi_buffer_t mapped = nw_mpi_buffer(place, target->data.count, target->data.datatype);
+    const nw_ompi_buffer_t mapped =
+        nw_ompi_buffer(place, target->data.count, target->data.datatype);
     if (place && (is_put ? copy_in_one_pass(mapped, *own) : copy_in_one_pass(*own, mapped)))
         return MPI_SUCCESS;
     nw_osc_transfer_t transfer = {.target = *target, .access = copy_piece};
     return nw_osc_transfer(&transfer, is_put ? own : NULL, is_put ? NULL : own);
 }
 
-__attribute__((always_inline)) static inline int copy(nw_mpi_buffer_t own, nw_osc_target_t target,
+__attribute__((always_inline)) static inline int copy(nw_ompi_buffer_t own, nw_osc_target_t target,
                                                       bool is_put)
 {
-    if (OPAL_UNLIKELY(!nw_mpi_is_contiguous(own) || !nw_mpi_is_contiguous(target.data) ||
-                      nw_mpi_size(own) != nw_mpi_size(target.data)))
-        return copy_with_gaps(&(nw_mpi_buffer_t){own.address, own.count, own.datatype},
+    if (OPAL_UNLIKELY(!nw_ompi_is_contiguous(own) || !nw_ompi_is_contiguous(target.data) ||
+                      nw_ompi_size(own) != nw_ompi_size(target.data)))
+        return copy_with_gaps(&(nw_ompi_buffer_t){own.address, own.count, own.datatype},
                               &(nw_osc_target_t){target.window, target.rank, target.data}, is_put);
     return copy_bytes(own, target, is_put);
 }
@@ -71,14 +74,14 @@ static int put(const void *data, int count, ompi_datatype_t *datatype, int rank,
                ptrdiff_t displacement, int target_count, ompi_datatype_t *target_datatype,
                ompi_win_t *window)
 {
-    return copy(nw_mpi_buffer(data, (size_t)count, datatype),
+    return copy(nw_ompi_buffer(data, (size_t)count, datatype),
                 nw_osc_target(window, rank, displacement, target_count, target_datatype), true);
 }
 
 static int get(void *data, int count, ompi_datatype_t *datatype, int rank, ptrdiff_t displacement,
                int target_count, ompi_datatype_t *target_datatype, ompi_win_t *window)
 {
-    return copy(nw_mpi_buffer(data, (size_t)count, datatype),
+    return copy(nw_ompi_buffer(data, (size_t)count, datatype),
                 nw_osc_target(window, rank, displacement, target_count, target_datatype), false);
 }
 

@@ -127,7 +127,8 @@ static nw_result_t update_pair(const nw_osc_transfer_t *transfer, size_t offset,
     if (!packed)
         return nw_accumulate(win, rank, offset, NULL, earlier, custom.unit, NW_UINT8, NW_NO_OP);
     char operand[LARGEST_ELEMENT] = {0};
-    nw_mpi_unpack(nw_mpi_buffer(operand, 1, operation->element), 0, packed, operation->unit);
+    nw_mpi_unpack(nw_ompi_compiled(nw_ompi_buffer(operand, 1, operation->element)), 0, packed,
+                  operation->unit);
     return nw_accumulate_custom(win, rank, offset, operand, earlier, 1, custom.unit, custom.code);
 }
 
@@ -148,7 +149,8 @@ static nw_result_t update_pairs(const nw_osc_transfer_t *transfer, size_t offset
         if (result == NW_OK && transfer->out)
             result = nw_win_flush_local(win, rank);
         if (result == NW_OK && transfer->out)
-            nw_mpi_pack(nw_mpi_buffer(earlier, 1, operation->element), 0, transfer->out + at, unit);
+            nw_mpi_pack(nw_ompi_compiled(nw_ompi_buffer(earlier, 1, operation->element)), 0,
+                        transfer->out + at, unit);
     }
     return result;
 }
@@ -218,24 +220,24 @@ static void add_run(void *context, const nw_layout_t *run)
     }
 }
 
-static nw_result_t update_scattered(const nw_osc_transfer_t *transfer, nw_mpi_buffer_t mapped,
+static nw_result_t update_scattered(const nw_osc_transfer_t *transfer, nw_ompi_buffer_t mapped,
                                     size_t size)
 {
     const operation_t *operation = transfer->context;
     struct iovec blocks[BLOCKS_AT_ONCE];
     batch_t batch = {.transfer = transfer, .blocks = blocks};
     nw_mpi_walker_t walker;
-    nw_layout_t places = nw_mpi_layout(mapped, &walker);
+    nw_layout_t places = nw_mpi_layout(nw_ompi_compiled(mapped), &walker);
     places.size = size - size % operation->unit;
-    if (nw_mpi_is_subarray(mapped))
+    if (nw_mpi_is_disjoint(nw_ompi_compiled(mapped)))
         update_places(&batch, &places);
     else
-        nw_mpi_visit(mapped, places.size, add_run, &batch);
+        nw_mpi_visit(nw_ompi_compiled(mapped), places.size, add_run, &batch);
     flush_batch(&batch);
     return batch.result;
 }
 
-static bool are_arrays_of_pairs(nw_mpi_buffer_t in, nw_mpi_buffer_t target,
+static bool are_arrays_of_pairs(nw_ompi_buffer_t in, nw_ompi_buffer_t target,
                                 const ompi_datatype_t *element)
 {
     return element && has_gap(element) && in.datatype == element && target.datatype == element &&
@@ -244,7 +246,7 @@ static bool are_arrays_of_pairs(nw_mpi_buffer_t in, nw_mpi_buffer_t target,
 
 /* Combines an array of pairs in one update, gaps and all, and leaves the last pair in `in` and
  * `target`: its padding may lie outside the window. */
-static nw_result_t combine_all_but_last(nw_mpi_buffer_t *in, nw_osc_target_t *target,
+static nw_result_t combine_all_but_last(nw_ompi_buffer_t *in, nw_osc_target_t *target,
                                         const operation_t *operation)
 {
     custom_t custom = operation->custom;
@@ -254,21 +256,26 @@ static nw_result_t combine_all_but_last(nw_mpi_buffer_t *in, nw_osc_target_t *ta
     if (result == NW_OK)
         result =
             nw_accumulate_custom(nw_osc_win(target->window), target->rank, target->data.address,
-                                 nw_mpi_first_byte(*in), NULL, count, custom.unit, custom.code);
+                                 nw_ompi_first_byte(*in), NULL, count, custom.unit, custom.code);
     in->address += count * custom.unit;
     target->data.address += count * custom.unit;
     in->count = target->data.count = 1;
     return result;
 }
 
-static int update(nw_mpi_buffer_t in, const nw_mpi_buffer_t *out, nw_osc_target_t target,
+static int update(nw_ompi_buffer_t in, const nw_ompi_buffer_t *out, nw_osc_target_t target,
                   ompi_op_t *op)
 {
     operation_t operation = {0};
-    const int result =
-        nw_mpi_size(target.data) > 0 ? describe(op, target.data.datatype, &operation) : MPI_SUCCESS;
+    const int result = nw_ompi_size(target.data) > 0
+                           ? describe(op, target.data.datatype, &operation)
+                           : MPI_SUCCESS;
     if (result != MPI_SUCCESS)
         return result;
+    if ((op != MPI_NO_OP && !nw_ompi_prepare(in)) || (out && !nw_ompi_prepare(*out)) ||
+        !nw_ompi_prepare(target.data) ||
+        (operation.element && !nw_ompi_prepare(nw_ompi_buffer(NULL, 1, operation.element))))
+        return MPI_ERR_NO_MEM;
     if (!out && op != MPI_REPLACE && are_arrays_of_pairs(in, target.data, operation.element)) {
         const nw_result_t outcome = combine_all_but_last(&in, &target, &operation);
         if (outcome != NW_OK)
@@ -285,7 +292,7 @@ static int accumulate(const void *data, int count, ompi_datatype_t *datatype, in
                       ptrdiff_t displacement, int target_count, ompi_datatype_t *target_datatype,
                       ompi_op_t *op, ompi_win_t *window)
 {
-    return update(nw_mpi_buffer(data, (size_t)count, datatype), NULL,
+    return update(nw_ompi_buffer(data, (size_t)count, datatype), NULL,
                   nw_osc_target(window, rank, displacement, target_count, target_datatype), op);
 }
 
@@ -294,8 +301,8 @@ static int get_accumulate(const void *data, int count, ompi_datatype_t *datatype
                           ptrdiff_t displacement, int target_count,
                           ompi_datatype_t *target_datatype, ompi_op_t *op, ompi_win_t *window)
 {
-    const nw_mpi_buffer_t out = nw_mpi_buffer(result, (size_t)result_count, result_datatype);
-    return update(nw_mpi_buffer(data, (size_t)count, datatype), &out,
+    const nw_ompi_buffer_t out = nw_ompi_buffer(result, (size_t)result_count, result_datatype);
+    return update(nw_ompi_buffer(data, (size_t)count, datatype), &out,
                   nw_osc_target(window, rank, displacement, target_count, target_datatype), op);
 }
 
@@ -326,7 +333,7 @@ static int fetch_and_op(const void *data, void *result, ompi_datatype_t *datatyp
     nw_type_t type = NW_UINT8;
     nw_op_t op = mpi_op == MPI_REPLACE ? NW_REPLACE : NW_NO_OP;
     if (!(mpi_op == MPI_REPLACE || mpi_op == MPI_NO_OP
-              ? nw_mpi_type(datatype, &type)
+              ? nw_mpi_element_type(datatype, &type)
               : nw_mpi_reduction(datatype, mpi_op, &type, &op)))
         return get_accumulate(data, 1, datatype, result, 1, datatype, rank, displacement, 1,
                               datatype, mpi_op, window);
@@ -338,12 +345,12 @@ static int compare_and_swap(const void *desired, const void *expected, void *res
                             ompi_datatype_t *datatype, int rank, ptrdiff_t displacement,
                             ompi_win_t *window)
 {
-    const nw_mpi_buffer_t target = nw_osc_target(window, rank, displacement, 1, datatype).data;
-    if (!nw_mpi_is_contiguous(target) || datatype->super.true_lb != 0 ||
-        nw_mpi_size(target) > NW_UNIT_MAX)
+    const nw_ompi_buffer_t target = nw_osc_target(window, rank, displacement, 1, datatype).data;
+    if (!nw_ompi_is_contiguous(target) || datatype->super.true_lb != 0 ||
+        nw_ompi_size(target) > NW_UNIT_MAX)
         return MPI_ERR_TYPE;
     return nw_osc_result(nw_compare_and_swap(nw_osc_win(window), rank, target.address, expected,
-                                             desired, result, nw_mpi_size(target)));
+                                             desired, result, nw_ompi_size(target)));
 }
 
 void nw_osc_add_updates(ompi_osc_base_module_t *module)

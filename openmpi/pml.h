@@ -19,7 +19,7 @@ static_assert(NW_ANY_SOURCE == MPI_ANY_SOURCE && NW_ANY_TAG == MPI_ANY_TAG,
 
 /* The arguments of a send or a receive, which a persistent request keeps. */
 typedef struct nw_pml_call {
-    nw_mpi_buffer_t buffer;
+    nw_ompi_buffer_t buffer;
     int peer;
     int tag;
     mca_pml_base_send_mode_t mode;

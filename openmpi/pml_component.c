@@ -125,6 +125,7 @@ static int finalize(void)
     nw_pml_give_back_waiting();
     const nw_result_t result = nw_finalize();
     nw_pml_requests_close();
+    nw_ompi_forget_types();
     return nw_mpi_result(result);
 }
 

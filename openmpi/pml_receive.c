@@ -13,12 +13,14 @@ static int wait_for(nw_result_t started, nw_request_t *request, ompi_status_publ
     return report(started == NW_OK ? nw_wait(&request, &outcome) : started, &outcome, status);
 }
 
-__attribute__((noinline)) static int receive_scattered(nw_comm_t *comm, nw_mpi_buffer_t buffer,
+__attribute__((noinline)) static int receive_scattered(nw_comm_t *comm, nw_ompi_buffer_t buffer,
                                                        int source, int tag,
                                                        ompi_status_public_t *status)
 {
+    if (!nw_ompi_prepare(buffer))
+        return MPI_ERR_NO_MEM;
     nw_mpi_walker_t walker;
-    const nw_layout_t layout = nw_mpi_layout(buffer, &walker);
+    const nw_layout_t layout = nw_mpi_layout(nw_ompi_compiled(buffer), &walker);
     nw_request_t *request = NULL;
     const nw_result_t started = nw_irecv_layout(comm, source, tag, &layout, &request);
     return wait_for(started, request, status);
@@ -27,12 +29,12 @@ __attribute__((noinline)) static int receive_scattered(nw_comm_t *comm, nw_mpi_b
 int nw_pml_recv(void *data, size_t count, ompi_datatype_t *datatype, int source, int tag,
                 ompi_communicator_t *comm, ompi_status_public_t *status)
 {
-    const nw_mpi_buffer_t buffer = nw_mpi_buffer(data, count, datatype);
-    if (!nw_mpi_is_contiguous(buffer))
+    const nw_ompi_buffer_t buffer = nw_ompi_buffer(data, count, datatype);
+    if (!nw_ompi_is_contiguous(buffer))
         return receive_scattered(nw_pml_comm(comm), buffer, source, tag, status);
     nw_status_t outcome = {0};
     const nw_result_t result =
-        nw_recv(nw_pml_comm(comm), source, tag, nw_mpi_first_byte(buffer), nw_mpi_size(buffer),
+        nw_recv(nw_pml_comm(comm), source, tag, nw_ompi_first_byte(buffer), nw_ompi_size(buffer),
                 status == MPI_STATUS_IGNORE ? NULL : &outcome);
     return report(result, &outcome, status);
 }
@@ -40,18 +42,21 @@ int nw_pml_recv(void *data, size_t count, ompi_datatype_t *datatype, int source,
 __attribute__((noinline)) static int start_scattered(nw_pml_request_t *request, nw_comm_t *comm,
                                                      int source, int tag)
 {
-    const nw_layout_t layout = nw_mpi_layout(request->call.buffer, &request->walker);
+    if (!nw_ompi_prepare(request->call.buffer))
+        return MPI_ERR_NO_MEM;
+    const nw_layout_t layout =
+        nw_mpi_layout(nw_ompi_compiled(request->call.buffer), &request->walker);
     return nw_mpi_result(nw_irecv_layout(comm, source, tag, &layout, &request->inner));
 }
 
 static inline int start_receive(nw_pml_request_t *request, int source, int tag)
 {
     nw_comm_t *comm = nw_pml_comm(request->base.req_mpi_object.comm);
-    const nw_mpi_buffer_t buffer = request->call.buffer;
-    if (!nw_mpi_is_contiguous(buffer))
+    const nw_ompi_buffer_t buffer = request->call.buffer;
+    if (!nw_ompi_is_contiguous(buffer))
         return start_scattered(request, comm, source, tag);
-    return nw_mpi_result(nw_irecv(comm, source, tag, nw_mpi_first_byte(buffer), nw_mpi_size(buffer),
-                                  &request->inner));
+    return nw_mpi_result(nw_irecv(comm, source, tag, nw_ompi_first_byte(buffer),
+                                  nw_ompi_size(buffer), &request->inner));
 }
 
 int nw_pml_irecv(void *data, size_t count, ompi_datatype_t *datatype, int source, int tag,
@@ -72,7 +77,7 @@ int nw_pml_irecv_init(void *data, size_t count, ompi_datatype_t *datatype, int s
                       ompi_communicator_t *comm, ompi_request_t **handle)
 {
     const nw_pml_call_t call = {
-        .buffer = nw_mpi_buffer(data, count, datatype), .peer = source, .tag = tag};
+        .buffer = nw_ompi_buffer(data, count, datatype), .peer = source, .tag = tag};
     return nw_pml_request_persistent(comm, &call, start_persistent, handle);
 }
 
@@ -131,11 +136,13 @@ int nw_pml_improbe(int source, int tag, ompi_communicator_t *comm, int *found,
     return result;
 }
 
-static nw_result_t start_matched(ompi_message_t **handle, nw_mpi_buffer_t buffer,
+static nw_result_t start_matched(ompi_message_t **handle, nw_ompi_buffer_t buffer,
                                  nw_mpi_walker_t *walker, nw_request_t **request)
 {
+    if (!nw_ompi_prepare(buffer))
+        return NW_ERR_NO_MEMORY;
     ompi_message_t *message = *handle;
-    const nw_layout_t layout = nw_mpi_layout(buffer, walker);
+    const nw_layout_t layout = nw_mpi_layout(nw_ompi_compiled(buffer), walker);
     const nw_result_t result = nw_imrecv_layout(message->req_ptr, &layout, request);
     if (result == NW_OK) {
         OBJ_RELEASE(message->comm);
@@ -151,14 +158,14 @@ int nw_pml_mrecv(void *data, size_t count, ompi_datatype_t *datatype, ompi_messa
     nw_mpi_walker_t walker;
     nw_request_t *request = NULL;
     const nw_result_t started =
-        start_matched(message, nw_mpi_buffer(data, count, datatype), &walker, &request);
+        start_matched(message, nw_ompi_buffer(data, count, datatype), &walker, &request);
     return wait_for(started, request, status);
 }
 
 int nw_pml_imrecv(void *data, size_t count, ompi_datatype_t *datatype, ompi_message_t **message,
                   ompi_request_t **handle)
 {
-    const nw_mpi_buffer_t buffer = nw_mpi_buffer(data, count, datatype);
+    const nw_ompi_buffer_t buffer = nw_ompi_buffer(data, count, datatype);
     nw_pml_request_t *request = nw_pml_request_new((*message)->comm, data, count, datatype);
     if (!request)
         return MPI_ERR_NO_MEM;

@@ -157,7 +157,7 @@ inline nw_pml_request_t *nw_pml_request_new(ompi_communicator_t *comm, const voi
     request->base.req_mpi_object.comm = comm;
     request->holders = 1;
     request->inner = NULL;
-    request->call.buffer = nw_mpi_buffer(data, count, datatype);
+    request->call.buffer = nw_ompi_buffer(data, count, datatype);
     OBJ_RETAIN(comm);
     OMPI_DATATYPE_RETAIN(datatype);
     return request;

@@ -46,7 +46,9 @@ static int send_buffered(nw_comm_t *comm, const nw_pml_call_t *call, const nw_la
 static int start_send(nw_comm_t *comm, const nw_pml_call_t *call, nw_mpi_walker_t *walker,
                       nw_request_t **request)
 {
-    const nw_layout_t layout = nw_mpi_layout(call->buffer, walker);
+    if (!nw_ompi_prepare(call->buffer))
+        return MPI_ERR_NO_MEM;
+    const nw_layout_t layout = nw_mpi_layout(nw_ompi_compiled(call->buffer), walker);
     if (call->mode == MCA_PML_BASE_SEND_BUFFERED)
         return send_buffered(comm, call, &layout);
     const unsigned flags = call->mode == MCA_PML_BASE_SEND_SYNCHRONOUS ? NW_SEND_SYNC : 0;
@@ -59,9 +61,9 @@ static int start_request(nw_pml_request_t *request)
                       &request->walker, &request->inner);
 }
 
-static bool is_plain(nw_mpi_buffer_t buffer, mca_pml_base_send_mode_t mode)
+static bool is_plain(nw_ompi_buffer_t buffer, mca_pml_base_send_mode_t mode)
 {
-    return mode == MCA_PML_BASE_SEND_STANDARD && nw_mpi_is_contiguous(buffer);
+    return mode == MCA_PML_BASE_SEND_STANDARD && nw_ompi_is_contiguous(buffer);
 }
 
 __attribute__((noinline)) static int send_and_wait(nw_comm_t *comm, nw_pml_call_t call)
@@ -75,11 +77,11 @@ __attribute__((noinline)) static int send_and_wait(nw_comm_t *comm, nw_pml_call_
 int nw_pml_send(const void *data, size_t count, ompi_datatype_t *datatype, int dest, int tag,
                 mca_pml_base_send_mode_t mode, ompi_communicator_t *comm)
 {
-    const nw_mpi_buffer_t buffer = nw_mpi_buffer(data, count, datatype);
+    const nw_ompi_buffer_t buffer = nw_ompi_buffer(data, count, datatype);
     if (!is_plain(buffer, mode))
         return send_and_wait(nw_pml_comm(comm), (nw_pml_call_t){buffer, dest, tag, mode});
     return nw_mpi_result(
-        nw_send(nw_pml_comm(comm), dest, tag, nw_mpi_first_byte(buffer), nw_mpi_size(buffer)));
+        nw_send(nw_pml_comm(comm), dest, tag, nw_ompi_first_byte(buffer), nw_ompi_size(buffer)));
 }
 
 /* `started` is the send if it is under way already. */
@@ -100,11 +102,12 @@ __attribute__((noinline)) static int isend_with_request(ompi_communicator_t *com
 int nw_pml_isend(const void *data, size_t count, ompi_datatype_t *datatype, int dest, int tag,
                  mca_pml_base_send_mode_t mode, ompi_communicator_t *comm, ompi_request_t **handle)
 {
-    const nw_mpi_buffer_t buffer = nw_mpi_buffer(data, count, datatype);
+    const nw_ompi_buffer_t buffer = nw_ompi_buffer(data, count, datatype);
     nw_request_t *started = NULL;
     if (is_plain(buffer, mode)) {
-        const nw_result_t result = nw_isend(nw_pml_comm(comm), dest, tag, nw_mpi_first_byte(buffer),
-                                            nw_mpi_size(buffer), &started);
+        const nw_result_t result =
+            nw_isend(nw_pml_comm(comm), dest, tag, nw_ompi_first_byte(buffer), nw_ompi_size(buffer),
+                     &started);
         if (!started) {
             *handle = &ompi_request_empty;
             return nw_mpi_result(result);
@@ -117,6 +120,6 @@ int nw_pml_isend_init(const void *data, size_t count, ompi_datatype_t *datatype,
                       mca_pml_base_send_mode_t mode, ompi_communicator_t *comm,
                       ompi_request_t **handle)
 {
-    const nw_pml_call_t call = {nw_mpi_buffer(data, count, datatype), dest, tag, mode};
+    const nw_pml_call_t call = {nw_ompi_buffer(data, count, datatype), dest, tag, mode};
     return nw_pml_request_persistent(comm, &call, start_request, handle);
 }

@@ -32,6 +32,43 @@ TEST_CASE(threads_exchange_within_a_rank, ALONE)
     run_threads(THREADS, exchange_on_own_tag);
 }
 
+static MPI_Datatype shared_types[200];
+
+static void use_shared_types(int thread)
+{
+    for (int i = 0; i < (int)NW_COUNT_OF(shared_types); i++) {
+        const int sent[] = {i, -1, thread, i + thread};
+        int received[3];
+        OK(MPI_Sendrecv(sent, 1, shared_types[i], me, thread, received, 3, MPI_INT, me, thread,
+                        comm, MPI_STATUS_IGNORE));
+        CHECK(received[0] == i && received[1] == thread && received[2] == i + thread);
+    }
+}
+
+static int count_deletion(MPI_Datatype type, int key, void *count, void *unused)
+{
+    (void)type, (void)key, (void)unused;
+    ++*(size_t *)count;
+    return MPI_SUCCESS;
+}
+
+TEST_CASE(threads_are_first_to_use_a_type_which_ends_as_usual, ALONE)
+{
+    size_t deleted = 0;
+    int key = MPI_KEYVAL_INVALID;
+    OK(MPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, count_deletion, &key, NULL));
+    for (size_t i = 0; i < NW_COUNT_OF(shared_types); i++) {
+        OK(MPI_Type_indexed(2, (int[]){1, 2}, (int[]){0, 2}, MPI_INT, &shared_types[i]));
+        OK(MPI_Type_commit(&shared_types[i]));
+        OK(MPI_Type_set_attr(shared_types[i], key, &deleted));
+    }
+    run_threads(THREADS, use_shared_types);
+    for (size_t i = 0; i < NW_COUNT_OF(shared_types); i++)
+        OK(MPI_Type_free(&shared_types[i]));
+    CHECK_EQ(deleted, NW_COUNT_OF(shared_types));
+    OK(MPI_Type_free_keyval(&key));
+}
+
 static void restart_and_free_requests(int thread)
 {
     static char attached[THREADS * LARGE];
