@@ -39,6 +39,7 @@ nearwire_add_libraries()
 
 add_subdirectory(mpi)
 add_subdirectory(openmpi)
+add_subdirectory(preload)
 if(NEARWIRE_COMMAND)
     nearwire_require(ELF libelf libelf-dev)
     nearwire_require(JSON json-c libjson-c-dev)

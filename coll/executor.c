@@ -1,6 +1,7 @@
 #include "coll/executor.h"
 
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "coll/algorithms/algorithms.h"
 #include "coll/revoke.h"
 #include "coll/steps.h"
@@ -136,9 +137,12 @@ static void abandon_shares(nw_operation_t *operation)
 
 NW_COLD static nw_result_t report_failure(nw_group_t *group)
 {
+    const bool is_standing_in = nw_engine.progress_thread.is_standing_in;
+    nw_engine.progress_thread.is_standing_in = false;
     nw_engine_unlock();
     const nw_result_t result = nw_group_report(group);
     nw_engine_lock();
+    nw_engine.progress_thread.is_standing_in = is_standing_in;
     return result;
 }
 
@@ -209,7 +213,12 @@ static bool advance_in_background(nw_operation_t *operation)
         return false;
     begin_wait(operation, awaited);
     awaited->is_watched = true;
-    awaited->notification.run = resume;
+    /* A preloaded host may wait for another rank without ever driving nearwire. */
+    awaited->notification = (nw_deferred_t){
+        .run = resume,
+        .is_self_contained = nw_engine.host.is_preloaded && !(nw_is_reduction(&operation->call) &&
+                                                              operation->call.reduction.function),
+    };
     awaited->notify_context = operation;
     return true;
 }
@@ -219,6 +228,8 @@ static void resume(nw_deferred_t *notification)
     nw_request_t *awaited = NW_CONTAINER_OF(notification, nw_request_t, notification);
     nw_operation_t *operation = awaited->notify_context;
     awaited->is_watched = false;
+    if (nw_engine.progress_thread.is_standing_in)
+        nw_set_float_mode(operation->float_mode);
     nw_group_end_wait(&operation->wait);
     if (advance_in_background(operation))
         return;
@@ -235,6 +246,7 @@ static nw_result_t start(nw_operation_t *operation, nw_request_t *handle, nw_req
     handle->role = NW_ROLE_COLLECTIVE;
     handle->status = (nw_status_t){.source = NW_ANY_SOURCE, .tag = NW_ANY_TAG};
     operation->handle = handle;
+    operation->float_mode = nw_float_mode();
     operation->call = *operation->schedule.call;
     operation->schedule.call = &operation->call;
     if (!advance_in_background(operation))

@@ -38,6 +38,7 @@ typedef struct nw_operation {
 
     /* For a nonblocking call. */
     nw_request_t *handle;
+    unsigned float_mode; /* the program's, for the progress thread */
     nw_collective_t call;
 } nw_operation_t;
 

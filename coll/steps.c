@@ -190,10 +190,10 @@ NW_INLINE void copy(nw_operation_t *operation, nw_span_t from, nw_span_t to)
 
 static void reduce(const nw_operation_t *operation, const nw_step_t *step)
 {
-    nw_engine_unlock();
+    const bool has_left = nw_engine_step_out();
     nw_combine(&operation->schedule.call->reduction, nw_address_of(step->to),
                nw_address_of(step->from), nw_address_of(step->to), step->to.size);
-    nw_engine_lock();
+    nw_engine_step_in(has_left);
 }
 
 static void begin_intake(nw_operation_t *operation, const nw_step_t *step)
@@ -221,9 +221,9 @@ static nw_request_t *reduce_message(nw_operation_t *operation, const nw_step_t *
     operation->is_taking_in = awaited != NULL;
     if (!awaited && operation->intake.combined < operation->intake.size &&
         !nw_group_has_failed(operation->wait.group)) {
-        nw_engine_unlock();
+        const bool has_left = nw_engine_step_out();
         nw_intake_finish(&operation->intake, &operation->schedule.call->reduction);
-        nw_engine_lock();
+        nw_engine_step_in(has_left);
     }
     return awaited;
 }

@@ -72,6 +72,7 @@ typedef struct nw_arenas {
 /* See job/host.h. It is made before the job is joined. */
 typedef struct nw_host_agreement {
     bool is_open;
+    bool is_preloaded;
     int rank;
     uint32_t vote;
     unsigned left;                       /* services */
@@ -98,6 +99,7 @@ typedef struct nw_engine {
     nw_doorbell_t *doorbell;
     _Atomic(nw_condition_fn *) idle_hook;
     _Atomic(void *) idle_context;
+    atomic_bool is_hook_busy; /* as it last said */
     nw_list_t waiters;
     nw_alarm_t alarm; /* raised when bytes have yet to leave, and the program may not come back */
     nw_progress_thread_t progress_thread;
@@ -135,6 +137,22 @@ NW_INLINE void nw_engine_lock(void)
 NW_INLINE void nw_engine_unlock(void)
 {
     nw_lock_leave(&nw_engine.lock);
+}
+
+/* Lets go of the lock around long work. The progress thread keeps it, since taking it again would
+ * end its bias for good. */
+NW_INLINE bool nw_engine_step_out(void)
+{
+    const bool leaves = !nw_engine.progress_thread.is_standing_in;
+    if (NW_LIKELY(leaves))
+        nw_engine_unlock();
+    return leaves;
+}
+
+NW_INLINE void nw_engine_step_in(bool has_left)
+{
+    if (NW_LIKELY(has_left))
+        nw_engine_lock();
 }
 
 /* Has sleeping threads look at their conditions again. Needs the lock. */

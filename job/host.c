@@ -33,6 +33,7 @@ static const struct {
     {NW_CAUSE_COLLECTIVES_OFF, NW_SERVICE_COLLECTIVES, "collectives-off"},
     {NW_CAUSE_WINDOWS_OFF, NW_SERVICE_WINDOWS, "windows-off"},
     {NW_CAUSE_PARENT, MESSAGES, "parent"},
+    {NW_CAUSE_ALONE, EVERYTHING, "alone"},
     {NW_CAUSE_FAILURE, EVERYTHING, "failure"},
 };
 
@@ -98,6 +99,9 @@ nw_result_t nw_host_open(const nw_host_t *host)
     memset(&nw_engine.host, 0, sizeof nw_engine.host);
     nw_engine.host.is_open = true;
     nw_engine.host.rank = host->rank;
+    nw_engine.host.is_preloaded = host->is_preloaded;
+    if (host->is_preloaded)
+        return NW_OK;
     if (host->causes & NW_CAUSE_MESSAGES_OFF && host->causes & NW_CAUSE_COLLECTIVES_OFF) {
         nw_host_leave(host->causes & ~(unsigned)BETWEEN_NODES);
         return NW_OK;
@@ -153,7 +157,7 @@ bool nw_host_keeps_network(void)
 
 bool nw_host_has_transports(void)
 {
-    return nw_engine.host.left & MESSAGES;
+    return nw_engine.host.is_preloaded || nw_engine.host.left & MESSAGES;
 }
 
 static void append_item(char text[NW_HOST_FIELDS_MAX], const char *item)

@@ -12,6 +12,8 @@ enum {
     /* The first is counted across waits, so that a run of short ones cannot starve the host. */
     STEPS_BETWEEN_HOOKS = 2048,
     SPINS_BETWEEN_HOOKS = 256,
+    /* A short wait is not worth slowing down, even for a host that has work. */
+    SPINS_BEFORE_BUSY_HOOK = 32,
 };
 
 static const uint64_t shortest_sleep_with_hook = NW_MILLISECOND;
@@ -85,16 +87,32 @@ bool nw_progress_drain(void)
     return drain(false);
 }
 
+/* A call may end others, so each search starts afresh. */
+static bool run_self_contained(void)
+{
+    NW_LIST_FOR_EACH(link, &nw_engine.deferred) {
+        nw_deferred_t *deferred = NW_CONTAINER_OF(link, nw_deferred_t, link);
+        if (deferred->is_self_contained) {
+            nw_list_remove(link);
+            deferred->run(deferred);
+            nw_engine_wake();
+            return true;
+        }
+    }
+    return false;
+}
+
 bool nw_progress_stand_in(bool is_long_away)
 {
     if (nw_lock_is_owner_inside(&nw_engine.lock))
         return false;
     nw_lock_enter_keeping_bias(&nw_engine.lock);
     nw_engine.progress_thread.is_standing_in = true;
-    const bool has_moved = drain(true);
+    bool has_moved = drain(true);
+    while (run_self_contained())
+        has_moved = true;
     nw_engine.progress_thread.is_standing_in = false;
-    /* As before a sleep, this parks the rings, which their senders can then lend to busier pairs.
-     */
+    /* As before a sleep, this parks the rings, which makes room for busier pairs. */
     if (is_long_away && !has_moved)
         nw_engine.sm->ops->prepare_sleep(nw_engine.sm);
     nw_engine_unlock();
@@ -147,14 +165,22 @@ NW_OUT_OF_LINE static uint64_t call_idle_hook(void)
     is_in_hook = true;
     const bool is_busy = hook(atomic_load(&nw_engine.idle_context));
     is_in_hook = false;
+    if (is_busy != atomic_load_explicit(&nw_engine.is_hook_busy, memory_order_relaxed))
+        atomic_store_explicit(&nw_engine.is_hook_busy, is_busy, memory_order_relaxed);
     return is_busy ? 0 : longest_sleep_with_hook;
+}
+
+NW_INLINE bool is_hook_due(uint32_t spins)
+{
+    return (spins + 1) % SPINS_BETWEEN_HOOKS == 0 ||
+           atomic_load_explicit(&nw_engine.is_hook_busy, memory_order_relaxed);
 }
 
 bool nw_progress_step(uint32_t spins)
 {
     const bool has_moved = try_to_begin_step() && finish_step(poll_once(are_networks_due(), spins));
     if (NW_UNLIKELY(nw_progress_count_steps() % STEPS_BETWEEN_HOOKS == 0 ||
-                    (spins + 1) % SPINS_BETWEEN_HOOKS == 0))
+                    (spins >= SPINS_BEFORE_BUSY_HOOK && is_hook_due(spins))))
         call_idle_hook();
     return has_moved;
 }
@@ -169,6 +195,12 @@ bool nw_progress(void)
         nw_backoff_poll_succeeded();
     /* After a yield there may be news, and a host that heard of none would yield again. */
     return has_moved || (!is_in_hook && nw_backoff_poll_failed() && nw_progress_step(0));
+}
+
+void nw_progress_in_background(void)
+{
+    if (nw_engine.sm)
+        nw_alarm_raise(&nw_engine.alarm);
 }
 
 void nw_set_idle_hook(nw_condition_fn *hook, void *context)

@@ -10,6 +10,7 @@
 typedef struct nw_deferred {
     nw_list_t link;
     void (*run)(struct nw_deferred *deferred);
+    bool is_self_contained; /* it calls no such code, so the progress thread may run it */
 } nw_deferred_t;
 
 /* These need the lock. */

@@ -19,7 +19,7 @@ void nw_stats_print(const nw_stats_t *stats)
              "nearwire: rank %d shmem=%s sm=%" PRIu64 " tcp=%" PRIu64 " verbs=%" PRIu64
              " coll=%" PRIu64 " rma=%" PRIu64 " cached=%" PRIu64 " streaming=%" PRIu64
              " pull=%" PRIu64 " split=%" PRIu64 "%s%s\n",
-             nw_engine.rank,
+             nw_engine.host.is_preloaded ? nw_engine.host.rank : nw_engine.rank,
              nw_engine.backing == NW_BACKING_COUNT ? "none" : nw_backing_name(nw_engine.backing),
              stats->bytes[NW_TRANSPORT_SM], stats->bytes[NW_TRANSPORT_TCP],
              stats->bytes[NW_TRANSPORT_VERBS], stats->collectives, stats->one_sided,

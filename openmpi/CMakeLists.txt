@@ -23,7 +23,7 @@ function(nearwire_add_plugin framework)
     endif()
 endfunction()
 
-nearwire_add_plugin(allocator allocator_component.c causes.c parameters.c result.c)
+nearwire_add_plugin(allocator allocator_component.c causes.c ../mpi/devices.c parameters.c result.c)
 nearwire_add_plugin(pml pml_component.c pml_receive.c pml_request.c pml_send.c pml_wait.c
                         comm.c datatype.c parameters.c result.c)
 nearwire_add_plugin(osc osc_component.c osc_copy.c osc_epoch.c osc_request.c osc_transfer.c

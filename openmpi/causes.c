@@ -1,6 +1,7 @@
 /* In doubt these say yes: standing aside costs speed, and not doing so can cost the job. */
 #include "openmpi/causes.h"
 
+#include "mpi/devices.h"
 #include "openmpi/parameters.h"
 #include "openmpi/release.h"
 
@@ -10,12 +11,10 @@
 
 #include <nearwire/job.h>
 
-#include <dlfcn.h>
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define RDMA_PORTS(device) "/sys/class/infiniband/" device "/ports/*/state"
 
@@ -73,34 +72,15 @@ static bool drives_fabric(void)
     return false;
 }
 
-/* After cuInit a program can no longer fork or set CUDA_VISIBLE_DEVICES, so the driver is asked
- * only where there seems to be no device. If it finds one, it has to stay loaded. */
-static bool has_cuda_device(void)
-{
-    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NODELETE);
-    if (!driver)
-        return false;
-    int (*start)(unsigned flags) = NULL;
-    *(void **)&start = dlsym(driver, "cuInit");
-    const bool has_one =
-        access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0 || !start || !start(0);
-    dlclose(driver);
-    return has_one;
-}
-
-static bool has_rocm_device(void)
-{
-    return access("/dev/kfd", R_OK | W_OK) == 0;
-}
-
 /* Open MPI chooses CUDA without looking for a device. UCX moves device memory in any build. */
 static bool can_move_device_memory(void)
 {
     const char *accelerator = nw_mpi_accelerator();
     if (strcmp(accelerator, "cuda") == 0)
-        return has_cuda_device();
-    return strcmp(accelerator, "null") != 0 || (nw_mca_offers(&ompi_pml_base_framework, "ucx") &&
-                                                (has_rocm_device() || has_cuda_device()));
+        return nw_mpi_has_cuda_device();
+    return strcmp(accelerator, "null") != 0 ||
+           (nw_mca_offers(&ompi_pml_base_framework, "ucx") &&
+            (nw_mpi_has_rocm_device() || nw_mpi_has_cuda_device()));
 }
 
 /* Both of these wrap the point-to-point component, and expect all traffic to pass through it. */

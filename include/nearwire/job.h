@@ -39,8 +39,8 @@ typedef struct nw_bootstrap {
 
 /* In place of the first nw_init: joins that job, with no launcher and without loading PMIx. The
  * callbacks are called only during this call, on this thread, and must not call nearwire. If any
- * ranks cannot share memory, all talk through the network. Such a job cannot use nw_connect or
- * nw_host_open, which give NW_ERR_LAUNCHER.
+ * ranks cannot share memory, all talk through the network. Such a job cannot use nw_connect, or
+ * nw_host_open but for a preloaded host; they give NW_ERR_LAUNCHER.
  *
  * Fails as nw_init does, on all ranks with the text of the first that has failed. Only its own rank
  * gets NW_ERR_LAUNCHER for a callback's failure, NW_ERR_ARGUMENT, or NW_ERR_STATE in a job. */
@@ -89,6 +89,10 @@ NW_API void nw_comm_free(nw_comm_t *comm);
 /* Moves whatever can move now, and says whether anything did. Calls the idle hook. Never sleeps. */
 NW_API bool nw_progress(void);
 
+/* For a caller that is about to wait outside nearwire: has nearwire's own thread look at the
+ * operations under way within a millisecond, and less often the longer nothing moves. */
+NW_API void nw_progress_in_background(void);
+
 typedef bool nw_condition_fn(void *context);
 
 /* Drives communication until `condition` holds: spins, then yields, then sleeps. The condition may
@@ -97,8 +101,8 @@ typedef bool nw_condition_fn(void *context);
 NW_API void nw_wait_until(nw_condition_fn *condition, void *context);
 
 /* For runtimes with work of their own: every call that waits, tests or polls calls `hook` now and
- * then, and a wait sleeps for at most 10 ms at a time, or not at all while the hook returns true.
- * The hook may call nw_progress. NULL removes it. */
+ * then, and a wait sleeps for at most 10 ms at a time. While the hook returns true, a wait does not
+ * sleep, and soon calls it in every turn. The hook may call nw_progress. NULL removes it. */
 NW_API void nw_set_idle_hook(nw_condition_fn *hook, void *context);
 
 /* For a runtime that puts nearwire under a host, an MPI library that has transports of its own. */
@@ -115,6 +119,7 @@ typedef enum nw_cause {
     NW_CAUSE_FAULT_TOLERANCE = 1 << 1,
     NW_CAUSE_MONITORING = 1 << 2,
     NW_CAUSE_FAILURE = 1 << 3,
+    NW_CAUSE_ALONE = 1 << 10, /* no other rank shares the node */
     /* These leave messages, if the job spans nodes and NEARWIRE_BTL is not set. */
     NW_CAUSE_FABRIC = 1 << 4,
     NW_CAUSE_TCP_SETTINGS = 1 << 5,
@@ -132,6 +137,9 @@ typedef struct nw_host {
     const char *tcp_interfaces; /* a default for NEARWIRE_TCP_INTERFACES, or NULL */
     const char *parent_job;     /* the launcher's name for the job that spawned this one, or NULL */
     const char *singleton_job;  /* this job's name, if the host starts a launcher only to spawn */
+    /* The host keeps its transports, and its ranks agree by its own collectives. So opening talks
+     * to nobody, and uses no field but `rank`. */
+    bool is_preloaded;
 } nw_host_t;
 
 /* Agrees on what to leave to the host: a cause that any rank sees counts for all. Every rank calls

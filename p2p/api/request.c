@@ -106,7 +106,7 @@ void nw_request_notify(nw_request_t *request, nw_notify_fn *notify, void *contex
     }
     nw_engine_lock();
     request->is_watched = true;
-    request->notification.run = run_notification;
+    request->notification = (nw_deferred_t){.run = run_notification};
     request->notify = notify;
     request->notify_context = context;
     if (nw_request_state(request) == NW_REQUEST_COMPLETE)

@@ -32,7 +32,7 @@ nw_buffer_t *nw_buffer_new(size_t size)
     *buffer = (nw_buffer_t){0};
     nw_request_init(&buffer->fill, NW_REQUEST_MOVING, &layout);
     buffer->fill.is_watched = true;
-    buffer->fill.notification.run = on_filled;
+    buffer->fill.notification = (nw_deferred_t){.run = on_filled, .is_self_contained = true};
     return buffer;
 }
 

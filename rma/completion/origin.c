@@ -256,7 +256,7 @@ nw_result_t nw_origin_notify(nw_region_t *region, int rank, nw_notify_fn *notify
         pending_t *pending = pending_at(target->peer->channel->pending.previous);
         pending->notify = notify;
         pending->context = context;
-        pending->notification.run = run_notification;
+        pending->notification = (nw_deferred_t){.run = run_notification};
         nw_channel_push(target->peer->channel);
     }
     nw_engine_unlock();

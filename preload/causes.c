@@ -1,0 +1,57 @@
+/* In doubt these say yes: standing aside costs speed, and not doing so can cost the job. */
+#include "preload/causes.h"
+
+#include "mpi/devices.h"
+#include "preload/host.h"
+
+#include <nearwire/job.h>
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Its launcher gives a host's options to the ranks in these. */
+static const struct {
+    const char *variable;
+    nw_cause_t cause;
+} options[] = {
+    {"OMPI_MCA_mpi_ft_enable", NW_CAUSE_FAULT_TOLERANCE},
+    {"MPIR_CVAR_ENABLE_FT", NW_CAUSE_FAULT_TOLERANCE},
+    {"OMPI_MCA_pml_monitoring_enable", NW_CAUSE_MONITORING},
+    {"I_MPI_OFFLOAD", NW_CAUSE_DEVICE_MEMORY},
+};
+
+/* Not 0, false, no or off. */
+static bool is_on(const char *value)
+{
+    return value && !strchr("0fFnN", value[0]) && strcasecmp(value, "off") != 0;
+}
+
+static bool supports(const char *query)
+{
+    int (*function)(void) = NULL;
+    *(void **)&function = dlsym(nw_host.library, query);
+    return function && function();
+}
+
+/* The standard ABI has no queries. Open MPI's know nothing of what UCX can do. */
+static bool can_move_device_memory(void)
+{
+    const bool is_unknown =
+        !dlsym(nw_host.library, "MPIX_Query_cuda_support") ||
+        (NW_BY_ABI(false, true, false) && dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD));
+    return ((is_unknown || supports("MPIX_Query_cuda_support")) && nw_mpi_has_cuda_device()) ||
+           ((is_unknown || supports("MPIX_Query_hip_support") ||
+             supports("MPIX_Query_rocm_support")) &&
+            nw_mpi_has_rocm_device()) ||
+           supports("MPIX_Query_ze_support");
+}
+
+unsigned nw_find_causes(void)
+{
+    unsigned causes = can_move_device_memory() ? NW_CAUSE_DEVICE_MEMORY : 0;
+    for (size_t i = 0; i < NW_COUNT_OF(options); i++)
+        causes |= is_on(getenv(options[i].variable)) ? options[i].cause : 0;
+    /* The program has joined a job by itself, and there can be only one. */
+    return causes | (nw_world() ? NW_CAUSE_FAILURE : 0);
+}

@@ -1,0 +1,93 @@
+#include "preload/coll.h"
+
+#include "mpi/front_end.h"
+#include "preload/op.h"
+#include "preload/progress.h"
+#include "preload/type.h"
+
+#include <stdlib.h>
+
+int nw_serve_barrier(const nw_served_comm_t *comm)
+{
+    return nw_conclude(comm, nw_barrier(comm->inner));
+}
+
+inline int nw_serve_short_allreduce(const nw_served_comm_t *comm, const void *in, void *out,
+                                    MPI_Count count, MPI_Datatype datatype, MPI_Op op)
+{
+    nw_reduction_t kernel;
+    if (count <= 0 || count > NW_MPI_SHORT_COUNT || in == out || out == MPI_IN_PLACE ||
+        !nw_mpi_find_kernel(datatype, op, &kernel))
+        return NW_PASS;
+    const size_t parts = nw_mpi_parts(nw_find_type(datatype)->size, kernel.type);
+    return nw_conclude(comm, nw_allreduce(comm->inner, in == MPI_IN_PLACE ? out : in, out,
+                                          parts * (size_t)count, kernel.type, kernel.op));
+}
+
+/* A host that does not refuse the arguments makes the call, with messages of its own. */
+static int conclude(const nw_mpi_call_t *call, nw_result_t result)
+{
+    if (NW_UNLIKELY(result == NW_ERR_ARGUMENT))
+        nw_hand_to_host();
+    return nw_conclude(call->comm, result);
+}
+
+static nw_result_t check(const nw_mpi_call_t *call)
+{
+    return NW_UNLIKELY(call->is_aliased) && nw_does_host_refuse_aliases() ? NW_ERR_ARGUMENT
+                                                                          : call->result;
+}
+
+int nw_run_collective(nw_mpi_call_t *call)
+{
+    const nw_served_comm_t *const comm = call->comm;
+    nw_result_t result = check(call);
+    if (NW_LIKELY(result == NW_OK))
+        result = nw_collective_run(comm->inner, &call->collective);
+    nw_mpi_call_end(call);
+    return conclude(call, result);
+}
+
+static nw_result_t start(nw_served_request_t *request)
+{
+    const nw_mpi_call_t *const call = request->state;
+    const nw_result_t result =
+        nw_collective_start(request->comm->inner, &call->collective, &request->inner);
+    /* Any other failure is for the wait to report, even if it is known at once. */
+    request->outcome.result = result;
+    return result == NW_ERR_ARGUMENT ? result : NW_OK;
+}
+
+static void end(nw_served_request_t *request)
+{
+    nw_mpi_call_hold_types(request->state, false);
+    nw_mpi_call_end(request->state);
+    free(request->state);
+}
+
+nw_served_request_t *nw_collective_request(nw_served_comm_t *comm)
+{
+    static const nw_request_ops_t ops = {.start = start, .end = end};
+    nw_served_request_t *const request = nw_request_new_with(comm, &ops, sizeof(nw_mpi_call_t));
+    if (request)
+        nw_mpi_call_begin(request->state, comm, comm->rank, comm->size);
+    return request;
+}
+
+/* An operation that the host applies could not go on in nearwire's thread, or within the host's
+ * progress loop. All ranks give the same one, so all leave such a call to the host. */
+int nw_launch_collective(nw_served_request_t *request, nw_form_t form, MPI_Request *handle)
+{
+    nw_mpi_call_t *const call = request->state;
+    nw_mpi_call_hold_types(call, true);
+    nw_result_t result =
+        !handle || call->collective.reduction.function ? NW_ERR_ARGUMENT : check(call);
+    if (result == NW_OK)
+        result = form == NW_FORM_PERSISTENT
+                     ? nw_collective_prepare(request->comm->inner, &call->collective)
+                     : start(request);
+    if (result == NW_ERR_ARGUMENT)
+        nw_hand_to_host();
+    return (form == NW_FORM_PERSISTENT ? nw_request_persist : nw_request_launch)(request, result,
+                                                                                 handle);
+}

@@ -1,0 +1,77 @@
+#include "preload/comm.h"
+
+#include "mpi/result.h"
+#include "preload/context.h"
+
+#include <stdlib.h>
+
+nw_served_comms_t nw_served_comms;
+
+/* An attribute tells of the end of every communicator, before its handle can be used again. */
+static int on_free(MPI_Comm handle, int key, void *record, void *unused)
+{
+    (void)key, (void)unused;
+    nw_served_comm_t *comm = record;
+    nw_handle_remove(&nw_served_comms.map, handle);
+    comm->handle = MPI_COMM_NULL;
+    nw_comm_release(comm);
+    return MPI_SUCCESS;
+}
+
+void nw_comms_open(void)
+{
+    nw_pmpi.Comm_create_keyval(nw_copy_no_attribute, on_free, &nw_served_comms.key, NULL);
+    nw_served_comms.is_open = true;
+}
+
+void nw_comms_close(void)
+{
+    nw_served_comms.is_open = false;
+    nw_served_comms.world = NULL;
+    nw_pmpi.Comm_free_keyval(&nw_served_comms.key);
+}
+
+nw_served_comm_t *nw_comm_draft(int rank, int size)
+{
+    nw_served_comm_t *draft = malloc(sizeof *draft + (size_t)size * sizeof *draft->members);
+    if (draft)
+        *draft = (nw_served_comm_t){.rank = rank, .size = size, .holders = 1};
+    return draft;
+}
+
+nw_result_t nw_comm_serve(nw_served_comm_t *draft, MPI_Comm handle, uint32_t context)
+{
+    draft->handle = handle;
+    draft->context = context;
+    nw_result_t result =
+        context ? nw_comm_create(context, draft->members, draft->size, draft->rank, &draft->inner)
+                : NW_ERR_NO_MEMORY;
+    if (result == NW_OK && !nw_handle_add(&nw_served_comms.map, handle, draft))
+        result = NW_ERR_NO_MEMORY;
+    if (result != NW_OK)
+        nw_comm_end(draft);
+    else if (handle == MPI_COMM_WORLD)
+        nw_served_comms.world = draft;
+    else if (handle != MPI_COMM_SELF)
+        nw_pmpi.Comm_set_attr(handle, nw_served_comms.key, draft);
+    return result;
+}
+
+void nw_comm_end(nw_served_comm_t *comm)
+{
+    nw_comm_free(comm->inner);
+    nw_context_give_back(comm->context);
+    free(comm->topology);
+    free(comm);
+}
+
+int nw_raise(MPI_Comm handle, int error)
+{
+    nw_pmpi.Comm_call_errhandler(handle == MPI_COMM_NULL ? MPI_COMM_WORLD : handle, error);
+    return error;
+}
+
+int nw_conclude_failure(const nw_served_comm_t *comm, nw_result_t result)
+{
+    return result == NW_ERR_ARGUMENT ? NW_PASS : nw_raise(comm->handle, nw_mpi_error_of(result));
+}

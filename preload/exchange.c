@@ -1,0 +1,84 @@
+/* The send starts first: it is what the peer is waiting for. */
+#include "preload/exchange.h"
+
+#include "preload/receive.h"
+#include "preload/send.h"
+#include "preload/status.h"
+#include "preload/wait.h"
+
+/* Once the send has started it is too late to pass the call on, so a NULL buffer is found here. */
+NW_INLINE bool check_both(const nw_served_comm_t *comm, nw_transfer_t out, nw_transfer_t in,
+                          nw_checked_t *send, nw_checked_t *receive)
+{
+    return nw_check_transfer(comm, out, false, send) &&
+           nw_check_transfer(comm, in, true, receive) &&
+           (nw_mpi_first_byte(receive->buffer) || nw_mpi_size(receive->buffer) == 0 ||
+            receive->peer == NW_NO_RANK);
+}
+
+int nw_serve_sendrecv(nw_served_comm_t *comm, nw_transfer_t out, nw_transfer_t in,
+                      MPI_Status *status)
+{
+    nw_checked_t send;
+    nw_checked_t receive;
+    if (!nw_is_status(status) || !check_both(comm, out, in, &send, &receive))
+        return NW_PASS;
+    MPI_Request sending = MPI_REQUEST_NULL;
+    const int started = nw_serve_isend(comm, NW_MODE_STANDARD, out, &sending);
+    if (started != MPI_SUCCESS)
+        return started;
+    const int received = nw_serve_recv(comm, in, status);
+    const int sent = nw_serve_wait(&sending, MPI_STATUS_IGNORE);
+    return received != MPI_SUCCESS ? received : sent;
+}
+
+/* The receive's request has the send's as its state. */
+static bool poll_send(nw_served_request_t *receive)
+{
+    nw_served_request_t *const send = receive->state;
+    if (!nw_request_poll(send))
+        return false;
+    if (receive->outcome.result == NW_OK)
+        receive->outcome.result = send->outcome.result;
+    return true;
+}
+
+static void end_send(nw_served_request_t *receive)
+{
+    nw_request_abandon(receive->state);
+}
+
+static nw_result_t start_sending(nw_served_request_t *receive, const nw_checked_t *send,
+                                 bool replaces)
+{
+    static const nw_request_ops_t ops = {.poll = poll_send, .end = end_send};
+    if (replaces)
+        return nw_send_copy(receive->comm, send->peer, send->tag, &receive->layout);
+    if (!(receive->state = nw_request_for(receive->comm, send)))
+        return NW_ERR_NO_MEMORY;
+    receive->ops = &ops;
+    return nw_start_send(receive->state);
+}
+
+int nw_serve_isendrecv(nw_served_comm_t *comm, nw_transfer_t out, nw_transfer_t in, bool replaces,
+                       MPI_Request *handle)
+{
+    nw_checked_t send;
+    nw_checked_t receive;
+    if (!handle || !check_both(comm, out, in, &send, &receive))
+        return NW_PASS;
+    nw_served_request_t *const request = nw_request_for(comm, &receive);
+    if (!request)
+        return nw_conclude(comm, NW_ERR_NO_MEMORY);
+    const nw_result_t result = start_sending(request, &send, replaces);
+    return nw_request_launch(request, result == NW_OK ? nw_start_receive(request) : result, handle);
+}
+
+int nw_serve_sendrecv_replace(nw_served_comm_t *comm, nw_transfer_t out, nw_transfer_t in,
+                              MPI_Status *status)
+{
+    MPI_Request handle = MPI_REQUEST_NULL;
+    const int error =
+        nw_serve_isendrecv(comm, out, in, true, nw_is_status(status) ? &handle : NULL);
+    return error == MPI_SUCCESS ? nw_serve_wait(&handle, status) : error;
+}

@@ -1,0 +1,185 @@
+#include "preload/init.h"
+
+#include "base/clock.h"
+#include "preload/adopt.h"
+#include "preload/backend.h"
+#include "preload/causes.h"
+#include "preload/context.h"
+#include "preload/entries.h"
+
+#include <sched.h>
+#include <stdio.h>
+
+/* MPI_Init has just brought all ranks together, so they are at most this far apart. */
+static const uint64_t roll_call_limit = 10 * NW_SECOND;
+static const uint64_t roll_call_limit_per_rank = 10 * NW_MILLISECOND;
+
+/* A host that spins would use up a whole time slice in each step, on a crowded node. */
+static int await(int error, int count, MPI_Request *requests, uint64_t deadline)
+{
+    for (int is_done = false; error == MPI_SUCCESS; sched_yield()) {
+        error = nw_pmpi.Testall(count, requests, &is_done, MPI_STATUSES_IGNORE);
+        if (is_done)
+            return error;
+        if (nw_clock_now() > deadline)
+            return MPI_ERR_PENDING;
+    }
+    return error;
+}
+
+/* A rank without nearwire would never join a collective of ours, so each first hears from the rank
+ * before it. */
+static void call_roll(int rank, int size)
+{
+    const int before = (rank + size - 1) % size;
+    MPI_Request requests[2];
+    nw_pmpi.Irecv(NULL, 0, MPI_BYTE, before, nw_host.highest_tag, MPI_COMM_WORLD, &requests[0]);
+    nw_pmpi.Isend(NULL, 0, MPI_BYTE, (rank + 1) % size, nw_host.highest_tag, MPI_COMM_WORLD,
+                  &requests[1]);
+    const uint64_t deadline =
+        nw_clock_now() + roll_call_limit + (uint64_t)size * roll_call_limit_per_rank;
+    if (await(MPI_SUCCESS, 1, &requests[0], deadline) != MPI_SUCCESS) {
+        char cause[256];
+        snprintf(
+            cause, sizeof cause,
+            "rank %d runs without the preload, but rank %d runs with it. Start all ranks in one "
+            "way, with nearwire installed at the same path on every node.",
+            before, rank);
+        nw_end_job(cause);
+    }
+    await(MPI_SUCCESS, 1, &requests[1], UINT64_MAX);
+}
+
+static int bcast(void *node, int root, void *bytes, size_t size)
+{
+    MPI_Request request;
+    return await(nw_pmpi.Ibcast(bytes, (int)size, MPI_BYTE, root, *(MPI_Comm *)node, &request), 1,
+                 &request, UINT64_MAX);
+}
+
+static int combine(MPI_Comm node, MPI_Op op, int *value)
+{
+    MPI_Request request;
+    return await(nw_pmpi.Iallreduce(MPI_IN_PLACE, value, 1, MPI_INT, op, node, &request), 1,
+                 &request, UINT64_MAX);
+}
+
+static int minimum(void *node, int *value)
+{
+    return combine(*(MPI_Comm *)node, MPI_MIN, value);
+}
+
+/* Returns false on all ranks of the node if they leave everything to the host. */
+static bool join(MPI_Comm node)
+{
+    nw_bootstrap_t bootstrap = {.bcast = bcast, .minimum = minimum, .context = &node};
+    nw_pmpi.Comm_rank(node, &bootstrap.rank);
+    nw_pmpi.Comm_size(node, &bootstrap.size);
+    int causes = bootstrap.size > 1 ? (int)nw_find_causes() : NW_CAUSE_ALONE;
+    combine(node, MPI_BOR, &causes);
+    if (!causes && nw_init_hosted(&bootstrap) != NW_OK) {
+        if (bootstrap.rank == 0)
+            nw_mpi_print_error();
+        causes = NW_CAUSE_FAILURE;
+    }
+    nw_host_leave((unsigned)causes);
+    return !causes;
+}
+
+/* A receive or a probe would fail if its source had left, so all ranks meet first. */
+static void leave(void)
+{
+    nw_barrier(nw_control);
+    nw_adoption_close();
+    nw_finalize();
+    nw_progress_close();
+    nw_types_close();
+    nw_pmpi.Comm_free(&nw_host.self);
+}
+
+/* MPI_Finalize first deletes MPI_COMM_SELF's attributes, the oldest last. So the program's own
+ * callbacks can still communicate. */
+static int on_finalize(MPI_Comm self, int key, void *value, void *unused)
+{
+    (void)self, (void)key, (void)value, (void)unused;
+    if (nw_served_comms.is_open)
+        leave();
+    nw_host_close();
+    return MPI_SUCCESS;
+}
+
+static void serve(MPI_Comm node, MPI_Comm everyone)
+{
+    nw_pmpi.Comm_dup(MPI_COMM_SELF, &nw_host.self);
+    nw_pmpi.Comm_set_errhandler(nw_host.self, MPI_ERRORS_RETURN);
+    if (nw_requests_open() != NW_OK || nw_types_open() != NW_OK || nw_adoption_open(node) != NW_OK)
+        nw_end_job("memory has run out");
+    nw_progress_open(everyone);
+    if (everyone != node)
+        nw_hand_to_host();
+}
+
+static void start(int rank, int size)
+{
+    call_roll(rank, size);
+    MPI_Comm node;
+    nw_pmpi.Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &node);
+    int node_size = 0;
+    nw_pmpi.Comm_size(node, &node_size);
+    MPI_Comm everyone = node;
+    if (node_size < size)
+        nw_pmpi.Comm_dup(MPI_COMM_WORLD, &everyone);
+    const bool spans_nodes = everyone != node;
+    if (join(node))
+        serve(node, everyone);
+    else
+        nw_pmpi.Comm_free(&everyone);
+    if (spans_nodes)
+        nw_pmpi.Comm_free(&node);
+}
+
+int nw_serve_init(int error)
+{
+    if (error != MPI_SUCCESS)
+        return error;
+    int rank = 0;
+    int size = 0;
+    nw_pmpi.Comm_rank(MPI_COMM_WORLD, &rank);
+    nw_pmpi.Comm_size(MPI_COMM_WORLD, &size);
+    /* There can be only one host, so this fails if the plug-ins are here. */
+    if (nw_host_open(&(nw_host_t){.rank = rank, .is_preloaded = true}) != NW_OK)
+        return MPI_SUCCESS;
+    int level = 0;
+    nw_pmpi.Query_thread(&level);
+    nw_host.has_threads = level == MPI_THREAD_MULTIPLE;
+    const int *highest_tag = NULL;
+    nw_pmpi.Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &highest_tag, &(int){0});
+    nw_host.highest_tag = *highest_tag;
+    int key = 0;
+    nw_pmpi.Comm_create_keyval(nw_copy_no_attribute, on_finalize, &key, NULL);
+    nw_pmpi.Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    nw_pmpi.Comm_free_keyval(&key);
+    if (size > 1)
+        start(rank, size);
+    else
+        nw_host_leave(NW_CAUSE_ALONE);
+    return MPI_SUCCESS;
+}
+
+NW_API nw_backend_open_fn nw_backend_open;
+
+/* A later standard may have calls that send or receive, which would pass nearwire by. */
+nw_entry_fn *const *nw_backend_open(void *library)
+{
+    enum {
+        OLDEST = 31,
+        NEWEST = 50,
+    };
+    nw_host.library = library;
+    nw_pmpi_find(library);
+    int version = 0;
+    int subversion = 0;
+    nw_pmpi.Get_version(&version, &subversion);
+    const int number = 10 * version + subversion;
+    return number >= OLDEST && number <= NEWEST ? nw_entries : NULL;
+}

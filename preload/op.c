@@ -1,0 +1,91 @@
+/* MPI's operations, for mpi/collective_op.c. */
+#include "preload/op.h"
+
+#include "mpi/front_end.h"
+#include "preload/type.h"
+
+#include <stdalign.h>
+
+enum {
+    MINLOC = NW_NO_OP + 1,
+    MAXLOC,
+    USERS,
+    /* Bit `op` of a record's host_ops says that the host has been asked, and this far on, that it
+     * has agreed. */
+    AGREED = 16,
+};
+
+/* An nw_op_t, or one of those above. */
+NW_INLINE unsigned number_of(MPI_Op op)
+{
+    if (NW_LIKELY(op == MPI_SUM))
+        return NW_SUM;
+    const MPI_Op ops[] = {MPI_SUM,     MPI_PROD,  MPI_MIN,    MPI_MAX,   MPI_LAND,
+                          MPI_LOR,     MPI_LXOR,  MPI_BAND,   MPI_BOR,   MPI_BXOR,
+                          MPI_REPLACE, MPI_NO_OP, MPI_MINLOC, MPI_MAXLOC};
+    unsigned number = 1;
+    while (number < USERS && ops[number] != op)
+        number++;
+    return number;
+}
+
+inline bool nw_mpi_find_kernel(MPI_Datatype datatype, MPI_Op op, nw_reduction_t *reduction)
+{
+    const nw_mpi_type_t *const type = nw_handle_peek(&nw_common_types, datatype);
+    const nw_type_record_t *const record = type ? type->owner : NULL;
+    const unsigned number = number_of(op);
+    if (!record || !(record->own_ops & 1U << number))
+        return false;
+    reduction->type = record->element;
+    reduction->op = (nw_op_t)number;
+    return true;
+}
+
+/* Collectives on one communicator must not overlap, and no callback takes this. */
+static pthread_mutex_t self_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static bool does_host_accept(MPI_Op op, MPI_Datatype datatype, nw_type_record_t *record)
+{
+    const unsigned bit = 1U << number_of(op);
+    alignas(max_align_t) char operands[2][8 * sizeof(max_align_t)] = {0};
+    nw_guard(&self_mutex);
+    if (!(record->host_ops & bit) &&
+        nw_pmpi.Allreduce(operands[0], operands[1], 1, datatype, op, nw_host.self) == MPI_SUCCESS)
+        record->host_ops |= bit << AGREED;
+    record->host_ops |= bit;
+    const bool does_accept = record->host_ops & bit << AGREED;
+    nw_unguard(&self_mutex);
+    return does_accept;
+}
+
+bool nw_does_host_refuse_aliases(void)
+{
+    int value = 0;
+    nw_guard(&self_mutex);
+    const int error = nw_pmpi.Scan(&value, &value, 1, MPI_INT, MPI_SUM, nw_host.self);
+    nw_unguard(&self_mutex);
+    return error != MPI_SUCCESS;
+}
+
+/* A predefined operation on a derived type is for the host to judge. */
+bool nw_mpi_describe_op(nw_mpi_op_t *op)
+{
+    nw_type_record_t *const record = op->type->owner;
+    op->is_predefined = number_of(op->handle) != USERS;
+    int commutes = true;
+    const bool is_valid =
+        op->is_predefined ? record->is_named && does_host_accept(op->handle, op->datatype, record)
+                          : op->handle != MPI_OP_NULL &&
+                                nw_pmpi.Op_commutative(op->handle, &commutes) == MPI_SUCCESS;
+    op->commutes = commutes;
+    return is_valid;
+}
+
+/* Only a host with large counts can be given more elements than an int holds. */
+void nw_mpi_apply_op(const nw_mpi_op_t *op, void *left, void *right, size_t count)
+{
+    if (count > INT_MAX)
+        nw_pmpi.Reduce_local_c(left, right, (MPI_Count)count, op->datatype, op->handle);
+    else
+        nw_pmpi.Reduce_local(left, right, (int)count, op->datatype, op->handle);
+}

@@ -1,0 +1,138 @@
+#include "preload/progress.h"
+
+#include <nearwire/job.h>
+
+#include <dlfcn.h>
+
+enum {
+    /* A side with no work that we know of may still have some. */
+    TURNS_BETWEEN_IDLE_POLLS = 32
+};
+
+nw_progress_state_t nw_progress_state;
+
+static MPI_Comm silent_comm;
+static atomic_bool is_hooked;
+
+/* Each loop runs the other, but not back again. */
+static _Thread_local bool is_in_other_loop;
+static _Thread_local unsigned turns;
+
+static bool is_due(bool has_work)
+{
+    return !is_in_other_loop && (has_work || ++turns % TURNS_BETWEEN_IDLE_POLLS == 0);
+}
+
+/* MPI has no call that only makes progress. On MPI_COMM_SELF a probe would make none. */
+static bool drive_host(void *unused)
+{
+    (void)unused;
+    const bool has_work = nw_progress_state.has_host_traffic || nw_progress_state.host_objects > 0;
+    if (is_due(has_work)) {
+        is_in_other_loop = true;
+        nw_pmpi.Iprobe(MPI_ANY_SOURCE, 0, silent_comm, &(int){0}, MPI_STATUS_IGNORE);
+        is_in_other_loop = false;
+    }
+    return has_work;
+}
+
+/* Open MPI's hook, which says whether anything has happened. */
+static int drive_nearwire(void)
+{
+    if (!is_hooked || !is_due(nw_progress_state.requests > 0))
+        return is_in_other_loop;
+    is_in_other_loop = true;
+    const bool has_moved = nw_progress();
+    is_in_other_loop = false;
+    return has_moved;
+}
+
+/* MPICH's hook, which says whether it is over. */
+static int drive_nearwire_until_end(void *unused)
+{
+    (void)unused;
+    drive_nearwire();
+    return !is_hooked;
+}
+
+static bool call_opal(const char *name)
+{
+    void (*function)(int (*hook)(void)) = NULL;
+    *(void **)&function = dlsym(nw_host.library, name);
+    if (function)
+        function(drive_nearwire);
+    return function != NULL;
+}
+
+static bool start_async(void)
+{
+    enum {
+        NO_STREAM = 0x3c000000
+    };
+    int (*start)(int (*hook)(void *), void *state, int stream) = NULL;
+    *(void **)&start = dlsym(nw_host.library, "PMPIX_Async_start");
+    return start && start(drive_nearwire_until_end, NULL, NO_STREAM) == MPI_SUCCESS;
+}
+
+void nw_progress_open(MPI_Comm silent)
+{
+    silent_comm = silent;
+    is_hooked = true;
+    nw_progress_state.has_hook = call_opal("opal_progress_register") || start_async();
+    nw_set_idle_hook(drive_host, NULL);
+}
+
+void nw_progress_close(void)
+{
+    nw_set_idle_hook(NULL, NULL);
+    call_opal("opal_progress_unregister");
+    nw_pmpi.Comm_free(&silent_comm);
+}
+
+void nw_before_host_blocks(void)
+{
+    if (nw_needs_own_loop())
+        nw_progress_in_background();
+}
+
+void nw_before_host_ends(void)
+{
+    is_hooked = false;
+}
+
+void nw_hand_to_host(void)
+{
+    if (!nw_progress_state.has_host_traffic)
+        nw_progress_state.has_host_traffic = true;
+    nw_before_host_blocks();
+}
+
+int nw_note_host_object(int error, int change)
+{
+    if (error == MPI_SUCCESS)
+        nw_progress_state.host_objects += change;
+    return error;
+}
+
+typedef struct host_wait {
+    MPI_Request *request;
+    int is_done;
+    int error;
+} host_wait_t;
+
+static bool test_host(void *context)
+{
+    host_wait_t *wait = context;
+    if (!wait->is_done && wait->error == MPI_SUCCESS)
+        wait->error = nw_pmpi.Test(wait->request, &wait->is_done, MPI_STATUS_IGNORE);
+    return wait->is_done || wait->error != MPI_SUCCESS;
+}
+
+int nw_await_host(int error, MPI_Request *request)
+{
+    host_wait_t wait = {.request = request, .error = error};
+    nw_progress_state.host_objects++;
+    nw_wait_until(test_host, &wait);
+    nw_progress_state.host_objects--;
+    return wait.error;
+}

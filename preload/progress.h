@@ -1,0 +1,42 @@
+/* Progress both ways: nearwire's waits drive the host, and the host's drive nearwire. */
+#ifndef NW_PRELOAD_PROGRESS_H
+#define NW_PRELOAD_PROGRESS_H
+
+#include "preload/host.h"
+
+typedef struct nw_progress_state {
+    atomic_int requests;     /* of ours that exist */
+    atomic_int host_objects; /* windows, files and requests for which the host must be polled */
+    atomic_bool has_host_traffic;
+    bool has_hook; /* the host calls us from its progress loop */
+} nw_progress_state_t;
+
+#pragma GCC visibility push(hidden)
+extern nw_progress_state_t nw_progress_state;
+#pragma GCC visibility pop
+
+/* `silent` is a communicator of all ranks on which nothing is sent. Closing frees it. */
+void nw_progress_open(MPI_Comm silent);
+void nw_progress_close(void);
+
+/* Whether our requests would stand still while the host waits. */
+NW_INLINE bool nw_needs_own_loop(void)
+{
+    return !nw_progress_state.has_hook && nw_progress_state.requests > 0;
+}
+
+void nw_before_host_blocks(void);
+
+/* MPICH's MPI_Finalize first waits for its hooks to end. */
+void nw_before_host_ends(void);
+
+/* Before a call whose messages the host carries. Nothing tells when they have all gone. */
+void nw_hand_to_host(void);
+
+/* Adds `change` to the host's objects if `error` is MPI_SUCCESS, and returns that. */
+int nw_note_host_object(int error, int change);
+
+/* Completes a request of the host's, in nearwire's way of waiting. `error` is from starting it. */
+int nw_await_host(int error, MPI_Request *request);
+
+#endif

@@ -1,0 +1,351 @@
+/* Each call has an attempt that does not wait. A test makes it twice, with progress in between, and
+ * a wait until it succeeds. The host's requests are tested by the host's call of the same kind, on
+ * a copy of the array in which ours are MPI_REQUEST_NULL. */
+#include "preload/wait.h"
+
+#include "preload/progress.h"
+#include "preload/status.h"
+
+#include <stdlib.h>
+
+typedef struct set {
+    nw_completion_t how;
+    int count;
+    MPI_Request *handles;
+    MPI_Request *hosts; /* the copy, or NULL if the host has none */
+    MPI_Status *statuses;
+    int *found; /* the index, or the number of them */
+    int *indices;
+    int next; /* those before it are complete */
+    unsigned polls;
+    bool is_over;
+    int error;
+    bool must_raise; /* the host has raised its own errors */
+    MPI_Comm culprit;
+} set_t;
+
+NW_INLINE MPI_Status *status_at(const set_t *set, int index)
+{
+    return set->statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &set->statuses[index];
+}
+
+/* NULL unless it is ours and active. */
+NW_INLINE nw_served_request_t *active_request(MPI_Request handle)
+{
+    nw_served_request_t *const request = nw_served_request(handle);
+    return request && request->is_active ? request : NULL;
+}
+
+/* Reports a complete request, and ends it. Returns its error, and where to raise that. */
+NW_INLINE int finish(nw_completion_t how, nw_served_request_t *request, MPI_Request *handle,
+                     MPI_Status *status, MPI_Comm *culprit)
+{
+    nw_set_status(status, &request->outcome);
+    const int error = nw_mpi_result(request->outcome.result);
+    if (NW_UNLIKELY(error != MPI_SUCCESS))
+        *culprit = request->comm->handle;
+    if (how == NW_COMPLETION_LOOK)
+        return error;
+    if (request->is_persistent) {
+        request->is_active = false;
+        request->outcome = nw_empty_outcome;
+    } else {
+        nw_request_recycle(request);
+        *handle = MPI_REQUEST_NULL;
+    }
+    return error;
+}
+
+NW_INLINE int finish_alone(nw_completion_t how, nw_served_request_t *request, MPI_Request *handle,
+                           MPI_Status *status)
+{
+    MPI_Comm culprit = MPI_COMM_NULL;
+    const int error = finish(how, request, handle, status, &culprit);
+    return NW_LIKELY(error == MPI_SUCCESS) ? error : nw_raise(culprit, error);
+}
+
+NW_INLINE void finish_member(set_t *set, nw_served_request_t *request, int index,
+                             MPI_Status *status)
+{
+    const int error = finish(set->how, request, &set->handles[index], status, &set->culprit);
+    if (status != MPI_STATUS_IGNORE)
+        status->MPI_ERROR = error;
+    if (NW_UNLIKELY(error != MPI_SUCCESS) && set->error == MPI_SUCCESS) {
+        set->error = MPI_ERR_IN_STATUS;
+        set->must_raise = true;
+    }
+}
+
+NW_OUT_OF_LINE static bool copy_hosts(set_t *set)
+{
+    set->hosts = malloc((size_t)set->count * sizeof *set->hosts);
+    if (!set->hosts) {
+        nw_end_job("memory has run out");
+        return false;
+    }
+    for (int i = 0; i < set->count; i++)
+        set->hosts[i] = nw_served_request(set->handles[i]) ? MPI_REQUEST_NULL : set->handles[i];
+    nw_progress_state.host_objects++;
+    return true;
+}
+
+/* Returns false if the call is for the host. */
+NW_INLINE bool open_set(set_t *set)
+{
+    if (!set->handles || !nw_is_status(set->statuses))
+        return false;
+    bool has_ours = false;
+    bool has_hosts = false;
+    for (int i = 0; i < set->count; i++) {
+        const bool is_ours = nw_served_request(set->handles[i]) != NULL;
+        has_ours |= is_ours;
+        has_hosts |= !is_ours && set->handles[i] != MPI_REQUEST_NULL;
+    }
+    if (NW_LIKELY(!has_hosts))
+        return set->count > 0;
+    return (has_ours || nw_needs_own_loop()) && copy_hosts(set);
+}
+
+NW_INLINE int close_set(set_t *set)
+{
+    if (NW_UNLIKELY(set->hosts)) {
+        for (int i = 0; i < set->count; i++)
+            if (set->handles[i] != MPI_REQUEST_NULL && !nw_served_request(set->handles[i]))
+                set->handles[i] = set->hosts[i];
+        free(set->hosts);
+        nw_progress_state.host_objects--;
+    }
+    return NW_UNLIKELY(set->must_raise) ? nw_raise(set->culprit, set->error) : set->error;
+}
+
+NW_INLINE void try_until_over(set_t *set, nw_condition_fn *attempt)
+{
+    if (attempt(set))
+        return;
+    if (set->how == NW_COMPLETION_WAIT) {
+        nw_wait_until(attempt, set);
+    } else {
+        nw_progress();
+        attempt(set);
+    }
+}
+
+/* Any */
+
+static bool is_host_over_for_any(set_t *set)
+{
+    int is_done = false;
+    set->error =
+        (set->how == NW_COMPLETION_LOOK ? nw_pmpi.Request_get_status_any : nw_pmpi.Testany)(
+            set->count, set->hosts, set->found, &is_done, set->statuses);
+    return is_done || set->error != MPI_SUCCESS;
+}
+
+static bool attempt_any(void *context)
+{
+    set_t *const set = context;
+    if (set->is_over)
+        return true;
+    bool is_any_pending = false;
+    for (int i = 0; i < set->count; i++) {
+        nw_served_request_t *const request = active_request(set->handles[i]);
+        if (request && nw_request_poll(request)) {
+            *set->found = i;
+            set->error = finish(set->how, request, &set->handles[i], set->statuses, &set->culprit);
+            set->must_raise = set->error != MPI_SUCCESS;
+            return set->is_over = true;
+        }
+        is_any_pending |= request != NULL;
+    }
+    *set->found = MPI_UNDEFINED;
+    if (set->hosts)
+        set->is_over = is_host_over_for_any(set) &&
+                       (*set->found != MPI_UNDEFINED || set->error || !is_any_pending);
+    else if ((set->is_over = !is_any_pending))
+        nw_set_status(set->statuses, &nw_empty_outcome);
+    return set->is_over;
+}
+
+int nw_serve_any(nw_completion_t how, int count, MPI_Request *handles, int *index, int *is_done,
+                 MPI_Status *status)
+{
+    set_t set = {
+        .how = how, .count = count, .handles = handles, .statuses = status, .found = index};
+    if (!index || !is_done || !open_set(&set))
+        return NW_PASS;
+    try_until_over(&set, attempt_any);
+    *is_done = set.is_over;
+    return close_set(&set);
+}
+
+/* Some */
+
+static bool attempt_some(void *context)
+{
+    set_t *const set = context;
+    if (set->is_over)
+        return true;
+    int done = MPI_UNDEFINED;
+    if (set->hosts)
+        set->error =
+            (set->how == NW_COMPLETION_LOOK ? nw_pmpi.Request_get_status_some : nw_pmpi.Testsome)(
+                set->count, set->hosts, &done, set->indices, set->statuses);
+    for (int i = 0; i < set->count; i++) {
+        nw_served_request_t *const request = active_request(set->handles[i]);
+        if (request && done == MPI_UNDEFINED)
+            done = 0;
+        if (request && nw_request_poll(request)) {
+            set->indices[done] = i;
+            finish_member(set, request, i, status_at(set, done++));
+        }
+    }
+    *set->found = done;
+    return set->is_over = done != 0 || set->error != MPI_SUCCESS;
+}
+
+int nw_serve_some(nw_completion_t how, int count, MPI_Request *handles, int *done_count,
+                  int *indices, MPI_Status *statuses)
+{
+    set_t set = {.how = how,
+                 .count = count,
+                 .handles = handles,
+                 .statuses = statuses,
+                 .found = done_count,
+                 .indices = indices};
+    if (!done_count || !indices || !open_set(&set))
+        return NW_PASS;
+    try_until_over(&set, attempt_some);
+    return close_set(&set);
+}
+
+/* All */
+
+static bool attempt_hosts(void *context)
+{
+    set_t *const set = context;
+    int is_done = set->is_over || !set->hosts;
+    if (!is_done)
+        set->error = (set->how == NW_COMPLETION_LOOK
+                          ? nw_pmpi.Request_get_status_all
+                          : nw_pmpi.Testall)(set->count, set->hosts, &is_done, set->statuses);
+    return set->is_over = is_done || set->error != MPI_SUCCESS;
+}
+
+/* The host's call has filled in the statuses of all that are not ours. */
+NW_INLINE void finish_at(set_t *set, nw_served_request_t *request, int index)
+{
+    MPI_Status *const status = status_at(set, index);
+    if (request) {
+        finish_member(set, request, index, status);
+    } else if (!set->hosts && status != MPI_STATUS_IGNORE) {
+        nw_set_status(status, &nw_empty_outcome);
+        status->MPI_ERROR = MPI_SUCCESS;
+    }
+}
+
+static bool attempt_all(void *context)
+{
+    set_t *const set = context;
+    for (; set->next < set->count; set->next++) {
+        nw_served_request_t *const request = nw_served_request(set->handles[set->next]);
+        if (request && !nw_request_poll(request))
+            return false;
+    }
+    return attempt_hosts(set);
+}
+
+int nw_serve_testall(nw_completion_t how, int count, MPI_Request *handles, int *is_done,
+                     MPI_Status *statuses)
+{
+    set_t set = {.how = how, .count = count, .handles = handles, .statuses = statuses};
+    if (!is_done || !open_set(&set))
+        return NW_PASS;
+    try_until_over(&set, attempt_all);
+    for (int i = 0; i < count && set.is_over; i++)
+        finish_at(&set, nw_served_request(handles[i]), i);
+    /* Some of the host's requests, such as those for files, move only while they are tested. */
+    for (int i = 0; set.hosts && set.next < count && i < count; i++)
+        nw_pmpi.Request_get_status(set.hosts[i], &(int){0}, MPI_STATUS_IGNORE);
+    *is_done = set.is_over;
+    return close_set(&set);
+}
+
+static bool has_any_failed(const set_t *set)
+{
+    for (int i = set->next; i < set->count; i++) {
+        nw_served_request_t *const request = active_request(set->handles[i]);
+        if (request && nw_request_poll(request) && request->outcome.result != NW_OK &&
+            request->outcome.result != NW_ERR_CANCELLED)
+            return true;
+    }
+    return false;
+}
+
+/* After a failure Open MPI leaves the others pending, since it may be why they never end. */
+static bool is_next_over(void *context)
+{
+    enum {
+        GIVES_UP = NW_BY_ABI(false, true, false),
+        POLLS_BEFORE_SEARCH = 1024,
+    };
+    set_t *const set = context;
+    if (nw_request_poll(nw_served_request(set->handles[set->next])))
+        return true;
+    return GIVES_UP && (set->error != MPI_SUCCESS ||
+                        (++set->polls > POLLS_BEFORE_SEARCH && has_any_failed(set)));
+}
+
+int nw_serve_waitall(int count, MPI_Request *handles, MPI_Status *statuses)
+{
+    set_t set = {.count = count, .handles = handles, .statuses = statuses};
+    if (!open_set(&set))
+        return NW_PASS;
+    if (NW_UNLIKELY(set.hosts))
+        nw_wait_until(attempt_hosts, &set);
+    for (; set.next < count; set.next++) {
+        nw_served_request_t *const request = nw_served_request(handles[set.next]);
+        if (request && !nw_request_poll(request)) {
+            set.polls = 0;
+            nw_wait_until(is_next_over, &set);
+        }
+        if (!request || nw_request_poll(request))
+            finish_at(&set, request, set.next);
+        else if (statuses != MPI_STATUSES_IGNORE)
+            statuses[set.next].MPI_ERROR = MPI_ERR_PENDING;
+    }
+    return close_set(&set);
+}
+
+/* One */
+
+static bool poll_request(void *request)
+{
+    return nw_request_poll(request);
+}
+
+int nw_serve_wait(MPI_Request *handle, MPI_Status *status)
+{
+    if (!handle || !nw_is_status(status))
+        return NW_PASS;
+    nw_served_request_t *const request = nw_served_request(*handle);
+    if (NW_UNLIKELY(!request))
+        return nw_serve_any(NW_COMPLETION_WAIT, 1, handle, &(int){0}, &(int){0}, status);
+    if (request->inner)
+        nw_wait(&request->inner, &request->outcome);
+    if (NW_UNLIKELY(request->ops))
+        nw_wait_until(poll_request, request);
+    return finish_alone(NW_COMPLETION_WAIT, request, handle, status);
+}
+
+int nw_serve_test(nw_completion_t how, MPI_Request *handle, int *is_done, MPI_Status *status)
+{
+    if (!handle || !is_done || !nw_is_status(status))
+        return NW_PASS;
+    nw_served_request_t *const request = nw_served_request(*handle);
+    if (request ? !nw_request_poll(request) : nw_needs_own_loop())
+        nw_progress();
+    if (!request)
+        return NW_PASS;
+    *is_done = nw_request_poll(request);
+    return *is_done ? finish_alone(how, request, handle, status) : MPI_SUCCESS;
+}
