@@ -4,10 +4,10 @@
  * starts any transport, and closes them after all that nearwire serves. Transports that the job
  * will not use are kept from starting, because they probe for fabrics, need room in /dev/shm and
  * open the process to ptrace by everyone. */
+#include "mpi/result.h"
 #include "openmpi/causes.h"
 #include "openmpi/parameters.h"
 #include "openmpi/release.h"
-#include "openmpi/result.h"
 
 #include "ompi/mca/coll/base/base.h"
 #include "ompi/mca/osc/base/base.h"

@@ -2,9 +2,9 @@
  *
  * Beside nearwire's point-to-point plug-in it uses that one's communicators. Beside another it
  * joins the job by itself, and leaves the network to that other one. */
+#include "mpi/result.h"
 #include "openmpi/coll.h"
 #include "openmpi/comm.h"
-#include "openmpi/result.h"
 
 #include "ompi/proc/proc.h"
 
@@ -44,6 +44,7 @@ static bool is_within_job_and_node(ompi_communicator_t *comm)
 static int enable(mca_coll_base_module_t *base, ompi_communicator_t *comm)
 {
     nw_coll_module_t *module = (nw_coll_module_t *)base;
+    module->hosts = comm;
     module->owns_comm = has_joined;
     /* Returning an error would have only this rank use another component, and hang the others. With
      * no communicator, its calls fail. */

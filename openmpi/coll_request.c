@@ -1,7 +1,7 @@
 /* MPI requests for nonblocking and persistent collectives. */
+#include "mpi/result.h"
 #include "openmpi/coll.h"
 #include "openmpi/comm.h"
-#include "openmpi/result.h"
 
 static opal_free_list_t pool;
 static bool is_open;
@@ -16,7 +16,7 @@ static void recycle(nw_coll_request_t *request)
 {
     ompi_request_t *base = &request->base.super;
     nw_coll_hold_objects(&request->call, false);
-    nw_coll_end(&request->call);
+    nw_mpi_call_end(&request->call);
     OBJ_RELEASE(base->req_mpi_object.comm);
     OMPI_REQUEST_FINI(base);
     opal_free_list_return(&pool, &base->super);
@@ -60,7 +60,7 @@ static int start_persistent(size_t count, ompi_request_t **requests)
         nw_coll_request_t *request = request_of(requests[i]);
         nw_request_t *inner = NULL;
         const nw_result_t result =
-            nw_collective_start(request->call.module->comm, &request->call.collective, &inner);
+            nw_collective_start(nw_coll_comm(&request->call), &request->call.collective, &inner);
         follow(request, result, inner);
     }
     return MPI_SUCCESS;
@@ -104,12 +104,12 @@ nw_coll_request_t *nw_coll_request_new(mca_coll_base_module_t *module, ompi_comm
 
 int nw_coll_request_start(nw_coll_request_t *request, ompi_request_t **handle)
 {
-    nw_coll_call_t *call = &request->call;
+    nw_mpi_call_t *call = &request->call;
     nw_coll_hold_objects(call, true);
     nw_request_t *inner = NULL;
     const nw_result_t result =
-        call->lacks_memory ? NW_ERR_NO_MEMORY
-                           : nw_collective_start(call->module->comm, &call->collective, &inner);
+        call->result != NW_OK ? call->result
+                              : nw_collective_start(nw_coll_comm(call), &call->collective, &inner);
     if (result == NW_OK && !inner) {
         recycle(request);
         *handle = &ompi_request_empty;
@@ -122,11 +122,11 @@ int nw_coll_request_start(nw_coll_request_t *request, ompi_request_t **handle)
 
 int nw_coll_request_prepare(nw_coll_request_t *request, ompi_request_t **handle)
 {
-    nw_coll_call_t *call = &request->call;
+    nw_mpi_call_t *call = &request->call;
     nw_coll_hold_objects(call, true);
-    const nw_result_t result = call->lacks_memory
-                                   ? NW_ERR_NO_MEMORY
-                                   : nw_collective_prepare(call->module->comm, &call->collective);
+    const nw_result_t result = call->result != NW_OK
+                                   ? call->result
+                                   : nw_collective_prepare(nw_coll_comm(call), &call->collective);
     if (result != NW_OK) {
         recycle(request);
         return nw_mpi_result(result);

@@ -38,9 +38,10 @@ static nw_mpi_loop_t read_list(nw_mpi_builder_t *builder, const dt_elem_desc_t *
     return nw_mpi_join(builder, &sequence);
 }
 
+/* Some of Open MPI's collectives let a datatype through that is not committed. */
 static nw_mpi_type_t *compile(const opal_datatype_t *datatype)
 {
-    const dt_type_desc_t *list = &datatype->opt_desc;
+    const dt_type_desc_t *list = datatype->opt_desc.desc ? &datatype->opt_desc : &datatype->desc;
     nw_mpi_builder_t builder = {0};
     const nw_mpi_loop_t loop = datatype->size > 0
                                    ? read_list(&builder, list->desc, list->desc + list->used)

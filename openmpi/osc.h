@@ -2,8 +2,8 @@
 #ifndef NW_OPENMPI_OSC_H
 #define NW_OPENMPI_OSC_H
 
+#include "mpi/result.h"
 #include "openmpi/datatype.h"
-#include "openmpi/result.h"
 
 #include "ompi/mca/osc/osc.h"
 #include "ompi/win/win.h"

@@ -2,9 +2,9 @@
 #ifndef NW_OPENMPI_PML_H
 #define NW_OPENMPI_PML_H
 
+#include "mpi/result.h"
 #include "openmpi/comm.h"
 #include "openmpi/datatype.h"
-#include "openmpi/result.h"
 
 #include "ompi/mca/pml/pml.h"
 #include "ompi/message/message.h"
