@@ -1,5 +1,6 @@
 #include "mpi/contents.h"
 
+#include "base/compiler.h"
 #include "mpi/datatype_builder.h"
 
 #include <stdlib.h>
@@ -149,8 +150,9 @@ static nw_mpi_loop_t decode_vector(nw_mpi_builder_t *builder, const MPI_Count *n
                          numbers[2] * unit);
 }
 
-static nw_mpi_loop_t decode_indexed(nw_mpi_builder_t *builder, const MPI_Count *numbers,
-                                    element_t element, ptrdiff_t unit, bool has_one_length)
+static NW_FLATTEN nw_mpi_loop_t decode_indexed(nw_mpi_builder_t *builder, const MPI_Count *numbers,
+                                               element_t element, ptrdiff_t unit,
+                                               bool has_one_length)
 {
     const MPI_Count count = numbers[0];
     const MPI_Count *lengths = numbers + 1;

@@ -277,6 +277,7 @@ static void copy_range(stream_t stream, const nw_mpi_loop_t *loop, uintptr_t bas
         copy_rounds(stream, loop, places.first, loop->count);
         return;
     }
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the range is not empty, and lies in the loop
     size_t round = skip / loop->size;
     const size_t within = skip % loop->size;
     const size_t head = within > 0 ? nw_min_size(size, loop->size - within) : 0;

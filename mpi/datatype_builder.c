@@ -14,6 +14,7 @@ enum {
     /* Short blocks of mixed sizes mispredict a branch each, which costs more than a few moves. */
     MOST_UNITS_PER_BLOCK = 4,
     LARGEST_SPLIT_UNIT = 32,
+    FIRST_CAPACITY = 16,
 };
 
 static const nw_mpi_loop_t nothing = {.count = 1};
@@ -23,26 +24,49 @@ static bool is_block(const nw_mpi_loop_t *loop)
     return loop->count == 1 && !loop->list;
 }
 
-static bool grow(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence)
+static nw_mpi_loop_t item_at(const nw_mpi_sequence_t *sequence, size_t index)
 {
-    const size_t capacity = 2 * sequence->capacity + MOST_UNROLLED;
-    nw_mpi_loop_t *items = reallocarray(sequence->items, capacity, sizeof *items);
-    if (items)
-        *sequence = (nw_mpi_sequence_t){items, sequence->length, capacity};
-    builder->has_failed |= !items;
-    return items;
+    const nw_mpi_entry_t entry = sequence->entries[index];
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an entry of size 0 has its loop
+    return entry.size > 0 ? nw_mpi_block(entry.offset, entry.size) : sequence->loops[entry.offset];
+}
+
+static void free_sequence(const nw_mpi_sequence_t *sequence)
+{
+    free(sequence->entries);
+    free(sequence->loops);
+}
+
+/* An array with room for one more, if the builder has not failed. It doubles when it is full. */
+static void *grown(nw_mpi_builder_t *builder, void *array, size_t length, size_t item_size)
+{
+    const bool is_full = length == 0 || (length >= FIRST_CAPACITY && (length & (length - 1)) == 0);
+    if (!is_full || builder->has_failed)
+        return array;
+    void *larger = realloc(array, nw_max_size(2 * length, FIRST_CAPACITY) * item_size);
+    builder->has_failed = !larger;
+    return larger ? larger : array;
 }
 
 NW_INLINE void push(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence, nw_mpi_loop_t item)
 {
-    nw_mpi_loop_t *last = sequence->length > 0 ? &sequence->items[sequence->length - 1] : NULL;
-    if (last && is_block(last) && is_block(&item) &&
-        last->offset + (ptrdiff_t)last->size == item.offset) {
-        last->size += item.size;
-        return;
+    nw_mpi_entry_t entry = {item.offset, item.size};
+    if (!is_block(&item)) {
+        sequence->loops = grown(builder, sequence->loops, sequence->loop_count, sizeof item);
+        if (builder->has_failed)
+            return;
+        entry = (nw_mpi_entry_t){(ptrdiff_t)sequence->loop_count, 0};
+        sequence->loops[sequence->loop_count++] = item;
+    } else if (sequence->length > 0) {
+        nw_mpi_entry_t *last = &sequence->entries[sequence->length - 1];
+        if (last->size > 0 && last->offset + (ptrdiff_t)last->size == item.offset) {
+            last->size += item.size;
+            return;
+        }
     }
-    if (sequence->length < sequence->capacity || grow(builder, sequence))
-        sequence->items[sequence->length++] = item;
+    sequence->entries = grown(builder, sequence->entries, sequence->length, sizeof entry);
+    if (!builder->has_failed)
+        sequence->entries[sequence->length++] = entry;
 }
 
 void nw_mpi_append(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence, nw_mpi_loop_t loop)
@@ -83,16 +107,14 @@ static nw_mpi_bounds_t joint_bounds(nw_mpi_bounds_t a, nw_mpi_bounds_t b)
 static nw_mpi_list_t plan_list(const nw_mpi_sequence_t *sequence, size_t *size)
 {
     const size_t length = sequence->length;
-    nw_mpi_list_t list = {NW_MPI_BLOCKS, length, .bounds = nw_mpi_bounds(sequence->items)};
+    nw_mpi_list_t list = {sequence->loops ? NW_MPI_LOOPS : NW_MPI_BLOCKS, .length = length};
     for (size_t i = 0; i < length; i++) {
-        const nw_mpi_loop_t *item = &sequence->items[i];
-        if (!is_block(item))
-            list.kind = NW_MPI_LOOPS;
-        if (i > 0)
-            list.bounds = joint_bounds(list.bounds, nw_mpi_bounds(item));
-        if (item->size != list.unit)
-            list.unit = greatest_common_divisor(item->size, list.unit);
-        *size += item->count * item->size;
+        const nw_mpi_loop_t item = item_at(sequence, i);
+        const nw_mpi_bounds_t bounds = nw_mpi_bounds(&item);
+        list.bounds = i > 0 ? joint_bounds(list.bounds, bounds) : bounds;
+        if (list.unit == 0 || item.size % list.unit != 0)
+            list.unit = greatest_common_divisor(item.size, list.unit);
+        *size += item.count * item.size;
     }
     const size_t most = list.unit <= LARGEST_SPLIT_UNIT ? MOST_UNITS_PER_BLOCK * length : length;
     if (list.kind == NW_MPI_BLOCKS && length > MOST_FIELDS && *size <= most * list.unit) {
@@ -122,25 +144,26 @@ static void fill_units(nw_mpi_list_t *list, const nw_mpi_sequence_t *sequence)
 {
     ptrdiff_t *offset = list->offsets;
     for (size_t i = 0; i < sequence->length; i++)
-        for (size_t done = 0; done < sequence->items[i].size; done += list->unit)
-            *offset++ = sequence->items[i].offset + (ptrdiff_t)done;
+        for (size_t done = 0; done < sequence->entries[i].size; done += list->unit)
+            *offset++ = sequence->entries[i].offset + (ptrdiff_t)done;
 }
 
 static void fill_items(nw_mpi_list_t *list, const nw_mpi_sequence_t *sequence)
 {
     list->starts[0] = 0;
     for (size_t i = 0; i < sequence->length; i++) {
-        const nw_mpi_loop_t *item = &sequence->items[i];
-        list->starts[i + 1] = list->starts[i] + item->count * item->size;
+        const nw_mpi_loop_t item = item_at(sequence, i);
+        list->starts[i + 1] = list->starts[i] + item.count * item.size;
         if (list->kind == NW_MPI_LOOPS)
-            list->loops[i] = *item;
+            list->loops[i] = item;
         else
-            list->offsets[i] = item->offset;
+            list->offsets[i] = item.offset;
     }
 }
 
 /* One round of a new list. */
-static nw_mpi_loop_t make_list(nw_mpi_builder_t *builder, const nw_mpi_sequence_t *sequence)
+static NW_OUT_OF_LINE nw_mpi_loop_t make_list(nw_mpi_builder_t *builder,
+                                              const nw_mpi_sequence_t *sequence)
 {
     size_t size = 0;
     nw_mpi_list_t *list =
@@ -156,15 +179,20 @@ static nw_mpi_loop_t make_list(nw_mpi_builder_t *builder, const nw_mpi_sequence_
     return (nw_mpi_loop_t){.count = 1, .size = size, .list = list};
 }
 
+static NW_OUT_OF_LINE nw_mpi_loop_t enclose(nw_mpi_builder_t *builder, nw_mpi_loop_t loop)
+{
+    nw_mpi_sequence_t body = {0};
+    nw_mpi_append(builder, &body, loop);
+    const nw_mpi_loop_t round = make_list(builder, &body);
+    free_sequence(&body);
+    return round;
+}
+
 /* The same data as a loop that, if it went on, would begin again `period` bytes further. */
 static nw_mpi_loop_t with_period(nw_mpi_builder_t *builder, nw_mpi_loop_t loop, ptrdiff_t period)
 {
-    if (loop.count > 1 && (ptrdiff_t)loop.count * loop.stride != period) {
-        nw_mpi_sequence_t body = {0};
-        nw_mpi_append(builder, &body, loop);
-        loop = make_list(builder, &body);
-        free(body.items);
-    }
+    if (loop.count > 1 && (ptrdiff_t)loop.count * loop.stride != period)
+        loop = enclose(builder, loop);
     if (loop.count == 1)
         loop.stride = period;
     return loop;
@@ -186,17 +214,17 @@ nw_mpi_loop_t nw_mpi_repeat(nw_mpi_builder_t *builder, nw_mpi_loop_t loop, size_
 
 static ptrdiff_t spacing(const nw_mpi_sequence_t *sequence)
 {
-    return sequence->length > 1 ? sequence->items[1].offset - sequence->items[0].offset : 0;
+    return sequence->length > 1 ? item_at(sequence, 1).offset - item_at(sequence, 0).offset : 0;
 }
 
 /* Whether the items are alike and evenly spaced. */
 static bool is_regular(const nw_mpi_sequence_t *sequence)
 {
     for (size_t i = 1; i < sequence->length; i++) {
-        const nw_mpi_loop_t *a = &sequence->items[i - 1];
-        const nw_mpi_loop_t *b = &sequence->items[i];
-        if (a->count != b->count || a->stride != b->stride || a->size != b->size ||
-            a->list != b->list || b->offset - a->offset != spacing(sequence))
+        const nw_mpi_loop_t a = item_at(sequence, i - 1);
+        const nw_mpi_loop_t b = item_at(sequence, i);
+        if (a.count != b.count || a.stride != b.stride || a.size != b.size || a.list != b.list ||
+            b.offset - a.offset != spacing(sequence))
             return false;
     }
     return true;
@@ -204,13 +232,12 @@ static bool is_regular(const nw_mpi_sequence_t *sequence)
 
 nw_mpi_loop_t nw_mpi_join(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence)
 {
-    if (sequence->length == 0)
-        return nothing;
     const nw_mpi_loop_t loop =
-        is_regular(sequence)
-            ? nw_mpi_repeat(builder, sequence->items[0], sequence->length, spacing(sequence))
+        sequence->length == 0 ? nothing
+        : is_regular(sequence)
+            ? nw_mpi_repeat(builder, item_at(sequence, 0), sequence->length, spacing(sequence))
             : make_list(builder, sequence);
-    free(sequence->items);
+    free_sequence(sequence);
     return loop;
 }
 

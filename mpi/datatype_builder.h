@@ -11,11 +11,19 @@ typedef struct nw_mpi_builder {
     bool has_failed;
 } nw_mpi_builder_t;
 
+/* A block, or with a size of 0 the index of any other loop. Most items are blocks, and a long list
+ * of whole loops would spend most of its time in page faults. */
+typedef struct nw_mpi_entry {
+    ptrdiff_t offset;
+    size_t size;
+} nw_mpi_entry_t;
+
 /* Loops that follow one another in the packed data. Starts zeroed, and ends with nw_mpi_join. */
 typedef struct nw_mpi_sequence {
-    nw_mpi_loop_t *items;
+    nw_mpi_entry_t *entries;
     size_t length;
-    size_t capacity;
+    nw_mpi_loop_t *loops;
+    size_t loop_count;
 } nw_mpi_sequence_t;
 
 static inline nw_mpi_loop_t nw_mpi_block(ptrdiff_t offset, size_t size)

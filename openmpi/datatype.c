@@ -12,12 +12,15 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-static nw_mpi_loop_t read_element(nw_mpi_builder_t *builder, const ddt_elem_desc_t *element)
+/* Programs make long indexed types for a single message, so this is a hot path. */
+static NW_FLATTEN void append_element(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence,
+                                      const ddt_elem_desc_t *element)
 {
     const size_t size =
         element->blocklen * opal_datatype_basicDatatypes[element->common.type]->size;
-    return nw_mpi_repeat(builder, nw_mpi_block(element->disp, size), element->count,
-                         element->extent);
+    nw_mpi_append(
+        builder, sequence,
+        nw_mpi_repeat(builder, nw_mpi_block(element->disp, size), element->count, element->extent));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the datatype's nesting
@@ -27,7 +30,7 @@ static nw_mpi_loop_t read_list(nw_mpi_builder_t *builder, const dt_elem_desc_t *
     nw_mpi_sequence_t sequence = {0};
     for (; item < end; item++) {
         if (item->elem.common.type != OPAL_DATATYPE_LOOP) {
-            nw_mpi_append(builder, &sequence, read_element(builder, &item->elem));
+            append_element(builder, &sequence, &item->elem);
             continue;
         }
         const ddt_loop_desc_t *loop = &item->loop;
@@ -72,9 +75,9 @@ static void free_subclass(subclass_t *subclass)
     free(subclass);
 }
 
-static void detach(subclass_t *subclass)
+static void detach(opal_object_t *object)
 {
-    opal_object_t *object = subclass->type->owner;
+    subclass_t *subclass = (subclass_t *)object->obj_class;
     object->obj_class = subclass->base.cls_parent;
     pthread_mutex_lock(&lock);
     nw_list_unlink(&subclass->link);
@@ -84,7 +87,7 @@ static void detach(subclass_t *subclass)
 
 static void destruct(opal_object_t *object)
 {
-    detach((subclass_t *)object->obj_class);
+    detach(object);
     opal_obj_run_destructors(object);
 }
 
@@ -125,5 +128,5 @@ const nw_mpi_type_t *nw_ompi_type(ompi_datatype_t *datatype)
 void nw_ompi_forget_types(void)
 {
     NW_LIST_FOR_EACH(link, &subclasses)
-        detach(NW_CONTAINER_OF(link, subclass_t, link));
+        detach(NW_CONTAINER_OF(link, subclass_t, link)->type->owner);
 }
