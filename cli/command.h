@@ -11,6 +11,7 @@
 
 /* Each gets the arguments from its own name on, and returns the exit status. */
 int run_main(int argc, char **argv);
+int exec_main(int argc, char **argv);
 int mpirun_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 int ps_main(int argc, char **argv);

@@ -18,7 +18,8 @@ static const char help[] =
     "Usage: " COMMAND " [--json]\n"
     "\n"
     "Tries each way to share memory and to move messages on this host, and says which\n"
-    "one a job would use, or why it cannot. Also shows the topology and every setting.\n"
+    "one a job would use, or why it cannot. Also shows the topology, the MPI on PATH and\n"
+    "how it would be served, and every setting.\n"
     "\n"
     "  --json       print the same as JSON\n"
     "  -h, --help   print this help\n"
@@ -81,6 +82,16 @@ static void print_topology(json_object *topology)
            number_of(topology, "l2_bytes") / KIB, number_of(topology, "l3_bytes") / KIB);
 }
 
+static void print_mpi(json_object *mpi)
+{
+    const char *launcher = text_of(mpi, "launcher");
+    const char *version = text_of(mpi, "version");
+    printf("\nMPI on PATH\n  %s%s%s\n", launcher ? launcher : "no mpirun or mpiexec",
+           version ? ": " : "", version ? version : "");
+    puts("Served by");
+    print_trial(json_object_object_get(mpi, "served_by"));
+}
+
 static void print_for_people(json_object *survey)
 {
     print_version();
@@ -90,6 +101,7 @@ static void print_for_people(json_object *survey)
     print_rows(survey, "transports", print_trial);
     print_single_copy(json_object_object_get(survey, "single_copy"));
     print_topology(json_object_object_get(survey, "topology"));
+    print_mpi(json_object_object_get(survey, "mpi"));
     puts("\nOpen MPI");
     print_rows(survey, "open_mpi", print_trial);
     puts("\nSettings");

@@ -1,5 +1,6 @@
 /* The `nearwire` command: finds the subcommand and hands over. */
 #include "cli/command.h"
+#include "cli/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +16,8 @@ typedef struct subcommand {
 } subcommand_t;
 
 static const subcommand_t subcommands[] = {
-    {"mpirun", mpirun_main, "run an Open MPI program, with its messages carried by nearwire"},
+    {"mpirun", mpirun_main, "run an MPI program, with its messages carried by nearwire"},
+    {"exec", exec_main, "run any launcher or script with nearwire on"},
     {"run", run_main, "run a program that links libnearwire, on this node"},
     {"info", info_main, "show what works on this host, and every setting"},
     {"ps", ps_main, "list your running jobs, and whom each rank is waiting for"},
@@ -36,7 +38,8 @@ static int run_subcommand(int argc, char **argv)
 {
     const char *typed = argv[0];
     const subcommand_t *nearest = &subcommands[0];
-    for (size_t i = 1; i < NW_COUNT_OF(subcommands); i++) {
+    /* "mpiexec" looks like exec, but means mpirun. */
+    for (size_t i = 1; i < NW_COUNT_OF(subcommands) && !starts_with(typed, "mpi"); i++) {
         if (is_nearer(typed, subcommands[i].name, nearest->name))
             nearest = &subcommands[i];
     }

@@ -8,8 +8,6 @@
 
 #include <stdint.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #define COMMAND "nearwire run"
 
@@ -22,7 +20,7 @@ static const char help[] =
     "Usage: " COMMAND " -n N [OPTION...] PROGRAM [ARGUMENT...]\n"
     "\n"
     "Runs N ranks of a program that links libnearwire, on this node.\n"
-    "For an Open MPI program, use 'nearwire mpirun'.\n"
+    "For an MPI program, use 'nearwire mpirun'.\n"
     "\n"
     "  -n, -np N      the number of ranks\n"
     "  --keep-going   when a rank fails, let the others go on\n"
@@ -38,14 +36,18 @@ static const struct option options[] = {
     {"version", no_argument, NULL, 'V'},  {0},
 };
 
-/* Open MPI ignores this launcher, so each rank would quietly run as a job of one. */
-static nw_result_t refuse_open_mpi(const char *path, int ranks)
+/* An MPI ignores this launcher, so each rank would quietly run as a job of one. */
+static nw_result_t refuse_mpi(const char *path, int ranks)
 {
-    if (program_links(path, "libmpi.so.40") || program_links(path, "libmpi_mpifh.so"))
-        return NW_FAIL(NW_ERR_ARGUMENT,
-                       "%s is an Open MPI program; start it with: nearwire mpirun -n %d %s", path,
-                       ranks, path);
-    /* For a program that loads it later: MPI_Init stops, and names this as a missing component. */
+    static const char *const libraries[] = {"libmpi.so", "libmpi_abi.so", "libmpi_mpifh.so",
+                                            "libmpich", "libmpifort.so"};
+    for (size_t i = 0; i < NW_COUNT_OF(libraries); i++)
+        if (program_links(path, libraries[i]))
+            return NW_FAIL(NW_ERR_ARGUMENT,
+                           "%s is an MPI program; start it with: nearwire mpirun -n %d %s", path,
+                           ranks, path);
+    /* For a program that loads Open MPI later: MPI_Init stops, and names this as a missing
+     * component. */
     setenv("OMPI_MCA_schizo", "(start Open MPI programs with: nearwire mpirun)", 1);
     return NW_OK;
 }
@@ -58,16 +60,10 @@ static int check_and_launch(launch_plan_t plan)
     if (!name)
         return report_usage_error(COMMAND, "no program given");
     char path[PATH_MAX];
-    if (!find_program(name, path)) {
-        if (!strchr(name, '/') && access(name, X_OK) == 0)
-            nw_set_error("program not found: %s; for the one in this folder, give ./%s", name,
-                         name);
-        else
-            nw_set_error("program not found: %s", name);
+    if (require_program(name, path) != NW_OK)
         return report_last_error(EXIT_NOT_FOUND);
-    }
     nw_settings_t settings;
-    if (nw_settings_load(&settings) != NW_OK || refuse_open_mpi(path, plan.ranks) != NW_OK)
+    if (nw_settings_load(&settings) != NW_OK || refuse_mpi(path, plan.ranks) != NW_OK)
         return report_last_error(EXIT_USAGE);
     plan.path = path;
     return launch(&plan);

@@ -2,13 +2,18 @@
 
 #include "base/settings.h"
 #include "base/topology.h"
+#include "cli/host_mpi.h"
 #include "cli/json_text.h"
 #include "cli/open_mpi.h"
+#include "cli/preload.h"
 #include "cli/probe_cma.h"
+#include "cli/program.h"
 #include "job/networks.h"
 #include "shmem/order.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* About what a job of a few ranks takes. */
 enum {
@@ -129,12 +134,47 @@ static json_object *describe_location(const char *name, nw_result_t (*find)(char
     return location;
 }
 
+static nw_result_t find_mpirun(char path[PATH_MAX])
+{
+    host_mpi_t mpi = {.family = FAMILY_OPEN_MPI};
+    const nw_result_t result = find_launcher(&mpi);
+    memcpy(path, mpi.launcher, PATH_MAX);
+    return result;
+}
+
 static json_object *describe_open_mpi(void)
 {
     json_object *parts = json_object_new_array();
     json_object_array_add(parts, describe_location("mpirun", find_mpirun));
     json_object_array_add(parts, describe_location("plugins", find_plugins));
     return parts;
+}
+
+/* Hydra has the number alone on a line, after a heading. */
+static void note_version(char *line, void *description)
+{
+    if (!strpbrk(line, "0123456789") || json_object_object_get(description, "version"))
+        return;
+    char hydra[64] = "MPICH's Hydra ";
+    const bool is_hydra = sscanf(line, " Version: %40s", hydra + strlen(hydra)) == 1;
+    add_text(description, "version", is_hydra ? hydra : line);
+}
+
+/* The MPI that a script would get. */
+static json_object *describe_mpi(void)
+{
+    host_mpi_t mpi = {0};
+    const bool is_found = find_launcher(&mpi) == NW_OK;
+    json_object *description = json_object_new_object();
+    add_text(description, "launcher", is_found ? mpi.launcher : NULL);
+    add_text(description, "version", NULL);
+    if (is_found)
+        read_output((const char *[]){mpi.launcher, "--version", NULL}, NULL, note_version,
+                    description);
+    json_object_object_add(description, "served_by",
+                           plugins_fit(&mpi) ? describe_location("plugins", find_plugins)
+                                             : describe_location("preload", find_preload));
+    return description;
 }
 
 static json_object *describe_setting(const nw_setting_t *setting, const nw_settings_t *settings)
@@ -172,6 +212,7 @@ json_object *survey_host(const nw_settings_t *settings)
                            describe_transports(settings, chosen != NW_BACKING_COUNT));
     json_object_object_add(survey, "single_copy", describe_single_copy());
     json_object_object_add(survey, "topology", describe_topology());
+    json_object_object_add(survey, "mpi", describe_mpi());
     json_object_object_add(survey, "open_mpi", describe_open_mpi());
     json_object_object_add(survey, "settings", describe_settings(settings));
     return survey;

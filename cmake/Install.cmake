@@ -13,6 +13,13 @@ foreach(plugin ${plugins})
     endif()
 endforeach()
 
+install(TARGETS nearwire_preload LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+foreach(abi mpich openmpi standard)
+    set_target_properties(preload_${abi} PROPERTIES
+        INSTALL_RPATH "$ORIGIN/../.." INSTALL_RPATH_USE_LINK_PATH ON)
+    install(TARGETS preload_${abi} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/${NEARWIRE_NAME}/preload)
+endforeach()
+
 set_target_properties(nearwire PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS nearwire EXPORT nearwire)
 install(DIRECTORY include/nearwire DESTINATION ${NEARWIRE_INCLUDE_DIR})

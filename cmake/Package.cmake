@@ -4,8 +4,8 @@ set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME ${NEARWIRE_NAME})
 set(CPACK_PACKAGE_CONTACT "The nearwire authors" CACHE STRING "The package's maintainer")
 string(CONCAT CPACK_PACKAGE_DESCRIPTION
-    "A C library, a command and Open MPI plug-ins that move the messages of a\n"
-    "parallel job through shared memory, TCP or RDMA.")
+    "A C library, a command, a preload for any MPI and Open MPI plug-ins that move\n"
+    "the messages of a parallel job through shared memory, TCP or RDMA.")
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
@@ -20,12 +20,9 @@ file(WRITE ${control}/shlibs
 file(WRITE ${control}/triggers "activate-noawait ldconfig\n")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${control}/shlibs ${control}/triggers)
 
-# The plug-ins serve one series of Open MPI, which the name of its library does not tell.
-if(TARGET mca_pml_nearwire AND OPENMPI_VERSION MATCHES "^([0-9]+)\\.([0-9]+)")
-    math(EXPR next_minor "${CMAKE_MATCH_2} + 1")
-    set(CPACK_DEBIAN_PACKAGE_DEPENDS
-        "openmpi-bin (>= ${OPENMPI_VERSION}), openmpi-bin (<< ${CMAKE_MATCH_1}.${next_minor}~)")
-endif()
+# Only Open MPI loads the plug-ins, so its library is no dependency. PackageTools.cmake uses this.
+set(CPACK_NEARWIRE_OPTIONAL_LIBRARIES ${control}/shlibs.local)
+file(WRITE ${CPACK_NEARWIRE_OPTIONAL_LIBRARIES} "libmpi 40\n")
 # These are loaded only on a node that has a device for them.
 if(VERBS_FOUND)
     set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libibverbs1, ibverbs-providers")

@@ -13,6 +13,7 @@
 #include "ompi/win/win.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define TEXT(value) #value
@@ -33,8 +34,18 @@ static const struct {
 #endif
 };
 
+/* It serves the job instead, unless the job insists on the plug-ins. */
+static bool preload_takes_over(void)
+{
+    const char *preloaded = getenv("LD_PRELOAD");
+    const char *pml = getenv("OMPI_MCA_pml");
+    return preloaded && strstr(preloaded, "libnearwire") && !(pml && strcmp(pml, "nearwire") == 0);
+}
+
 static int refuse(const char *running, const char *difference)
 {
+    if (preload_takes_over())
+        return OMPI_ERR_NOT_AVAILABLE;
     fprintf(stderr,
             "nearwire: the " NW_PLUGIN " plug-in was built for " OWN_SERIES "%d and cannot serve "
             "this %.*s, whose %s differs; build nearwire against this Open MPI\n",

@@ -11,7 +11,8 @@ add_custom_target(preload_generated DEPENDS ${parts})
 include_directories(${CMAKE_CURRENT_BINARY_DIR})
 
 # Launchers and shells load it too, so it brings no sanitizer. hide.c counts its symbols by DT_HASH.
-add_library(nearwire_preload MODULE loader/hide.c loader/loader.c ${generated}/stubs.c)
+add_library(nearwire_preload MODULE loader/hide.c loader/loader.c loader/sanitizer.c
+                                    ${generated}/stubs.c)
 add_dependencies(nearwire_preload preload_generated)
 nearwire_strict_warnings(nearwire_preload)
 target_compile_definitions(nearwire_preload PRIVATE NW_BACKEND_DIR="${NEARWIRE_NAME}/preload")
@@ -22,7 +23,7 @@ set_target_properties(nearwire_preload PROPERTIES OUTPUT_NAME ${NEARWIRE_NAME}-p
 
 # Bottom first: a file uses only those before it.
 set(sources host.c handles.c progress.c context.c comm.c type.c op.c topology.c request.c wait.c
-            send.c receive.c exchange.c partitioned.c coll.c adopt.c causes.c init.c)
+            send.c receive.c exchange.c partitioned.c coll.c adopt.c causes.c launcher.c init.c)
 
 foreach(abi mpich openmpi standard)
     set(backend preload_${abi})

@@ -6,6 +6,7 @@
 #include "preload/causes.h"
 #include "preload/context.h"
 #include "preload/entries.h"
+#include "preload/launcher.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -146,6 +147,8 @@ int nw_serve_init(int error)
     int size = 0;
     nw_pmpi.Comm_rank(MPI_COMM_WORLD, &rank);
     nw_pmpi.Comm_size(MPI_COMM_WORLD, &size);
+    if (size == 1)
+        nw_warn_of_foreign_launcher();
     /* There can be only one host, so this fails if the plug-ins are here. */
     if (nw_host_open(&(nw_host_t){.rank = rank, .is_preloaded = true}) != NW_OK)
         return MPI_SUCCESS;

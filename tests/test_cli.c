@@ -5,7 +5,7 @@
 
 #include <nearwire/result.h>
 
-static const char *const commands[] = {"", "run", "mpirun", "info", "ps", "bench"};
+static const char *const commands[] = {"", "run", "mpirun", "exec", "info", "ps", "bench"};
 
 START_TEST(every_command_has_help_and_version)
 {
@@ -34,6 +34,9 @@ static const struct {
     {"nearwire info json", "unexpected argument 'json'"},
     {"nearwire ps 1234", "unexpected argument '1234'"},
     {"nearwire mpirun", "no program given"},
+    {"nearwire exec", "no command given"},
+    {"nearwire exec -n 2 true", "unknown option '-n'"},
+    {"NEARWIRE_SHMEM=tape nearwire exec echo started", "mmap, posix, sysv, memfd"},
     {"nearwire run true", "the number of ranks is missing"},
     {"nearwire run -n", "-n needs a value"},
     {"nearwire run -n 2", "no program given"},

@@ -70,6 +70,23 @@ START_TEST(the_text_shows_every_section_and_setting)
 }
 END_TEST
 
+#define MPI ".mpi | .launcher, \"|\", .version, \"|\", .served_by.name, \" \", .served_by.status"
+
+START_TEST(the_mpi_on_path_is_named_with_what_serves_it)
+{
+    expect_success(
+        run_shell("cd $SCRATCH && mkdir own && ln -s $(command -v mpirun.openmpi) own/mpirun &&"
+                  "printf '#!/bin/sh\necho Other MPI 1.0' >mpiexec && chmod +x mpiexec"));
+    const char *own = query("PATH=$SCRATCH/own:$PATH", MPI);
+    expect_text(own, "/own/mpirun|mpirun (Open MPI) ");
+    expect_text(own, "|plugins found");
+    expect_text(query("PATH=$SCRATCH:$PATH", MPI), "/mpiexec|Other MPI 1.0|preload found");
+    expect_text(run_shell("PATH=$SCRATCH:$PATH nearwire info").out,
+                "/mpiexec: Other MPI 1.0\nServed by\n  preload  found: ");
+    ck_assert_str_eq(query("PATH=$BUILD/bin", MPI), "null|null|preload found");
+}
+END_TEST
+
 START_TEST(a_bad_setting_fails_but_the_report_is_still_made)
 {
     const outcome_t info = run_shell("NEARWIRE_SHMEM=tape NEARWIRE_STAT=1 nearwire info");
@@ -99,6 +116,7 @@ Suite *make_suite(void)
     tcase_add_test(tests, a_tiny_shm_is_explained);
     tcase_add_test(tests, single_copy_is_tried_for_real);
     tcase_add_test(tests, the_text_shows_every_section_and_setting);
+    tcase_add_test(tests, the_mpi_on_path_is_named_with_what_serves_it);
     tcase_add_test(tests, a_bad_setting_fails_but_the_report_is_still_made);
     tcase_add_test(tests, json_is_valid_whatever_bytes_a_setting_holds);
     Suite *suite = suite_create("cli_info");

@@ -65,6 +65,10 @@ static const char *const own_exports[] = {
     "nearwire mpirun -x OWN",
     "OMPI_MCA_mca_base_env_list=OWN nearwire mpirun",
     "nearwire mpirun --mca mca_base_env_list OWN",
+    "nearwire exec mpiexec -x OWN",
+    /* As a script does, env hides the launcher. */
+    "nearwire exec env mpiexec -x OWN",
+    "OMPI_MCA_mca_base_env_list=OWN nearwire exec env mpiexec",
 };
 
 #define ON_NODE "--host node1 -n 1 sh -c "
@@ -108,13 +112,16 @@ START_TEST(a_list_of_exports_in_a_parameter_file_is_kept)
 }
 END_TEST
 
-START_TEST(another_mpis_mpirun_is_passed_over)
+START_TEST(another_mpirun_starts_only_scripts)
 {
-    write_script("mpirun", "echo the wrong one");
-    ck_assert_str_eq(run_shell("PATH=$SCRATCH:$PATH nearwire mpirun -n 1 echo right").out,
-                     "right\n");
-    expect_failure(run_shell("command=$(command -v nearwire); PATH=$SCRATCH $command mpirun true"),
-                   "Open MPI's mpirun is not on PATH");
+    write_script("mpirun", "echo another");
+    ck_assert_str_eq(run_shell("PATH=$SCRATCH:$PATH nearwire mpirun -n 1 true").out, "another\n");
+    const outcome_t job =
+        run_shell("PATH=$SCRATCH:$PATH NEARWIRE_STATS=1 nearwire mpirun " PINGPONG);
+    expect_success(job);
+    ck_assert_int_eq(count_text(job.err, "nearwire: rank "), 2);
+    expect_failure(run_shell("command=$(command -v nearwire); PATH=/none $command mpirun true"),
+                   "a job needs an MPI's mpirun or mpiexec");
 }
 END_TEST
 
@@ -198,7 +205,7 @@ Suite *make_suite(void)
     tcase_add_test(tests, the_launcher_uses_epoll_only_if_asked_to);
     tcase_add_loop_test(tests, settings_reach_another_node, 0, NW_COUNT_OF(own_exports));
     tcase_add_test(tests, a_list_of_exports_in_a_parameter_file_is_kept);
-    tcase_add_test(tests, another_mpis_mpirun_is_passed_over);
+    tcase_add_test(tests, another_mpirun_starts_only_scripts);
     tcase_add_test(tests, a_missing_plugin_is_an_error);
     tcase_add_test(tests, a_plugin_that_cannot_load_is_an_error);
     tcase_add_loop_test(tests, messages_and_windows_work_in_silence, 0, NW_COUNT_OF(shm_options));

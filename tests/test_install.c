@@ -6,6 +6,7 @@
 #include <nearwire/result.h>
 
 #define RUN_RING "moved/bin/nearwire run -n 3 "
+#define BACK_ENDS "preload/mpich.so preload/openmpi.so preload/standard.so"
 #define RING_OUTPUT "9 hops in 3 laps of 3 ranks\n"
 
 /* With DESTDIR, nothing can land outside the scratch folder. */
@@ -114,7 +115,9 @@ END_TEST
 
 START_TEST(nothing_installed_needs_the_build_tree)
 {
-    const outcome_t libraries = run_shell("cd $SCRATCH/moved && ldd bin/nearwire $PLUGIN_DIR/*.so");
+    const outcome_t libraries =
+        run_shell("cd $SCRATCH/moved && ldd bin/nearwire $PLUGIN_DIR/*.so "
+                  "$PLUGIN_DIR/../preload/mpich.so $PLUGIN_DIR/../../libnearwire-preload.so");
     expect_success(libraries);
     expect_no_text(libraries.out, "not found");
     expect_no_text(libraries.out, run_shell("printf %%s $BUILD/").out);
@@ -131,8 +134,10 @@ START_TEST(the_unpacked_debian_package_runs_the_example_and_hpcc)
                   nw_version());
     expect_success(package);
     expect_no_text(package.err, "Warning");
-    static const char *const needs[] = {"libc6",  "libhwloc",   "libpmix",         "libjson-c",
-                                        "libelf", "libopenmpi", "openmpi-bin (<< "};
+    expect_no_text(package.out, "mpi");
+    expect_success(
+        run_shell("cd $SCRATCH/moved/$PLUGIN_DIR/.. && ls ../libnearwire-preload.so " BACK_ENDS));
+    static const char *const needs[] = {"libc6", "libhwloc", "libpmix", "libjson-c", "libelf"};
     for (size_t i = 0; i < sizeof needs / sizeof *needs; i++)
         expect_text(package.out, needs[i]);
     expect_ring_through_pkg_config("nearwire");
@@ -161,6 +166,20 @@ START_TEST(a_missing_library_is_named_with_its_package)
     const outcome_t outcome = run_shell(
         "cd $SCRATCH && PKG_CONFIG_PATH= PKG_CONFIG_LIBDIR=$PWD cmake -S $SOURCE -B . -G Ninja");
     expect_failure(outcome, "finds no hwloc>=2: install it (libhwloc-dev");
+}
+END_TEST
+
+START_TEST(the_default_build_needs_no_mpi)
+{
+    const outcome_t outcome = run_shell(
+        "cd $SCRATCH && mkdir modules && for folder in $(pkg-config --variable=pc_path pkg-config "
+        "| tr : ' '); "
+        "do cp -n $folder/*.pc modules 2>/dev/null; done; rm modules/*mpi* && "
+        "PKG_CONFIG_PATH= PKG_CONFIG_LIBDIR=$PWD/modules cmake -S $SOURCE -B . -G Ninja && "
+        "ninja -t commands >commands && grep -q preload/standard.so commands && ! grep libmpi "
+        "commands");
+    expect_success(outcome);
+    expect_text(outcome.out, "Tests: left out: they need Open MPI");
 }
 END_TEST
 
@@ -211,6 +230,12 @@ START_TEST(a_fetched_checkout_needs_little_and_can_be_renamed)
     expect_success(overwritten);
     ck_assert_str_eq(overwritten.out, "");
     expect_ring_through_pkg_config("nearwire-other");
+    /* With no plug-ins, Open MPI gets the preload. */
+    const outcome_t job =
+        run_shell("NEARWIRE_STATS=1 $SCRATCH/moved/bin/nearwire-other mpirun -n 2 "
+                  "--oversubscribe $BUILD/bench/mpi-pingpong");
+    expect_success(job);
+    ck_assert_uint_gt(bytes_sent_by(job, 0), 1 << 20);
     expect_ring_through_pkg_config("nearwire");
 }
 END_TEST
@@ -236,6 +261,7 @@ Suite *make_suite(void)
     tcase_add_test(packages, the_unpacked_debian_package_runs_the_example_and_hpcc);
     tcase_add_test(packages, a_fetched_checkout_needs_little_and_can_be_renamed);
     tcase_add_test(packages, a_missing_library_is_named_with_its_package);
+    tcase_add_test(packages, the_default_build_needs_no_mpi);
     tcase_add_test(packages, an_open_mpi_tree_gives_its_headers_but_not_its_unused_libraries);
     suite_add_tcase(suite, packages);
     return suite;
