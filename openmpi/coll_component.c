@@ -3,6 +3,7 @@
  * Beside nearwire's point-to-point plug-in it uses that one's communicators. Beside another it
  * joins the job by itself, and leaves the network to that other one. */
 #include "mpi/result.h"
+#include "mpi/trial.h"
 #include "openmpi/coll.h"
 #include "openmpi/comm.h"
 
@@ -124,3 +125,10 @@ NW_API mca_coll_base_component_t mca_coll_nearwire_component = {
     .collm_init_query = init,
     .collm_comm_query = query,
 };
+
+bool nw_front_end_serves(nw_subject_t subject, void *handle)
+{
+    const ompi_communicator_t *comm = handle;
+    return subject == NW_SUBJECT_COLLECTIVES &&
+           comm->c_coll->coll_barrier_module->coll_module_enable == enable;
+}

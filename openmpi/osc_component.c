@@ -1,5 +1,6 @@
 /* The one-sided plug-in as Open MPI loads it: making and freeing windows. It uses the
  * point-to-point plug-in's communicators, and stands aside without it. */
+#include "mpi/trial.h"
 #include "openmpi/comm.h"
 #include "openmpi/osc.h"
 
@@ -217,3 +218,9 @@ NW_API ompi_osc_base_component_t mca_osc_nearwire_component = {
     .osc_select = select_for,
     .osc_finalize = finalize,
 };
+
+bool nw_front_end_serves(nw_subject_t subject, void *handle)
+{
+    const ompi_win_t *window = handle;
+    return subject == NW_SUBJECT_WINDOW && window->w_osc_module->osc_free == free_window;
+}

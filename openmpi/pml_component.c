@@ -1,6 +1,7 @@
 /* The point-to-point plug-in as Open MPI loads it: start, end, processes and communicators. */
 #include "openmpi/pml.h"
 
+#include "mpi/trial.h"
 #include "openmpi/parameters.h"
 
 #include "ompi/proc/proc.h"
@@ -139,3 +140,9 @@ NW_API mca_pml_base_component_t mca_pml_nearwire_component = {
     .pmlm_init = init,
     .pmlm_finalize = finalize,
 };
+
+bool nw_front_end_serves(nw_subject_t subject, void *handle)
+{
+    (void)handle;
+    return subject == NW_SUBJECT_MESSAGES && mca_pml.pml_send == nw_pml_send;
+}

@@ -2,6 +2,8 @@
  * that it was configured with. Its classes carry their sizes, which shows such a change. */
 #include "openmpi/release.h"
 
+#include "mpi/trial.h"
+
 #include "ompi/datatype/ompi_datatype.h"
 #include "ompi/mca/coll/coll.h"
 #include "ompi/mca/hook/base/base.h"
@@ -55,6 +57,8 @@ static int refuse(const char *running, const char *difference)
 
 int nw_mpi_check_release(void)
 {
+    if (getenv(NW_TRY_WITHOUT))
+        return OMPI_ERR_NOT_AVAILABLE;
     char running[MPI_MAX_LIBRARY_VERSION_STRING] = "";
     PMPI_Get_library_version(running, &(int){0});
     if (strncmp(running, OWN_SERIES, strlen(OWN_SERIES)) != 0)

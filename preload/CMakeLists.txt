@@ -11,7 +11,7 @@ add_custom_target(preload_generated DEPENDS ${parts})
 include_directories(${CMAKE_CURRENT_BINARY_DIR})
 
 # Launchers and shells load it too, so it brings no sanitizer. hide.c counts its symbols by DT_HASH.
-add_library(nearwire_preload MODULE loader/hide.c loader/loader.c loader/sanitizer.c
+add_library(nearwire_preload MODULE loader/hide.c loader/loader.c loader/lookup.c loader/sanitizer.c
                                     ${generated}/stubs.c)
 add_dependencies(nearwire_preload preload_generated)
 nearwire_strict_warnings(nearwire_preload)
@@ -44,3 +44,5 @@ foreach(abi mpich openmpi standard)
         set_target_properties(${backend} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
     endif()
 endforeach()
+
+add_subdirectory(profile)

@@ -170,6 +170,6 @@ END {
         print_stubs()
     else if (part == "pmpi.h")
         print_pmpi()
-    else
+    else if (part == "entries.c")
         print_entries()
 }
