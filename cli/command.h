@@ -13,9 +13,13 @@
 int run_main(int argc, char **argv);
 int exec_main(int argc, char **argv);
 int mpirun_main(int argc, char **argv);
+int try_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 int ps_main(int argc, char **argv);
 int bench_main(int argc, char **argv);
+
+/* Becomes the command, as `nearwire exec` does. Returns a status only if it cannot. */
+int exec_command(char **command);
 
 /* The main of a subcommand whose only option is --json. */
 int run_reporting_command(const char *command, const char *help, int argc, char **argv,

@@ -9,6 +9,7 @@
 #include "cli/process.h"
 #include "cli/program.h"
 #include "cli/text.h"
+#include "cli/try_environment.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -95,10 +96,11 @@ static void export_variables(invocation_t *call, const char *const *variables)
  * another MPI. It stands aside if they are active. `variables` gets those that other nodes need. */
 static nw_result_t turn_on(invocation_t *call, const char **variables)
 {
-    const char **preload_variables = list_settings(variables);
-    const bool has_plugins = plugins_fit(&call->mpi);
+    const char **preload_variables = join_trial(call->options, list_settings(variables));
+    const bool is_on = !is_without_nearwire();
+    const bool has_plugins = is_on && plugins_fit(&call->mpi);
     nw_result_t result = has_plugins ? turn_on_plugins(call) : NW_OK;
-    if (result == NW_OK && !(has_plugins && call->mpi.library[0]))
+    if (result == NW_OK && is_on && !(has_plugins && call->mpi.library[0]))
         result = turn_on_preload(call, preload_variables);
     if (result != NW_OK)
         return result;
@@ -115,7 +117,7 @@ static _Noreturn void become(const char *path, invocation_t *call)
     static char *none[] = {NULL};
     call->family = family_of_launcher(path);
     call->options = call->family == FAMILY_UNKNOWN ? none : call->command + 1;
-    const size_t most = nw_setting_count + PRELOAD_VARIABLES_MAX + 1;
+    const size_t most = nw_setting_count + TRIAL_VARIABLES_MAX + PRELOAD_VARIABLES_MAX + 1;
     if (turn_on(call, require_memory(calloc(most, sizeof(char *)))) != NW_OK)
         _exit(report_last_error(EXIT_FAILURE));
     execvp(path, call->command);
@@ -127,6 +129,22 @@ static bool has_valid_settings(void)
 {
     nw_settings_t settings;
     return nw_settings_load(&settings) == NW_OK;
+}
+
+int exec_command(char **command)
+{
+    if (!has_valid_settings())
+        return report_last_error(EXIT_USAGE);
+    char path[PATH_MAX];
+    if (require_program(command[0], path) != NW_OK)
+        return report_last_error(EXIT_NOT_FOUND);
+
+    invocation_t call = {.command = command, .mpi = identify_mpi(command)};
+    if (family_of_launcher(path) != FAMILY_UNKNOWN)
+        memcpy(call.mpi.launcher, path, PATH_MAX);
+    else
+        (void)find_launcher(&call.mpi); /* the one that the command may run; it may need none */
+    become(path, &call);
 }
 
 int exec_main(int argc, char **argv)
@@ -141,18 +159,7 @@ int exec_main(int argc, char **argv)
         return answer_other_option(EXEC, exec_help, code, argv, options);
     if (optind == argc)
         return report_usage_error(EXEC, "no command given");
-    if (!has_valid_settings())
-        return report_last_error(EXIT_USAGE);
-    char path[PATH_MAX];
-    if (require_program(argv[optind], path) != NW_OK)
-        return report_last_error(EXIT_NOT_FOUND);
-
-    invocation_t call = {.command = argv + optind, .mpi = identify_mpi(argv + optind)};
-    if (family_of_launcher(path) != FAMILY_UNKNOWN)
-        memcpy(call.mpi.launcher, path, PATH_MAX);
-    else
-        (void)find_launcher(&call.mpi); /* the one that the command may run; it may need none */
-    become(path, &call);
+    return exec_command(argv + optind);
 }
 
 /* Started by its full path, a launcher looks for its daemons in that folder, on every node. */

@@ -18,6 +18,7 @@ typedef struct subcommand {
 static const subcommand_t subcommands[] = {
     {"mpirun", mpirun_main, "run an MPI program, with its messages carried by nearwire"},
     {"exec", exec_main, "run any launcher or script with nearwire on"},
+    {"try", try_main, "run a command with and without nearwire, and say what was gained"},
     {"run", run_main, "run a program that links libnearwire, on this node"},
     {"info", info_main, "show what works on this host, and every setting"},
     {"ps", ps_main, "list your running jobs, and whom each rank is waiting for"},

@@ -55,6 +55,9 @@ foreach(source ${suites})
     set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endforeach()
 add_dependencies(test_differential player planted_player)
+target_sources(test_cli_try PRIVATE
+    ../cli/json_text.c ../cli/text.c ../cli/try_figures.c ../cli/try_json.c ../cli/try_text.c)
+target_link_libraries(test_cli_try PRIVATE PkgConfig::JSON m)
 target_link_libraries(test_schedules PRIVATE nearwire_count)
 add_dependencies(test_schedules coll-count)
 target_compile_definitions(test_mpi PRIVATE
@@ -73,6 +76,8 @@ foreach(source ${mpi_programs})
     target_link_libraries(mpi_${name} PRIVATE mpi_fixture)
     add_dependencies(mpi_programs mpi_${name})
 endforeach()
+
+add_dependencies(test_cli_try mpi_profiled)
 
 add_subdirectory(mpi/reference ${CMAKE_CURRENT_BINARY_DIR}/mpi_reference)
 add_subdirectory(datatypes)

@@ -5,7 +5,7 @@
 
 #include <nearwire/result.h>
 
-static const char *const commands[] = {"", "run", "mpirun", "exec", "info", "ps", "bench"};
+static const char *const commands[] = {"", "run", "mpirun", "exec", "try", "info", "ps", "bench"};
 
 START_TEST(every_command_has_help_and_version)
 {

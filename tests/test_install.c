@@ -6,7 +6,8 @@
 #include <nearwire/result.h>
 
 #define RUN_RING "moved/bin/nearwire run -n 3 "
-#define BACK_ENDS "preload/mpich.so preload/openmpi.so preload/standard.so"
+#define BACK_ENDS \
+    "preload/mpich.so preload/openmpi.so preload/standard.so preload/nearwire-profile.so"
 #define RING_OUTPUT "9 hops in 3 laps of 3 ranks\n"
 
 /* With DESTDIR, nothing can land outside the scratch folder. */

@@ -36,6 +36,7 @@ START_TEST(the_man_pages_have_every_command_and_setting)
     expect_text(overview, "nearwire-mpirun(1)");
     expect_text(render("nearwire-mpirun"), "nearwire mpirun [MPIRUN-OPTION...]");
     expect_text(render("nearwire-exec"), "nearwire exec COMMAND");
+    expect_text(render("nearwire-try"), "--runs N");
     expect_text(render("nearwire-run"), "--keep-going\n");
     expect_text(render("nearwire-info"), "--json");
     expect_text(render("nearwire-ps"), "--json");
@@ -47,10 +48,11 @@ static const struct {
     const char *typed;
     const char *offered;
 } completions[] = {
-    {"''", "bench exec info mpirun ps run\n"},
+    {"''", "bench exec info mpirun ps run try\n"},
     {"m", "mpirun\n"},
     {"--", "--help --version\n"},
     {"run -n 2 --", "--help --keep-going --no-bind --version\n"},
+    {"try --", "--help --json --runs --version\n"},
     {"run -n 2 ''", "\n"},
     {"bench --c", "--cpus --csv\n"},
     {"bench latency ''", "backings bandwidth cores latency rate\n"},
