@@ -140,16 +140,16 @@ static nw_result_t start(nw_served_request_t *request)
     return NW_OK;
 }
 
-/* Whether those pieces are complete which hold any of the bytes from `first` to `end`. */
+/* Whether those pieces are complete which hold any of the bytes from `first` to `end`. The
+ * last piece stands for any bytes beyond it. */
 static bool are_complete(pairing_t *pairing, size_t first, size_t end)
 {
     nw_guard(&pairing->mutex);
     bool are_all = !pairing->awaits_plan;
     const size_t piece_size = nw_max_size(pairing->plan.piece_size, 1);
-    for (size_t i = first / piece_size;
-         are_all && pairing->pieces && i < (size_t)pairing->plan.piece_count &&
-         i * piece_size < end;
-         i++) {
+    const size_t count = pairing->pieces ? (size_t)pairing->plan.piece_count : 0;
+    for (size_t i = nw_min_size(first / piece_size, count - 1);
+         are_all && i < count && i * piece_size < end; i++) {
         piece_t *const piece = &pairing->pieces[i];
         are_all = piece->unready == 0 && nw_request_is_done(piece->inner);
         if (are_all)
@@ -290,7 +290,8 @@ int nw_serve_parrived(MPI_Request handle, int partition, int *has_arrived)
         return NW_PASS;
     if (!has_arrived || partition < 0 || partition >= pairing->partitions)
         return nw_raise(pairing->request->comm->handle, MPI_ERR_OTHER);
-    const size_t size = pairing->request->layout.size / (size_t)pairing->partitions;
+    /* An empty partition arrives too, so it counts as a byte. */
+    const size_t size = nw_max_size(pairing->request->layout.size / (size_t)pairing->partitions, 1);
     const size_t first = (size_t)partition * size;
     nw_progress();
     *has_arrived = !pairing->request->is_active || are_complete(pairing, first, first + size);
