@@ -36,6 +36,14 @@ NW_INLINE nw_served_request_t *active_request(MPI_Request handle)
     return request && request->is_active ? request : NULL;
 }
 
+/* For a null or inactive request. Unlike any other status, this one always has MPI_ERROR set. */
+static void set_empty_status(MPI_Status *status)
+{
+    nw_set_status(status, &nw_empty_outcome);
+    if (status != MPI_STATUS_IGNORE)
+        status->MPI_ERROR = MPI_SUCCESS;
+}
+
 /* Reports a complete request, and ends it. Returns its error, and where to raise that. */
 NW_INLINE int finish(nw_completion_t how, nw_served_request_t *request, MPI_Request *handle,
                      MPI_Status *status, MPI_Comm *culprit)
@@ -44,6 +52,8 @@ NW_INLINE int finish(nw_completion_t how, nw_served_request_t *request, MPI_Requ
     const int error = nw_mpi_result(request->outcome.result);
     if (NW_UNLIKELY(error != MPI_SUCCESS))
         *culprit = request->comm->handle;
+    if (request->is_persistent && !request->is_active)
+        set_empty_status(status);
     if (how == NW_COMPLETION_LOOK)
         return error;
     if (request->is_persistent) {
@@ -162,7 +172,7 @@ static bool attempt_any(void *context)
         set->is_over = is_host_over_for_any(set) &&
                        (*set->found != MPI_UNDEFINED || set->error || !is_any_pending);
     else if ((set->is_over = !is_any_pending))
-        nw_set_status(set->statuses, &nw_empty_outcome);
+        set_empty_status(set->statuses);
     return set->is_over;
 }
 
@@ -235,12 +245,10 @@ static bool attempt_hosts(void *context)
 NW_INLINE void finish_at(set_t *set, nw_served_request_t *request, int index)
 {
     MPI_Status *const status = status_at(set, index);
-    if (request) {
+    if (request)
         finish_member(set, request, index, status);
-    } else if (!set->hosts && status != MPI_STATUS_IGNORE) {
-        nw_set_status(status, &nw_empty_outcome);
-        status->MPI_ERROR = MPI_SUCCESS;
-    }
+    else if (!set->hosts)
+        set_empty_status(status);
 }
 
 static bool attempt_all(void *context)
