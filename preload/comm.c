@@ -58,6 +58,16 @@ nw_result_t nw_comm_serve(nw_served_comm_t *draft, MPI_Comm handle, uint32_t con
     return result;
 }
 
+int nw_note_revocation(int error, nw_served_comm_t *comm)
+{
+    if (error != MPI_SUCCESS)
+        return error;
+    nw_handle_remove(&nw_served_comms.map, comm->handle);
+    if (comm == nw_served_comms.world)
+        nw_served_comms.world = NULL;
+    return MPI_SUCCESS;
+}
+
 void nw_comm_end(nw_served_comm_t *comm)
 {
     nw_comm_free(comm->inner);

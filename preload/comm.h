@@ -47,6 +47,10 @@ nw_served_comm_t *nw_comm_draft(int rank, int size);
 /* Serves `handle` from now on, until the program frees it. On failure it frees the draft. */
 nw_result_t nw_comm_serve(nw_served_comm_t *draft, MPI_Comm handle, uint32_t context);
 
+/* After MPIX_Comm_revoke the host refuses this rank's calls, so it gets them. Only a fault-tolerant
+ * host would tell the other ranks, and nearwire does not serve that. Returns `error`. */
+int nw_note_revocation(int error, nw_served_comm_t *comm);
+
 void nw_comm_end(nw_served_comm_t *comm);
 
 NW_INLINE void nw_comm_hold(nw_served_comm_t *comm)

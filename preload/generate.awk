@@ -35,6 +35,10 @@ function arguments_of(parameters,    list, i, count, result) {
     return result
 }
 
+function symbol_of(name) {
+    return (name ~ /^X_/ ? "MPI" : "MPI_") name
+}
+
 function add(name, parameters, form) {
     names[++total] = name
     kinds[total] = kind
@@ -107,9 +111,9 @@ function print_stubs(    i, slots, call_names) {
     for (i = 1; i <= total; i++) {
         if (kinds[i] == "host")
             continue
-        print_stub("MPI_" names[i], "nw_mpi_slots[NW_CALL_" names[i] "]", parameter_lists[i])
-        print_stub("PMPI_" names[i], "nw_pmpi_slots[NW_CALL_" names[i] "]", parameter_lists[i])
-        call_names = call_names "    \"PMPI_" names[i] "\",\n"
+        print_stub(symbol_of(names[i]), "nw_mpi_slots[NW_CALL_" names[i] "]", parameter_lists[i])
+        print_stub("P" symbol_of(names[i]), "nw_pmpi_slots[NW_CALL_" names[i] "]", parameter_lists[i])
+        call_names = call_names "    \"P" symbol_of(names[i]) "\",\n"
     }
     print "const char *const nw_pmpi_names[NW_CALL_COUNT] = {\n" call_names "};"
 }
@@ -158,7 +162,7 @@ function print_entries(    i) {
             print "    (nw_entry_fn *)" names[i] ","
     print "};\n\nvoid nw_pmpi_find(void *library)\n{"
     for (i = 1; i <= total; i++)
-        print "    *(void **)&nw_pmpi." names[i] " = dlsym(library, \"PMPI_" names[i] "\");"
+        print "    *(void **)&nw_pmpi." names[i] " = dlsym(library, \"P" symbol_of(names[i]) "\");"
     print "}"
 }
 

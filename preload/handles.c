@@ -43,8 +43,8 @@ void nw_handle_remove(nw_handle_map_t *map, nw_handle_t handle)
 {
     nw_guard(&map->mutex);
     size_t i = (size_t)(nw_handle_entry(map, handle) - map->entries);
+    map->count -= map->entries[i].record != NULL;
     map->entries[i].record = NULL;
-    map->count--;
     while (map->entries[i = (i + 1) & (map->capacity - 1)].record) {
         const nw_handle_entry_t moved = map->entries[i];
         map->entries[i].record = NULL;

@@ -47,6 +47,8 @@ NW_INLINE void *nw_handle_find(nw_handle_map_t *map, nw_handle_t handle)
 
 /* Returns the handle's record, which is another if it had one, or NULL for lack of memory. */
 void *nw_handle_add(nw_handle_map_t *map, nw_handle_t handle, void *record);
+
+/* The handle may have been removed before. */
 void nw_handle_remove(nw_handle_map_t *map, nw_handle_t handle);
 
 #endif

@@ -80,7 +80,7 @@ static void clear_symbols(const object_t *own, void *scope)
     const ElfW(Word) count = ((const ElfW(Word) *)dynamic_table(own, DT_HASH))[1];
     ElfW(Sym) *const symbols = dynamic_table(own, DT_SYMTAB);
     for (ElfW(Sym) *symbol = symbols; symbol < symbols + count; symbol++)
-        if (symbol->st_value && strstr(names + symbol->st_name, "MPI_") &&
+        if (symbol->st_value && strstr(names + symbol->st_name, "MPI") &&
             !dlsym(scope, names + symbol->st_name))
             clear_word(own, &symbol->st_value);
 }
