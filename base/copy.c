@@ -1,10 +1,10 @@
-/* A plain loop over cache lines beats memcpy between cores, where memcpy picks string instructions.
- * The loops are written once and instantiated with each instruction set's way to move a line. */
+/* The loops are written once and instantiated with each instruction set's way to move a line. */
 #include "base/copy.h"
 
 #include <stdint.h>
 
 #ifdef __x86_64__
+#include <cpuid.h>
 #include <immintrin.h>
 #endif
 
@@ -203,4 +203,40 @@ __attribute__((constructor)) static void choose_kernel(void)
 {
     while (!nw_copy_kernel->is_supported())
         nw_copy_kernel++;
+}
+
+static void copy_string(void *to, const void *from, size_t size)
+{
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+#else
+    memcpy(to, from, size);
+#endif
+}
+
+void nw_copy_by(nw_copy_way_t way, void *to, const void *from, size_t size)
+{
+    if (way == NW_COPY_BY_STRING)
+        copy_string(to, from, size);
+    else if (way == NW_COPY_BY_STREAMING)
+        nw_copy_kernel->streaming(to, from, size);
+    else if (way == NW_COPY_FROM_MEMORY)
+        nw_copy_kernel->from_memory(to, from, size);
+    else
+        nw_copy(to, from, size);
+}
+
+bool nw_copy_prefers_string(void)
+{
+#ifdef __x86_64__
+    enum {
+        ZEN_5 = 0x1a
+    };
+    unsigned signature = 0;
+    unsigned unused = 0;
+    __get_cpuid(1, &signature, &unused, &unused, &unused);
+    return __builtin_cpu_is("amd") && (signature >> 8 & 0xf) + (signature >> 20 & 0xff) >= ZEN_5;
+#else
+    return false;
+#endif
 }

@@ -33,6 +33,19 @@ extern const nw_copy_kernel_t nw_copy_kernels[];
 /* The best one that this CPU supports. */
 extern const nw_copy_kernel_t *nw_copy_kernel;
 
+/* The ways to copy long runs of bytes. Which is fastest differs between CPUs of one maker. */
+typedef enum nw_copy_way {
+    NW_COPY_BY_VECTORS,
+    NW_COPY_BY_STRING, /* `rep movsb`, or the C library's choice */
+    NW_COPY_BY_STREAMING,
+    NW_COPY_FROM_MEMORY,
+} nw_copy_way_t;
+
+void nw_copy_by(nw_copy_way_t way, void *to, const void *from, size_t size);
+
+/* Whether this CPU is of a kind whose string instruction is known to beat a loop between cores. */
+bool nw_copy_prefers_string(void);
+
 /* Two moves of `width` bytes that overlap cover any size from `width` to twice that. */
 NW_INLINE void nw_copy_both_ends(char *to, const char *from, size_t size, size_t width)
 {

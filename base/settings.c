@@ -17,7 +17,8 @@
 
 const char *const nw_backing_names[NW_BACKING_COUNT] = {"mmap", "posix", "sysv", "memfd"};
 const char *const nw_transport_names[NW_TRANSPORT_COUNT] = {"sm", "verbs", "tcp"};
-const char *const nw_strategy_names[NW_STRATEGY_COUNT] = {"cached", "streaming", "pull", "split"};
+const char *const nw_strategy_names[NW_STRATEGY_COUNT] = {"cached", "streaming", "string", "pull",
+                                                          "split"};
 static const char *const mtu_names[] = {"256", "512", "1024", "2048", "4096"};
 
 const nw_setting_t nw_setting_table[] = {
@@ -51,7 +52,7 @@ const nw_setting_t nw_setting_table[] = {
         .name = "NEARWIRE_COPY",
         .type = NW_SETTING_CHOICES,
         .offset = offsetof(nw_settings_t, copy),
-        .default_text = "cached,streaming,pull,split",
+        .default_text = "cached,streaming,string,pull,split",
         .choices = nw_strategy_names,
         .choice_count = NW_STRATEGY_COUNT,
         .help = "Ways to copy a large message that nearwire may choose among. The last resort is "

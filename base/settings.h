@@ -30,6 +30,7 @@ typedef enum nw_transport {
 typedef enum nw_strategy {
     NW_STRATEGY_CACHED,    /* two copies through the staging area */
     NW_STRATEGY_STREAMING, /* the same, the first with non-temporal stores */
+    NW_STRATEGY_STRING,    /* the same, both with the CPU's string instruction */
     NW_STRATEGY_PULL,      /* one copy by the receiver, through cross-memory attach */
     NW_STRATEGY_SPLIT,     /* one copy, half by each side */
     NW_STRATEGY_COUNT,

@@ -27,6 +27,8 @@ typedef struct nw_frame {
     size_t size;
     int peer;
     uint32_t offset;
+    uint8_t way;      /* the nw_copy_way_t that suits the payload */
+    uint8_t strategy; /* the nw_strategy_t that has brought it, for the statistics */
 } nw_frame_t;
 
 typedef enum nw_delivery {

@@ -25,8 +25,7 @@ typedef struct nw_btl_payload {
     nw_pack_fn *pack;
     size_t offset;
     size_t size;
-    bool is_streaming; /* a hint: use non-temporal stores */
-    bool is_followed;  /* a hint: other messages are waiting, so throughput beats latency */
+    bool is_followed; /* a hint: other messages are waiting, so throughput beats latency */
 } nw_btl_payload_t;
 
 /* Copies the next `size` bytes. If there are none, the payload may be NULL. */
@@ -66,8 +65,9 @@ typedef struct nw_btl_ops {
     /* Optional. Connects to a peer that a receive is waiting for, so that its death is noticed. */
     void (*expect)(nw_btl_endpoint_t *endpoint);
 
-    /* Optional. Whether the two CPUs have lately shared no cache. Each call costs a cache miss. */
-    bool (*is_far)(nw_btl_endpoint_t *endpoint);
+    /* Optional. Whether the two CPUs have lately shared no cache. It looks again now and then, by
+     * the bytes that its callers are about to move. */
+    bool (*is_far)(nw_btl_endpoint_t *endpoint, size_t bytes);
 
     /* Single copy from or to the peer's memory, which may fail at any time, even halfway. A
      * transport that can never access it needs neither `read` and `write` nor `claim`. */

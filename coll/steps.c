@@ -105,10 +105,8 @@ static const char *copy_to_area(nw_span_t from, nw_peer_t *reader)
         copy = nw_area_find_room(from.size);
     if (copy && nw_has_gaps(from))
         nw_layout_pack(from.layout, from.offset, copy, from.size);
-    else if (copy && nw_tuner_streams_eager(&reader->tuner, reader->endpoint, from.size))
-        nw_copy_kernel->streaming(copy, nw_address_of(from), from.size);
     else if (copy)
-        nw_copy(copy, nw_address_of(from), from.size);
+        nw_sm_copy_for(reader->endpoint, copy, nw_address_of(from), from.size);
     return copy;
 }
 

@@ -18,14 +18,14 @@ void nw_stats_print(const nw_stats_t *stats)
     snprintf(line, sizeof line,
              "nearwire: rank %d shmem=%s sm=%" PRIu64 " tcp=%" PRIu64 " verbs=%" PRIu64
              " coll=%" PRIu64 " rma=%" PRIu64 " cached=%" PRIu64 " streaming=%" PRIu64
-             " pull=%" PRIu64 " split=%" PRIu64 "%s%s\n",
+             " pull=%" PRIu64 " split=%" PRIu64 " string=%" PRIu64 "%s%s\n",
              nw_engine.host.is_preloaded ? nw_engine.host.rank : nw_engine.rank,
              nw_engine.backing == NW_BACKING_COUNT ? "none" : nw_backing_name(nw_engine.backing),
              stats->bytes[NW_TRANSPORT_SM], stats->bytes[NW_TRANSPORT_TCP],
              stats->bytes[NW_TRANSPORT_VERBS], stats->collectives, stats->one_sided,
              stats->transfers[NW_STRATEGY_CACHED], stats->transfers[NW_STRATEGY_STREAMING],
-             stats->transfers[NW_STRATEGY_PULL], stats->transfers[NW_STRATEGY_SPLIT], more,
-             nw_host_fields(left));
+             stats->transfers[NW_STRATEGY_PULL], stats->transfers[NW_STRATEGY_SPLIT],
+             stats->transfers[NW_STRATEGY_STRING], more, nw_host_fields(left));
     fputs(line, stderr);
 }
 

@@ -4,6 +4,7 @@
 #include "sm_btl/state.h"
 
 enum {
+    BYTES_BETWEEN_PROBES = 128 << 10,
     /* A hit in a shared cache takes half of this; memory or another die, twice this. */
     SLOW_FETCH_NANOSECONDS = 65,
     /* Noise only ever slows a fetch, so a few fast ones among the latest are proof. */
@@ -41,11 +42,14 @@ static void sample(nw_sm_endpoint_t *peer, const nw_spsc_t *queue)
     peer->slow_fetches = peer->slow_fetches << 1 | (miss > hit + SLOW_FETCH_NANOSECONDS);
 }
 
-bool nw_sm_is_far(nw_btl_endpoint_t *endpoint)
+bool nw_sm_is_far(nw_btl_endpoint_t *endpoint, size_t bytes)
 {
     nw_sm_endpoint_t *peer = nw_sm_endpoint_of(endpoint);
-    if (peer->ring)
+    peer->bytes_until_probe -= (ptrdiff_t)bytes;
+    if (NW_UNLIKELY(peer->bytes_until_probe < 0) && peer->ring) {
+        peer->bytes_until_probe = BYTES_BETWEEN_PROBES;
         sample(peer, nw_sm_ring_queue(peer->ring));
+    }
     const unsigned fast = ~peer->slow_fetches & ((1U << FETCHES_REMEMBERED) - 1);
     return __builtin_popcount(fast) < FAST_FETCHES_WHEN_NEAR;
 }

@@ -1,4 +1,5 @@
 /* Polls the inbox, and the rings of a bounded number of peers that have been busy lately. */
+#include "base/clock.h"
 #include "base/fence.h"
 #include "sm_btl/state.h"
 
@@ -7,14 +8,46 @@ enum {
     SLOTS_FREED_AT_ONCE = NW_SM_RING_SLOTS / 8,
     MOST_FRAMES_IN_A_POLL = 64,
     SLOTS_FETCHED_AHEAD = 6,
+    LARGEST_EXPECTED = 512,
 };
+
+NW_OUT_OF_LINE static nw_delivery_t deliver_fragment(const nw_sm_endpoint_t *from,
+                                                     const nw_sm_frame_t *frame, uint32_t size)
+{
+    const nw_sm_copy_note_t note = frame->note;
+    const uint64_t start = note.is_timed ? nw_clock_now() : 0;
+    const nw_delivery_t delivery = nw_am_deliver(
+        from->sm->am, &(nw_frame_t){frame->header, &from->part->staging[frame->offset], size,
+                                    from->peer, 0, (uint8_t)nw_sm_methods[note.method].out,
+                                    (uint8_t)nw_sm_methods[note.method].strategy});
+    if (note.is_timed)
+        atomic_fetch_add_explicit(&from->part->copies_out[note.class][note.method],
+                                  nw_sm_timing(nw_clock_now() - start, size), memory_order_relaxed);
+    return delivery;
+}
 
 NW_INLINE nw_delivery_t deliver(const nw_sm_endpoint_t *from, const nw_sm_frame_t *frame,
                                 uint32_t size)
 {
-    const void *payload =
-        size <= NW_BTL_SHORT_MAX ? frame->payload : &from->part->staging[frame->offset];
-    return nw_am_deliver(from->sm->am, &(nw_frame_t){frame->header, payload, size, from->peer, 0});
+    if (size > NW_BTL_SHORT_MAX)
+        return deliver_fragment(from, frame, size);
+    return nw_am_deliver(from->sm->am,
+                         &(nw_frame_t){frame->header, frame->payload, size, from->peer, 0, 0, 0});
+}
+
+/* A short fragment would cost a second cache miss after its frame's. But the sender allocates in
+ * order, so its lines can be fetched in every poll, and their miss overlaps the frame's. */
+NW_INLINE void expect_next(nw_sm_polled_t *polled, const nw_sm_frame_t *frame, uint32_t size)
+{
+    const char *const payload = (const char *)&polled->from->part->staging[frame->offset];
+    polled->expected_size = payload == polled->next_payload && size <= LARGEST_EXPECTED ? size : 0;
+    polled->next_payload = payload + nw_round_up(size, NW_SM_STAGING_UNIT);
+}
+
+NW_INLINE void fetch_expected(const nw_sm_polled_t *polled)
+{
+    for (uint32_t offset = 0; NW_UNLIKELY(offset < polled->expected_size); offset += NW_CACHE_LINE)
+        __builtin_prefetch(polled->next_payload + offset);
 }
 
 NW_INLINE void release_fragment(const nw_sm_endpoint_t *from)
@@ -24,12 +57,17 @@ NW_INLINE void release_fragment(const nw_sm_endpoint_t *from)
                           memory_order_release);
 }
 
-NW_INLINE nw_delivery_t take_from_ring(const nw_sm_endpoint_t *from, nw_spsc_t *queue,
+NW_INLINE nw_delivery_t take_from_ring(nw_sm_polled_t *polled, nw_spsc_t *queue,
                                        const nw_sm_frame_t *frame)
 {
+    const nw_sm_endpoint_t *const from = polled->from;
     nw_spsc_prefetch(queue, 1);
     nw_spsc_prefetch(queue, SLOTS_FETCHED_AHEAD);
     const uint32_t size = frame->size;
+    if (size > NW_BTL_SHORT_MAX)
+        expect_next(polled, frame, size);
+    else
+        polled->expected_size = 0;
     const nw_delivery_t delivery = deliver(from, frame, size);
     if (NW_UNLIKELY(delivery == NW_DELIVERY_REFUSED))
         return delivery;
@@ -45,6 +83,7 @@ NW_INLINE bool poll_ring(nw_sm_polled_t *polled)
 {
     nw_spsc_t *queue = nw_sm_ring_queue(polled->ring);
     const nw_sm_frame_t *frame = nw_spsc_peek(queue);
+    fetch_expected(polled);
     if (!frame) {
         nw_spsc_free_slots(queue);
         return false;
@@ -53,7 +92,7 @@ NW_INLINE bool poll_ring(nw_sm_polled_t *polled)
     nw_delivery_t delivery = NW_DELIVERY_REFUSED;
     unsigned frames = 0;
     do
-        delivery = take_from_ring(polled->from, queue, frame);
+        delivery = take_from_ring(polled, queue, frame);
     while (delivery == NW_DELIVERY_EXPECTS_MORE && ++frames < MOST_FRAMES_IN_A_POLL &&
            (frame = nw_spsc_peek(queue)));
     return frames > 0 || delivery != NW_DELIVERY_REFUSED;

@@ -13,11 +13,12 @@
 #include "fifo/mpsc.h"
 #include "fifo/parking.h"
 #include "fifo/spsc.h"
+#include "sm_btl/chooser.h"
 #include "sm_btl/sm.h"
 
 #include <assert.h>
 
-#define NW_SM_LAYOUT_ID UINT32_C(0x534d0008)
+#define NW_SM_LAYOUT_ID UINT32_C(0x534d0009)
 
 enum {
     NW_SM_RINGS = 32,
@@ -35,6 +36,22 @@ enum {
     NW_SM_EXPORT_DESCRIPTOR_MAX = 192,
 };
 
+/* Fragments have a class for each of these, near and far. */
+typedef enum nw_sm_band {
+    NW_SM_SHORT,
+    NW_SM_LONG,
+    NW_SM_UNCACHED, /* of a message that would fill the cache */
+    NW_SM_PACKED,
+    NW_SM_CLASSES = 2 * (NW_SM_PACKED + 1),
+} nw_sm_band_t;
+
+/* How a fragment is to be copied out. */
+typedef struct nw_sm_copy_note {
+    uint8_t method;
+    uint8_t class;
+    bool is_timed;
+} nw_sm_copy_note_t;
+
 /* Values of `size` that mark a control frame, which the transport handles itself. */
 #define NW_SM_RING_NOTICE UINT32_MAX
 #define NW_SM_WAKE_REQUEST (UINT32_MAX - 1)
@@ -44,8 +61,11 @@ typedef struct __attribute__((packed, aligned(4))) nw_sm_frame {
     nw_btl_header_t header;
     union {
         unsigned char payload[NW_BTL_SHORT_MAX];
-        uint32_t offset; /* of a longer payload, in the sender's staging area */
-        uint32_t ring;   /* in a notice */
+        struct {
+            uint32_t offset; /* of a longer payload, in the sender's staging area */
+            nw_sm_copy_note_t note;
+        };
+        uint32_t ring; /* in a notice */
     };
     uint32_t size;
 } nw_sm_frame_t;
@@ -95,6 +115,7 @@ typedef struct nw_sm_part {
     alignas(NW_CACHE_LINE) nw_life_t life;
     nw_sm_identity_t identity;
     nw_binding_t binding; /* written once too */
+    alignas(NW_CACHE_LINE) _Atomic(nw_sm_timing_t) copies_out[NW_SM_CLASSES][NW_SM_METHODS];
     alignas(NW_CACHE_LINE) nw_sm_exports_t exports;
     nw_sm_ring_t rings[NW_SM_RINGS];
     alignas(NW_SM_PAGE) unsigned char staging[NW_SM_STAGING_SIZE];

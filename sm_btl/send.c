@@ -5,7 +5,6 @@
  * there, and a ring is passed over or reassigned only when it is parked and empty. */
 #include "base/copy.h"
 #include "base/fence.h"
-#include "base/topology.h"
 #include "sm_btl/state.h"
 
 enum {
@@ -22,7 +21,6 @@ enum {
     CHUNKS_PER_LONG_MESSAGE = 16,
     LARGEST_CHUNK = 128 << 10,
     LARGEST_PREPARED = 4 << 10,
-    BOUNCE_SIZE = 8 << 10,
 };
 
 static void push_to_inbox(const nw_sm_endpoint_t *to, void *node)
@@ -165,27 +163,10 @@ bool nw_sm_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const
     return true;
 }
 
-/* Pack functions use ordinary stores, so they fill a bounce buffer that stays in the L1 cache. */
-NW_OUT_OF_LINE static void pack_streaming(char *to, const nw_btl_payload_t *payload, size_t size)
+static void copy_in(void *to, const nw_btl_payload_t *payload, size_t size)
 {
-    alignas(NW_CACHE_LINE) char bounce[BOUNCE_SIZE];
-    for (size_t done = 0; done < size; done += sizeof bounce) {
-        const size_t piece = nw_min_size(sizeof bounce, size - done);
-        payload->pack(payload->source, payload->offset + done, bounce, piece);
-        nw_copy_kernel->streaming(to + done, bounce, piece);
-    }
-}
-
-static void copy_in(void *to, const nw_btl_payload_t *payload, size_t size, bool is_streaming)
-{
-    if (payload->pack && is_streaming)
-        pack_streaming(to, payload, size);
-    else if (payload->pack)
+    if (payload->pack)
         payload->pack(payload->source, payload->offset, to, size);
-    else if (is_streaming)
-        nw_copy_kernel->streaming(to, (const char *)payload->source + payload->offset, size);
-    else if (NW_UNLIKELY(nw_topology_fills_cache(payload->size)))
-        nw_copy_kernel->from_memory(to, (const char *)payload->source + payload->offset, size);
     else
         nw_copy(to, (const char *)payload->source + payload->offset, size);
 }
@@ -195,18 +176,18 @@ static size_t send_short_piece(nw_sm_endpoint_t *to, nw_btl_header_t header,
 {
     char piece[NW_BTL_SHORT_MAX];
     const size_t size = nw_min_size(sizeof piece, payload->size - payload->offset);
-    copy_in(piece, payload, size, false);
+    copy_in(piece, payload, size);
     return nw_sm_send_short(&to->base, header, piece, size) ? size : 0;
 }
 
-static size_t chunk_size(const nw_sm_t *sm, const nw_btl_payload_t *payload)
+static size_t chunk_size(const nw_sm_endpoint_t *to, const nw_btl_payload_t *payload)
 {
     const size_t long_share = nw_round_up(payload->size / CHUNKS_PER_LONG_MESSAGE, SMALLEST_CHUNK);
     if (long_share > USUAL_CHUNK)
         return nw_min_size(long_share, LARGEST_CHUNK);
-    if (payload->is_followed || sm->is_crowded)
+    if (payload->is_followed || to->sm->is_crowded)
         return USUAL_CHUNK;
-    const size_t smallest = payload->is_streaming ? SMALLEST_STREAMING_CHUNK : SMALLEST_CHUNK;
+    const size_t smallest = to->has_streamed ? SMALLEST_STREAMING_CHUNK : SMALLEST_CHUNK;
     const size_t share = nw_round_up(payload->size / CHUNKS_PER_MESSAGE, SMALLEST_CHUNK);
     return nw_min_size(nw_max_size(share, smallest), USUAL_CHUNK);
 }
@@ -225,7 +206,7 @@ size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
                   const nw_btl_payload_t *payload)
 {
     nw_sm_endpoint_t *to = nw_sm_endpoint_of(endpoint);
-    const size_t wanted = nw_min_size(payload->size - payload->offset, chunk_size(to->sm, payload));
+    const size_t wanted = nw_min_size(payload->size - payload->offset, chunk_size(to, payload));
     if (wanted <= NW_BTL_SHORT_MAX)
         return send_short_piece(to, header, payload);
 
@@ -246,17 +227,22 @@ size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
         return nw_sm_quota_is_starved(&to->quota) ? send_short_piece(to, header, payload) : 0;
 
     const size_t size = allocated - node_size;
-    copy_in(&staging[offset + node_size], payload, size, payload->is_streaming);
+    nw_sm_copy_note_t note = {NW_SM_VECTORS, 0, false};
+    if (payload->size < NW_SM_SMALLEST_CHOSEN)
+        copy_in(&staging[offset + node_size], payload, size);
+    else
+        note = nw_sm_fill(to, &staging[offset + node_size], payload, size);
     if (!ring)
         frame = (void *)&staging[offset];
     frame->header = header;
     frame->offset = offset + node_size;
+    frame->note = note;
     frame->size = (uint32_t)size;
     if (ring)
         commit_to_ring(to, ring);
     else
         send_through_inbox(to, frame);
-    if (payload->size <= LARGEST_PREPARED && !payload->is_followed && !payload->is_streaming)
+    if (payload->size <= LARGEST_PREPARED && !payload->is_followed && note.method == NW_SM_VECTORS)
         prepare_for_next(to->sm, payload->size);
     return size;
 }

@@ -85,6 +85,8 @@ static nw_sm_t *create(const nw_team_t *node, const nw_sm_options_t *options)
         .pid = getpid(),
     };
     sm->binding = find_binding(node, options->job);
+    sm->strategies = &options->settings->copy;
+    nw_sm_choosers_init(sm);
     nw_sm_staging_init(&sm->staging);
     sm->polled = calloc(sm->size, sizeof *sm->polled);
     sm->endpoints = calloc(sm->size, sizeof *sm->endpoints);
@@ -142,10 +144,9 @@ nw_result_t nw_sm_open(nw_team_t *node, const nw_sm_options_t *options, nw_btl_t
         .abandon = abandon_part,
         .context = sm,
     };
-    const nw_choices_t *strategies = &options->settings->copy;
     if (sm->size > 1 && !options->keeps_ptracer &&
-        (nw_choices_contain(strategies, NW_STRATEGY_PULL) ||
-         nw_choices_contain(strategies, NW_STRATEGY_SPLIT)))
+        (nw_choices_contain(sm->strategies, NW_STRATEGY_PULL) ||
+         nw_choices_contain(sm->strategies, NW_STRATEGY_SPLIT)))
         nw_sm_allow_access();
     const nw_result_t result = nw_share_segment(node, options->settings, &plan, &sm->segment);
     if (result != NW_OK) {

@@ -26,6 +26,8 @@ typedef struct nw_sm_endpoint {
     uint32_t frames_without_ring;
     uint32_t fenced_frames; /* since the ring was last parked */
     nw_sm_access_t access;
+    bool has_streamed; /* its last fragment */
+    ptrdiff_t bytes_until_probe;
     uint32_t sampled_count;
     unsigned slow_fetches; /* one bit each, the latest lowest */
     unsigned hits_in_a_row;
@@ -37,8 +39,10 @@ typedef struct nw_sm_endpoint {
 typedef struct nw_sm_polled {
     nw_sm_ring_t *ring;
     nw_sm_endpoint_t *from;
-    bool was_busy;      /* since the last sweep */
-    uint64_t grace_end; /* 0 unless the ring has been UNFENCED */
+    const char *next_payload; /* where its sender's next fragment is likely to be */
+    uint32_t expected_size;   /* of that, if it is short and the last guess was right */
+    bool was_busy;            /* since the last sweep */
+    uint64_t grace_end;       /* 0 unless the ring has been UNFENCED */
 } nw_sm_polled_t;
 
 typedef struct nw_sm {
@@ -62,6 +66,8 @@ typedef struct nw_sm {
     nw_life_holder_t life_holder;
 
     nw_sm_endpoint_t *ring_users[NW_SM_RINGS];
+    const nw_choices_t *strategies;
+    nw_sm_chooser_t choosers[NW_SM_CLASSES];
     nw_sm_staging_t staging;
 } nw_sm_t;
 
@@ -85,6 +91,14 @@ static inline void *nw_sm_pointer(uint64_t address)
     return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr): it came in a message
 }
 
+/* fill.c */
+enum {
+    NW_SM_SMALLEST_CHOSEN = 2 << 10 /* shorter fragments are copied by vectors */
+};
+void nw_sm_choosers_init(nw_sm_t *sm);
+nw_sm_copy_note_t nw_sm_fill(nw_sm_endpoint_t *to, void *fragment, const nw_btl_payload_t *payload,
+                             size_t size);
+
 /* send.c */
 bool nw_sm_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const void *payload,
                       size_t size);
@@ -99,7 +113,7 @@ bool nw_sm_prepare_sleep(nw_btl_t *btl);
 bool nw_sm_disconnect(nw_btl_endpoint_t *endpoint);
 
 /* distance.c */
-bool nw_sm_is_far(nw_btl_endpoint_t *endpoint);
+bool nw_sm_is_far(nw_btl_endpoint_t *endpoint, size_t bytes);
 
 /* exports.c */
 void *nw_sm_map(nw_btl_endpoint_t *endpoint, uint64_t address, size_t size);

@@ -18,9 +18,12 @@ static size_t continue_frame(nw_tcp_stream_t *stream, nw_tcp_reader_t *reader, c
                              size_t size)
 {
     const size_t piece = nw_min_size(size, reader->record.size - reader->delivered);
-    stream->was_refused =
-        nw_am_deliver(stream->am, &(nw_frame_t){reader->record.header, bytes, piece, stream->peer,
-                                                reader->delivered}) == NW_DELIVERY_REFUSED;
+    stream->was_refused = nw_am_deliver(stream->am, &(nw_frame_t){.header = reader->record.header,
+                                                                  .payload = bytes,
+                                                                  .size = piece,
+                                                                  .peer = stream->peer,
+                                                                  .offset = reader->delivered}) ==
+                          NW_DELIVERY_REFUSED;
     if (stream->was_refused)
         return 0;
     count_delivered(stream, reader, piece);
@@ -49,8 +52,10 @@ static size_t start_frame(nw_tcp_stream_t *stream, nw_tcp_reader_t *reader, cons
     if (!is_frame_next(stream, record) || (piece < record->size && piece <= NW_BTL_SHORT_MAX))
         return 0;
     stream->was_refused =
-        nw_am_deliver(stream->am, &(nw_frame_t){record->header, bytes + sizeof *record, piece,
-                                                stream->peer, 0}) == NW_DELIVERY_REFUSED;
+        nw_am_deliver(stream->am, &(nw_frame_t){.header = record->header,
+                                                .payload = bytes + sizeof *record,
+                                                .size = piece,
+                                                .peer = stream->peer}) == NW_DELIVERY_REFUSED;
     if (stream->was_refused)
         return 0;
     count_delivered(stream, reader, piece);

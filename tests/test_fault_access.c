@@ -25,7 +25,9 @@ static void expect_only_staged_copies(outcome_t job, int rank)
 {
     expect_silent_success(job);
     ck_assert_uint_eq(direct_copies(job, rank), 0);
-    ck_assert_uint_gt(stat_of(job, rank, "cached") + stat_of(job, rank, "streaming"), 0);
+    ck_assert_uint_gt(stat_of(job, rank, "cached") + stat_of(job, rank, "streaming") +
+                          stat_of(job, rank, "string"),
+                      0);
 }
 
 START_TEST(without_a_fault_memory_is_read_directly)

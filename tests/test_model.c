@@ -130,7 +130,7 @@ static void expect_each_happened(const char *text, const char *const *names, siz
 
 START_TEST(random_traffic_follows_the_model)
 {
-    static const char *const strategies[] = {"cached", "streaming", "pull", "split"};
+    static const char *const strategies[] = {"cached", "streaming", "string", "pull", "split"};
     const outcome_t run =
         run_shell("NEARWIRE_STATS=1 %s nearwire run -n %d $SELF --rank random_traffic %d",
                   jobs[_i].settings, jobs[_i].ranks, _i);

@@ -47,7 +47,7 @@ START_TEST(the_api_keeps_its_promises)
 }
 END_TEST
 
-static const char *const strategies[] = {"cached", "streaming", "pull", "split"};
+static const char *const strategies[] = {"cached", "streaming", "string", "pull", "split"};
 
 START_TEST(a_named_strategy_carries_large_messages)
 {
@@ -89,7 +89,7 @@ static const struct {
     const char *cause;
 } bad_settings[] = {
     {"NEARWIRE_SHMEM=tape", "mmap, posix, sysv, memfd"},
-    {"NEARWIRE_COPY=carbon", "cached, streaming, pull, split"},
+    {"NEARWIRE_COPY=carbon", "cached, streaming, string, pull, split"},
 };
 
 /* The launcher checks its own settings, so these are set behind its back. */

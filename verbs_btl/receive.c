@@ -17,9 +17,11 @@ static bool deliver(nw_verbs_peer_t *peer, const nw_verbs_slot_t *slot)
 {
     const nw_verbs_record_t *record = slot->record;
     if (record->kind == NW_VERBS_FRAME &&
-        nw_am_deliver(peer->verbs->options.am,
-                      &(nw_frame_t){record->header, record + 1, slot->payload_size,
-                                    peer->remote.number, 0}) == NW_DELIVERY_REFUSED)
+        nw_am_deliver(peer->verbs->options.am, &(nw_frame_t){.header = record->header,
+                                                             .payload = record + 1,
+                                                             .size = slot->payload_size,
+                                                             .peer = peer->remote.number}) ==
+            NW_DELIVERY_REFUSED)
         return false;
     peer->expected++;
     if (record->kind == NW_VERBS_CONNECT)

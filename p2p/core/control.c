@@ -16,7 +16,6 @@ static bool send_reply(nw_message_t *message)
     }
     const nw_cts_t cts = {
         .size = transfer->size,
-        .is_streaming = transfer->choice.strategy == NW_STRATEGY_STREAMING,
         .will_send_fin = message->owes_fin,
     };
     const nw_btl_header_t header = nw_header_of_value(NW_AM_CTS, transfer->serial, message->token);

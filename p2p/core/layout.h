@@ -45,15 +45,23 @@ NW_INLINE bool nw_cursor_is_contiguous(const nw_cursor_t *cursor)
 }
 
 /* Unpacks as much of the range as the layout has room for. */
-NW_INLINE void nw_cursor_store(nw_cursor_t *cursor, size_t offset, const void *packed, size_t size)
+NW_INLINE void nw_cursor_store_by(nw_copy_way_t way, nw_cursor_t *cursor, size_t offset,
+                                  const void *packed, size_t size)
 {
     if (NW_UNLIKELY(offset >= cursor->layout.size))
         return;
     size = nw_min_size(size, cursor->layout.size - offset);
-    if (NW_LIKELY(nw_cursor_is_contiguous(cursor)))
+    if (NW_UNLIKELY(!nw_cursor_is_contiguous(cursor)))
+        nw_cursor_unpack(cursor, offset, packed, size);
+    else if (way == NW_COPY_BY_VECTORS)
         nw_copy((char *)cursor->layout.base + offset, packed, size);
     else
-        nw_cursor_unpack(cursor, offset, packed, size);
+        nw_copy_by(way, (char *)cursor->layout.base + offset, packed, size);
+}
+
+NW_INLINE void nw_cursor_store(nw_cursor_t *cursor, size_t offset, const void *packed, size_t size)
+{
+    nw_cursor_store_by(NW_COPY_BY_VECTORS, cursor, offset, packed, size);
 }
 
 #endif

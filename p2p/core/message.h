@@ -36,6 +36,7 @@ typedef struct nw_transfer {
     uint32_t serial;
     uint32_t rts_count; /* this rank's to that peer, at the start */
     nw_choice_t choice;
+    nw_strategy_t staged_by; /* the sender's choice for its last fragment */
     uint64_t start;
 } nw_transfer_t;
 

@@ -42,7 +42,6 @@ bool nw_send_fragment(nw_request_t *request, nw_btl_header_t header)
         .pack = is_contiguous ? NULL : nw_cursor_pack,
         .offset = request->send.offset,
         .size = request->send.size,
-        .is_streaming = request->send.is_streaming,
         .is_followed = nw_list_has_neighbour(&request->link),
     };
     const size_t size = endpoint->ops->send(endpoint, header, &payload);

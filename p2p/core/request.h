@@ -51,7 +51,6 @@ struct nw_request {
                     size_t offset;
                     size_t size; /* less than the message's if the receiver asked for less */
                     bool needs_fin;
-                    bool is_streaming;
                 } send;
             };
             nw_cursor_t data;

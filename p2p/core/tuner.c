@@ -5,11 +5,8 @@
 #include <stdlib.h>
 
 enum {
-    BYTES_BETWEEN_PROBES = 128 << 10,
-    /* Messages of this size evict the distance probe's line, so probe early in them. */
+    /* Messages of this size evict the line by which the distance is measured. */
     SMALLEST_EVICTING = 4 << 20,
-    PROBED_OFFSET = 256 << 10,
-    SMALLEST_STREAMED_EAGER = 2 << 10,
 
     /* One class for each doubling of the size. */
     FIRST_CLASS_BITS = 16,
@@ -30,7 +27,7 @@ static const float first_debt = 0.05F;
 static const float most_credit = 2e5F;
 static const float switching_ratio = 0.98F;
 static const float stale_switching_ratio = 0.75F;
-/* The strategy that the distance suggests is given up only for a clear gain. */
+/* The first choice is given up only for a clear gain. */
 static const float preferred_discount = 0.92F;
 
 /* Costs are in nanoseconds a byte; 0 is unknown. */
@@ -71,41 +68,6 @@ bool nw_tuner_allows(nw_strategy_t strategy)
     return nw_choices_contain(&nw_engine.settings.copy, strategy);
 }
 
-static void probe(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint)
-{
-    tuner->bytes_until_probe = BYTES_BETWEEN_PROBES;
-    tuner->is_far = endpoint->ops->is_far && endpoint->ops->is_far(endpoint);
-}
-
-static bool is_far(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size)
-{
-    tuner->bytes_until_probe -= size < SMALLEST_EVICTING ? (ptrdiff_t)size : 0;
-    if (NW_UNLIKELY(tuner->bytes_until_probe < 0))
-        probe(tuner, endpoint);
-    return tuner->is_far;
-}
-
-void nw_tuner_follow(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size, size_t from,
-                     size_t to)
-{
-    if (NW_UNLIKELY(size >= SMALLEST_EVICTING && from <= PROBED_OFFSET && PROBED_OFFSET < to))
-        probe(tuner, endpoint);
-}
-
-/* Between CPUs that share no cache, memory is the shorter way. */
-static nw_strategy_t staged_strategy(bool is_distant)
-{
-    const bool prefers_streaming = is_distant || !nw_tuner_allows(NW_STRATEGY_CACHED);
-    return prefers_streaming && nw_tuner_allows(NW_STRATEGY_STREAMING) ? NW_STRATEGY_STREAMING
-                                                                       : NW_STRATEGY_CACHED;
-}
-
-bool nw_tuner_streams_eager(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size)
-{
-    return size >= SMALLEST_STREAMED_EAGER &&
-           staged_strategy(is_far(tuner, endpoint, size)) == NW_STRATEGY_STREAMING;
-}
-
 static bool suits(nw_strategy_t strategy, nw_reach_t reach)
 {
     if (strategy == NW_STRATEGY_PULL)
@@ -115,10 +77,10 @@ static bool suits(nw_strategy_t strategy, nw_reach_t reach)
     return true;
 }
 
-static nw_strategy_t preferred_for(nw_reach_t reach, bool is_distant)
+static nw_strategy_t preferred_for(nw_reach_t reach)
 {
     if (reach < NW_REACH_MAPPED_SOURCE)
-        return staged_strategy(is_distant);
+        return NW_STRATEGY_CACHED;
     return suits(NW_STRATEGY_SPLIT, reach) && nw_tuner_allows(NW_STRATEGY_SPLIT) ? NW_STRATEGY_SPLIT
                                                                                  : NW_STRATEGY_PULL;
 }
@@ -128,14 +90,16 @@ static unsigned allowed_for(nw_reach_t reach)
     const nw_choices_t *chosen = &nw_engine.settings.copy;
     unsigned allowed = 0;
     for (size_t i = 0; i < chosen->count; i++)
-        allowed |= (unsigned)suits(chosen->order[i], reach) << chosen->order[i];
+        allowed |= chosen->order[i] < NW_STRATEGY_PULL
+                       ? 1U << NW_STRATEGY_CACHED
+                       : (unsigned)suits(chosen->order[i], reach) << chosen->order[i];
     return allowed != 0 ? allowed : 1U << NW_STRATEGY_CACHED;
 }
 
-static void open_class(nw_size_class_t *class, size_t size, nw_reach_t reach, bool is_distant)
+static void open_class(nw_size_class_t *class, size_t size, nw_reach_t reach)
 {
     *class = (nw_size_class_t){.allowed = allowed_for(reach)};
-    class->best = preferred_for(reach, is_distant);
+    class->best = preferred_for(reach);
     if (!(class->allowed >> class->best & 1))
         class->best = (nw_strategy_t)__builtin_ctz(class->allowed);
     class->preferred = class->running = class->best;
@@ -191,15 +155,15 @@ static nw_strategy_t next_to_run(nw_size_class_t *class, size_t size, bool is_in
 nw_choice_t nw_tuner_choose(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size,
                             nw_reach_t reach, nw_traffic_t traffic)
 {
-    const bool is_distant = is_far(tuner, endpoint, size);
+    const bool is_distant = endpoint->ops->is_far(endpoint, size < SMALLEST_EVICTING ? size : 0);
     if (!tuner->classes)
         tuner->classes = calloc(CLASSES, sizeof *tuner->classes);
     if (!tuner->classes)
-        return (nw_choice_t){.strategy = staged_strategy(is_distant)};
+        return (nw_choice_t){.strategy = NW_STRATEGY_CACHED};
     nw_size_class_t *class =
         &tuner->classes[(doublings(size) * NW_REACH_COUNT + reach) * 2 + is_distant];
     if (class->allowed != allowed_for(reach))
-        open_class(class, size, reach, is_distant);
+        open_class(class, size, reach);
     if (traffic == NW_TRAFFIC_EXCHANGE)
         return (nw_choice_t){.strategy = class->preferred};
     return (nw_choice_t){next_to_run(class, size, traffic == NW_TRAFFIC_BURST), class};

@@ -1,4 +1,5 @@
-/* Chooses how payload travels between one pair of ranks. Needs the engine's lock.
+/* Chooses between staging and a single copy, for one pair of ranks. NW_STRATEGY_CACHED stands for
+ * any way of staging, among which sm_btl/chooser.h chooses. Needs the engine's lock.
  *
  * What is fastest depends on the hardware, the size, the distance between the two CPUs and the
  * habits of the program, so the receiver measures as it goes. Each size class uses its best
@@ -13,8 +14,6 @@ typedef struct nw_size_class nw_size_class_t;
 
 /* Zero is a valid tuner. */
 typedef struct nw_tuner {
-    ptrdiff_t bytes_until_probe;
-    bool is_far;
     nw_size_class_t *classes; /* made on first use */
 } nw_tuner_t;
 
@@ -46,17 +45,10 @@ void nw_tuners_open(void);
 
 bool nw_tuner_allows(nw_strategy_t strategy);
 
-/* The sender's choice for an eager message. */
-bool nw_tuner_streams_eager(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size);
-
-/* The receiver's choice for a larger one, and then the time that it took. */
+/* The receiver's choice for a rendezvous, and then the time that it took. */
 nw_choice_t nw_tuner_choose(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size,
                             nw_reach_t reach, nw_traffic_t traffic);
 void nw_tuner_record(nw_choice_t choice, size_t size, uint64_t time);
-
-/* Bytes [from, to) of a staged message have arrived. */
-void nw_tuner_follow(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size, size_t from,
-                     size_t to);
 
 void nw_tuner_destroy(nw_tuner_t *tuner);
 

@@ -30,8 +30,7 @@ typedef struct nw_rdma_rts {
 /* Clear to send. */
 typedef struct nw_cts {
     uint64_t size;
-    uint32_t is_streaming;
-    uint32_t will_send_fin;
+    uint64_t will_send_fin;
 } nw_cts_t;
 
 /* Asks the sender to write part of the message into the receiver's buffer. */

@@ -4,13 +4,15 @@
 #include "p2p/matching/match.h"
 #include "p2p/matching/unexpected.h"
 
-static void take_more(nw_incoming_t *incoming, const void *bytes, size_t size)
+static void take_more(nw_incoming_t *incoming, const nw_frame_t *frame)
 {
     if (incoming->request)
-        nw_cursor_store(&incoming->request->data, incoming->arrived, bytes, size);
+        nw_cursor_store_by(frame->way, &incoming->request->data, incoming->arrived, frame->payload,
+                           frame->size);
     else if (incoming->message)
-        nw_copy(incoming->message->payload + incoming->arrived, bytes, size);
-    incoming->arrived += size;
+        nw_copy_by(frame->way, incoming->message->payload + incoming->arrived, frame->payload,
+                   frame->size);
+    incoming->arrived += frame->size;
     if (incoming->arrived < incoming->size)
         return;
     if (incoming->request)
@@ -21,7 +23,7 @@ static void take_more(nw_incoming_t *incoming, const void *bytes, size_t size)
 
 nw_delivery_t nw_eager_on_more(const nw_frame_t *frame)
 {
-    take_more(&nw_peer_at(frame->peer)->incoming, frame->payload, frame->size);
+    take_more(&nw_peer_at(frame->peer)->incoming, frame);
     return NW_DELIVERY_TAKEN;
 }
 
@@ -83,7 +85,7 @@ NW_OUT_OF_LINE static nw_delivery_t match_first(const nw_frame_t *frame)
                                                         : NW_DELIVERY_REFUSED;
     const size_t size = frame->size;
     const size_t whole = nw_header_size(frame->header);
-    nw_cursor_store(&request->data, 0, frame->payload, size);
+    nw_cursor_store_by(frame->way, &request->data, 0, frame->payload, size);
     nw_posted_remove(request);
     nw_request_note_match(request, peer, envelope, whole);
     if (NW_LIKELY(size == whole))

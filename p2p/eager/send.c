@@ -6,7 +6,6 @@ bool nw_eager_send_first(nw_request_t *request)
     const size_t size = request->send.size;
     const nw_btl_header_t header = nw_header_of_message(
         request->send.needs_fin ? NW_AM_EAGER_SYNC : NW_AM_EAGER, request->send.envelope, size);
-    request->send.is_streaming = nw_tuner_streams_eager(&peer->tuner, peer->endpoint, size);
     if (request->send.needs_fin)
         return nw_peer_send_short(peer, header, &(uint64_t){(uintptr_t)request}, sizeof(uint64_t));
     return size > 0 ? nw_send_fragment(request, header) : nw_peer_send_short(peer, header, NULL, 0);

@@ -63,7 +63,6 @@ nw_delivery_t nw_rendezvous_on_cts(const nw_frame_t *frame)
     nw_outbox_t *outbox = &request->peer->outbox;
     request->send.serial = nw_header_serial(frame->header);
     request->send.size = cts.size;
-    request->send.is_streaming = cts.is_streaming;
     request->send.needs_fin = cts.will_send_fin;
     nw_request_set_state(request, NW_REQUEST_MOVING);
     nw_list_move(&outbox->cleared, &request->link);

@@ -37,16 +37,13 @@ static nw_message_t *find_staged(const nw_transfers_t *transfers, uint32_t seria
     return NULL;
 }
 
-static void store(const nw_transfer_t *transfer, size_t offset, const void *bytes, size_t size)
+/* A message that would fill the cache is stored past it. A string instruction sees to that itself.
+ */
+static void store(const nw_transfer_t *transfer, const nw_frame_t *frame)
 {
-    nw_cursor_t *data = &transfer->request->data;
-    const bool is_contiguous = nw_cursor_is_contiguous(data);
-    if (is_contiguous && transfer->fills_cache)
-        nw_copy_kernel->streaming((char *)data->layout.base + offset, bytes, size);
-    else if (is_contiguous && transfer->choice.strategy == NW_STRATEGY_STREAMING)
-        nw_copy_kernel->from_memory((char *)data->layout.base + offset, bytes, size);
-    else
-        nw_cursor_store(data, offset, bytes, size);
+    const bool streams = transfer->fills_cache && frame->way != NW_COPY_BY_STRING;
+    nw_cursor_store_by(streams ? NW_COPY_BY_STREAMING : frame->way, &transfer->request->data,
+                       nw_header_value(frame->header) + frame->offset, frame->payload, frame->size);
 }
 
 nw_delivery_t nw_staged_on_data(const nw_frame_t *frame)
@@ -58,9 +55,9 @@ nw_delivery_t nw_staged_on_data(const nw_frame_t *frame)
     if (!message)
         return NW_DELIVERY_TAKEN;
     nw_transfer_t *transfer = &message->transfer;
-    store(transfer, nw_header_value(frame->header) + frame->offset, frame->payload, frame->size);
-    nw_tuner_follow(&peer->tuner, peer->endpoint, transfer->size, transfer->staged,
-                    transfer->staged + frame->size);
+    store(transfer, frame);
+    if (frame->size > NW_BTL_SHORT_MAX)
+        transfer->staged_by = frame->strategy;
     transfer->staged += frame->size;
     if (transfer->staged >= transfer->pulled_from)
         nw_transfer_succeed(message);

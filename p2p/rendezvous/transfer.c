@@ -39,11 +39,13 @@ void nw_transfer_succeed(nw_message_t *message)
     const uint64_t start = nw_max_size(transfer->start, peer->transfers.last_end);
     const uint64_t now = nw_clock_now();
     const nw_choice_t choice = transfer->choice;
+    const nw_strategy_t strategy =
+        choice.strategy < NW_STRATEGY_PULL ? transfer->staged_by : choice.strategy;
     const size_t size = transfer->size;
     const bool was_one_way = transfer->rts_count == peer->outbox.rts_count;
     nw_transfer_end(message);
     peer->transfers.last_end = now;
     if (was_one_way)
         nw_tuner_record(choice, size, now - start);
-    nw_engine.stats.transfers[choice.strategy]++;
+    nw_engine.stats.transfers[strategy]++;
 }

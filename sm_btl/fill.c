@@ -1,0 +1,99 @@
+/* Copies a fragment into the staging area, by the method that its class's chooser gives. */
+#include "base/clock.h"
+#include "base/topology.h"
+#include "sm_btl/state.h"
+
+enum {
+    /* A shorter copy is over before its stores are, so its time says little. */
+    SMALLEST_TIMED = 4 << 10,
+    LARGEST_SHORT_MESSAGE = 32 << 10,
+    BOUNCE_SIZE = 8 << 10,
+};
+
+/* Where nothing is known of the CPU: between two that share no cache, memory is the shorter way. */
+void nw_sm_choosers_init(nw_sm_t *sm)
+{
+    const bool prefers_string = nw_copy_prefers_string();
+    for (size_t i = 0; i < NW_SM_CLASSES; i++) {
+        const bool is_far = i % 2;
+        nw_sm_chooser_init(&sm->choosers[i], prefers_string && (is_far || i / 2 != NW_SM_PACKED)
+                                                 ? NW_SM_STRINGS
+                                             : is_far ? NW_SM_STREAMING
+                                                      : NW_SM_VECTORS);
+    }
+}
+
+static unsigned allowed_methods(const nw_sm_t *sm)
+{
+    unsigned strategies = 0;
+    for (size_t i = 0; i < sm->strategies->count; i++)
+        strategies |= 1U << sm->strategies->order[i];
+    unsigned allowed = 0;
+    for (nw_sm_method_t method = 0; method < NW_SM_METHODS; method++)
+        allowed |= (strategies >> nw_sm_methods[method].strategy & 1) << method;
+    return allowed ? allowed : 1U << NW_SM_VECTORS;
+}
+
+static unsigned class_of(nw_sm_endpoint_t *to, const nw_btl_payload_t *payload, size_t size)
+{
+    const nw_sm_band_t band = payload->pack                            ? NW_SM_PACKED
+                              : payload->size <= LARGEST_SHORT_MESSAGE ? NW_SM_SHORT
+                              : nw_topology_fills_cache(payload->size) ? NW_SM_UNCACHED
+                                                                       : NW_SM_LONG;
+    return 2 * band + nw_sm_is_far(&to->base, size);
+}
+
+/* Pack functions use ordinary stores, so they fill a bounce buffer that stays in the L1 cache. */
+NW_OUT_OF_LINE static void pack_and_copy(nw_copy_way_t way, char *to,
+                                         const nw_btl_payload_t *payload, size_t size)
+{
+    alignas(NW_CACHE_LINE) char bounce[BOUNCE_SIZE];
+    for (size_t done = 0; done < size; done += sizeof bounce) {
+        const size_t piece = nw_min_size(sizeof bounce, size - done);
+        payload->pack(payload->source, payload->offset + done, bounce, piece);
+        nw_copy_by(way, to + done, bounce, piece);
+    }
+}
+
+static void copy_in(nw_sm_method_t method, void *to, const nw_btl_payload_t *payload, size_t size)
+{
+    const nw_copy_way_t way = nw_sm_methods[method].in;
+    if (payload->pack && way == NW_COPY_BY_VECTORS)
+        payload->pack(payload->source, payload->offset, to, size);
+    else if (payload->pack)
+        pack_and_copy(way, to, payload, size);
+    else
+        nw_copy_by(way == NW_COPY_BY_VECTORS && nw_topology_fills_cache(payload->size)
+                       ? NW_COPY_FROM_MEMORY
+                       : way,
+                   to, (const char *)payload->source + payload->offset, size);
+}
+
+nw_sm_copy_note_t nw_sm_fill(nw_sm_endpoint_t *to, void *fragment, const nw_btl_payload_t *payload,
+                             size_t size)
+{
+    nw_sm_t *const sm = to->sm;
+    const unsigned class = class_of(to, payload, size);
+    nw_sm_chooser_t *const chooser = &sm->choosers[class];
+    const bool counts = size >= SMALLEST_TIMED;
+    const nw_sm_method_t method =
+        counts ? nw_sm_choose(chooser, allowed_methods(sm), size, sm->part->copies_out[class])
+               : nw_sm_chooser_best(chooser, allowed_methods(sm));
+    const bool is_timed = counts && chooser->phase == NW_SM_SAMPLING;
+    const uint64_t start = is_timed ? nw_clock_now() : 0;
+    copy_in(method, fragment, payload, size);
+    if (is_timed)
+        chooser->copies_in[method] += nw_sm_timing(nw_clock_now() - start, size);
+    to->has_streamed = nw_sm_methods[method].in == NW_COPY_BY_STREAMING;
+    return (nw_sm_copy_note_t){(uint8_t)method, (uint8_t) class, is_timed};
+}
+
+void nw_sm_copy_for(nw_btl_endpoint_t *reader, void *to, void *from, size_t size)
+{
+    nw_sm_endpoint_t *const peer = nw_sm_endpoint_of(reader);
+    const nw_btl_payload_t payload = {.source = from, .size = size};
+    const nw_sm_chooser_t *const chooser = &peer->sm->choosers[class_of(peer, &payload, size)];
+    copy_in(size < NW_SM_SMALLEST_CHOSEN ? NW_SM_VECTORS
+                                         : nw_sm_chooser_best(chooser, allowed_methods(peer->sm)),
+            to, &payload, size);
+}
