@@ -189,12 +189,16 @@ bool nw_progress(void)
 {
     if (!nw_engine.sm)
         return false;
+    /* The loop that has called the hook will go on. A drain here would make unexpected messages of
+     * all that a sender has sent ahead. */
+    if (is_in_hook)
+        return nw_progress_step(0);
     const bool has_moved = try_to_begin_step() && finish_step(nw_progress_drain());
     call_idle_hook();
     if (has_moved)
         nw_backoff_poll_succeeded();
     /* After a yield there may be news, and a host that heard of none would yield again. */
-    return has_moved || (!is_in_hook && nw_backoff_poll_failed() && nw_progress_step(0));
+    return has_moved || (nw_backoff_poll_failed() && nw_progress_step(0));
 }
 
 void nw_progress_in_background(void)

@@ -5,11 +5,11 @@
 enum {
     /* The first lap of the staging area is slowed by page faults. */
     FIRST_REST = 2 << 20,
-    SAMPLE = 2 << 20,
+    SAMPLE = 1 << 20,
     /* More than a receiver may hold. */
     AWAITED = 1 << 20,
-    SHORTEST_REST = 16 << 20,
-    LONGEST_REST = 256 << 20,
+    SHORTEST_REST = 32 << 20,
+    LONGEST_REST = 512 << 20,
 };
 
 static const float switching_ratio = 0.97F;

@@ -84,7 +84,7 @@ nw_sm_copy_note_t nw_sm_fill(nw_sm_endpoint_t *to, void *fragment, const nw_btl_
     copy_in(method, fragment, payload, size);
     if (is_timed)
         chooser->copies_in[method] += nw_sm_timing(nw_clock_now() - start, size);
-    to->has_streamed = nw_sm_methods[method].in == NW_COPY_BY_STREAMING;
+    to->last_method = method;
     return (nw_sm_copy_note_t){(uint8_t)method, (uint8_t) class, is_timed};
 }
 

@@ -15,7 +15,7 @@ enum {
     /* The receiver copies one chunk out while the sender copies the next in. */
     CHUNKS_PER_MESSAGE = 4,
     SMALLEST_CHUNK = 4 << 10,
-    SMALLEST_STREAMING_CHUNK = 8 << 10, /* each ends with a store fence */
+    SMALLEST_SLOW_STARTING_CHUNK = 8 << 10, /* for a string instruction, or with a store fence */
     USUAL_CHUNK = 32 << 10,
     /* A long message fills the pipeline anyway, and gains from fewer frames. */
     CHUNKS_PER_LONG_MESSAGE = 16,
@@ -187,7 +187,8 @@ static size_t chunk_size(const nw_sm_endpoint_t *to, const nw_btl_payload_t *pay
         return nw_min_size(long_share, LARGEST_CHUNK);
     if (payload->is_followed || to->sm->is_crowded)
         return USUAL_CHUNK;
-    const size_t smallest = to->has_streamed ? SMALLEST_STREAMING_CHUNK : SMALLEST_CHUNK;
+    const size_t smallest =
+        to->last_method == NW_SM_VECTORS ? SMALLEST_CHUNK : SMALLEST_SLOW_STARTING_CHUNK;
     const size_t share = nw_round_up(payload->size / CHUNKS_PER_MESSAGE, SMALLEST_CHUNK);
     return nw_min_size(nw_max_size(share, smallest), USUAL_CHUNK);
 }
@@ -200,6 +201,15 @@ static void prepare_for_next(const nw_sm_t *sm, size_t size)
     const size_t end = nw_min_size(start + size, NW_SM_STAGING_SIZE);
     for (size_t offset = start; offset < end; offset += NW_CACHE_LINE)
         __builtin_prefetch(&sm->part->staging[offset], 1);
+}
+
+/* Buffers are mostly placed alike within a cache line. A fragment that is too saves both copies
+ * their split loads. */
+static uint32_t place_in_line(const nw_btl_payload_t *payload)
+{
+    return payload->pack || payload->size < NW_SM_SMALLEST_CHOSEN
+               ? 0
+               : ((uintptr_t)payload->source + payload->offset) % NW_CACHE_LINE;
 }
 
 size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
@@ -216,26 +226,26 @@ size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
         return 0;
 
     /* Without a ring, the fragment starts with the inbox node. */
-    const uint32_t node_size = ring ? 0 : sizeof(nw_mpsc_node_t);
+    const uint32_t lead = (ring ? 0 : (uint32_t)sizeof(nw_mpsc_node_t)) + place_in_line(payload);
     unsigned char *const staging = to->sm->part->staging;
     uint32_t offset = 0;
     if (wanted == LARGEST_CHUNK && !payload->pack)
         nw_sm_staging_stagger(&to->sm->staging, (uintptr_t)payload->source + payload->offset);
     const size_t allocated =
-        nw_sm_staging_alloc(&to->sm->staging, &to->quota, node_size + wanted, &offset);
+        nw_sm_staging_alloc(&to->sm->staging, &to->quota, lead + wanted, &offset);
     if (allocated == 0)
         return nw_sm_quota_is_starved(&to->quota) ? send_short_piece(to, header, payload) : 0;
 
-    const size_t size = allocated - node_size;
+    const size_t size = allocated - lead;
     nw_sm_copy_note_t note = {NW_SM_VECTORS, 0, false};
     if (payload->size < NW_SM_SMALLEST_CHOSEN)
-        copy_in(&staging[offset + node_size], payload, size);
+        copy_in(&staging[offset + lead], payload, size);
     else
-        note = nw_sm_fill(to, &staging[offset + node_size], payload, size);
+        note = nw_sm_fill(to, &staging[offset + lead], payload, size);
     if (!ring)
         frame = (void *)&staging[offset];
     frame->header = header;
-    frame->offset = offset + node_size;
+    frame->offset = offset + lead;
     frame->note = note;
     frame->size = (uint32_t)size;
     if (ring)

@@ -26,7 +26,7 @@ typedef struct nw_sm_endpoint {
     uint32_t frames_without_ring;
     uint32_t fenced_frames; /* since the ring was last parked */
     nw_sm_access_t access;
-    bool has_streamed; /* its last fragment */
+    nw_sm_method_t last_method;
     ptrdiff_t bytes_until_probe;
     uint32_t sampled_count;
     unsigned slow_fetches; /* one bit each, the latest lowest */
