@@ -85,6 +85,17 @@ START_TEST(inline_copies_move_their_bytes_and_no_others)
 }
 END_TEST
 
+static void copy_by_string(void *to, const void *from, size_t size)
+{
+    nw_copy_by(NW_COPY_BY_STRING, to, from, size);
+}
+
+START_TEST(string_copies_move_their_bytes_and_no_others)
+{
+    expect_copies(copy_by_string);
+}
+END_TEST
+
 START_TEST(cached_copies_move_their_bytes_and_no_others)
 {
     expect_copies(nw_copy_kernels[_i].cached);
@@ -167,6 +178,7 @@ Suite *make_suite(void)
     TCase *tests = add_case(suite, "chosen");
     tcase_add_test(tests, the_best_supported_kernel_is_chosen);
     tcase_add_test(tests, inline_copies_move_their_bytes_and_no_others);
+    tcase_add_test(tests, string_copies_move_their_bytes_and_no_others);
     for (int i = 0; nw_copy_kernels[i].name; i++) {
         if (!nw_copy_kernels[i].is_supported())
             continue;
