@@ -6,7 +6,7 @@ add_executable(nearwire_cli
     command.c main.c program.c text.c
     info.c json_text.c probe_cma.c survey.c
     bench.c
-    census.c census_json.c ps.c
+    census.c census_json.c census_text.c diagnosis.c diagnosis_text.c ps.c
     exec.c host_mpi.c open_mpi.c preload.c
     try.c try_environment.c try_figures.c try_input.c try_json.c try_run.c try_text.c
     launch.c pmix_guards.c pmix_host.c relay.c run.c spawn.c supervisor.c)

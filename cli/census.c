@@ -96,22 +96,20 @@ static void read_process(rank_info_t *rank)
         rank->state = RANK_STOPPED;
 }
 
-static nw_result_t ask(census_t *census, pid_t pid, nw_ps_page_t *page)
+static nw_result_t add_rank(census_t *census, pid_t pid, nw_ps_page_t *page)
 {
     rank_info_t *ranks = reallocarray(census->ranks, census->count + 1, sizeof *ranks);
     if (!ranks)
         return NW_FAIL(NW_ERR_NO_MEMORY, "out of memory");
     census->ranks = ranks;
     rank_info_t *rank = &ranks[census->count++];
-    *rank = (rank_info_t){.pid = pid, .page = page, .edition = page->edition};
-    rank->identity = page->identity;
+    *rank = (rank_info_t){.pid = pid, .page = page, .identity = page->identity};
     rank->state = rank->identity.segment_id == 0 ? RANK_STARTING : RANK_SILENT;
-    page->is_asked = true;
     read_process(rank);
     return NW_OK;
 }
 
-static nw_result_t ask_every_rank(census_t *census)
+static nw_result_t find_every_rank(census_t *census)
 {
     DIR *processes = opendir("/proc");
     if (!processes || faccessat(dirfd(processes), "self/fd", F_OK, 0) != 0) {
@@ -126,7 +124,7 @@ static nw_result_t ask_every_rank(census_t *census)
         const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
         nw_ps_page_t *page = pid > 0 ? find_page(pid) : NULL;
         if (page)
-            result = ask(census, pid, page);
+            result = add_rank(census, pid, page);
     }
     closedir(processes);
     return result;
@@ -134,17 +132,32 @@ static nw_result_t ask_every_rank(census_t *census)
 
 /* Reading snapshots */
 
+/* `since` tells one wait from the next. Progress within one changes the bytes or the operations. */
+static bool is_unchanged(const nw_snapshot_t *before, const nw_snapshot_t *after)
+{
+    return before->since == after->since && before->one_sided == after->one_sided &&
+           memcmp(before->bytes_sent, after->bytes_sent, sizeof before->bytes_sent) == 0 &&
+           before->flags == after->flags && before->unlisted == after->unlisted &&
+           memcmp(before->pending, after->pending, sizeof before->pending) == 0 &&
+           memcmp(&before->needed, &after->needed, sizeof before->needed) == 0;
+}
+
 /* A seqlock read. A snapshot that was already being written at the request does not count. */
 static bool take_answer(rank_info_t *rank)
 {
     const uint32_t edition = atomic_load(&rank->page->edition);
     if (edition % 2 != 0 || edition - rank->edition < 2)
         return false;
-    rank->snapshot = rank->page->snapshot;
+    const nw_snapshot_t snapshot = rank->page->snapshot;
+    const nw_ps_identity_t identity = rank->page->identity;
     /* The read-modify-write orders the copy before this second read. */
     if (atomic_fetch_add(&rank->page->edition, 0) != edition)
         return false;
-    rank->state = rank->snapshot.waited > 0 ? RANK_WAITING : RANK_RUNNING;
+    rank->is_steady = snapshot.waited > 0 && is_unchanged(&rank->snapshot, &snapshot);
+    rank->is_asked = false;
+    rank->snapshot = snapshot;
+    rank->identity = identity;
+    rank->state = snapshot.waited > 0 ? RANK_WAITING : RANK_RUNNING;
     return true;
 }
 
@@ -152,9 +165,26 @@ static bool take_answers(const census_t *census)
 {
     bool have_all_answered = true;
     for (size_t i = 0; i < census->count; i++)
-        if (census->ranks[i].state == RANK_SILENT && !take_answer(&census->ranks[i]))
+        if (census->ranks[i].is_asked && !take_answer(&census->ranks[i]))
             have_all_answered = false;
     return have_all_answered;
+}
+
+/* Asks the ranks that are in this state, and waits for their answers. */
+static void look(const census_t *census, rank_state_t state)
+{
+    for (size_t i = 0; i < census->count; i++) {
+        rank_info_t *rank = &census->ranks[i];
+        rank->is_asked = rank->state == state;
+        if (rank->is_asked) {
+            rank->edition = rank->page->edition;
+            rank->page->is_asked = true;
+        }
+    }
+    const uint64_t deadline = nw_clock_now() + patience;
+    const struct timespec pause = nw_clock_timespec(time_between_looks);
+    while (!take_answers(census) && nw_clock_now() < deadline)
+        nanosleep(&pause, NULL);
 }
 
 /* A program with a stray pointer may have written anything there. */
@@ -163,6 +193,11 @@ static void sanitize(rank_info_t *rank)
     nw_snapshot_t *snapshot = &rank->snapshot;
     rank->identity.job[sizeof rank->identity.job - 1] = '\0';
     snapshot->call[sizeof snapshot->call - 1] = '\0';
+    snapshot->mpi_call[sizeof snapshot->mpi_call - 1] = '\0';
+    snapshot->awaited.kind %= NW_PENDING_KINDS;
+    snapshot->comm_count %= NW_PS_COMM_MAX + 1;
+    for (size_t i = 0; i < NW_PS_COMM_MAX; i++)
+        snapshot->comms[i].name[NW_COMM_NAME_MAX - 1] = '\0';
     snapshot->pending_count %= NW_PENDING_MAX + 1;
     for (size_t i = 0; i < NW_PENDING_MAX; i++)
         snapshot->pending[i].kind %= NW_PENDING_KINDS;
@@ -185,14 +220,12 @@ static int compare_ranks(const void *first, const void *second)
 nw_result_t take_census(census_t *census)
 {
     *census = (census_t){0};
-    const nw_result_t result = ask_every_rank(census);
-    const uint64_t deadline = nw_clock_now() + patience;
-    const struct timespec pause = nw_clock_timespec(time_between_looks);
-    while (!take_answers(census) && nw_clock_now() < deadline)
-        nanosleep(&pause, NULL);
+    const nw_result_t result = find_every_rank(census);
+    look(census, RANK_SILENT);
+    look(census, RANK_WAITING);
     for (size_t i = 0; i < census->count; i++) {
         /* A stop signal may have been on its way. */
-        if (census->ranks[i].state == RANK_SILENT)
+        if (census->ranks[i].is_asked)
             read_process(&census->ranks[i]);
         munmap(census->ranks[i].page, sizeof(nw_ps_page_t));
         sanitize(&census->ranks[i]);

@@ -22,8 +22,12 @@ typedef struct rank_info {
     rank_state_t state;
     nw_ps_identity_t identity;
     nw_snapshot_t snapshot;
+    /* Nothing has changed since an earlier look. That look had ended on all ranks before this one
+     * began, so there was a moment at which all steady ranks were as their snapshots show. */
+    bool is_steady;
 
     nw_ps_page_t *page;
+    bool is_asked;
     uint32_t edition; /* when it was asked */
 } rank_info_t;
 
@@ -46,6 +50,21 @@ const char *backing_of(const rank_info_t *rank);
 static inline bool has_snapshot(const rank_info_t *rank)
 {
     return rank->state >= RANK_RUNNING;
+}
+
+/* NULL if it is not known. */
+static inline const nw_ps_comm_t *comm_of(const nw_snapshot_t *snapshot,
+                                          const nw_pending_t *pending)
+{
+    return pending->count > 0 && (uint32_t)pending->comm < snapshot->comm_count
+               ? &snapshot->comms[pending->comm]
+               : NULL;
+}
+
+/* MPI's name for the call if that is known, or else nearwire's, or an empty one. */
+static inline const char *call_of(const nw_snapshot_t *snapshot)
+{
+    return snapshot->mpi_call[0] ? snapshot->mpi_call : snapshot->call;
 }
 
 #endif

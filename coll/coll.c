@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "coll/operation.h"
 #include "coll/slots.h"
+#include "p2p/pending.h"
 
 #include <stdlib.h>
 
@@ -53,4 +54,24 @@ void nw_coll_release(nw_comm_t *comm)
         return;
     nw_slots_close(comm->group);
     nw_group_destroy(comm->group);
+}
+
+/* A blocking call outside the slots waits for a step, which is a request like any other. */
+static bool is_awaited_by(const nw_group_wait_t *wait, const nw_waiter_t *waiter)
+{
+    if (!wait->request)
+        return waiter->label != NULL;
+    const nw_operation_t *operation =
+        wait->request->is_watched ? wait->request->notify_context : NULL;
+    return operation && operation->handle == waiter->request;
+}
+
+void nw_coll_describe_wait(nw_snapshot_t *snapshot)
+{
+    const nw_waiter_t *waiter = nw_idle_waiter();
+    NW_LIST_FOR_EACH(link, &nw_coll()->waits) {
+        const nw_group_wait_t *wait = NW_CONTAINER_OF(link, nw_group_wait_t, link);
+        if (waiter && is_awaited_by(wait, waiter))
+            nw_pending_await_member(snapshot, wait->group->comm, wait->peer);
+    }
 }

@@ -2,6 +2,8 @@
 #ifndef NW_COLL_COLL_H
 #define NW_COLL_COLL_H
 
+#include "job/ps_page.h"
+
 #include <nearwire/job.h>
 
 nw_result_t nw_coll_open(void);
@@ -13,5 +15,9 @@ void nw_coll_cancel(const nw_comm_t *comm);
 
 /* For a communicator that is being freed. This one needs the lock instead. */
 void nw_coll_release(nw_comm_t *comm);
+
+/* For `nearwire ps`: says whom the idle waiter's collective is waiting for. It too needs the lock.
+ */
+void nw_coll_describe_wait(nw_snapshot_t *snapshot);
 
 #endif

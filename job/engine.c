@@ -10,6 +10,7 @@ nw_engine_t nw_engine = {
     .other_jobs = {.mutex = PTHREAD_MUTEX_INITIALIZER},
     .arenas = {.mutex = PTHREAD_MUTEX_INITIALIZER, .list = NW_LIST_INIT(nw_engine.arenas.list)},
     .ps_file = -1,
+    .inquiry = {.mutex = PTHREAD_MUTEX_INITIALIZER},
 };
 
 nw_result_t nw_engine_refuse_closed(void)

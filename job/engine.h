@@ -80,6 +80,14 @@ typedef struct nw_host_agreement {
     struct nw_rml *rml;                  /* until the job takes it */
 } nw_host_agreement_t;
 
+/* See job/ps_page.h and job/waiters.h. */
+typedef struct nw_inquiry {
+    pthread_mutex_t mutex; /* keeps the view while the progress thread uses it; before the lock */
+    const nw_host_view_t *view;
+    uint64_t finalizing_since;
+    char mpi_call[NW_CALL_NAME_MAX]; /* of the thread that last took `wants_call` */
+} nw_inquiry_t;
+
 typedef struct nw_engine {
     nw_lock_t lock;
     nw_btl_t *sm;         /* NULL outside the job */
@@ -100,6 +108,7 @@ typedef struct nw_engine {
     _Atomic(nw_condition_fn *) idle_hook;
     _Atomic(void *) idle_context;
     atomic_bool is_hook_busy; /* as it last said */
+    atomic_bool wants_call;   /* `nearwire ps` asks which MPI call is polling */
     nw_list_t waiters;
     nw_alarm_t alarm; /* raised when bytes have yet to leave, and the program may not come back */
     nw_progress_thread_t progress_thread;
@@ -122,6 +131,7 @@ typedef struct nw_engine {
     nw_ps_page_t *ps_page;
     nw_stats_t stats;
     nw_settings_t settings;
+    nw_inquiry_t inquiry;
 } nw_engine_t;
 
 extern nw_engine_t nw_engine;

@@ -157,6 +157,8 @@ NW_INLINE bool finish_step(bool has_moved)
 /* Returns how long the hook lets a wait sleep. */
 NW_OUT_OF_LINE static uint64_t call_idle_hook(void)
 {
+    if (NW_UNLIKELY(atomic_load_explicit(&nw_engine.wants_call, memory_order_relaxed)))
+        nw_poller_answer();
     nw_condition_fn *hook = atomic_load(&nw_engine.idle_hook);
     if (!hook)
         return NW_FOREVER;
@@ -265,6 +267,14 @@ static uint64_t limit_sleep_with_hook(const nw_backoff_t *backoff, uint64_t time
     return nw_min_size(timeout, nw_max_size(waited, shortest_sleep_with_hook));
 }
 
+/* `nearwire ps` counts a wait as stuck only if it has taken all that came before the question. */
+NW_COLD static void answer_if_idle(nw_waiter_t *waiter)
+{
+    nw_engine_lock();
+    if (!finish_step(nw_progress_drain()) && !waiter->condition(waiter->context))
+        nw_waiter_answer(waiter);
+}
+
 void nw_progress_rest(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_fn *condition,
                       void *context, bool watches_memory)
 {
@@ -276,7 +286,9 @@ void nw_progress_rest(nw_backoff_t *backoff, nw_waiter_t *waiter, nw_condition_f
     const uint64_t timeout = call_idle_hook();
     if (!condition(context) && !nw_backoff_yield(backoff)) {
         if (!waiter->is_listed)
-            nw_waiter_list(waiter, backoff->first_yield);
+            nw_waiter_list(waiter, backoff->first_yield, condition, context);
+        else if (NW_UNLIKELY(waiter->is_asked))
+            answer_if_idle(waiter);
         if (timeout == 0 || !sleep_unless(backoff, condition, context,
                                           limit_sleep_with_hook(backoff, timeout), watches_memory))
             nw_backoff_stay_awake(backoff);

@@ -7,13 +7,18 @@
  *     nw_progress_wait(...);
  *     nw_label_pop(&label);
  *
- * That takes a few plain stores and no lock. Labels nest, and the innermost is shown. */
+ * That takes a few plain stores and no lock. Labels nest, and the innermost is shown.
+ *
+ * The rest costs nothing until the command asks. Then the progress thread wakes the oldest waiter,
+ * which polls once more, and answers with what only it can see. */
 #ifndef NW_JOB_WAITERS_H
 #define NW_JOB_WAITERS_H
 
 #include "base/compiler.h"
 #include "base/list.h"
 #include "job/ps_page.h"
+
+#include <nearwire/job.h>
 
 typedef struct nw_label {
     const char *call;
@@ -55,14 +60,31 @@ typedef struct nw_waiter {
     nw_list_t link;
     const nw_label_t *label;
     uint64_t since;
+    nw_condition_fn *condition;
+    void *context;
+    atomic_bool is_asked;
+
+    /* The answer, which needs the lock. */
+    bool has_answered;
+    bool awaits_requests; /* the host says that only nearwire's requests can end the wait */
+    const void *request;  /* compare it with a request, to learn whether that is the awaited one */
+    char mpi_call[NW_CALL_NAME_MAX];
 } nw_waiter_t;
 
 /* These take the lock. */
-void nw_waiter_list(nw_waiter_t *waiter, uint64_t since);
+void nw_waiter_list(nw_waiter_t *waiter, uint64_t since, nw_condition_fn *condition, void *context);
 void nw_waiter_unlist(nw_waiter_t *waiter);
+/* For a waiter that has been asked, and has since polled in vain. */
+NW_COLD void nw_waiter_answer(nw_waiter_t *waiter);
+/* For any thread that polls, and sees the engine's `wants_call`. */
+NW_COLD void nw_poller_answer(void);
+/* For the progress thread. Returns with the answer, or after a short while without. */
+void nw_waiters_ask(void);
 
 /* These need it. */
 bool nw_is_any_waiter_listed(void);
+/* The one waiter, if it has answered and there is no other. Otherwise NULL. */
+const nw_waiter_t *nw_idle_waiter(void);
 /* Describes the wait that has lasted longest. */
 void nw_waiters_describe(nw_snapshot_t *snapshot);
 

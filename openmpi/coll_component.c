@@ -6,6 +6,7 @@
 #include "mpi/trial.h"
 #include "openmpi/coll.h"
 #include "openmpi/comm.h"
+#include "openmpi/view.h"
 
 #include "ompi/proc/proc.h"
 
@@ -83,6 +84,7 @@ static int leave_job(void)
         return OMPI_SUCCESS;
     has_joined = false;
     nw_mpi_close_at_finalize(NULL);
+    nw_host_set_view(NULL);
     nw_set_idle_hook(NULL, NULL);
     return nw_mpi_result(nw_finalize());
 }
@@ -111,6 +113,7 @@ static int init(bool has_progress_thread, bool has_threads)
     has_joined = true;
     nw_mpi_close_at_finalize(leave_job);
     nw_set_idle_hook(drive_other_pml, NULL);
+    nw_host_set_view(&nw_ompi_view);
     return nw_coll_requests_open(true);
 }
 

@@ -32,6 +32,8 @@ nw_result_t nw_mpi_comm_create(ompi_communicator_t *comm, nw_comm_t **created)
             nw_mpi_find_peer(ompi_group_get_proc_name(comm->c_remote_group, rank), &members[rank]);
     if (result == NW_OK)
         result = nw_comm_create(context_of(comm), members, size, ompi_comm_rank(comm), created);
+    if (result == NW_OK)
+        nw_comm_set_owner(*created, comm);
     free(members);
     return result;
 }

@@ -2,6 +2,8 @@
  * then let Open MPI's own function collect it. */
 #include "openmpi/pml.h"
 
+#include "openmpi/view.h"
+
 static ompi_request_fns_t stock;
 
 /* Open MPI's progress loop and nearwire's each run the other, but not back again. */
@@ -182,6 +184,19 @@ static int wait_some(size_t count, ompi_request_t **requests, int *done, int *in
     return stock.req_wait_some(count, requests, done, indices, statuses);
 }
 
+static bool awaits_requests(nw_condition_fn *condition, void *context, const void **awaited)
+{
+    if (condition == has_outcome)
+        return ((const request_set_t *)context)->are_all_pending_and_ours;
+    if (condition != poll_request && condition != is_first_ready_or_any_failed)
+        return false;
+    const ompi_request_t *request =
+        condition == poll_request ? context : *((const remaining_t *)context)->first;
+    if (is_ours(request))
+        *awaited = ((const nw_pml_request_t *)request)->inner;
+    return !needs_host(request);
+}
+
 void nw_pml_take_over_waiting(void)
 {
     stock = ompi_request_functions;
@@ -191,12 +206,15 @@ void nw_pml_take_over_waiting(void)
     ompi_request_functions.req_wait_some = wait_some;
     opal_progress_register(progress);
     nw_set_idle_hook(run_other_components, NULL);
+    nw_ompi_view.awaits_requests = awaits_requests;
+    nw_host_set_view(&nw_ompi_view);
 }
 
 void nw_pml_give_back_waiting(void)
 {
     if (!stock.req_wait)
         return;
+    nw_host_set_view(NULL);
     nw_set_idle_hook(NULL, NULL);
     opal_progress_unregister(progress);
     ompi_request_functions = stock;

@@ -23,7 +23,12 @@ set_target_properties(nearwire_preload PROPERTIES OUTPUT_NAME ${NEARWIRE_NAME}-p
 
 # Bottom first: a file uses only those before it.
 set(sources host.c handles.c progress.c context.c comm.c type.c op.c topology.c request.c wait.c
-            send.c receive.c exchange.c partitioned.c coll.c adopt.c causes.c launcher.c init.c)
+            send.c receive.c exchange.c partitioned.c coll.c adopt.c causes.c launcher.c view.c
+            init.c)
+
+# `nearwire ps` tells the calls apart by their entries, so equal ones must not be merged.
+set_source_files_properties(${generated}/entries.c PROPERTIES
+    COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-ipa-icf>)
 
 foreach(abi mpich openmpi standard)
     set(backend preload_${abi})

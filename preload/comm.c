@@ -47,6 +47,7 @@ nw_result_t nw_comm_serve(nw_served_comm_t *draft, MPI_Comm handle, uint32_t con
     nw_result_t result =
         context ? nw_comm_create(context, draft->members, draft->size, draft->rank, &draft->inner)
                 : NW_ERR_NO_MEMORY;
+    nw_comm_set_owner(draft->inner, draft);
     if (result == NW_OK && !nw_handle_add(&nw_served_comms.map, handle, draft))
         result = NW_ERR_NO_MEMORY;
     if (result != NW_OK)

@@ -15,6 +15,7 @@ typedef struct nw_served_comm {
     atomic_int holders; /* the handle, and requests */
     uint32_t context;
     struct nw_topology *topology; /* from the first neighbourhood collective */
+    char name[64];                /* from MPI_Comm_set_name, for `nearwire ps` */
     int members[];                /* as ranks of the node */
 } nw_served_comm_t;
 

@@ -11,10 +11,12 @@
 #include "preload/progress.h"
 #include "preload/receive.h"
 #include "preload/send.h"
+#include "preload/view.h"
 #include "preload/wait.h"
 
 #include <dlfcn.h>
 
 extern nw_entry_fn *const nw_entries[NW_CALL_COUNT];
+extern const char *const nw_entry_names[NW_CALL_COUNT];
 
 #endif

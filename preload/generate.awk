@@ -160,6 +160,10 @@ function print_entries(    i) {
     for (i = 1; i <= total; i++)
         if (kinds[i] != "host")
             print "    (nw_entry_fn *)" names[i] ","
+    print "};\n\nconst char *const nw_entry_names[NW_CALL_COUNT] = {"
+    for (i = 1; i <= total; i++)
+        if (kinds[i] != "host")
+            print "    \"MPI_" names[i] "\","
     print "};\n\nvoid nw_pmpi_find(void *library)\n{"
     for (i = 1; i <= total; i++)
         print "    *(void **)&nw_pmpi." names[i] " = dlsym(library, \"P" symbol_of(names[i]) "\");"

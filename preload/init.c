@@ -90,9 +90,11 @@ static bool join(MPI_Comm node)
 /* A receive or a probe would fail if its source had left, so all ranks meet first. */
 static void leave(void)
 {
+    nw_view_note_finalize();
     nw_barrier(nw_control);
     nw_adoption_close();
     nw_finalize();
+    nw_view_close();
     nw_progress_close();
     nw_types_close();
     nw_pmpi.Comm_free(&nw_host.self);
@@ -113,7 +115,8 @@ static void serve(MPI_Comm node, MPI_Comm everyone)
 {
     nw_pmpi.Comm_dup(MPI_COMM_SELF, &nw_host.self);
     nw_pmpi.Comm_set_errhandler(nw_host.self, MPI_ERRORS_RETURN);
-    if (nw_requests_open() != NW_OK || nw_types_open() != NW_OK || nw_adoption_open(node) != NW_OK)
+    if (nw_requests_open() != NW_OK || nw_types_open() != NW_OK ||
+        nw_adoption_open(node) != NW_OK || nw_view_open(node) != NW_OK)
         nw_end_job("memory has run out");
     nw_progress_open(everyone);
     if (everyone != node)

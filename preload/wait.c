@@ -357,3 +357,20 @@ int nw_serve_test(nw_completion_t how, MPI_Request *handle, int *is_done, MPI_St
     *is_done = nw_request_poll(request);
     return *is_done ? finish_alone(how, request, handle, status) : MPI_SUCCESS;
 }
+
+/* A request with operations of its own may be waiting for the host. */
+bool nw_awaits_own_requests(nw_condition_fn *condition, void *context, const void **request)
+{
+    if (condition != attempt_any && condition != attempt_some && condition != is_next_over)
+        return false;
+    const set_t *const set = context;
+    const int end = condition == is_next_over ? set->next + 1 : set->count;
+    for (int i = set->next; i < end; i++) {
+        const nw_served_request_t *const member = active_request(set->handles[i]);
+        if (member && member->ops)
+            return false;
+        if (member && end - set->next == 1)
+            *request = member->inner;
+    }
+    return condition == is_next_over || !set->hosts;
+}

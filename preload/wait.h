@@ -4,6 +4,8 @@
 
 #include "preload/host.h"
 
+#include <nearwire/job.h>
+
 typedef enum nw_completion {
     NW_COMPLETION_WAIT,
     NW_COMPLETION_TEST,
@@ -21,5 +23,8 @@ int nw_serve_any(nw_completion_t how, int count, MPI_Request *handles, int *inde
                  MPI_Status *status);
 int nw_serve_some(nw_completion_t how, int count, MPI_Request *handles, int *done_count,
                   int *indices, MPI_Status *statuses);
+
+/* The `awaits_requests` of nw_host_view_t. */
+bool nw_awaits_own_requests(nw_condition_fn *condition, void *context, const void **request);
 
 #endif

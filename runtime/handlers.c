@@ -1,5 +1,6 @@
 #include "runtime/handlers.h"
 
+#include "coll/coll.h"
 #include "coll/watchdog.h"
 #include "p2p/core/flow.h"
 #include "p2p/eager/receive.h"
@@ -29,6 +30,12 @@ static void tick(void)
     nw_watchdog_tick();
 }
 
+static void describe(nw_snapshot_t *snapshot)
+{
+    nw_coll_describe_wait(snapshot);
+    nw_pending_describe(snapshot);
+}
+
 const nw_handlers_t nw_handlers = {
     .am.handlers =
         {
@@ -54,5 +61,5 @@ const nw_handlers_t nw_handlers = {
     .peer_added = nw_p2p_add_peer,
     .peer_ended = on_peer_end,
     .tick = tick,
-    .describe = nw_pending_describe,
+    .describe = describe,
 };

@@ -54,6 +54,8 @@ foreach(source ${suites})
     add_test(NAME ${name} COMMAND ${program})
     set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endforeach()
+target_sources(test_cli_ps PRIVATE
+    ../cli/census.c ../cli/census_text.c ../cli/diagnosis.c ../cli/diagnosis_text.c)
 add_dependencies(test_differential player planted_player)
 target_sources(test_cli_try PRIVATE
     ../cli/json_text.c ../cli/text.c ../cli/try_figures.c ../cli/try_json.c ../cli/try_text.c)

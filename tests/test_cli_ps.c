@@ -1,13 +1,18 @@
 /* `nearwire ps`, on real jobs that are stuck in known ways. Each look is taken in a PID namespace
  * of its own, so that no other job shows. */
-#include "job/ps_page.h"
+#include "cli/census_text.h"
+#include "cli/diagnosis.h"
+#include "cli/diagnosis_text.h"
 #include "tests/fault/carrier.h"
 #include "tests/fault/launch.h"
 #include "tests/fault/traffic.h"
 
 #include <nearwire/nearwire.h>
 
+#include <fnmatch.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -57,16 +62,18 @@ START_TEST(a_deadlock_shows_who_waits_for_whom)
 {
     const outcome_t look =
         look_at(deadlocks[_i], ALL_WAIT(3) " and all(.wait.milliseconds > 200 and .pending != [])",
-                "jq -c '.jobs[].ranks[] | [.rank, .backing, .traffic.sm, .pending[0]]' json; "
+                "jq -c '.jobs[].ranks[] | [.rank, .backing, .traffic.sm, (.pending[0] | {kind, "
+                "rank, tag, count})]' json; "
                 "cat /proc/$(jq .jobs[0].ranks[2].pid json)/comm; nearwire ps");
     expect_text(look.out,
                 "[0,\"sysv\",0,{\"kind\":\"receive\",\"rank\":1,\"tag\":5,\"count\":1}]\n"
                 "[1,\"sysv\",1048576,{\"kind\":\"send\",\"rank\":0,\"tag\":6,\"count\":1}]\n");
     expect_text(look.out, "\nfault_scenes\nJob ");
     expect_text(look.out, ": fault_scenes, 3 ranks\n");
-    expect_text(look.out, "0 B    receive from rank 1 (tag 5); ");
+    expect_text(look.out, " receive from rank 1 (tag 5)");
     expect_text(look.out, "unreceived message from rank 1 (tag 6)");
-    expect_text(look.out, "1.0 MiB  send to rank 0 (tag 6)");
+    expect_text(look.out, "1.0 MiB  ");
+    expect_text(look.out, " send to rank 0 (tag 6)");
     ck_assert(_i == OVER_MPI || strstr(look.out, "in barrier for rank "));
     ck_assert_int_eq(count_text(look.out, "sysv     waiting "), 3);
     expect_no_text(look.out, "Not found");
@@ -143,7 +150,8 @@ START_TEST(each_state_is_told_apart)
                        ", \"stopped\", \"silent\", \"running\"") " and .[1].pending[0].count == 3",
         "jq -c '.jobs[].ranks[] | [.wait.call, .wait.rank, .pending]' json; nearwire ps");
     expect_text(look.out, "\n[null,null,[{\"kind\":\"receive\",\"rank\":null,\"tag\":null,"
-                          "\"count\":3}]]\n[\"finalize\",null,[{\"kind\":\"send\",\"rank\":0,");
+                          "\"count\":3,\"comm\":null,\"comm_rank\":null}]]\n[\"finalize\",null,[{"
+                          "\"kind\":\"send\",\"rank\":0,");
     expect_text(look.out, "[\"probe\",3,");
     expect_text(look.out, "\n[null,null,null]\n[null,null,null]\n[null,null,[]]\nJob ");
     expect_text(look.out, "in probe for rank 3; unreceived message from rank 2 (tag 9)\n");
@@ -259,6 +267,273 @@ START_TEST(without_proc_the_error_says_so)
 }
 END_TEST
 
+/* Stuck MPI programs */
+
+typedef struct stuck_job {
+    const char *way;
+    const char *pattern; /* a glob for all that is printed */
+} stuck_job_t;
+
+static const stuck_job_t stuck_jobs[] = {
+    {"crossed_sends",
+     "*  in MPI_Send; send to rank 1 (tag 5) on MPI_COMM_WORLD; *"
+     "  in MPI_Barrier on MPI_COMM_WORLD for rank *\n"
+     "  Deadlock: a cycle of waits, rank 0 -> 1 -> 0. It holds up ranks 0-2.\n"
+     "    Each sends before it receives, and these sends wait for their receives."},
+    {"wrong_tag", "*  in MPI_Waitall; *  in MPI_Probe for rank 0\n*"
+                  "  Deadlock: a cycle of waits, rank 0 -> 1 -> 0. It holds up ranks 0-1.\n"
+                  "    Each waits for a message that the next has not sent.\n"
+                  "    Rank 0 has a message that differs from its receive only in the tag:\n"
+                  "      receive from rank 1 (tag 5) on MPI_COMM_WORLD\n"
+                  "      unreceived message from rank 1 (tag 6) on MPI_COMM_WORLD"},
+    {"wrong_comm",
+     "*  in MPI_Recv; *  Deadlock: a cycle of waits, rank 0 -> 2 -> *0. It holds up ranks 0-2.\n"
+     "    Rank 0 has a message that differs from its receive only in the communicator:\n"
+     "      receive from rank 0 ?world 2? (tag 5) on halo\n"
+     "      unreceived message from rank 2 (tag 5) on MPI_COMM_WORLD"},
+    {"different_collectives",
+     "*  Deadlock: a cycle of waits, rank *. It holds up ranks 0-2.\n"
+     "    The ranks are in different collectives:\n"
+     "      ranks 0, 2 in MPI_Barrier on communicator * (size 3, led by rank 2)\n"
+     "      rank 1 in MPI_Gatherv on communicator * (size 3, led by rank 2)"},
+    {"early_finalize",
+     "* waiting * waiting *  in MPI_Finalize\n* running *\n"
+     "  Deadlock: rank 0 waits for rank 1, which has gone on to MPI_Finalize. It holds up rank 0."},
+    {"wildcard", "*  in MPI_Waitany; receive from any rank (tag 5) on MPI_COMM_WORLD\n*"
+                 "  No deadlock found: ranks 0-1 are waiting for rank 2, which is running."},
+    {"host_request",
+     "*  No deadlock found: ranks 1-2 are waiting for rank 0, which is in a wait that may end."},
+    {"threads", "*  Stalled, unless another thread acts: a cycle of waits, rank 0 -> 1 -> 0. It "
+                "holds up ranks 0-2.*"},
+};
+
+/* Ranks get stuck one by one, so it looks until the pattern fits. All looks go to stderr. */
+static void expect_diagnosis(const char *launch, const stuck_job_t *stuck)
+{
+    char command[512];
+    snprintf(command, sizeof command, "%s %s", launch, stuck->way);
+    setenv("PATTERN", stuck->pattern, 1);
+    const outcome_t look = look_at(
+        command, ".",
+        "end=$(($(date +%s) + 45)); while [ $(date +%s) -lt $end ]; do text=$(nearwire ps);"
+        "echo \"$text\" | grep Deadlock >&2; case $text in $PATTERN) break;; esac; sleep 0.05;"
+        "done; printf %s \"$text\"");
+    ck_assert_msg(fnmatch(stuck->pattern, look.out, 0) == 0, "%s:\n%s\n%.999s", stuck->way,
+                  look.out, look.err);
+    if (!strstr(stuck->pattern, "Deadlock"))
+        expect_no_text(look.err, "Deadlock");
+}
+
+START_TEST(a_stuck_job_is_diagnosed_under_the_plug_ins)
+{
+    expect_diagnosis("nearwire mpirun --oversubscribe -n 3 \"$BUILD/tests/mpi/stuck\"",
+                     &stuck_jobs[_i]);
+}
+END_TEST
+
+#define UNDER_MPICH                                                                            \
+    "UCX_TLS=self,sm LD_PRELOAD=\"$BUILD/lib/libnearwire-preload.so\" \"$MPICH/bin/mpiexec\" " \
+    "-launcher fork -localhost 127.0.0.1"
+
+/* Debian's MPICH, and the program for it. */
+static void prepare_mpich(void)
+{
+    const outcome_t install = run_shell("printf %%s \"$(\"$SOURCE/scripts/mpis\" mpich)\"");
+    if (install.out[0] == '\0')
+        skip_test(install.err);
+    setenv("MPICH", install.out, 1);
+    expect_success(
+        run_shell("$CC \"$SOURCE/tests/mpi/stuck.c\" -o \"$SCRATCH/stuck\" "
+                  "-I\"$MPICH/include\" -L\"$MPICH/lib\" -Wl,-rpath,\"$MPICH/lib\" -lmpi"));
+    isolate();
+}
+
+START_TEST(a_stuck_job_is_diagnosed_under_mpich)
+{
+    prepare_mpich();
+    expect_diagnosis(UNDER_MPICH " -n 3 ./stuck", &stuck_jobs[_i]);
+}
+END_TEST
+
+/* MPICH can take the even and the odd ranks for two nodes. */
+START_TEST(a_nodes_ranks_are_shown_as_the_worlds)
+{
+    static const stuck_job_t stuck = {
+        "within_node",
+        "*, 4 ranks\n*\n     1 * receive from rank 1 ?world 3? (tag 5) on node\n"
+        "     3 * receive from rank 0 ?world 1? (tag 5) on node\n"
+        "  Not found on this node: 0, 2\n  Deadlock: a cycle of waits, rank 1 -> 3 -> 1.*"};
+    prepare_mpich();
+    expect_diagnosis("MPIR_CVAR_ODD_EVEN_CLIQUES=1 " UNDER_MPICH " -n 4 ./stuck", &stuck);
+}
+END_TEST
+
+START_TEST(the_json_has_the_diagnosis)
+{
+    const outcome_t look =
+        look_at("nearwire mpirun --oversubscribe -n 3 \"$BUILD/tests/mpi/stuck\" wrong_comm",
+                "map(.mpi_call) == [\"MPI_Recv\", \"MPI_Barrier\", \"MPI_Barrier\"]",
+                "until jq -e '.jobs[0].diagnosis.ranks == [0, 1, 2] and .jobs[0].diagnosis.verdict "
+                "== \"deadlock\"' json >/dev/null; do "
+                "nearwire ps --json >json; done; jq -c '.jobs[0] | .ranks[1].wait.comm, "
+                "(.diagnosis | .path[:2], .awaited, .mismatches[])' json");
+    ck_assert_str_eq(look.out, "\"MPI_COMM_WORLD\"\n[0,2]\n[]\n{\"rank\":0,\"differs\":\"comm\","
+                               "\"receive\":{\"kind\":\"receive\",\"rank\":2,\"tag\":5,\"count\":1,"
+                               "\"comm\":\"halo\",\"comm_rank\":0},"
+                               "\"message\":{\"kind\":\"unreceived\",\"rank\":2,\"tag\":5,"
+                               "\"count\":1,\"comm\":\"MPI_COMM_WORLD\",\"comm_rank\":2}}\n");
+}
+END_TEST
+
+/* A census that is made up */
+
+enum {
+    MANY = 256,
+    ODD_ONE = 100,
+};
+
+static rank_info_t many[MANY];
+static census_t job = {many, MANY};
+static diagnosis_t diagnosis;
+
+static void block(int rank, const char *call, nw_pending_kind_t kind, int peer, int tag)
+{
+    const nw_pending_t awaited = {kind, peer, tag, .count = 1, .comm_rank = peer};
+    many[rank] = (rank_info_t){
+        .pid = 1000 + rank,
+        .program = "solver",
+        .state = RANK_WAITING,
+        .is_steady = true,
+        .identity = {.job = "1", .rank = rank, .size = MANY},
+        .snapshot = {.waited = 1,
+                     .flags = NW_PS_IS_MPI | NW_PS_IS_IDLE | NW_PS_IS_BLOCKED,
+                     .awaited_peer = -1,
+                     .awaited = awaited,
+                     .pending_count = 1,
+                     .pending = {awaited},
+                     .comm_count = 1,
+                     .comms = {{1, 0, MANY, "MPI_COMM_WORLD"}}},
+    };
+    strcpy(many[rank].snapshot.mpi_call, call);
+    nw_rank_set_add(&many[rank].snapshot.needed, peer);
+}
+
+static void make_ring(void)
+{
+    for (int rank = 0; rank < MANY; rank++)
+        block(rank, "MPI_Send", NW_PENDING_SEND, (rank + 1) % MANY, 0);
+}
+
+/* A tree in which each waits for its parent, and the root for the odd one. */
+static void make_barrier(void)
+{
+    for (int rank = 0; rank < MANY; rank++)
+        block(rank, "MPI_Barrier", NW_PENDING_RECEIVE, rank ? rank / 8 : ODD_ONE, INT_MIN);
+}
+
+static void expect_verdict(verdict_t verdict, int ranks, int first_awaited)
+{
+    diagnose(&job, &diagnosis);
+    ck_assert_int_eq(diagnosis.verdict, verdict);
+    ck_assert_int_eq(nw_rank_set_count(&diagnosis.ranks), ranks);
+    ck_assert_int_eq(nw_rank_set_next(&diagnosis.awaited, 0), first_awaited);
+}
+
+START_TEST(a_ring_of_sends_is_one_cycle)
+{
+    make_ring();
+    expect_verdict(VERDICT_DEADLOCK, MANY, -1);
+    ck_assert_int_eq(diagnosis.cause, CAUSE_SENDS);
+    ck_assert_uint_eq(diagnosis.path_length, MANY);
+    many[ODD_ONE].snapshot.flags |= NW_PS_HAS_THREADS;
+    expect_verdict(VERDICT_STALLED, MANY, -1);
+}
+END_TEST
+
+START_TEST(one_rank_that_may_go_on_is_no_deadlock)
+{
+    rank_info_t *odd = &many[ODD_ONE];
+    for (rank_state_t state = 0; state < RANK_WAITING; state++) {
+        make_ring();
+        odd->state = state;
+        expect_verdict(VERDICT_WAITING, MANY - 1, ODD_ONE);
+    }
+    const uint32_t flags[] = {NW_PS_IS_IDLE, NW_PS_IS_BLOCKED, NW_PS_IS_MOVING};
+    for (size_t i = 0; i < sizeof flags / sizeof *flags; i++) {
+        make_ring();
+        odd->snapshot.flags ^= flags[i];
+        expect_verdict(VERDICT_WAITING, MANY - 1, ODD_ONE);
+    }
+    make_ring();
+    odd->is_steady = false;
+    expect_verdict(VERDICT_WAITING, MANY - 1, ODD_ONE);
+}
+END_TEST
+
+START_TEST(a_wildcard_may_be_served_from_another_node)
+{
+    make_ring();
+    block(ODD_ONE, "MPI_Recv", NW_PENDING_RECEIVE, -1, 0);
+    for (int rank = 0; rank < MANY; rank++)
+        nw_rank_set_add(&many[ODD_ONE].snapshot.needed, rank);
+    nw_rank_set_remove(&many[ODD_ONE].snapshot.needed, ODD_ONE);
+    expect_verdict(VERDICT_DEADLOCK, MANY, -1);
+    ck_assert_int_eq(diagnosis.cause, CAUSE_UNKNOWN);
+    nw_rank_set_add(&many[ODD_ONE].snapshot.needed, MANY);
+    expect_verdict(VERDICT_WAITING, MANY, MANY);
+}
+END_TEST
+
+START_TEST(ranks_that_finalize_wait_for_the_rest)
+{
+    make_barrier();
+    many[ODD_ONE].snapshot.flags = NW_PS_IS_FINALIZING;
+    expect_verdict(VERDICT_DEADLOCK, MANY - 1, ODD_ONE);
+    ck_assert_int_eq(diagnosis.cause, CAUSE_FINALIZE);
+    for (int rank = 0; rank < MANY; rank++)
+        many[rank].snapshot.flags = NW_PS_IS_FINALIZING;
+    expect_verdict(VERDICT_NONE, 0, -1);
+    many[ODD_ONE].state = RANK_RUNNING;
+    expect_verdict(VERDICT_WAITING, MANY - 1, ODD_ONE);
+}
+END_TEST
+
+RANK_BODY(print_made_up_jobs)
+{
+    make_barrier();
+    block(ODD_ONE, "MPI_Bcast", NW_PENDING_RECEIVE, 0, INT_MIN);
+    print_job(&job);
+    print_diagnosis(&job);
+    make_ring();
+    print_diagnosis(&job);
+    many[ODD_ONE].state = RANK_STOPPED;
+    job.count--;
+    print_diagnosis(&job);
+}
+
+START_TEST(ranks_that_are_alike_are_grouped)
+{
+    ck_assert_str_eq(
+        run_shell("\"$SELF\" --rank print_made_up_jobs").out,
+        "Job 1: solver, 256 ranks\n"
+        "  RANK      PID  BACKING  STATE                 SENT  PENDING\n"
+        "     0     1000  -        waiting 0.0 s        0 B    in MPI_Barrier on MPI_COMM_WORLD "
+        "for rank 100\n"
+        "         and 254 alike: ranks 1-99, 101-255\n"
+        "   100     1100  -        waiting 0.0 s        0 B    in MPI_Bcast on MPI_COMM_WORLD for "
+        "rank 0\n"
+        "  Deadlock: a cycle of waits, rank 0 -> 100 -> 0. It holds up ranks 0-255.\n"
+        "    The ranks are in different collectives:\n"
+        "      ranks 0-99, 101-255 in MPI_Barrier on MPI_COMM_WORLD\n"
+        "      rank 100 in MPI_Bcast on MPI_COMM_WORLD\n"
+        "  Deadlock: a cycle of waits, rank 0 -> 1 -> 2 -> 3 -> 4 -> 5 -> ... -> 255 -> 0. It "
+        "holds up ranks 0-255.\n"
+        "    Each sends before it receives, and these sends wait for their receives.\n"
+        "  No deadlock found: ranks 0-99, 101-254 are waiting for rank 100, which is stopped, and "
+        "for rank 255, which is not on this node.\n");
+}
+END_TEST
+
 Suite *make_suite(void)
 {
     TCase *tests = tcase_create("ps");
@@ -280,7 +555,30 @@ Suite *make_suite(void)
     tcase_add_test(heavy, long_lists_are_cut_and_odd_names_stay_text);
     tcase_add_test(heavy, without_proc_the_error_says_so);
 
+    const int stuck_count = sizeof stuck_jobs / sizeof *stuck_jobs;
+    TCase *plug_ins = tcase_create("plug_ins");
+    tcase_add_checked_fixture(plug_ins, isolate, NULL);
+    tcase_add_loop_test(plug_ins, a_stuck_job_is_diagnosed_under_the_plug_ins, 0, stuck_count);
+    tcase_add_test(plug_ins, the_json_has_the_diagnosis);
+
+    /* A sanitized back end cannot be loaded into a plain program. The first run installs MPICH. */
+    TCase *mpich = tcase_create("mpich");
+    tcase_set_tags(mpich, "heavy");
+    tcase_set_timeout(mpich, 300);
+    tcase_add_loop_test(mpich, a_stuck_job_is_diagnosed_under_mpich, 0, stuck_count);
+    tcase_add_test(mpich, a_nodes_ranks_are_shown_as_the_worlds);
+
+    TCase *made_up = tcase_create("diagnosis");
+    tcase_add_test(made_up, a_ring_of_sends_is_one_cycle);
+    tcase_add_test(made_up, one_rank_that_may_go_on_is_no_deadlock);
+    tcase_add_test(made_up, a_wildcard_may_be_served_from_another_node);
+    tcase_add_test(made_up, ranks_that_finalize_wait_for_the_rest);
+    tcase_add_test(made_up, ranks_that_are_alike_are_grouped);
+
     Suite *suite = suite_create("cli_ps");
+    suite_add_tcase(suite, made_up);
+    suite_add_tcase(suite, plug_ins);
+    suite_add_tcase(suite, mpich);
     suite_add_tcase(suite, tests);
     suite_add_tcase(suite, heavy);
     return suite;

@@ -159,6 +159,31 @@ NW_API void nw_host_leave(unsigned causes);
 /* False for what is left to the host, and outside nw_host_open and nw_host_close. */
 NW_API bool nw_serves(nw_service_t service);
 
+/* How `nearwire ps` puts this rank in the host's terms. No callback may call nearwire or wait. */
+typedef struct nw_host_view {
+    const int *world_ranks; /* for each rank of nearwire's job, or NULL if they are the same */
+    int world_size;         /* with `world_ranks` */
+
+    /* nearwire's own thread calls these. */
+    bool (*has_threads)(void);   /* whether one thread may communicate while another waits */
+    bool (*is_finalizing)(void); /* whether the program has made its last call */
+    const char *(*name_comm)(const void *owner); /* NULL or empty if it has no name */
+
+    /* A thread in nearwire calls these. The first names the MPI function that holds an address of
+     * code, or gives NULL. It may be NULL itself if all such functions are dynamic symbols. */
+    const char *(*name_call)(void *address);
+    /* For the arguments of an nw_wait_until: whether only nearwire's requests can end that wait. If
+     * it is a single one, this may set `*request`. */
+    bool (*awaits_requests)(nw_condition_fn *condition, void *context, const void **request);
+} nw_host_view_t;
+
+/* After nw_init, and not during another call. The view must last until NULL removes it. */
+NW_API void nw_host_set_view(const nw_host_view_t *view);
+
+/* Gives the argument for `name_comm`, which must last as long as the communicator. Under a
+ * preloaded host, the messages of one without an owner are shown as internal. NULL is ignored. */
+NW_API void nw_comm_set_owner(nw_comm_t *comm, const void *owner);
+
 /* Ends nw_host_open, also one that failed. In a process that never joined the job, it prints the
  * line of NEARWIRE_STATS. */
 NW_API void nw_host_close(void);

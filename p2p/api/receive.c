@@ -1,5 +1,6 @@
 /* The calls that receive and probe. */
 #include "base/error.h"
+#include "p2p/api/probe.h"
 #include "p2p/matching/unexpected.h"
 #include "p2p/post.h"
 
@@ -79,19 +80,9 @@ nw_result_t nw_irecv_layout(nw_comm_t *comm, int source, int tag, const nw_layou
     return start_in_pool(comm, source, tag, layout, request);
 }
 
-typedef struct probe {
-    nw_comm_t *comm;
-    int source;
-    int tag;
-    bool takes_message;
-    bool is_over;
-    nw_message_t *message;
-    nw_status_t status;
-} probe_t;
-
-static bool look(void *context)
+bool nw_probe_look(void *context)
 {
-    probe_t *probe = context;
+    nw_probe_t *probe = context;
     if (probe->is_over)
         return true;
     nw_engine_lock();
@@ -112,25 +103,25 @@ static bool look(void *context)
     return probe->is_over;
 }
 
-static void await_message(probe_t *probe)
+static void await_message(nw_probe_t *probe)
 {
     nw_label_t label;
     nw_label_push(&label, "probe", -1);
     if (probe->source != NW_ANY_SOURCE)
         nw_label_set_peer(&label, probe->comm->peers[probe->source]->number);
-    nw_progress_wait(look, probe);
+    nw_progress_wait(nw_probe_look, probe);
     nw_label_pop(&label);
 }
 
-static nw_result_t run_probe(probe_t *probe, bool waits, nw_status_t *status)
+static nw_result_t run_probe(nw_probe_t *probe, bool waits, nw_status_t *status)
 {
     const nw_result_t result = nw_comm_check_source(probe->comm, probe->source);
     if (result != NW_OK)
         return result;
     if (waits)
         await_message(probe);
-    else if (!look(probe) && nw_progress())
-        look(probe);
+    else if (!nw_probe_look(probe) && nw_progress())
+        nw_probe_look(probe);
     if (status && probe->is_over)
         *status = probe->status;
     return probe->status.result;
@@ -138,14 +129,14 @@ static nw_result_t run_probe(probe_t *probe, bool waits, nw_status_t *status)
 
 nw_result_t nw_probe(nw_comm_t *comm, int source, int tag, nw_status_t *status)
 {
-    return run_probe(&(probe_t){.comm = comm, .source = source, .tag = tag}, true, status);
+    return run_probe(&(nw_probe_t){.comm = comm, .source = source, .tag = tag}, true, status);
 }
 
 nw_result_t nw_iprobe(nw_comm_t *comm, int source, int tag, bool *found, nw_status_t *status)
 {
     if (!found)
         return refuse_null("the flag's address");
-    probe_t probe = {.comm = comm, .source = source, .tag = tag};
+    nw_probe_t probe = {.comm = comm, .source = source, .tag = tag};
     const nw_result_t result = run_probe(&probe, false, status);
     *found = probe.message != NULL;
     return result;
@@ -156,7 +147,7 @@ static nw_result_t probe_and_take(nw_comm_t *comm, int source, int tag, bool wai
 {
     if (!message)
         return refuse_null("the message's address");
-    probe_t probe = {.comm = comm, .source = source, .tag = tag, .takes_message = true};
+    nw_probe_t probe = {.comm = comm, .source = source, .tag = tag, .takes_message = true};
     const nw_result_t result = run_probe(&probe, waits, status);
     *message = probe.message;
     return result;

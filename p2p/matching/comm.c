@@ -48,6 +48,12 @@ nw_result_t nw_comm_new(uint32_t context, const int *members, int size, int rank
     return NW_OK;
 }
 
+void nw_comm_set_owner(nw_comm_t *comm, const void *owner)
+{
+    if (comm)
+        atomic_store_explicit(&comm->owner, owner, memory_order_release);
+}
+
 void nw_comm_destroy(nw_comm_t *comm)
 {
     nw_engine.stats.collectives += comm->collectives;

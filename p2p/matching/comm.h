@@ -15,6 +15,7 @@ struct nw_comm {
     uint64_t collectives;
     nw_list_t link;                   /* among all communicators */
     _Atomic(struct nw_group *) group; /* the collectives' own */
+    _Atomic(const void *) owner;      /* see nw_comm_set_owner */
     nw_peer_t *peers[];
 };
 
