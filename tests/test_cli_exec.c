@@ -26,6 +26,7 @@ static const char source[] =
     "    return MPI_Finalize();\n"
     "}";
 
+#define ON_SHARED_MEMORY "--mca pml ob1 --mca btl self,vader"
 #define OPEN_MPI "$(pkg-config --cflags --libs ompi-c)"
 #define MPICH "-I$MPICH/include -L$MPICH/lib -lmpi -Wl,-rpath,$MPICH/lib"
 
@@ -116,8 +117,8 @@ START_TEST(the_preload_serves_another_open_mpi)
     build_with(OPEN_MPI " -Wl,--disable-new-dtags,-rpath,$SCRATCH");
     expect_success(
         run_shell("cp $(pkg-config --variable=libdir ompi-c)/libmpi.so $SCRATCH/libmpi.so.40"));
-    expect_served("nearwire mpirun --oversubscribe --mca mtl ^psm,psm2,ofi -n 2 "
-                  "sh -c '! printenv OMPI_MCA_mca_base_component_path && exec $0' ./swap",
+    expect_served("nearwire mpirun --oversubscribe " ON_SHARED_MEMORY " -n 2 "
+                  "sh -c '! env | grep ^OMPI_MCA.*$PLUGIN_DIR && exec $0' ./swap",
                   "2 preloaded\n2 preloaded\n");
 }
 END_TEST
@@ -130,9 +131,8 @@ START_TEST(the_preload_takes_over_from_the_plugins_in_silence)
                              "int PMPI_Get_library_version(char *text, int *length)\n"
                              "{ *length = sprintf(text, \"Open MPI v6.0.0\"); return 0; }\nEND"));
     build_with("-Wl,--no-as-needed $SCRATCH/later.so " OPEN_MPI);
-    expect_served(
-        "nearwire exec sh -c 'mpiexec --oversubscribe --mca mtl ^psm,psm2,ofi -n 2 ./swap'",
-        "2 preloaded\n2 preloaded\n");
+    expect_served("nearwire exec sh -c 'mpiexec --oversubscribe " ON_SHARED_MEMORY " -n 2 ./swap'",
+                  "2 preloaded\n2 preloaded\n");
 }
 END_TEST
 
