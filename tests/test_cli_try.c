@@ -311,15 +311,23 @@ START_TEST(the_plugins_are_compared_with_open_mpi_alone)
 }
 END_TEST
 
-/* Each node has a /dev/shm of its own, and gets no variable unless it is told. */
-START_TEST(ranks_on_a_node_without_the_folder_are_missed)
+/* Each node has a /dev/shm of its own. */
+static const struct {
+    const char *folder, *missing_ranks, *sends;
+} node_trials[] = {{"$TMPDIR", "0", "20"}, {"/dev/shm", "1", "10"}};
+
+START_TEST(ranks_on_another_node_are_profiled_or_missed)
 {
     require_nodes();
-    expect_success(run_for_json("unset NEARWIRE_TCP_INTERFACES && "
-                                "$SOURCE/scripts/nodes --nodes 1 env TMPDIR=/dev/shm " TRY
-                                "mpiexec --host localhost,node1" OPEN_MPI_JOB " no-window"));
-    expect_json("/with/missing_ranks", "1");
-    expect_call("MPI_Send", "10", "16", "nearwire");
+    unsetenv("NEARWIRE_TCP_INTERFACES");
+    char line[512];
+    snprintf(line, sizeof line,
+             "$SOURCE/scripts/nodes --nodes 1 env TMPDIR=%s " TRY
+             "mpiexec --host localhost:1,node1:1 --map-by node" OPEN_MPI_JOB " no-window",
+             node_trials[_i].folder);
+    expect_success(run_for_json(line));
+    expect_json("/with/missing_ranks", node_trials[_i].missing_ranks);
+    expect_call("MPI_Send", node_trials[_i].sends, "16", "nearwire");
 }
 END_TEST
 
@@ -374,7 +382,8 @@ Suite *make_suite(void)
     tcase_set_timeout(jobs, 180); /* one may have to fetch MPICH */
     tcase_add_loop_test(jobs, the_plugins_are_compared_with_open_mpi_alone, 0,
                         NW_COUNT_OF(open_mpi_trials));
-    tcase_add_test(jobs, ranks_on_a_node_without_the_folder_are_missed);
+    tcase_add_loop_test(jobs, ranks_on_another_node_are_profiled_or_missed, 0,
+                        NW_COUNT_OF(node_trials));
     tcase_add_loop_test(jobs, the_preload_is_compared_with_mpich_alone, 0,
                         NW_COUNT_OF(mpich_trials));
     return suite;
