@@ -133,7 +133,7 @@ int nw_adopt_comm(int error, MPI_Comm parent, const MPI_Comm *made)
 
 /* A duplication under way. The request's own operation is the receive of the context. */
 typedef struct duplication {
-    MPI_Request hosts;
+    MPI_Request host_request;
     MPI_Comm made;
     uint32_t context;
     nw_served_comm_t *draft; /* NULL once it is served */
@@ -145,7 +145,7 @@ static bool poll_duplication(nw_served_request_t *request)
     if (!duplication->draft)
         return true;
     int is_done = false;
-    if (nw_pmpi.Test(&duplication->hosts, &is_done, MPI_STATUS_IGNORE) != MPI_SUCCESS)
+    if (nw_pmpi.Test(&duplication->host_request, &is_done, MPI_STATUS_IGNORE) != MPI_SUCCESS)
         duplication->context = 0;
     else if (!is_done)
         return false;
@@ -174,7 +174,7 @@ int nw_adopt_comm_later(int error, nw_served_comm_t *parent, const MPI_Comm *mad
         return nw_conclude(parent, NW_ERR_NO_MEMORY);
     duplication_t *const duplication = own->state;
     nw_served_comm_t *const draft = nw_comm_draft(parent->rank, parent->size);
-    *duplication = (duplication_t){.hosts = *request, .made = *made, .draft = draft};
+    *duplication = (duplication_t){.host_request = *request, .made = *made, .draft = draft};
     if (!draft)
         return nw_request_launch(own, NW_ERR_NO_MEMORY, request);
     memcpy(draft->members, parent->members, (size_t)parent->size * sizeof *draft->members);

@@ -28,7 +28,7 @@ inline int nw_serve_short_allreduce(const nw_served_comm_t *comm, const void *in
 static int conclude(const nw_mpi_call_t *call, nw_result_t result)
 {
     if (NW_UNLIKELY(result == NW_ERR_ARGUMENT))
-        nw_hand_to_host();
+        nw_note_host_traffic();
     return nw_conclude(call->comm, result);
 }
 
@@ -42,8 +42,12 @@ int nw_run_collective(nw_mpi_call_t *call)
 {
     const nw_served_comm_t *const comm = call->comm;
     nw_result_t result = check(call);
+    if (nw_host.has_threads)
+        nw_mpi_call_hold_types(call, true);
     if (NW_LIKELY(result == NW_OK))
         result = nw_collective_run(comm->inner, &call->collective);
+    if (nw_host.has_threads)
+        nw_mpi_call_hold_types(call, false);
     nw_mpi_call_end(call);
     return conclude(call, result);
 }
@@ -74,20 +78,38 @@ nw_served_request_t *nw_collective_request(nw_served_comm_t *comm)
     return request;
 }
 
+/* Open MPI's Fortran bindings keep the arrays of a v or w call in its request. They free them at
+ * once if that looks complete, as a stand-in does, but never those of a persistent one. */
+static bool is_read_by_fortran(const nw_mpi_call_t *call)
+{
+    return NW_BY_ABI(false, true, false) && call->collective.flags & NW_COLL_VARYING;
+}
+
 /* An operation that the host applies could not go on in nearwire's thread, or within the host's
- * progress loop. All ranks give the same one, so all leave such a call to the host. */
+ * progress loop. All ranks give the same one, so all come to the same answer. */
+static bool is_for_host(const nw_mpi_call_t *call, nw_form_t form)
+{
+    return call->collective.reduction.function ||
+           (form == NW_FORM_PERSISTENT && is_read_by_fortran(call));
+}
+
 int nw_launch_collective(nw_served_request_t *request, nw_form_t form, MPI_Request *handle)
 {
     nw_mpi_call_t *const call = request->state;
     nw_mpi_call_hold_types(call, true);
-    nw_result_t result =
-        !handle || call->collective.reduction.function ? NW_ERR_ARGUMENT : check(call);
-    if (result == NW_OK)
-        result = form == NW_FORM_PERSISTENT
-                     ? nw_collective_prepare(request->comm->inner, &call->collective)
-                     : start(request);
-    if (result == NW_ERR_ARGUMENT)
-        nw_hand_to_host();
-    return (form == NW_FORM_PERSISTENT ? nw_request_persist : nw_request_launch)(request, result,
-                                                                                 handle);
+    nw_result_t result = handle ? check(call) : NW_ERR_ARGUMENT;
+    if (result == NW_ERR_ARGUMENT || is_for_host(call, form)) {
+        nw_request_recycle(request);
+        nw_note_host_traffic();
+        return NW_PASS;
+    }
+    if (form == NW_FORM_PERSISTENT)
+        return nw_request_persist(
+            request,
+            result == NW_OK ? nw_collective_prepare(request->comm->inner, &call->collective)
+                            : result,
+            handle);
+    result = result == NW_OK ? start(request) : result;
+    return is_read_by_fortran(call) ? nw_request_launch_with_stand_in(request, result, handle)
+                                    : nw_request_launch(request, result, handle);
 }

@@ -3,6 +3,7 @@
 #ifndef NW_PRELOAD_COMM_H
 #define NW_PRELOAD_COMM_H
 
+#include "preload/context.h"
 #include "preload/handles.h"
 
 #include <nearwire/nearwire.h>
@@ -63,6 +64,21 @@ NW_INLINE void nw_comm_release(nw_served_comm_t *comm)
 {
     if (NW_UNLIKELY(nw_add(&comm->holders, -1) == 0))
         nw_comm_end(comm);
+}
+
+/* These go around a call, during which another thread may free the communicator. */
+NW_INLINE nw_served_comm_t *nw_comm_enter(MPI_Comm handle)
+{
+    nw_served_comm_t *const comm = nw_served_comm(handle);
+    if (handle != MPI_COMM_WORLD && nw_host.has_threads && comm)
+        nw_comm_hold(comm);
+    return comm;
+}
+
+NW_INLINE void nw_comm_leave(nw_served_comm_t *const *comm)
+{
+    if (nw_host.has_threads && *comm && (*comm)->context != NW_CONTEXT_OF_WORLD)
+        nw_comm_release(*comm);
 }
 
 /* Calls the handler of that communicator, or of MPI_COMM_WORLD for MPI_COMM_NULL. Returns `error`.

@@ -7,27 +7,27 @@
 #include "preload/wait.h"
 
 /* Once the send has started it is too late to pass the call on, so a NULL buffer is found here. */
-NW_INLINE bool check_both(const nw_served_comm_t *comm, nw_transfer_t out, nw_transfer_t in,
-                          nw_checked_t *send, nw_checked_t *receive)
+NW_INLINE bool check_both(const nw_served_comm_t *comm, nw_transfer_t outgoing,
+                          nw_transfer_t incoming, nw_checked_t *send, nw_checked_t *receive)
 {
-    return nw_check_transfer(comm, out, false, send) &&
-           nw_check_transfer(comm, in, true, receive) &&
+    return nw_check_transfer(comm, outgoing, false, send) &&
+           nw_check_transfer(comm, incoming, true, receive) &&
            (nw_mpi_first_byte(receive->buffer) || nw_mpi_size(receive->buffer) == 0 ||
             receive->peer == NW_NO_RANK);
 }
 
-int nw_serve_sendrecv(nw_served_comm_t *comm, nw_transfer_t out, nw_transfer_t in,
+int nw_serve_sendrecv(nw_served_comm_t *comm, nw_transfer_t outgoing, nw_transfer_t incoming,
                       MPI_Status *status)
 {
     nw_checked_t send;
     nw_checked_t receive;
-    if (!nw_is_status(status) || !check_both(comm, out, in, &send, &receive))
+    if (!nw_is_status(status) || !check_both(comm, outgoing, incoming, &send, &receive))
         return NW_PASS;
     MPI_Request sending = MPI_REQUEST_NULL;
-    const int started = nw_serve_isend(comm, NW_MODE_STANDARD, out, &sending);
+    const int started = nw_serve_isend(comm, NW_MODE_STANDARD, outgoing, &sending);
     if (started != MPI_SUCCESS)
         return started;
-    const int received = nw_serve_recv(comm, in, status);
+    const int received = nw_serve_recv(comm, incoming, status);
     const int sent = nw_serve_wait(&sending, MPI_STATUS_IGNORE);
     return received != MPI_SUCCESS ? received : sent;
 }
@@ -60,12 +60,12 @@ static nw_result_t start_sending(nw_served_request_t *receive, const nw_checked_
     return nw_start_send(receive->state);
 }
 
-int nw_serve_isendrecv(nw_served_comm_t *comm, nw_transfer_t out, nw_transfer_t in, bool replaces,
-                       MPI_Request *handle)
+int nw_serve_isendrecv(nw_served_comm_t *comm, nw_transfer_t outgoing, nw_transfer_t incoming,
+                       bool replaces, MPI_Request *handle)
 {
     nw_checked_t send;
     nw_checked_t receive;
-    if (!handle || !check_both(comm, out, in, &send, &receive))
+    if (!handle || !check_both(comm, outgoing, incoming, &send, &receive))
         return NW_PASS;
     nw_served_request_t *const request = nw_request_for(comm, &receive);
     if (!request)
@@ -74,11 +74,11 @@ int nw_serve_isendrecv(nw_served_comm_t *comm, nw_transfer_t out, nw_transfer_t 
     return nw_request_launch(request, result == NW_OK ? nw_start_receive(request) : result, handle);
 }
 
-int nw_serve_sendrecv_replace(nw_served_comm_t *comm, nw_transfer_t out, nw_transfer_t in,
-                              MPI_Status *status)
+int nw_serve_sendrecv_replace(nw_served_comm_t *comm, nw_transfer_t outgoing,
+                              nw_transfer_t incoming, MPI_Status *status)
 {
     MPI_Request handle = MPI_REQUEST_NULL;
     const int error =
-        nw_serve_isendrecv(comm, out, in, true, nw_is_status(status) ? &handle : NULL);
+        nw_serve_isendrecv(comm, outgoing, incoming, true, nw_is_status(status) ? &handle : NULL);
     return error == MPI_SUCCESS ? nw_serve_wait(&handle, status) : error;
 }

@@ -4,11 +4,11 @@
 
 #include "preload/transfer.h"
 
-int nw_serve_sendrecv(nw_served_comm_t *comm, nw_transfer_t out, nw_transfer_t in,
+int nw_serve_sendrecv(nw_served_comm_t *comm, nw_transfer_t outgoing, nw_transfer_t incoming,
                       MPI_Status *status);
-int nw_serve_sendrecv_replace(nw_served_comm_t *comm, nw_transfer_t out, nw_transfer_t in,
-                              MPI_Status *status);
-int nw_serve_isendrecv(nw_served_comm_t *comm, nw_transfer_t out, nw_transfer_t in, bool replaces,
-                       MPI_Request *handle);
+int nw_serve_sendrecv_replace(nw_served_comm_t *comm, nw_transfer_t outgoing,
+                              nw_transfer_t incoming, MPI_Status *status);
+int nw_serve_isendrecv(nw_served_comm_t *comm, nw_transfer_t outgoing, nw_transfer_t incoming,
+                       bool replaces, MPI_Request *handle);
 
 #endif

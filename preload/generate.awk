@@ -141,8 +141,9 @@ function print_entry(i,    host) {
     host = "nw_pmpi." names[i] "(" arguments_of(parameter_lists[i]) ")"
     print "\nstatic " results[i] " " names[i] "(" parameter_lists[i] ")\n{"
     if (kinds[i] != "any") {
-        print "    nw_served_comm_t *const served = nw_served_comm(comm);"
-        print "    if (!served)\n        return nw_hand_to_host(), " host ";"
+        print "    __attribute__((cleanup(nw_comm_leave)))"
+        print "    nw_served_comm_t *const served = nw_comm_enter(comm);"
+        print "    if (!served)\n        return nw_note_host_traffic(), " host ";"
     }
     if (kinds[i] == "collective")
         print_collective(i)

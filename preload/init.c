@@ -11,9 +11,19 @@
 #include <sched.h>
 #include <stdio.h>
 
-/* MPI_Init has just brought all ranks together, so they are at most this far apart. */
+/* MPI_Init has just brought all ranks together, so they are at most this far apart, unless a
+ * session had started the host already. */
 static const uint64_t roll_call_limit = 10 * NW_SECOND;
 static const uint64_t roll_call_limit_per_rank = 10 * NW_MILLISECOND;
+static atomic_bool has_had_session;
+static bool is_host_ours; /* and not the plug-ins' */
+static bool has_joined;
+
+int nw_note_session(int error)
+{
+    has_had_session = true;
+    return error;
+}
 
 /* A host that spins would use up a whole time slice in each step, on a crowded node. */
 static int await(int error, int count, MPI_Request *requests, uint64_t deadline)
@@ -37,8 +47,9 @@ static void call_roll(int rank, int size)
     nw_pmpi.Irecv(NULL, 0, MPI_BYTE, before, nw_host.highest_tag, MPI_COMM_WORLD, &requests[0]);
     nw_pmpi.Isend(NULL, 0, MPI_BYTE, (rank + 1) % size, nw_host.highest_tag, MPI_COMM_WORLD,
                   &requests[1]);
-    const uint64_t deadline =
-        nw_clock_now() + roll_call_limit + (uint64_t)size * roll_call_limit_per_rank;
+    const uint64_t deadline = has_had_session ? UINT64_MAX
+                                              : nw_clock_now() + roll_call_limit +
+                                                    (uint64_t)size * roll_call_limit_per_rank;
     if (await(MPI_SUCCESS, 1, &requests[0], deadline) != MPI_SUCCESS) {
         char cause[256];
         snprintf(
@@ -84,31 +95,47 @@ static bool join(MPI_Comm node)
         causes = NW_CAUSE_FAILURE;
     }
     nw_host_leave((unsigned)causes);
+    has_joined = !causes;
     return !causes;
 }
 
-/* A receive or a probe would fail if its source had left, so all ranks meet first. */
-static void leave(void)
+/* MPI_Finalize deletes the attributes of MPI_COMM_SELF, the oldest last, and MPICH then those of
+ * MPI_COMM_WORLD. So until this callback, the program's own can still communicate. A receive or a
+ * probe would fail if its source had left, so all ranks meet here. */
+static int on_finalize(MPI_Comm comm, int key, void *value, void *unused)
 {
+    (void)comm, (void)key, (void)value, (void)unused;
+    if (!nw_served_comms.is_open)
+        return MPI_SUCCESS;
     nw_view_note_finalize();
     nw_barrier(nw_control);
     nw_adoption_close();
-    nw_finalize();
-    nw_view_close();
     nw_progress_close();
     nw_types_close();
     nw_pmpi.Comm_free(&nw_host.self);
+    return MPI_SUCCESS;
 }
 
-/* MPI_Finalize first deletes MPI_COMM_SELF's attributes, the oldest last. So the program's own
- * callbacks can still communicate. */
-static int on_finalize(MPI_Comm self, int key, void *value, void *unused)
+static void watch_for_finalize(void)
 {
-    (void)self, (void)key, (void)value, (void)unused;
-    if (nw_served_comms.is_open)
-        leave();
-    nw_host_close();
-    return MPI_SUCCESS;
+    int key = 0;
+    nw_pmpi.Comm_create_keyval(nw_copy_no_attribute, on_finalize, &key, NULL);
+    nw_pmpi.Comm_set_attr(NW_BY_ABI(MPI_COMM_WORLD, MPI_COMM_SELF, MPI_COMM_SELF), key, NULL);
+    nw_pmpi.Comm_free_keyval(&key);
+}
+
+/* Only now, since a later callback may still end a request. */
+int nw_serve_finalize(int error)
+{
+    if (has_joined) {
+        has_joined = false;
+        nw_set_idle_hook(NULL, NULL);
+        nw_finalize();
+        nw_view_close();
+    }
+    if (is_host_ours)
+        nw_host_close();
+    return error;
 }
 
 static void serve(MPI_Comm node, MPI_Comm everyone)
@@ -119,8 +146,9 @@ static void serve(MPI_Comm node, MPI_Comm everyone)
         nw_adoption_open(node) != NW_OK || nw_view_open(node) != NW_OK)
         nw_end_job("memory has run out");
     nw_progress_open(everyone);
+    watch_for_finalize();
     if (everyone != node)
-        nw_hand_to_host();
+        nw_note_host_traffic();
 }
 
 static void start(int rank, int size)
@@ -153,7 +181,8 @@ int nw_serve_init(int error)
     if (size == 1)
         nw_warn_of_foreign_launcher();
     /* There can be only one host, so this fails if the plug-ins are here. */
-    if (nw_host_open(&(nw_host_t){.rank = rank, .is_preloaded = true}) != NW_OK)
+    is_host_ours = nw_host_open(&(nw_host_t){.rank = rank, .is_preloaded = true}) == NW_OK;
+    if (!is_host_ours)
         return MPI_SUCCESS;
     int level = 0;
     nw_pmpi.Query_thread(&level);
@@ -161,10 +190,6 @@ int nw_serve_init(int error)
     const int *highest_tag = NULL;
     nw_pmpi.Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &highest_tag, &(int){0});
     nw_host.highest_tag = *highest_tag;
-    int key = 0;
-    nw_pmpi.Comm_create_keyval(nw_copy_no_attribute, on_finalize, &key, NULL);
-    nw_pmpi.Comm_set_attr(MPI_COMM_SELF, key, NULL);
-    nw_pmpi.Comm_free_keyval(&key);
     if (size > 1)
         start(rank, size);
     else

@@ -1,4 +1,4 @@
-/* MPI's operations, for mpi/collective_op.c. */
+/* MPI's operations, for mpi/operation.c. */
 #include "preload/op.h"
 
 #include "mpi/front_end.h"

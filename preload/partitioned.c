@@ -4,6 +4,7 @@
 #include "preload/partitioned.h"
 
 #include "preload/context.h"
+#include "preload/progress.h"
 #include "preload/send.h"
 
 #include <stdlib.h>
@@ -214,13 +215,16 @@ static nw_result_t await_plan(pairing_t *pairing)
     return result;
 }
 
-/* These match only each other, so both ends of a rank's sends to itself can be the host's. */
+/* These match only each other, so both ends can be the host's: those of a rank's sends to itself,
+ * and all if the host has no hook, for then a plan could go unheeded while its receiver waits
+ * there. */
 static int make(nw_served_comm_t *comm, nw_transfer_t transfer, int partitions, bool is_sender,
                 MPI_Request *handle)
 {
     nw_checked_t checked;
-    if (!handle || partitions < 0 || !nw_check_transfer(comm, transfer, false, &checked) ||
-        checked.peer == NW_NO_RANK || checked.peer == comm->rank)
+    if (!nw_progress_state.has_hook || !handle || partitions < 0 ||
+        !nw_check_transfer(comm, transfer, false, &checked) || checked.peer == NW_NO_RANK ||
+        checked.peer == comm->rank)
         return NW_PASS;
     nw_served_request_t *const request = nw_request_new_with(comm, &ops, sizeof(pairing_t));
     if (!request)

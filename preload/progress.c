@@ -100,7 +100,7 @@ void nw_before_host_ends(void)
     is_hooked = false;
 }
 
-void nw_hand_to_host(void)
+void nw_note_host_traffic(void)
 {
     if (!nw_progress_state.has_host_traffic)
         nw_progress_state.has_host_traffic = true;

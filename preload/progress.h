@@ -31,7 +31,7 @@ void nw_before_host_blocks(void);
 void nw_before_host_ends(void);
 
 /* Before a call whose messages the host carries. Nothing tells when they have all gone. */
-void nw_hand_to_host(void);
+void nw_note_host_traffic(void);
 
 /* Adds `change` to the host's objects if `error` is MPI_SUCCESS, and returns that. */
 int nw_note_host_object(int error, int change);

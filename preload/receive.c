@@ -21,10 +21,11 @@ NW_OUT_OF_LINE static int receive_and_wait(nw_served_comm_t *comm, nw_checked_t 
                                            MPI_Status *status)
 {
     nw_served_request_t request = {.comm = comm, .peer = receive.peer, .tag = receive.tag};
-    request.layout = nw_mpi_layout(receive.buffer, &request.walker);
+    nw_request_set_buffer(&request, receive.buffer);
     nw_result_t result = nw_start_receive(&request);
     if (request.inner)
         result = nw_wait(&request.inner, &request.outcome);
+    nw_request_drop_buffer(&request);
     return nw_report(comm, result, &request.outcome, status);
 }
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 nw_served_request_t *nw_request_chunks[NW_REQUEST_NUMBERS / NW_REQUESTS_IN_A_CHUNK];
-nw_handle_map_t nw_persistent_requests;
+nw_handle_map_t nw_stand_ins;
 
 static struct {
     pthread_mutex_t mutex;
@@ -84,14 +84,19 @@ nw_served_request_t *nw_request_new_with(nw_served_comm_t *comm, const nw_reques
     return request;
 }
 
+inline void nw_request_drop_buffer(const nw_served_request_t *request)
+{
+    if (NW_UNLIKELY(request->held_type))
+        nw_mpi_hold_type(request->held_type, false);
+}
+
 inline void nw_request_recycle(nw_served_request_t *request)
 {
     if (request->number == NW_NUMBER_OF_DONE)
         return;
     if (NW_UNLIKELY(request->ops) && request->ops->end)
         request->ops->end(request);
-    if (NW_UNLIKELY(request->held_type))
-        nw_mpi_hold_type(request->held_type, false);
+    nw_request_drop_buffer(request);
     nw_comm_release(request->comm);
     nw_guard(&pool.mutex);
     request->next_free = pool.first_free;
@@ -131,24 +136,29 @@ inline int nw_request_launch(nw_served_request_t *request, nw_result_t result, M
     return error;
 }
 
+int nw_request_launch_with_stand_in(nw_served_request_t *request, nw_result_t result,
+                                    MPI_Request *handle)
+{
+    if (result == NW_OK &&
+        nw_pmpi.Recv_init(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, nw_host.self, handle) ==
+            MPI_SUCCESS &&
+        nw_handle_add(&nw_stand_ins, *handle, request))
+        return MPI_SUCCESS;
+    return nw_request_launch(request, result == NW_OK ? NW_ERR_NO_MEMORY : result, handle);
+}
+
 int nw_request_persist(nw_served_request_t *request, nw_result_t result, MPI_Request *handle)
 {
-    if (result != NW_OK)
-        return nw_request_launch(request, result, handle);
     request->is_active = false;
     request->is_persistent = true;
-    if (nw_pmpi.Recv_init(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, nw_host.self, handle) ==
-            MPI_SUCCESS &&
-        nw_handle_add(&nw_persistent_requests, *handle, request))
-        return MPI_SUCCESS;
-    return nw_request_launch(request, NW_ERR_NO_MEMORY, handle);
+    return nw_request_launch_with_stand_in(request, result, handle);
 }
 
 static int start(MPI_Request *handle)
 {
     nw_served_request_t *const request = nw_served_request(*handle);
     if (!request) {
-        nw_hand_to_host();
+        nw_note_host_traffic();
         return nw_pmpi.Start(handle);
     }
     /* Hosts let a program start a complete request again without having waited for it. */
@@ -186,10 +196,7 @@ int nw_serve_request_free(MPI_Request *handle)
     nw_served_request_t *const request = handle ? nw_served_request(*handle) : NULL;
     if (!request)
         return NW_PASS;
-    if (request->is_persistent) {
-        nw_handle_remove(&nw_persistent_requests, *handle);
-        nw_pmpi.Request_free(handle);
-    }
+    nw_request_drop_stand_in(handle);
     nw_request_abandon(request);
     *handle = MPI_REQUEST_NULL;
     return MPI_SUCCESS;

@@ -1,6 +1,6 @@
 /* Our requests, and messages that a probe has taken. Their handles are values that no host uses.
- * Only a persistent request has a handle of the host's, an inactive one that stands for it, since
- * Open MPI's Fortran bindings read that through the pointer. */
+ * But Open MPI's Fortran bindings read some through the pointer, the persistent ones among them.
+ * Those get a stand-in: the handle of an inactive request of the host's. */
 #ifndef NW_PRELOAD_REQUEST_H
 #define NW_PRELOAD_REQUEST_H
 
@@ -55,7 +55,7 @@ static const nw_status_t nw_outcome_of_no_rank = {.source = NW_NO_RANK, .tag = N
 
 #pragma GCC visibility push(hidden)
 extern nw_served_request_t *nw_request_chunks[NW_REQUEST_NUMBERS / NW_REQUESTS_IN_A_CHUNK];
-extern nw_handle_map_t nw_persistent_requests;
+extern nw_handle_map_t nw_stand_ins;
 #pragma GCC visibility pop
 
 NW_INLINE bool nw_is_own_number(int number)
@@ -89,7 +89,7 @@ NW_INLINE nw_served_request_t *nw_served_request(MPI_Request handle)
 {
     if (NW_LIKELY(nw_is_own(handle)))
         return nw_own_request(handle);
-    return handle == MPI_REQUEST_NULL ? NULL : nw_handle_find(&nw_persistent_requests, handle);
+    return handle == MPI_REQUEST_NULL ? NULL : nw_handle_find(&nw_stand_ins, handle);
 }
 
 nw_result_t nw_requests_open(void);
@@ -104,11 +104,25 @@ nw_served_request_t *nw_request_new_with(nw_served_comm_t *comm, const nw_reques
 /* Sets `layout`, and keeps the type for as long as that needs it. */
 void nw_request_set_buffer(nw_served_request_t *request, nw_mpi_buffer_t buffer);
 
+/* For a request on the stack, which is not recycled. */
+void nw_request_drop_buffer(const nw_served_request_t *request);
+
 /* These hand a new request to the program, or recycle it if `result` is a failure. */
 int nw_request_launch(nw_served_request_t *request, nw_result_t result, MPI_Request *handle);
+int nw_request_launch_with_stand_in(nw_served_request_t *request, nw_result_t result,
+                                    MPI_Request *handle);
 int nw_request_persist(nw_served_request_t *request, nw_result_t result, MPI_Request *handle);
 
 void nw_request_recycle(nw_served_request_t *request);
+
+/* Before the program loses a handle of ours. */
+NW_INLINE void nw_request_drop_stand_in(MPI_Request *handle)
+{
+    if (NW_LIKELY(nw_is_own(*handle)))
+        return;
+    nw_handle_remove(&nw_stand_ins, *handle);
+    nw_pmpi.Request_free(handle);
+}
 
 /* Recycles it once its operation is over. */
 void nw_request_abandon(nw_served_request_t *request);

@@ -90,9 +90,12 @@ NW_OUT_OF_LINE static int send_and_wait(nw_served_comm_t *comm, nw_mode_t mode, 
     if (!has_room(mode, &send))
         return nw_raise(comm->handle, MPI_ERR_BUFFER);
     nw_served_request_t request = {.comm = comm, .peer = send.peer, .tag = send.tag};
-    request.layout = nw_mpi_layout(send.buffer, &request.walker);
-    const nw_result_t result = ops_of[mode].start(&request);
-    return nw_conclude(comm, result == NW_OK ? nw_wait(&request.inner, NULL) : result);
+    nw_request_set_buffer(&request, send.buffer);
+    nw_result_t result = ops_of[mode].start(&request);
+    if (request.inner)
+        result = nw_wait(&request.inner, NULL);
+    nw_request_drop_buffer(&request);
+    return nw_conclude(comm, result);
 }
 
 inline int nw_serve_send(nw_served_comm_t *comm, nw_mode_t mode, nw_transfer_t transfer)

@@ -12,7 +12,8 @@ typedef struct set {
     nw_completion_t how;
     int count;
     MPI_Request *handles;
-    MPI_Request *hosts; /* the copy, or NULL if the host has none */
+    MPI_Request *host_requests; /* the copy, or NULL if the host has none */
+    bool *is_hosts; /* beside it: once the host has freed a handle, another thread may get it */
     MPI_Status *statuses;
     int *found; /* the index, or the number of them */
     int *indices;
@@ -29,10 +30,15 @@ NW_INLINE MPI_Status *status_at(const set_t *set, int index)
     return set->statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &set->statuses[index];
 }
 
-/* NULL unless it is ours and active. */
-NW_INLINE nw_served_request_t *active_request(MPI_Request handle)
+/* NULL unless it is ours. */
+NW_INLINE nw_served_request_t *request_at(const set_t *set, int index)
 {
-    nw_served_request_t *const request = nw_served_request(handle);
+    return set->is_hosts && set->is_hosts[index] ? NULL : nw_served_request(set->handles[index]);
+}
+
+NW_INLINE nw_served_request_t *active_request_at(const set_t *set, int index)
+{
+    nw_served_request_t *const request = request_at(set, index);
     return request && request->is_active ? request : NULL;
 }
 
@@ -60,6 +66,7 @@ NW_INLINE int finish(nw_completion_t how, nw_served_request_t *request, MPI_Requ
         request->is_active = false;
         request->outcome = nw_empty_outcome;
     } else {
+        nw_request_drop_stand_in(handle);
         nw_request_recycle(request);
         *handle = MPI_REQUEST_NULL;
     }
@@ -86,15 +93,18 @@ NW_INLINE void finish_member(set_t *set, nw_served_request_t *request, int index
     }
 }
 
-NW_OUT_OF_LINE static bool copy_hosts(set_t *set)
+NW_OUT_OF_LINE static bool copy_host_requests(set_t *set)
 {
-    set->hosts = malloc((size_t)set->count * sizeof *set->hosts);
-    if (!set->hosts) {
+    set->host_requests = malloc((size_t)set->count * (sizeof(MPI_Request) + sizeof(bool)));
+    if (!set->host_requests) {
         nw_end_job("memory has run out");
         return false;
     }
-    for (int i = 0; i < set->count; i++)
-        set->hosts[i] = nw_served_request(set->handles[i]) ? MPI_REQUEST_NULL : set->handles[i];
+    set->is_hosts = (bool *)(set->host_requests + set->count);
+    for (int i = 0; i < set->count; i++) {
+        set->is_hosts[i] = !nw_served_request(set->handles[i]);
+        set->host_requests[i] = set->is_hosts[i] ? set->handles[i] : MPI_REQUEST_NULL;
+    }
     nw_progress_state.host_objects++;
     return true;
 }
@@ -113,16 +123,16 @@ NW_INLINE bool open_set(set_t *set)
     }
     if (NW_LIKELY(!has_hosts))
         return set->count > 0;
-    return (has_ours || nw_needs_own_loop()) && copy_hosts(set);
+    return (has_ours || nw_needs_own_loop()) && copy_host_requests(set);
 }
 
 NW_INLINE int close_set(set_t *set)
 {
-    if (NW_UNLIKELY(set->hosts)) {
+    if (NW_UNLIKELY(set->host_requests)) {
         for (int i = 0; i < set->count; i++)
-            if (set->handles[i] != MPI_REQUEST_NULL && !nw_served_request(set->handles[i]))
-                set->handles[i] = set->hosts[i];
-        free(set->hosts);
+            if (set->is_hosts[i] && set->handles[i] != set->host_requests[i])
+                set->handles[i] = set->host_requests[i];
+        free(set->host_requests);
         nw_progress_state.host_objects--;
     }
     return NW_UNLIKELY(set->must_raise) ? nw_raise(set->culprit, set->error) : set->error;
@@ -147,7 +157,7 @@ static bool is_host_over_for_any(set_t *set)
     int is_done = false;
     set->error =
         (set->how == NW_COMPLETION_LOOK ? nw_pmpi.Request_get_status_any : nw_pmpi.Testany)(
-            set->count, set->hosts, set->found, &is_done, set->statuses);
+            set->count, set->host_requests, set->found, &is_done, set->statuses);
     return is_done || set->error != MPI_SUCCESS;
 }
 
@@ -158,7 +168,7 @@ static bool attempt_any(void *context)
         return true;
     bool is_any_pending = false;
     for (int i = 0; i < set->count; i++) {
-        nw_served_request_t *const request = active_request(set->handles[i]);
+        nw_served_request_t *const request = active_request_at(set, i);
         if (request && nw_request_poll(request)) {
             *set->found = i;
             set->error = finish(set->how, request, &set->handles[i], set->statuses, &set->culprit);
@@ -168,7 +178,7 @@ static bool attempt_any(void *context)
         is_any_pending |= request != NULL;
     }
     *set->found = MPI_UNDEFINED;
-    if (set->hosts)
+    if (set->host_requests)
         set->is_over = is_host_over_for_any(set) &&
                        (*set->found != MPI_UNDEFINED || set->error || !is_any_pending);
     else if ((set->is_over = !is_any_pending))
@@ -196,12 +206,12 @@ static bool attempt_some(void *context)
     if (set->is_over)
         return true;
     int done = MPI_UNDEFINED;
-    if (set->hosts)
+    if (set->host_requests)
         set->error =
             (set->how == NW_COMPLETION_LOOK ? nw_pmpi.Request_get_status_some : nw_pmpi.Testsome)(
-                set->count, set->hosts, &done, set->indices, set->statuses);
+                set->count, set->host_requests, &done, set->indices, set->statuses);
     for (int i = 0; i < set->count; i++) {
-        nw_served_request_t *const request = active_request(set->handles[i]);
+        nw_served_request_t *const request = active_request_at(set, i);
         if (request && done == MPI_UNDEFINED)
             done = 0;
         if (request && nw_request_poll(request)) {
@@ -233,11 +243,11 @@ int nw_serve_some(nw_completion_t how, int count, MPI_Request *handles, int *don
 static bool attempt_hosts(void *context)
 {
     set_t *const set = context;
-    int is_done = set->is_over || !set->hosts;
+    int is_done = set->is_over || !set->host_requests;
     if (!is_done)
-        set->error = (set->how == NW_COMPLETION_LOOK
-                          ? nw_pmpi.Request_get_status_all
-                          : nw_pmpi.Testall)(set->count, set->hosts, &is_done, set->statuses);
+        set->error =
+            (set->how == NW_COMPLETION_LOOK ? nw_pmpi.Request_get_status_all : nw_pmpi.Testall)(
+                set->count, set->host_requests, &is_done, set->statuses);
     return set->is_over = is_done || set->error != MPI_SUCCESS;
 }
 
@@ -247,7 +257,7 @@ NW_INLINE void finish_at(set_t *set, nw_served_request_t *request, int index)
     MPI_Status *const status = status_at(set, index);
     if (request)
         finish_member(set, request, index, status);
-    else if (!set->hosts)
+    else if (!set->host_requests)
         set_empty_status(status);
 }
 
@@ -255,7 +265,7 @@ static bool attempt_all(void *context)
 {
     set_t *const set = context;
     for (; set->next < set->count; set->next++) {
-        nw_served_request_t *const request = nw_served_request(set->handles[set->next]);
+        nw_served_request_t *const request = request_at(set, set->next);
         if (request && !nw_request_poll(request))
             return false;
     }
@@ -270,10 +280,10 @@ int nw_serve_testall(nw_completion_t how, int count, MPI_Request *handles, int *
         return NW_PASS;
     try_until_over(&set, attempt_all);
     for (int i = 0; i < count && set.is_over; i++)
-        finish_at(&set, nw_served_request(handles[i]), i);
+        finish_at(&set, request_at(&set, i), i);
     /* Some of the host's requests, such as those for files, move only while they are tested. */
-    for (int i = 0; set.hosts && set.next < count && i < count; i++)
-        nw_pmpi.Request_get_status(set.hosts[i], &(int){0}, MPI_STATUS_IGNORE);
+    for (int i = 0; set.host_requests && set.next < count && i < count; i++)
+        nw_pmpi.Request_get_status(set.host_requests[i], &(int){0}, MPI_STATUS_IGNORE);
     *is_done = set.is_over;
     return close_set(&set);
 }
@@ -281,7 +291,7 @@ int nw_serve_testall(nw_completion_t how, int count, MPI_Request *handles, int *
 static bool has_any_failed(const set_t *set)
 {
     for (int i = set->next; i < set->count; i++) {
-        nw_served_request_t *const request = active_request(set->handles[i]);
+        nw_served_request_t *const request = active_request_at(set, i);
         if (request && nw_request_poll(request) && request->outcome.result != NW_OK &&
             request->outcome.result != NW_ERR_CANCELLED)
             return true;
@@ -297,7 +307,7 @@ static bool is_next_over(void *context)
         POLLS_BEFORE_SEARCH = 1024,
     };
     set_t *const set = context;
-    if (nw_request_poll(nw_served_request(set->handles[set->next])))
+    if (nw_request_poll(request_at(set, set->next)))
         return true;
     return GIVES_UP && (set->error != MPI_SUCCESS ||
                         (++set->polls > POLLS_BEFORE_SEARCH && has_any_failed(set)));
@@ -308,10 +318,10 @@ int nw_serve_waitall(int count, MPI_Request *handles, MPI_Status *statuses)
     set_t set = {.count = count, .handles = handles, .statuses = statuses};
     if (!open_set(&set))
         return NW_PASS;
-    if (NW_UNLIKELY(set.hosts))
+    if (NW_UNLIKELY(set.host_requests))
         nw_wait_until(attempt_hosts, &set);
     for (; set.next < count; set.next++) {
-        nw_served_request_t *const request = nw_served_request(handles[set.next]);
+        nw_served_request_t *const request = request_at(&set, set.next);
         if (request && !nw_request_poll(request)) {
             set.polls = 0;
             nw_wait_until(is_next_over, &set);
@@ -366,11 +376,11 @@ bool nw_awaits_own_requests(nw_condition_fn *condition, void *context, const voi
     const set_t *const set = context;
     const int end = condition == is_next_over ? set->next + 1 : set->count;
     for (int i = set->next; i < end; i++) {
-        const nw_served_request_t *const member = active_request(set->handles[i]);
+        const nw_served_request_t *const member = active_request_at(set, i);
         if (member && member->ops)
             return false;
         if (member && end - set->next == 1)
             *request = member->inner;
     }
-    return condition == is_next_over || !set->hosts;
+    return condition == is_next_over || !set->host_requests;
 }

@@ -71,6 +71,7 @@ const char *nw_abi_of(void *library)
         return "openmpi";
     static char version[LONGEST_VERSION + 1];
     ((int (*)(char *, int *))nw_find_entry(library, NW_MARK_OF_MPI))(version, &(int){0});
+    version[strcspn(version, "\n")] = '\0'; /* a wrapper goes on to name the MPI within it */
     const bool is_mpich =
         strstr(version, "MPICH") || strstr(version, "MVAPICH") || strstr(version, "Intel(R) MPI");
     return is_mpich ? "mpich" : NULL;
