@@ -13,8 +13,10 @@ pkg_check_modules(BENCH_MPI IMPORTED_TARGET ompi-c)
 if(BENCH_MPI_FOUND)
     nearwire_add_mpi_benchmark(mpi-pingpong mpi/pingpong.c)
     nearwire_add_mpi_benchmark(mpi-rows
-        mpi/rows/collective.c mpi/rows/grid.c mpi/rows/main.c mpi/rows/p2p.c mpi/rows/queues.c
-        mpi/rows/resources.c mpi/rows/sampler.c mpi/rows/session.c)
+        mpi/rows/collective.c mpi/rows/main.c mpi/rows/p2p.c mpi/rows/queues.c
+        mpi/rows/resources.c mpi/rows/sampler.c mpi/rows/session.c
+        mpi/grid/collective_calls.c mpi/grid/collectives.c mpi/grid/data.c mpi/grid/grid.c
+        mpi/grid/messages.c mpi/grid/objects.c mpi/grid/waiting.c mpi/grid/windows.c)
 endif()
 
 # `nearwire bench`. The command links it as objects, so that a name that both define is an error.

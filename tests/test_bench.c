@@ -146,6 +146,7 @@ static const struct {
     {"nearwire run -n 1 " BENCH, 1, "one rank has nobody to talk to"},
     {"nearwire run -n 2 " BENCH "cores", 2, "without a launcher"},
     {ROWS "latency-9B", 2, "there is no row 'latency-9B'"},
+    {ROWS "grid-send-struct-40B", 2, "there is no row 'grid-send-struct-40B'"},
     {COMPARE "--rows p2p,nothing", 2, "no row or group 'nothing'"},
     {COMPARE "--ranks 1", 2, "give at least 2"},
     {COMPARE "--ranks 4 --hpcc", 1, "--ranks does not go with --hpcc"},
@@ -187,8 +188,22 @@ START_TEST(every_call_of_the_grid_gives_a_sample)
     ck_assert_str_eq(output_of(MPIRUN "-n 3 " ROWS "--samples 1 --sample-ms 1 $(cat names) >out && "
                                       "awk 'NF == 5 {print $1}' out"),
                      names);
-    ck_assert_str_eq(output_of(ROWS "--list-grid 256 | grep grid-alltoall-"),
-                     "grid-alltoall-8B\ngrid-alltoall-200B\ngrid-alltoall-1KiB\n");
+    ck_assert_str_eq(output_of(ROWS "--list-grid 256 | grep grid-alltoallw-"),
+                     "grid-alltoallw-8B\ngrid-alltoallw-200B\ngrid-alltoallw-1KiB\n");
+}
+END_TEST
+
+/* Each series on 2 ranks, once, at a size that is not listed and that every shape takes. */
+START_TEST(every_series_of_the_grid_gives_a_sample)
+{
+    const char *names =
+        output_of(ROWS "--list-grid 2 | sed -E 's/-[0-9]+[KMi]*B$/-384B/' | uniq | tee names");
+    expect_text(names, "\ngrid-bsend-384B\n");
+    expect_text(names, "\ngrid-alltoall-transpose-384B\n");
+    expect_text(names, "\ngrid-fetch_and_op-create-flush\n");
+    ck_assert_str_eq(output_of(MPIRUN "-n 2 " ROWS "--samples 1 --sample-ms 1 $(cat names) >out && "
+                                      "awk 'NF == 5 {print $1}' out"),
+                     names);
 }
 END_TEST
 
@@ -219,7 +234,8 @@ START_TEST(the_ping_pong_prints_its_sizes)
 END_TEST
 
 static const char *const checked_programs[] = {"mpi-pingpong", "mpi-rows latency-1KiB",
-                                               "mpi-rows strided-1MiB"};
+                                               "mpi-rows strided-1MiB",
+                                               "mpi-rows grid-send-indexed-1KiB"};
 
 START_TEST(an_mpi_that_damages_messages_is_caught)
 {
@@ -273,6 +289,7 @@ Suite *make_suite(void)
     tcase_add_test(mpi, every_mpi_row_gives_a_sample);
     tcase_add_test(mpi, mpi_rows_take_more_than_two_ranks);
     tcase_add_test(mpi, every_call_of_the_grid_gives_a_sample);
+    tcase_add_test(mpi, every_series_of_the_grid_gives_a_sample);
     tcase_add_test(mpi, compare_puts_the_worst_cell_of_the_grid_first);
     tcase_add_test(mpi, the_ping_pong_prints_its_sizes);
     tcase_add_loop_test(mpi, an_mpi_that_damages_messages_is_caught, 0,

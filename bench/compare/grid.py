@@ -1,6 +1,7 @@
 """The grid of collectives on any number of ranks, and its table, with the worst cells first."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 from statistics import geometric_mean
@@ -27,8 +28,8 @@ def rows(program: Path, ranks: int, patterns: Sequence[str]) -> list[Row]:
             raise Problem(f"the grid on {ranks} ranks has no row '{pattern}'; "
                           "its rows are named like barrier, bcast-8B and iallreduce-1MiB")
     launch = Launch(ranks=ranks, samples=2, sample_ms=8, fills_cores=True)
-    return [Row(name, "grid", launch=launch, placed=ranks == 2) for name in names
-            if any(matches(name, pattern) for pattern in patterns)]
+    return [Row(name, "grid", launch=replace(launch, alone="-threaded" in name), placed=ranks == 2)
+            for name in names if any(matches(name, pattern) for pattern in patterns)]
 
 
 def cells(summary: Summary) -> table.Cells:

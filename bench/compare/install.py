@@ -9,7 +9,7 @@ from pathlib import Path
 from .process import Problem, note, run_tool
 
 ROOT = Path(__file__).resolve().parents[2]
-BENCHMARK_FOLDERS = (ROOT / "bench/mpi/rows", ROOT / "bench/common")
+BENCHMARK_FOLDERS = (ROOT / "bench/mpi/rows", ROOT / "bench/mpi/grid", ROOT / "bench/common")
 
 
 def default_cache() -> Path:

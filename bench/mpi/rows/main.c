@@ -1,5 +1,5 @@
 /* mpi-rows: the benchmark that scripts/compare runs on every MPI. It uses standard MPI only. */
-#include "bench/mpi/rows/grid.h"
+#include "bench/mpi/grid/grid.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -131,10 +131,15 @@ int main(int argc, char **argv)
         fputs(usage, stderr);
         return EXIT_USAGE;
     }
+    int threads = MPI_THREAD_SINGLE;
     for (int i = first; i < argc; i++)
-        find_row(argv[i]); /* a mistyped name should not cost a run */
+        if (strstr(find_row(argv[i])->name, THREADED_ROW)) /* a mistyped name ends it here */
+            threads = MPI_THREAD_MULTIPLE;
 
-    MPI_Init(NULL, NULL);
+    int provided = MPI_THREAD_SINGLE;
+    MPI_Init_thread(NULL, NULL, threads, &provided);
+    if (provided < threads)
+        abort_job("MPI_Init_thread", "this MPI lacks MPI_THREAD_MULTIPLE");
     session_open(&session);
     for (int i = first; i < argc; i++) {
         const row_t *const row = find_row(argv[i]);

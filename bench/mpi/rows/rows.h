@@ -4,6 +4,9 @@
 
 #include "bench/mpi/rows/session.h"
 
+/* A job has MPI_THREAD_MULTIPLE, which slows every call, only if a row has this in its name. */
+#define THREADED_ROW "-threaded"
+
 typedef struct row row_t;
 typedef void row_fn(session_t *session, const row_t *row);
 

@@ -72,6 +72,7 @@ static double time_steps(MPI_Comm team, const work_t *work, long steps)
     for (long step = 0; step < steps; step++)
         work->step(work);
     double elapsed = clock_now_ns() - start;
+    MPI_Barrier(team); /* where a rank with no steps of its own waits */
     MPI_Allreduce(MPI_IN_PLACE, &elapsed, 1, MPI_DOUBLE, MPI_MAX, team);
     return elapsed;
 }

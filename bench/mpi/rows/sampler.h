@@ -14,7 +14,7 @@ struct work {
     bool alloc_mem;                      /* take them from MPI_Alloc_mem instead of malloc */
     void (*prepare)(const work_t *work); /* optional: replaces the usual contents of `out` */
     bool (*intact)(const work_t *work);
-    const void *context;
+    void *context;
     MPI_Datatype type;
     MPI_Win window;
     void *exposed; /* this rank's memory in `window` */

@@ -6,6 +6,7 @@
 
 #include <mpi.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stddef.h>
 
 /* Not in /dev/shm, which the nodes of scripts/nodes do not share. */
@@ -14,6 +15,7 @@
 typedef struct side_channel {
     floor_ring_t ring;
     pthread_barrier_t rest;
+    _Alignas(128) atomic_long steps; /* rank 0's, for a rank that computes outside MPI */
 } side_channel_t;
 
 typedef struct session {
