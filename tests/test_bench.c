@@ -193,17 +193,19 @@ START_TEST(every_call_of_the_grid_gives_a_sample)
 }
 END_TEST
 
+#define GRID_PARTS 6
+
 /* Each series on 2 ranks, once, at a size that is not listed and that every shape takes. */
 START_TEST(every_series_of_the_grid_gives_a_sample)
 {
-    const char *names =
-        output_of(ROWS "--list-grid 2 | sed -E 's/-[0-9]+[KMi]*B$/-384B/' | uniq | tee names");
-    expect_text(names, "\ngrid-bsend-384B\n");
-    expect_text(names, "\ngrid-alltoall-transpose-384B\n");
-    expect_text(names, "\ngrid-fetch_and_op-create-flush\n");
-    ck_assert_str_eq(output_of(MPIRUN "-n 2 " ROWS "--samples 1 --sample-ms 1 $(cat names) >out && "
-                                      "awk 'NF == 5 {print $1}' out"),
-                     names);
+    const outcome_t names =
+        run_shell(ROWS "--list-grid 2 | sed -E 's/-[0-9]+[KMi]*B$/-384B/' | uniq | "
+                       "awk 'NR %% %d == %d' | tee $SCRATCH/names",
+                  GRID_PARTS, _i);
+    ck_assert_int_gt(count_text(names.out, "\n"), 30);
+    ck_assert_str_eq(output_of(MPIRUN "-n 2 " ROWS "--no-floor --samples 1 --sample-ms 1 "
+                                      "$(cat names) >out && awk 'NF == 5 {print $1}' out"),
+                     names.out);
 }
 END_TEST
 
@@ -289,7 +291,7 @@ Suite *make_suite(void)
     tcase_add_test(mpi, every_mpi_row_gives_a_sample);
     tcase_add_test(mpi, mpi_rows_take_more_than_two_ranks);
     tcase_add_test(mpi, every_call_of_the_grid_gives_a_sample);
-    tcase_add_test(mpi, every_series_of_the_grid_gives_a_sample);
+    tcase_add_loop_test(mpi, every_series_of_the_grid_gives_a_sample, 0, GRID_PARTS);
     tcase_add_test(mpi, compare_puts_the_worst_cell_of_the_grid_first);
     tcase_add_test(mpi, the_ping_pong_prints_its_sizes);
     tcase_add_loop_test(mpi, an_mpi_that_damages_messages_is_caught, 0,

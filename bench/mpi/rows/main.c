@@ -54,6 +54,7 @@ static const char usage[] =
     "  --samples N     samples of each row (3)\n"
     "  --sample-ms N   length of a sample (15)\n"
     "  --wait-ms N     how long the cpu- rows wait (2000)\n"
+    "  --no-floor      do not read the floor, which spins, on busy CPUs\n"
     "  --list          print the rows' names\n"
     "  --list-grid N   print those of the grid's rows that fit N ranks\n"
     "  --help          print this text\n";
@@ -90,6 +91,7 @@ static void parse_options(int argc, char **argv, session_t *session)
         {"samples", required_argument, NULL, 's'},
         {"sample-ms", required_argument, NULL, 'm'},
         {"wait-ms", required_argument, NULL, 'w'},
+        {"no-floor", no_argument, NULL, 'f'},
         {"list", no_argument, NULL, 'l'},
         {"list-grid", required_argument, NULL, 'g'},
         {"help", no_argument, NULL, 'h'},
@@ -105,6 +107,9 @@ static void parse_options(int argc, char **argv, session_t *session)
             break;
         case 'w':
             session->wait_ms = parse_count(optarg);
+            break;
+        case 'f':
+            session->skips_floor = true;
             break;
         case 'l':
             for (size_t i = 0; i < ROW_COUNT; i++)

@@ -94,7 +94,7 @@ static long warm_up(MPI_Comm team, const work_t *work, double sample_ns)
 
 static double read_floor(session_t *session, MPI_Comm team, const work_t *work)
 {
-    if (work->ranks != 2)
+    if (work->ranks != 2 || session->skips_floor)
         return 0;
     MPI_Barrier(team); /* nothing may still need MPI's progress while we spin outside it */
     return floor_measure(&session->floor);

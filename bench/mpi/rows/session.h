@@ -7,6 +7,7 @@
 #include <mpi.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Not in /dev/shm, which the nodes of scripts/nodes do not share. */
@@ -22,6 +23,7 @@ typedef struct session {
     int samples;
     int sample_ms;
     int wait_ms;
+    bool skips_floor;
     int rank;
     int ranks;
     MPI_Comm pair; /* ranks 0 and 1; MPI_COMM_NULL on the others */
