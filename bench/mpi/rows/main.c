@@ -88,14 +88,10 @@ static int parse_count(const char *text)
 static void parse_options(int argc, char **argv, session_t *session)
 {
     static const struct option options[] = {
-        {"samples", required_argument, NULL, 's'},
-        {"sample-ms", required_argument, NULL, 'm'},
-        {"wait-ms", required_argument, NULL, 'w'},
-        {"no-floor", no_argument, NULL, 'f'},
-        {"list", no_argument, NULL, 'l'},
-        {"list-grid", required_argument, NULL, 'g'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"samples", required_argument, NULL, 's'}, {"sample-ms", required_argument, NULL, 'm'},
+        {"wait-ms", required_argument, NULL, 'w'}, {"no-floor", no_argument, NULL, 'f'},
+        {"list", no_argument, NULL, 'l'},          {"list-grid", required_argument, NULL, 'g'},
+        {"help", no_argument, NULL, 'h'},          {0},
     };
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         switch (option) {
