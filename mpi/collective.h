@@ -92,7 +92,7 @@ void nw_mpi_call_hold_types(const nw_mpi_call_t *call, bool holds);
 void nw_mpi_call_end(nw_mpi_call_t *call);
 
 /* operation.c */
-void nw_mpi_set_op(nw_mpi_call_t *call, MPI_Op op, MPI_Datatype datatype, size_t count);
+void nw_mpi_set_op(nw_mpi_call_t *call, MPI_Op handle, MPI_Datatype datatype, size_t count);
 
 /* How many of a kernel's elements an MPI element of that size has. */
 static inline size_t nw_mpi_parts(size_t size, nw_type_t type)

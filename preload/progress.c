@@ -128,6 +128,7 @@ static bool test_host(void *context)
     return wait->is_done || wait->error != MPI_SUCCESS;
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): it misses the initializer
 int nw_await_host(int error, MPI_Request *request)
 {
     host_wait_t wait = {.request = request, .error = error};

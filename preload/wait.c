@@ -150,6 +150,8 @@ NW_INLINE void try_until_over(set_t *set, nw_condition_fn *attempt)
     }
 }
 
+// NOLINTBEGIN(readability-non-const-parameter): it misses the sets' initializers
+
 /* Any */
 
 static bool is_host_over_for_any(set_t *set)
@@ -333,6 +335,8 @@ int nw_serve_waitall(int count, MPI_Request *handles, MPI_Status *statuses)
     }
     return close_set(&set);
 }
+
+// NOLINTEND(readability-non-const-parameter)
 
 /* One */
 

@@ -51,7 +51,8 @@ static double send_mebibytes(const machine_t *machine, size_t mebibytes)
     const size_t count = mebibytes * (MEBIBYTE / FRAGMENT);
     double total = 0;
     for (size_t i = 0; i < count; i++) {
-        const nw_sm_method_t method = nw_sm_choose(&chooser, machine->allowed, FRAGMENT, copies_out);
+        const nw_sm_method_t method =
+            nw_sm_choose(&chooser, machine->allowed, FRAGMENT, copies_out);
         const unsigned *costs = machine->costs[method];
         const bool is_timed = chooser.phase == NW_SM_SAMPLING;
         REQUIRE(machine->allowed >> method & 1);
@@ -62,7 +63,8 @@ static double send_mebibytes(const machine_t *machine, size_t mebibytes)
         on_their_way[i % LAG].method = method;
         on_their_way[i % LAG].timing = is_timed ? nw_sm_timing(time_copy(costs[1]), FRAGMENT) : 0;
     }
-    return total / count / (machine->costs[machine->best][0] + machine->costs[machine->best][1]);
+    return total / (double)count /
+           (machine->costs[machine->best][0] + machine->costs[machine->best][1]);
 }
 
 START_TEST(any_first_guess_settles_on_the_best_within_five_mebibytes)

@@ -20,11 +20,13 @@ typedef struct MPI_Status {
 #elif defined(NW_ABI_OPENMPI)
 
 #define NW_BY_ABI(mpich, openmpi, standard) (openmpi)
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares the symbol
 #define NW_HANDLE(mpich, openmpi, standard) \
     __extension__({                         \
         extern char openmpi[];              \
         (nw_handle_t)(openmpi);             \
     })
+// NOLINTEND(bugprone-macro-parentheses)
 typedef uintptr_t nw_handle_t;
 typedef struct MPI_Status {
     int MPI_SOURCE;
