@@ -114,6 +114,17 @@ int nw_note_host_object(int error, int change)
     return error;
 }
 
+/* MPICH answers first and polls after. Its own barrier would have taken in an origin's
+ * MPI_Win_complete by now, and ours may not have. */
+int nw_test_window(MPI_Win window, int *is_done)
+{
+    const int error = nw_pmpi.Win_test(window, is_done);
+    if (error != MPI_SUCCESS || *is_done)
+        return error;
+    nw_progress();
+    return nw_pmpi.Win_test(window, is_done);
+}
+
 typedef struct host_wait {
     MPI_Request *request;
     int is_done;
