@@ -283,3 +283,38 @@ int main(int argc, char **argv)
 {
     return run_mpi_cases(argc, argv, MPI_THREAD_SINGLE);
 }
+
+#if MPI_VERSION >= 4
+TEST_CASE(an_empty_status_has_no_error, PAIRS)
+{
+    MPI_Request request;
+    MPI_Status statuses[2] = {{.MPI_ERROR = MPI_ERR_OTHER}, {.MPI_ERROR = MPI_ERR_OTHER}};
+    OK(MPI_Recv_init(NULL, 0, MPI_BYTE, peer, TAG, comm, &request));
+    OK(MPI_Waitany(1, &request, &(int){0}, &statuses[0]));
+    OK(MPI_Wait(&request, &statuses[1]));
+    CHECK(statuses[0].MPI_ERROR == MPI_SUCCESS && statuses[1].MPI_ERROR == MPI_SUCCESS);
+    OK(MPI_Request_free(&request));
+}
+
+TEST_CASE(an_empty_partition_arrives_only_once_it_is_ready, PAIRS)
+{
+    char data[1] = {0};
+    MPI_Request request;
+    if (is_sender)
+        OK(MPI_Psend_init(data, 2, 0, MPI_BYTE, peer, TAG, comm, MPI_INFO_NULL, &request));
+    else
+        OK(MPI_Precv_init(data, 2, 0, MPI_BYTE, peer, TAG, comm, MPI_INFO_NULL, &request));
+    OK(MPI_Start(&request));
+    meet();
+    for (int i = 0; is_receiver && i < 2; i++) {
+        int has_arrived = true;
+        OK(MPI_Parrived(request, i, &has_arrived));
+        CHECK(!has_arrived);
+    }
+    meet();
+    if (is_sender)
+        OK(MPI_Pready_range(0, 1, request));
+    OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    OK(MPI_Request_free(&request));
+}
+#endif
