@@ -85,6 +85,7 @@ add_subdirectory(mpi/reference ${CMAKE_CURRENT_BINARY_DIR}/mpi_reference)
 add_subdirectory(datatypes)
 add_subdirectory(fault)
 add_subdirectory(verbs)
+add_subdirectory(preload EXCLUDE_FROM_ALL)
 
 if(NEARWIRE_RELACY)
     add_subdirectory(relacy)

@@ -4,12 +4,17 @@
 #include "tests/differential/requests.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+enum {
+    TRUNCATED = 1000 /* the one class that a plan asks for */
+};
 
 typedef struct record {
     uint64_t data, status;
@@ -108,14 +113,20 @@ void record_data(const step_t *step, int item, uint64_t digest)
     records[step->number].data += dice_for(digest, item);
 }
 
+/* Records are compared between MPIs, whose constants differ. */
+static int portable_source(int source)
+{
+    return source == MPI_PROC_NULL ? INT_MIN : source == MPI_ANY_SOURCE ? INT_MIN + 1 : source;
+}
+
 void record_status(const step_t *step, int item, const MPI_Status *status)
 {
     int fields[4] = {0};
     OK(MPI_Test_cancelled(status, &fields[0]));
     if (!fields[0]) {
         OK(MPI_Get_count(status, MPI_BYTE, &fields[1]));
-        fields[2] = status->MPI_SOURCE;
-        fields[3] = status->MPI_TAG;
+        fields[2] = portable_source(status->MPI_SOURCE);
+        fields[3] = status->MPI_TAG == MPI_ANY_TAG ? INT_MIN : status->MPI_TAG;
     }
     records[step->number].status += dice_for(digest_bytes(fields, sizeof fields), item);
 }
@@ -124,7 +135,7 @@ void record_error(const step_t *step, int error)
 {
     int class;
     OK(MPI_Error_class(error, &class));
-    records[step->number].error += (uint64_t) class;
+    records[step->number].error += class == MPI_ERR_TRUNCATE ? TRUNCATED : (uint64_t) class;
 }
 
 static void play_phase(int thread, int tick, phase_t phase, bool *has_begun)

@@ -1,0 +1,221 @@
+/* Plain MPI programs with the preload, under the host MPI that $HOST_MPI names. What hardly depends
+ * on the host runs under one for each back end, unless FULL=1. */
+#include "base/compiler.h"
+#include "tests/support/stats.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define HERE "$SOURCE/tests/preload"
+#define LAUNCH HERE "/launch"
+#define PROGRAMS "$BUILD/tests/preload"
+#define PRELOAD "$BUILD/lib/libnearwire-preload.so"
+
+/* One for each back end. */
+#define EACH_ABI "mpich4 openmpi5 standard"
+#define ANY NULL
+
+static bool host_is_among(const char *names)
+{
+    const char *host = getenv("HOST_MPI");
+    char padded[2][128];
+    snprintf(padded[0], sizeof padded[0], " %s ", names ? names : host);
+    snprintf(padded[1], sizeof padded[1], " %s ", host);
+    return strstr(padded[0], padded[1]) != NULL;
+}
+
+static outcome_t launch(const char *settings, int ranks, const char *program)
+{
+    prefer_private_ipc();
+    return run_shell("NEARWIRE_STATS=1 %s " LAUNCH " $HOST_MPI -n %d %s", settings, ranks, program);
+}
+
+/* Nearwire served every rank, and the first sent at least that many bytes and had a collective. */
+static void expect_carried(outcome_t job, int ranks, uint64_t bytes)
+{
+    expect_success(job);
+    ck_assert_msg(count_text(job.err, "nearwire: ") == ranks, "not a line a rank: %.1500s",
+                  job.err);
+    ck_assert_uint_ge(stat_of(job, 0, "sm"), bytes);
+    ck_assert_uint_gt(stat_of(job, 0, "coll"), 0);
+}
+
+static const struct {
+    const char *hosts;
+    const char *settings;
+    int ranks;
+    const char *program;
+    uint64_t bytes;
+} jobs[] = {
+    {ANY, "", 2, "./beside_host", 1 << 20},
+    {ANY, "THREADS=1", 2, "./beside_host", 1 << 20},
+    {ANY, "", 2, "./modes", 1 << 20},
+    {ANY, "", 2, "./requests", 1 << 20},
+    {ANY, "", 2, "./datatypes --scale 3", 1 << 20},
+    {ANY, "", 2, "./threads --scale 3", 1 << 20},
+    {ANY, "", 2, "./reference --scale 30 ^alone", 1 << 20},
+    {EACH_ABI, "THREADS=1", 3, "./reference --scale 60 ^alone", 1 << 20},
+    {EACH_ABI, "", 3, "./communicators --scale 10", 100000},
+    {EACH_ABI, "", 2, "./collectives", 100000},
+    {EACH_ABI, "", 2, "./habits", 100000},
+    {EACH_ABI, "", 2, "./failures", 1},
+    {EACH_ABI, "", 2, "./reductions", 0},
+};
+
+START_TEST(every_case_passes_and_nearwire_carries_it)
+{
+    const outcome_t job = launch(jobs[_i].settings, jobs[_i].ranks, jobs[_i].program);
+    expect_carried(job, jobs[_i].ranks, jobs[_i].bytes);
+    expect_text(job.out, " cases passed, 0 skipped\n");
+    ck_assert_int_gt(strtol(job.out, NULL, 10), 0);
+}
+END_TEST
+
+START_TEST(random_programs_end_as_on_stock_open_mpi)
+{
+    const outcome_t run =
+        run_shell("$SOURCE/tests/differential/compare --tries 0 "
+                  "\"" LAUNCH " --plain openmpi -n {ranks} ./player --strict\" "
+                  "\"" LAUNCH " $HOST_MPI -n {ranks} ./player --strict\" $(seq 0 4 76)");
+    expect_success(run);
+    expect_text(run.out, "20 programs played, 0 differed\n");
+    expect_carried(launch("", 2, "./player --strict 20 0 8 16 24"), 2, 100000);
+}
+END_TEST
+
+START_TEST(a_node_is_served_within_a_job_on_two)
+{
+    require_nodes();
+    const outcome_t job = run_shell("NEARWIRE_STATS=1 $SOURCE/scripts/nodes " LAUNCH
+                                    " --nodes $HOST_MPI -n 4 ./nodes");
+    expect_carried(job, 4, 100003);
+    expect_text(job.out, "2 cases passed, 0 skipped\n");
+    ck_assert_int_eq(count_text(job.err, "nearwire: rank 1 "), 2);
+    ck_assert_int_eq(count_text(job.err, " tcp=0 "), 4);
+}
+END_TEST
+
+/* The standard ABI has no Fortran, and Intel's mpi_f08 needs Intel's compiler. */
+#define WITH_MPI_F08 "mpich mpich4 mpich5 mvapich openmpi openmpi5"
+#define FORTRAN "-w -fallow-argument-mismatch " HERE "/loading/bindings.F90"
+static const struct {
+    const char *hosts;
+    const char *compiler;
+    const char *arguments;
+} languages[] = {
+    {WITH_MPI_F08 " impi", "gfortran", FORTRAN " -DMPIF_H"},
+    {WITH_MPI_F08 " impi", "gfortran", FORTRAN " -DUSE_MPI"},
+    {WITH_MPI_F08, "gfortran", FORTRAN " -DUSE_MPI_F08"},
+    {ANY, "g++", HERE "/loading/objects.cpp"},
+};
+
+START_TEST(other_languages_are_served)
+{
+    expect_success(run_shell(HERE "/compile $HOST_MPI %s $SCRATCH/program %s",
+                             languages[_i].compiler, languages[_i].arguments));
+    const outcome_t job = launch("", 2, "$SCRATCH/program");
+    expect_carried(job, 2, 100000);
+    ck_assert_int_eq(count_text(job.out, "passed"), 2);
+}
+END_TEST
+
+START_TEST(a_libmpi_that_is_opened_late_is_served)
+{
+    const outcome_t job = launch("", 2, "../any/late ./module.so");
+    expect_carried(job, 2, 100003);
+    expect_text(job.out, "a ring of 2\n");
+}
+END_TEST
+
+static const char *const profiled[] = {
+    "./ring_with_profiler",
+    "./ring_needing_profiler",
+    "env LD_PRELOAD=./profiler.so:" PRELOAD " ./ring",
+    "env LD_PRELOAD=" PRELOAD ":./profiler.so ./ring",
+};
+
+START_TEST(a_profiler_sees_each_call_once)
+{
+    const outcome_t job = launch("", 2, profiled[_i]);
+    expect_carried(job, 2, 100003);
+    ck_assert_msg(count_text(job.out, "profiled 1, 1 and 1 calls") == 2, "%.1500s", job.out);
+}
+END_TEST
+
+START_TEST(a_fatal_error_ends_the_job)
+{
+    const outcome_t job = launch("", 2, "./ring truncate");
+    ck_assert_int_ne(job.status, 0);
+    expect_no_text(job.out, "a ring of");
+    expect_no_text(job.err, "failed: MPI_Sendrecv");
+}
+END_TEST
+
+static const char *const partly_preloaded[] = {"./ring : -n 1 env -u LD_PRELOAD ./ring",
+                                               "env -u LD_PRELOAD ./ring : -n 1 ./ring"};
+
+START_TEST(a_rank_without_the_preload_is_an_error_and_no_hang)
+{
+    expect_failure(launch("", 1, partly_preloaded[_i]), "nearwire: ");
+}
+END_TEST
+
+START_TEST(programs_without_mpi_are_unharmed)
+{
+    const outcome_t job = launch("", 2, "sh -c '/bin/true && grep -c -m1 nearwire /proc/$$/maps'");
+    expect_success(job);
+    ck_assert_int_eq(count_text(job.out, "1"), 2);
+    ck_assert_str_eq(job.err, "");
+}
+END_TEST
+
+START_TEST(our_constants_are_the_hosts)
+{
+    const outcome_t theirs = run_shell(PROGRAMS "/$HOST_MPI/constants | tee $SCRATCH/theirs");
+    ck_assert_int_gt(count_text(theirs.out, "\n"), 100);
+    expect_success(run_shell(PROGRAMS "/$HOST_MPI/own_constants | diff $SCRATCH/theirs -"));
+}
+END_TEST
+
+static bool is_chosen(const char *hosts)
+{
+    return host_is_among(hosts) || number_from("FULL", 0);
+}
+
+static TCase *add_case(Suite *suite, const char *name)
+{
+    TCase *tests = tcase_create(name);
+    suite_add_tcase(suite, tests);
+    return tests;
+}
+
+Suite *make_suite(void)
+{
+    setenv("HOST_MPI", "openmpi", 0);
+    Suite *suite = suite_create("preload");
+    TCase *tests = add_case(suite, "programs");
+    for (int i = 0; i < (int)NW_COUNT_OF(jobs); i++)
+        if (is_chosen(jobs[i].hosts))
+            tcase_add_loop_test(tests, every_case_passes_and_nearwire_carries_it, i, i + 1);
+    tcase_add_test(tests, a_fatal_error_ends_the_job);
+
+    tests = add_case(suite, "languages");
+    for (int i = 0; i < (int)NW_COUNT_OF(languages); i++)
+        if (host_is_among(languages[i].hosts))
+            tcase_add_loop_test(tests, other_languages_are_served, i, i + 1);
+
+    tests = add_case(suite, "loading");
+    tcase_add_test(tests, our_constants_are_the_hosts);
+    tcase_add_test(tests, programs_without_mpi_are_unharmed);
+    tcase_add_test(tests, a_libmpi_that_is_opened_late_is_served);
+    if (is_chosen(EACH_ABI)) {
+        tcase_add_loop_test(tests, a_profiler_sees_each_call_once, 0, NW_COUNT_OF(profiled));
+        tcase_add_loop_test(tests, a_rank_without_the_preload_is_an_error_and_no_hang, 0,
+                            NW_COUNT_OF(partly_preloaded));
+    }
+
+    tcase_add_test(add_case(suite, "differential"), random_programs_end_as_on_stock_open_mpi);
+    tcase_add_test(add_case(suite, "nodes"), a_node_is_served_within_a_job_on_two);
+    return suite;
+}
