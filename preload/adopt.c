@@ -115,7 +115,8 @@ static uint32_t agree_on_context(const nw_served_comm_t *draft, MPI_Comm parent,
     }
     MPI_Request request;
     context = draft->rank == 0 ? nw_context_lease(draft->size) : 0;
-    nw_await_host(nw_pmpi.Ibcast(&context, 1, MPI_UINT32_T, 0, made, &request), &request);
+    nw_await_host(nw_pmpi.Ibcast(&context, 1, MPI_UINT32_T, 0, made, &request), &request,
+                  MPI_STATUS_IGNORE);
     return context;
 }
 

@@ -127,22 +127,24 @@ int nw_test_window(MPI_Win window, int *is_done)
 
 typedef struct host_wait {
     MPI_Request *request;
+    MPI_Status *status;
     int is_done;
     int error;
 } host_wait_t;
 
+/* MPICH's MPI_Test fails a file's request that MPI_Request_get_status has seen end. */
 static bool test_host(void *context)
 {
     host_wait_t *wait = context;
     if (!wait->is_done && wait->error == MPI_SUCCESS)
-        wait->error = nw_pmpi.Test(wait->request, &wait->is_done, MPI_STATUS_IGNORE);
+        wait->error = nw_pmpi.Testany(1, wait->request, &(int){0}, &wait->is_done, wait->status);
     return wait->is_done || wait->error != MPI_SUCCESS;
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): it misses the initializer
-int nw_await_host(int error, MPI_Request *request)
+int nw_await_host(int error, MPI_Request *request, MPI_Status *status)
 {
-    host_wait_t wait = {.request = request, .error = error};
+    host_wait_t wait = {.request = request, .status = status, .error = error};
     nw_progress_state.host_objects++;
     nw_wait_until(test_host, &wait);
     nw_progress_state.host_objects--;

@@ -39,6 +39,6 @@ int nw_note_host_object(int error, int change);
 int nw_test_window(MPI_Win window, int *is_done);
 
 /* Completes a request of the host's, in nearwire's way of waiting. `error` is from starting it. */
-int nw_await_host(int error, MPI_Request *request);
+int nw_await_host(int error, MPI_Request *request, MPI_Status *status);
 
 #endif

@@ -315,13 +315,30 @@ static bool is_next_over(void *context)
                         (++set->polls > POLLS_BEFORE_SEARCH && has_any_failed(set)));
 }
 
+/* Not by MPI_Testall, in which MPICH fails the requests of files and of persistent collectives. */
+NW_OUT_OF_LINE static void await_hosts(set_t *set)
+{
+    if (nw_progress_state.has_hook) {
+        set->error = nw_pmpi.Waitall(set->count, set->host_requests, set->statuses);
+        return;
+    }
+    for (int i = 0; i < set->count; i++) {
+        MPI_Status *const status = status_at(set, i);
+        const int error = nw_await_host(MPI_SUCCESS, &set->host_requests[i], status);
+        if (status != MPI_STATUS_IGNORE)
+            status->MPI_ERROR = error;
+        if (error != MPI_SUCCESS)
+            set->error = MPI_ERR_IN_STATUS;
+    }
+}
+
 int nw_serve_waitall(int count, MPI_Request *handles, MPI_Status *statuses)
 {
     set_t set = {.count = count, .handles = handles, .statuses = statuses};
     if (!open_set(&set))
         return NW_PASS;
     if (NW_UNLIKELY(set.host_requests))
-        nw_wait_until(attempt_hosts, &set);
+        await_hosts(&set);
     for (; set.next < count; set.next++) {
         nw_served_request_t *const request = request_at(&set, set.next);
         if (request && !nw_request_poll(request)) {
@@ -351,7 +368,7 @@ int nw_serve_wait(MPI_Request *handle, MPI_Status *status)
         return NW_PASS;
     nw_served_request_t *const request = nw_served_request(*handle);
     if (NW_UNLIKELY(!request))
-        return nw_serve_any(NW_COMPLETION_WAIT, 1, handle, &(int){0}, &(int){0}, status);
+        return nw_needs_own_loop() ? nw_await_host(MPI_SUCCESS, handle, status) : NW_PASS;
     if (request->inner)
         nw_wait(&request->inner, &request->outcome);
     if (NW_UNLIKELY(request->ops))
