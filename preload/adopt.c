@@ -127,8 +127,10 @@ int nw_adopt_comm(int error, MPI_Comm parent, const MPI_Comm *made)
         return error;
     nw_served_comm_t *draft = NULL;
     nw_result_t result = make_draft(*made, &draft);
-    if (draft)
+    if (draft) {
+        draft->is_set_fatal = nw_served_comm(parent) && nw_served_comm(parent)->is_set_fatal;
         result = nw_comm_serve(draft, *made, agree_on_context(draft, parent, *made));
+    }
     return result == NW_OK ? MPI_SUCCESS : nw_raise(parent, nw_mpi_error_of(result));
 }
 
@@ -178,6 +180,7 @@ int nw_adopt_comm_later(int error, nw_served_comm_t *parent, const MPI_Comm *mad
     *duplication = (duplication_t){.host_request = *request, .made = *made, .draft = draft};
     if (!draft)
         return nw_request_launch(own, NW_ERR_NO_MEMORY, request);
+    draft->is_set_fatal = parent->is_set_fatal;
     memcpy(draft->members, parent->members, (size_t)parent->size * sizeof *draft->members);
     nw_progress_state.host_objects++;
     return nw_request_launch(

@@ -77,9 +77,24 @@ void nw_comm_end(nw_served_comm_t *comm)
     free(comm);
 }
 
+/* MPICH gives MPI_COMM_WORLD the errors of a communicator whose handler was never set, such as one
+ * from MPI_Comm_create. Yet it reports MPI_ERRORS_ARE_FATAL for it, and calls that if asked to. */
+static bool lacks_handler(MPI_Comm handle)
+{
+    const nw_served_comm_t *const comm = nw_served_comm(handle);
+    MPI_Errhandler handler;
+    if (NW_BY_ABI(false, true, false) || !comm || comm->is_set_fatal ||
+        nw_pmpi.Comm_get_errhandler(handle, &handler) != MPI_SUCCESS)
+        return false;
+    const bool is_fatal = handler == MPI_ERRORS_ARE_FATAL;
+    nw_pmpi.Errhandler_free(&handler);
+    return is_fatal;
+}
+
 int nw_raise(MPI_Comm handle, int error)
 {
-    nw_pmpi.Comm_call_errhandler(handle == MPI_COMM_NULL ? MPI_COMM_WORLD : handle, error);
+    const bool is_worlds = handle == MPI_COMM_NULL || lacks_handler(handle);
+    nw_pmpi.Comm_call_errhandler(is_worlds ? MPI_COMM_WORLD : handle, error);
     return error;
 }
 

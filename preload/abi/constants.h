@@ -58,6 +58,7 @@
 #define MPI_COMM_SELF NW_HANDLE(0x44000001, ompi_mpi_comm_self, 0x102)
 #define MPI_COMM_WORLD NW_HANDLE(0x44000000, ompi_mpi_comm_world, 0x101)
 #define MPI_DATATYPE_NULL NW_HANDLE(0xc000000, ompi_mpi_datatype_null, 0x200)
+#define MPI_ERRORS_ARE_FATAL NW_HANDLE(0x54000000, ompi_mpi_errors_are_fatal, 0x141)
 #define MPI_ERRORS_RETURN NW_HANDLE(0x54000001, ompi_mpi_errors_return, 0x143)
 #define MPI_INFO_NULL NW_HANDLE(0x1c000000, ompi_mpi_info_null, 0x130)
 #define MPI_MESSAGE_NULL NW_HANDLE(0x2c000000, ompi_message_null, 0x128)
