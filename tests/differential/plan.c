@@ -3,6 +3,7 @@
 #include "tests/differential/buffer.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 enum {
     LONGEST_LIFE = 16,
@@ -134,7 +135,8 @@ void make_plan(uint64_t seed, uint64_t kept, bool is_strict)
         choose_step(i);
     /* Steps are left out only now, so that the others stay as they were. */
     for (step_t *step = plan.steps; step < plan.steps + plan.step_count; step++) {
-        step->kept = kept >> step->number & 1;
+        const bool is_one_sided = step->kind == &window_kind || step->kind == &signal_kind;
+        step->kept = (kept >> step->number & 1) && !(is_one_sided && getenv("NO_WINDOWS"));
         if (step->comm != ROOT && !plan.steps[step->comm].kept)
             step->comm = ROOT;
         step->on_world = step->comm == ROOT && (step->on_world || step->thread == 0);

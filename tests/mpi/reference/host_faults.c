@@ -1,16 +1,25 @@
 #include "tests/mpi/reference/host_faults.h"
 
-bool spares_host_by_default = true;
-
 bool spares_host(void)
 {
     const char *text = getenv("SPARE_HOST");
     return text && strcmp(text, "0") != 0;
 }
 
+bool is_left_to_host(plan_t plan)
+{
+    return getenv("PRELOADED") && plan.form != BLOCKING && has_trait(plan.call, REDUCES) &&
+           plan.item->function;
+}
+
 plan_t without_host_faults(const team_t *team, plan_t plan)
 {
     const call_t call = plan.call;
+    /* MPICH's own get the displacements of such types wrong, and write outside their buffers. */
+    if (is_left_to_host(plan)) {
+        plan.is_shaped = false;
+        plan.group = 1;
+    }
     if (!spares_host() && team->size > 1) /* a rank that is alone is always Open MPI's */
         return plan;
     /* Its temporary buffers ignore a negative lower bound. */

@@ -4,6 +4,7 @@
  *   SEED=N        other trials
  *   FORM=NAME     only blocking, nonblocking or persistent calls, in the cases that sweep
  *   SPARE_HOST=1  leaves out what Open MPI itself gets wrong
+ *   PRELOADED=1   leaves out what MPICH gets wrong, of the calls that the preload leaves to it
  *   THREADS=1     MPI_THREAD_MULTIPLE, and the case that needs it */
 #include "tests/mpi/reference/plans.h"
 

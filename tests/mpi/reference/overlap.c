@@ -160,8 +160,10 @@ TEST_CASE(a_call_outlives_its_communicator, EVERYONE)
     for (int round = 0; round < (int)scaled(60, 2); round++) {
         team_t team = new_topology(OPEN_GRID);
         /* Open MPI's nonblocking calls use the communicator after it is gone. */
-        free_under_way(&team, shaped_plan(&team, round), !spares_host());
-        if (spares_host())
+        const plan_t plan = shaped_plan(&team, round);
+        const bool is_hosts = spares_host() || is_left_to_host(plan);
+        free_under_way(&team, plan, !is_hosts);
+        if (is_hosts)
             OK(MPI_Comm_free(&team.comm));
     }
 }

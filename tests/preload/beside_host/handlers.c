@@ -68,6 +68,22 @@ TEST_CASE(a_duplicate_inherits_the_handler_and_a_truncation_goes_to_it, PAIRS)
     OK(MPI_Comm_free(&copy));
 }
 
+/* In MPICH it inherits no handler, and falls back on that of MPI_COMM_WORLD. */
+TEST_CASE(a_communicator_made_from_a_group_returns_its_errors, PAIRS)
+{
+    MPI_Group group;
+    MPI_Comm made;
+    OK(MPI_Comm_group(comm, &group));
+    OK(MPI_Comm_create(comm, group, &made));
+    if (is_sender)
+        send_now(made, peer, TAG, 8);
+    else
+        FAILS(MPI_Recv(&(char){0}, 1, MPI_BYTE, peer, TAG, made, MPI_STATUS_IGNORE),
+              MPI_ERR_TRUNCATE);
+    OK(MPI_Comm_free(&made));
+    OK(MPI_Group_free(&group));
+}
+
 // NOLINTNEXTLINE(readability-non-const-parameter): the signature is MPI's
 static void tell_peer(MPI_Comm *on, int *error, ...)
 {

@@ -1,6 +1,5 @@
 /* What the preload serves, beside what it leaves to the host MPI. Every case also passes on the
- * hosts alone, but for MPICH's own mixed_in_testall and mixed_in_get_status_some.
- * With THREADS set, MPI is started for many threads. Files go in $SCRATCH. */
+ * hosts alone. With THREADS set, MPI is started for many threads. Files go in $SCRATCH. */
 #include "tests/support/mpi_fixture.h"
 
 int main(int argc, char **argv)

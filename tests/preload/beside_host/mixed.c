@@ -162,8 +162,15 @@ COMPLETED_BY(waitall)
     count_all();
 }
 
+/* MPICH's own calls that look at all requests fail a file's, if they meet it again once it ends. */
+static void finish_file_write(void)
+{
+    OK(MPI_Wait(&requests[FILE_WRITE], MPI_STATUS_IGNORE));
+}
+
 COMPLETED_BY(testall)
 {
+    finish_file_write();
     for (int done = false; !done;) {
         CHECK(requests[RECEIVE] != MPI_REQUEST_NULL && requests[BRIDGE_SEND] != MPI_REQUEST_NULL);
         OK(MPI_Testall(SLOT_COUNT, requests, &done, statuses));
@@ -209,12 +216,6 @@ COMPLETED_BY(testsome)
     complete_by_some(MPI_Testsome);
 }
 
-/* MPICH drives a file's request only in a call that may complete it. */
-static void finish_file_write(void)
-{
-    OK(MPI_Wait(&requests[FILE_WRITE], MPI_STATUS_IGNORE));
-}
-
 static void release_all(void)
 {
     CHECK(requests[RECEIVE] != MPI_REQUEST_NULL && requests[BRIDGE_RECEIVE] != MPI_REQUEST_NULL);
@@ -224,7 +225,9 @@ static void release_all(void)
 
 COMPLETED_BY(get_status)
 {
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40100000 /* whose call drives no file */
     finish_file_write();
+#endif
     for (slot_t slot = 0; slot < SLOT_COUNT; slot++)
         for (int done = false; !done;)
             OK(MPI_Request_get_status(requests[slot], &done, &statuses[slot]));
@@ -242,15 +245,14 @@ COMPLETED_BY(get_status_all)
 
 COMPLETED_BY(get_status_some)
 {
-    int slots[SLOT_COUNT];
-    MPI_Status found[SLOT_COUNT] = {0};
-    int count = 0;
-    finish_file_write();
-    while (count < SLOT_COUNT - 2)
+    for (int count = 0; count != MPI_UNDEFINED;) {
+        int slots[SLOT_COUNT];
+        MPI_Status found[SLOT_COUNT] = {0};
         OK(MPI_Request_get_status_some(SLOT_COUNT, requests, &count, slots, found));
-    for (int i = 0; i < count; i++)
-        statuses[slots[i]] = found[i];
-    release_all();
+        count_some(count, slots, found);
+        for (int i = 0; i < count; i++)
+            OK(MPI_Wait(&requests[slots[i]], MPI_STATUS_IGNORE));
+    }
 }
 
 COMPLETED_BY(get_status_any)
