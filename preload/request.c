@@ -136,12 +136,13 @@ inline int nw_request_launch(nw_served_request_t *request, nw_result_t result, M
     return error;
 }
 
+/* The stand-in is never started. It is not from MPI_PROC_NULL: Intel MPI and MPICH 4.0 would not
+ * start a persistent collective that later gets the same memory. */
 int nw_request_launch_with_stand_in(nw_served_request_t *request, nw_result_t result,
                                     MPI_Request *handle)
 {
     if (result == NW_OK &&
-        nw_pmpi.Recv_init(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, nw_host.self, handle) ==
-            MPI_SUCCESS &&
+        nw_pmpi.Recv_init(NULL, 0, MPI_BYTE, 0, 0, nw_host.self, handle) == MPI_SUCCESS &&
         nw_handle_add(&nw_stand_ins, *handle, request))
         return MPI_SUCCESS;
     return nw_request_launch(request, result == NW_OK ? NW_ERR_NO_MEMORY : result, handle);
