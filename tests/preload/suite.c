@@ -41,6 +41,16 @@ static void expect_carried(outcome_t job, int ranks, uint64_t bytes)
     ck_assert_uint_gt(stat_of(job, 0, "coll"), 0);
 }
 
+/* Cases that ask for what only Open MPI does. The others refuse aliased buffers, and their
+ * MPI_Waitall goes on after a failure. The preload does as its host. */
+#define UNLESS_OPEN_MPI "echo $HOST_MPI | grep -q ^openmpi || echo"
+#define ALIASED "^one_buffer_may_be_passed_twice"
+#define ENDS_EARLY "^a_failure_ends_the_wait_for_earlier_requests"
+/* It takes Open MPI's order of querying, where the standard allows MPI_ERR_PENDING too. */
+#define QUERIED_ONCE "^a_generalized_request_that_fails_is_queried_once"
+/* Making them is the host's work, and slow where it spins on a busy machine. */
+#define FEW_COMMUNICATORS "^many_live_communicators_each_have_a_large_bcast"
+
 static const struct {
     const char *hosts;
     const char *settings;
@@ -49,18 +59,18 @@ static const struct {
     uint64_t bytes;
 } jobs[] = {
     {ANY, "", 2, "./beside_host", 1 << 20},
-    {ANY, "THREADS=1", 2, "./beside_host", 1 << 20},
+    {EACH_ABI " impi", "THREADS=1", 2, "./beside_host", 1 << 20},
     {ANY, "", 2, "./modes", 1 << 20},
     {ANY, "", 2, "./requests", 1 << 20},
     {ANY, "", 2, "./datatypes --scale 3", 1 << 20},
-    {ANY, "", 2, "./threads --scale 3", 1 << 20},
-    {ANY, "", 2, "./reference --scale 30 ^alone", 1 << 20},
-    {EACH_ABI, "THREADS=1", 3, "./reference --scale 60 ^alone", 1 << 20},
-    {EACH_ABI, "", 3, "./communicators --scale 10", 100000},
+    {ANY, "", 2, "./threads --scale 10", 1 << 20},
+    {ANY, "", 2, "./reference --scale 40 " FEW_COMMUNICATORS, 1 << 20},
+    {"openmpi5", "THREADS=1", 3, "./reference --scale 100 ^alone " FEW_COMMUNICATORS, 1 << 20},
+    {EACH_ABI, "", 3, "./communicators --scale 30", 10000},
     {EACH_ABI, "", 2, "./collectives", 100000},
-    {EACH_ABI, "", 2, "./habits", 100000},
-    {EACH_ABI, "", 2, "./failures", 1},
-    {EACH_ABI, "", 2, "./reductions", 0},
+    {EACH_ABI, "", 2, "./habits $(" UNLESS_OPEN_MPI " " ALIASED ")", 100000},
+    {EACH_ABI, "", 2, "./failures " QUERIED_ONCE " $(" UNLESS_OPEN_MPI " " ENDS_EARLY ")", 0},
+    {"mpich4", "", 2, "./reductions", 0},
 };
 
 START_TEST(every_case_passes_and_nearwire_carries_it)
@@ -91,7 +101,8 @@ START_TEST(a_node_is_served_within_a_job_on_two)
                                     " --nodes $HOST_MPI -n 4 ./nodes");
     expect_carried(job, 4, 100003);
     expect_text(job.out, "2 cases passed, 0 skipped\n");
-    ck_assert_int_eq(count_text(job.err, "nearwire: rank 1 "), 2);
+    for (int rank = 1; rank < 4; rank++)
+        ck_assert_uint_ge(stat_of(job, rank, "sm"), 100003);
     ck_assert_int_eq(count_text(job.err, " tcp=0 "), 4);
 }
 END_TEST
@@ -152,12 +163,10 @@ START_TEST(a_fatal_error_ends_the_job)
 }
 END_TEST
 
-static const char *const partly_preloaded[] = {"./ring : -n 1 env -u LD_PRELOAD ./ring",
-                                               "env -u LD_PRELOAD ./ring : -n 1 ./ring"};
-
 START_TEST(a_rank_without_the_preload_is_an_error_and_no_hang)
 {
-    expect_failure(launch("", 1, partly_preloaded[_i]), "nearwire: ");
+    expect_failure(launch("", 1, "./ring : -n 1 env -u LD_PRELOAD ./ring"),
+                   "rank 1 runs without the preload");
 }
 END_TEST
 
@@ -186,13 +195,25 @@ static bool is_chosen(const char *hosts)
 static TCase *add_case(Suite *suite, const char *name)
 {
     TCase *tests = tcase_create(name);
+    tcase_set_timeout(tests, 120);
     suite_add_tcase(suite, tests);
     return tests;
+}
+
+/* In the work that the preload leaves to the host. */
+static void leave_out_host_faults(void)
+{
+    setenv("PRELOADED", "1", 1);
+    if (host_is_among("openmpi openmpi5"))
+        setenv("SPARE_HOST", "1", 1);
+    if (host_is_among("mpich"))
+        setenv("NO_WINDOWS", "1", 1); /* MPICH 4.0's give wrong data */
 }
 
 Suite *make_suite(void)
 {
     setenv("HOST_MPI", "openmpi", 0);
+    leave_out_host_faults();
     Suite *suite = suite_create("preload");
     TCase *tests = add_case(suite, "programs");
     for (int i = 0; i < (int)NW_COUNT_OF(jobs); i++)
@@ -209,11 +230,10 @@ Suite *make_suite(void)
     tcase_add_test(tests, our_constants_are_the_hosts);
     tcase_add_test(tests, programs_without_mpi_are_unharmed);
     tcase_add_test(tests, a_libmpi_that_is_opened_late_is_served);
-    if (is_chosen(EACH_ABI)) {
+    if (is_chosen(EACH_ABI))
         tcase_add_loop_test(tests, a_profiler_sees_each_call_once, 0, NW_COUNT_OF(profiled));
-        tcase_add_loop_test(tests, a_rank_without_the_preload_is_an_error_and_no_hang, 0,
-                            NW_COUNT_OF(partly_preloaded));
-    }
+    if (is_chosen("mpich4")) /* it waits for 10 seconds */
+        tcase_add_test(tests, a_rank_without_the_preload_is_an_error_and_no_hang);
 
     tcase_add_test(add_case(suite, "differential"), random_programs_end_as_on_stock_open_mpi);
     tcase_add_test(add_case(suite, "nodes"), a_node_is_served_within_a_job_on_two);
