@@ -97,8 +97,10 @@ END_TEST
 START_TEST(a_node_is_served_within_a_job_on_two)
 {
     require_nodes();
+    /* Open MPI 5 warns of the nodes' interfaces, and ends that text with a zero byte. */
     const outcome_t job = run_shell("NEARWIRE_STATS=1 $SOURCE/scripts/nodes " LAUNCH
-                                    " --nodes $HOST_MPI -n 4 ./nodes");
+                                    " --nodes $HOST_MPI -n 4 ./nodes 2>$SCRATCH/err; status=$?; "
+                                    "tr -d '\\0' <$SCRATCH/err >&2; exit $status");
     expect_carried(job, 4, 100003);
     expect_text(job.out, "2 cases passed, 0 skipped\n");
     for (int rank = 1; rank < 4; rank++)
