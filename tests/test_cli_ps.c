@@ -26,14 +26,15 @@ static void isolate(void)
     use_private_ipc("");
 }
 
-/* Starts `jobs`, looks until jq finds `is_ready` true of the list of all ranks, and runs `then`. */
+/* Starts `jobs`, looks until jq finds `is_ready` true of the list of all ranks, and runs `then`.
+ * A killed mpirun leaves a folder named by its pid, which the next namespace would use again. */
 static outcome_t look_at(const char *jobs, const char *is_ready, const char *then)
 {
     setenv("JOBS", jobs, 1);
     setenv("IS_READY", is_ready, 1);
     setenv("THEN", then, 1);
     const outcome_t look = run_shell(
-        "cd \"$SCRATCH\" && unshare --pid --fork --mount-proc sh -c 'eval \"$JOBS &\"; "
+        "cd \"$SCRATCH\" && TMPDIR=$PWD unshare --pid --fork --mount-proc sh -c 'eval \"$JOBS &\"; "
         "until nearwire ps --json >json && jq -e \"[.jobs[].ranks[]] | $IS_READY\" json >/dev/null;"
         "do sleep 0.02; done; eval \"$THEN\"'");
     expect_success(look);
