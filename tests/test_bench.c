@@ -150,6 +150,9 @@ static const struct {
     {COMPARE "--rows p2p,nothing", 2, "no row or group 'nothing'"},
     {COMPARE "--ranks 1", 2, "give at least 2"},
     {COMPARE "--ranks 4 --hpcc", 1, "--ranks does not go with --hpcc"},
+    {COMPARE "--apps --rows gromacs", 1, "no application 'gromacs'"},
+    {COMPARE "--apps --peers ucx", 2, "--apps does not go with --peers"},
+    {COMPARE "--hosted --peers-only", 2, "--hosted does not go with --peers-only"},
     {COMPARE "--peers lam", 2, "no peer 'lam'"},
     {COMPARE "--build $SCRATCH", 1, "has no bin/nearwire"},
     {COMPARE "--load $SOURCE/CMakeLists.txt", 1, "was not written by --save"},
@@ -209,21 +212,61 @@ START_TEST(every_series_of_the_grid_gives_a_sample)
 }
 END_TEST
 
+/* `samples` is a jq list of [contender, row, time]. Returns the tables, and then the heat map. */
+static const char *grid_report(const char *samples, const char *rows)
+{
+    const outcome_t outcome = run_shell(
+        "cd $SCRATCH && jq -n '%s | {machine: \"m\", titles: map({(.[0]): \"t\"}) | add, "
+        "failures: {}, unavailable: {}, "
+        "samples: map({contender: .[0], row: \"grid-\\(.[1])\", value: .[2]})}' >saved && " COMPARE
+        "--cache . --ranks 5 --rows '%s' --load saved --markdown md --svg svg >out && "
+        "python3 -c 'import xml.etree.ElementTree as xml; xml.parse(\"svg\")' && cat md svg",
+        samples, rows);
+    expect_success(outcome);
+    return outcome.out;
+}
+
 START_TEST(compare_puts_the_worst_cell_of_the_grid_first)
 {
-    output_of(
-        "jq -n '{machine: \"m\", titles: {nearwire: \"n\", vader: \"v\"}, failures: {}, "
-        "unavailable: {}, samples: [[\"nearwire\", \"bcast\", 100], [\"vader\", \"bcast\", 800], "
-        "[\"nearwire\", \"scan\", 200], [\"vader\", \"scan\", 100]] | "
-        "map({contender: .[0], row: \"grid-\\(.[1])-8B\", value: .[2]})}' >saved");
-    const char *table = output_of(COMPARE "--cache . --ranks 5 --rows 'bcast-8B,scan' --load saved "
-                                          "--markdown md >out && cat md");
-    expect_text(table, "| scan-8B | any | 200 ns (1) | 100 ns (1) | 0.50 |\n"
-                       "| bcast-8B | any | 100 ns (1) | 800 ns (1) | 8.00 |\n");
-    expect_text(table, "geometric mean 2.00, worst 0.50, 1 of 2 cells under 0.95");
-    expect_text(table, "for want of samples: 7");
+    const char *report =
+        grid_report("[[\"nearwire\", \"bcast-8B\", 100], [\"vader\", \"bcast-8B\", 800], "
+                    "[\"nearwire\", \"scan-8B\", 200], [\"vader\", \"scan-8B\", 100]]",
+                    "bcast-8B,scan");
+    expect_text(report, "| nearwire against the best peer | 2 | 2.00 | 0.50 | 1 | 7 |\n");
+    expect_text(report,
+                "| scan-8B | any | nearwire | 200 ns (1) | vader | 100 ns (1) | 0.50 |\n\n");
+    expect_text(report, "| scan-8B | any | 200 ns (1) | 100 ns (1) | vader | 0.50 |\n"
+                        "| bcast-8B | any | 100 ns (1) | 800 ns (1) | vader | 8.00 |\n");
+    expect_text(report, "<title>scan-8B: 0.5</title>");
     expect_failure(run_shell(COMPARE "--cache $SCRATCH --ranks 64 --rows alltoall-8MiB"),
                    "the grid on 64 ranks has no row 'alltoall-8MiB'");
+}
+END_TEST
+
+START_TEST(compare_finds_cliffs_and_sets_each_host_beside_nearwire_under_it)
+{
+    const char *report =
+        grid_report("[[\"8B\", 900], [\"200B\", 300], [\"1KiB\", 400], [\"6KiB\", 4800]] | "
+                    "map([\"nearwire+intel\", \"scan-\" + .[0], .[1]]) + "
+                    "[[\"intel\", \"scan-8B\", 1800], [\"ucx\", \"scan-8B\", 1]]",
+                    "scan");
+    expect_text(report, "| nearwire+intel against intel | 1 | 2.00 | 2.00 | 0 | 7 |\n");
+    expect_text(report,
+                "--: |\n| scan-8B to 200B | any | nearwire+intel | 900 ns | 300 ns | 3.00 |  |\n"
+                "| scan-1KiB to 6KiB | any | nearwire+intel | 400 ns | 4.80 µs | 2.00 |  |\n\n");
+}
+END_TEST
+
+/* The empty job needs no package. A launcher of the test's own answers for it. */
+START_TEST(compare_times_a_whole_job_and_checks_its_answer)
+{
+    const char *line = COMPARE "--build $BUILD --apps --rows empty --ranks 2 --rounds 1";
+    output_of("printf '#!/bin/sh\\necho answer 1\\n' >mpirun.openmpi && chmod +x mpirun.openmpi");
+    const outcome_t right = run_shell("PATH=$SCRATCH:$PATH %s", line);
+    expect_success(right);
+    expect_text(right.out, "\nempty ");
+    output_of("sed -i s/1/1.001/ mpirun.openmpi");
+    expect_failure(run_shell("PATH=$SCRATCH:$PATH %s", line), "answer was 1.001, not 1");
 }
 END_TEST
 
@@ -253,7 +296,7 @@ START_TEST(an_mpi_that_damages_messages_is_caught)
 }
 END_TEST
 
-START_TEST(compare_judges_only_within_a_steady_placement)
+START_TEST(compare_compares_only_within_a_steady_placement)
 {
     output_of(
         "jq -n '{machine: \"m\", titles: {nearwire: \"n\", vader: \"v\", ucx: \"u\"}, "
@@ -263,9 +306,8 @@ START_TEST(compare_judges_only_within_a_steady_placement)
         "contender: .[0], value: .[1], floor_before: .[2], floor_after: .[3]})}' >saved");
     const char *table =
         output_of(COMPARE "--load saved --markdown md --svg svg >out && cat md svg");
-    expect_text(table,
-                "| near | 100 ns (1) | 300 ns (1) | 120 ns (1) | ucx | 1.20 | 1.3 | SHORT |");
-    expect_text(table, "| far | - | - | - |  |  | 1.05 | unmeasured |");
+    expect_text(table, "| near | 100 ns (1) | 300 ns (1) | 120 ns (1) | ucx | 1.20 | 3.00 |");
+    expect_text(table, "| far | - | - | - |  |  |  |");
     expect_text(table, "intel is not available: no package");
     expect_text(table, "1.20× ucx</text>");
 }
@@ -293,10 +335,12 @@ Suite *make_suite(void)
     tcase_add_test(mpi, every_call_of_the_grid_gives_a_sample);
     tcase_add_loop_test(mpi, every_series_of_the_grid_gives_a_sample, 0, GRID_PARTS);
     tcase_add_test(mpi, compare_puts_the_worst_cell_of_the_grid_first);
+    tcase_add_test(mpi, compare_finds_cliffs_and_sets_each_host_beside_nearwire_under_it);
+    tcase_add_test(mpi, compare_times_a_whole_job_and_checks_its_answer);
     tcase_add_test(mpi, the_ping_pong_prints_its_sizes);
     tcase_add_loop_test(mpi, an_mpi_that_damages_messages_is_caught, 0,
                         NW_COUNT_OF(checked_programs));
-    tcase_add_test(mpi, compare_judges_only_within_a_steady_placement);
+    tcase_add_test(mpi, compare_compares_only_within_a_steady_placement);
 
     Suite *suite = suite_create("bench");
     suite_add_tcase(suite, node);

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import install
-from .process import Problem, run_tool
+from .process import run_tool
 from .rows import Launch
 
 NEARWIRE = "nearwire"
@@ -17,9 +17,11 @@ OPEN_MPI_ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_btl_tcp_if_include": "lo",
     "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_osc_rdma_max_attach": "128",  # the grid attaches 65 ranges to a window
 }
 OVER_TCP = "--mca pml ob1 --mca btl self,{},tcp"
 UCX_ENVIRONMENT = {"UCX_TLS": "self,sm"}
+MVAPICH_ENVIRONMENT = UCX_ENVIRONMENT | {"MPIR_CVAR_CH4_CMA_ENABLE": "0"}  # faster when large
 
 
 @dataclass(frozen=True)
@@ -111,12 +113,13 @@ def _ucx(cache: Path) -> Contender:
     return _open_mpi_5(cache, "ucx", "UCX", options, f"{options} -x UCX_TLS=self,sm,tcp")
 
 
-def _hydra(cache: Path, package: str, mpi: str) -> Contender:
+def _hydra(cache: Path, name: str, package: str, mpi: str,
+           environment: Mapping[str, str]) -> Contender:
     prefix = install.mpi_prefix(cache, mpi)
     launcher = [f"{prefix}/bin/mpiexec", "-launcher", "fork", "-localhost", "127.0.0.1"]
-    return Contender(package, f"{package.upper()} {install.conda_version(prefix, package)}",
+    return Contender(name, f"{package.upper()} {install.conda_version(prefix, package)}",
                      install.build_benchmark(cache, install.conda_flags(prefix)), launcher,
-                     _place_hydra, UCX_ENVIRONMENT)
+                     _place_hydra, environment)
 
 
 def _intel(cache: Path) -> Contender:
@@ -133,20 +136,28 @@ PEERS: dict[str, Callable[[Path], Contender]] = {
     "vader": _vader,
     "sm": _sm,
     "ucx": _ucx,
-    "mpich": lambda cache: _hydra(cache, "mpich", "mpich5"),
-    "mvapich": lambda cache: _hydra(cache, "mvapich", "mvapich"),
+    "mpich": lambda cache: _hydra(cache, "mpich", "mpich", "mpich5", UCX_ENVIRONMENT),
+    "mpich4": lambda cache: _hydra(cache, "mpich4", "mpich", "mpich4", UCX_ENVIRONMENT),
+    "mvapich": lambda cache: _hydra(cache, "mvapich", "mvapich", "mvapich", MVAPICH_ENVIRONMENT),
     "intel": _intel,
 }
 
 
-def nearwire(cache: Path, build: Path) -> Contender:
+def nearwire(cache: Path, command: Path) -> Contender:
     """Runs the very binary that Debian's Open MPI runs."""
-    command = build.resolve() / "bin/nearwire"
-    if not command.exists():
-        raise Problem(f"{build} is not a finished build tree: it has no bin/nearwire")
     return replace(_vader(cache), name=NEARWIRE, title=run_tool(command, "--version").strip(),
                    launcher=[str(command), "mpirun"], bare_launcher=[str(command), "run"],
                    tcp_launcher=[str(command), "mpirun"])
+
+
+def hosted_name(peer: str) -> str:
+    """Under Debian's Open MPI, nearwire is its plug-ins."""
+    return NEARWIRE if peer == "vader" else f"{NEARWIRE}+{peer}"
+
+
+def hosted(peer: Contender, command: Path) -> Contender:
+    return replace(peer, name=hosted_name(peer.name), title=f"nearwire under {peer.title}",
+                   launcher=[str(command), "exec", *peer.launcher], tcp_launcher=())
 
 
 def variant(base: Contender, settings: Mapping[str, str]) -> Contender:

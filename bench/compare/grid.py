@@ -1,58 +1,81 @@
-"""The grid of collectives on any number of ranks, and its table, with the worst cells first."""
+"""The grid's rows on any number of ranks, and the cliffs between their sizes."""
 
-from collections.abc import Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatch
+from itertools import pairwise
 from pathlib import Path
-from statistics import geometric_mean
 
-from . import table
-from .contenders import NEARWIRE
+from .contenders import PEERS
 from .process import Problem, run_tool
-from .rows import Launch, Row
-from .summary import Summary
+from .rows import GRID_PREFIX, Launch, Row
+from .summary import Line, Summary
+from .table import Cells, quantity
 
-PREFIX = "grid-"
-NOISE = 0.95  # a lower speed-up counts as behind
+CLIFF = 1.5
+UNITS = {"B": 1, "KiB": 1 << 10, "MiB": 1 << 20}
+THREADED = "-threaded"  # such a row gives its whole job MPI_THREAD_MULTIPLE
 
 
-def rows(program: Path, ranks: int, patterns: Sequence[str]) -> list[Row]:
-    """A pattern is matched with a row's name, and with its call alone."""
-    def matches(name: str, pattern: str) -> bool:
-        name = name.removeprefix(PREFIX)
-        return pattern == "all" or fnmatch(name, pattern) or fnmatch(name.split("-")[0], pattern)
+def split(row: Row) -> tuple[str, int | None]:
+    """The row's series, and its size in bytes if it has one."""
+    sized = re.fullmatch(r"(.*)-(\d+)(B|KiB|MiB)", row.label)
+    return (sized[1], int(sized[2]) * UNITS[sized[3]]) if sized else (row.label, None)
 
-    names = run_tool(program, f"--list-grid={ranks}").split()
+
+def rows(program: Path, ranks: int, patterns: Sequence[str], busy: bool) -> list[Row]:
+    """A pattern is matched with a row's name, with its series, and with its call."""
+    def matches(row: Row, pattern: str) -> bool:
+        names = (row.label, split(row)[0], row.label.split("-")[0])
+        return pattern == "all" or any(fnmatch(name, pattern.removeprefix(GRID_PREFIX))
+                                       for name in names)
+
+    launch = Launch(ranks=ranks, samples=2, sample_ms=40 if busy else 8, fills_cores=True,
+                    beside_busy=busy)
+    listed = [Row(name, "grid", replace(launch, alone=THREADED in name),
+                  placed=ranks == 2 and not busy)
+              for name in run_tool(program, f"--list-grid={ranks}").split()]
     for pattern in patterns:
-        if not any(matches(name, pattern) for name in names):
+        if not any(matches(row, pattern) for row in listed):
             raise Problem(f"the grid on {ranks} ranks has no row '{pattern}'; "
                           "its rows are named like barrier, bcast-8B and iallreduce-1MiB")
-    launch = Launch(ranks=ranks, samples=2, sample_ms=8, fills_cores=True)
-    return [Row(name, "grid", launch=replace(launch, alone="-threaded" in name), placed=ranks == 2)
-            for name in names if any(matches(name, pattern) for pattern in patterns)]
+    return [row for row in listed if any(matches(row, pattern) for pattern in patterns)]
 
 
-def cells(summary: Summary) -> table.Cells:
-    contenders = summary.results.titles
-    lines = sorted((line for line in summary.lines if line.values),
-                   key=lambda line: line.speedup or float("inf"))
-    return [["row", "CPUs", *contenders, "speed-up"]] + [
-        [line.row.name.removeprefix(PREFIX), line.placement,
-         *(table.figure(summary, line, name) for name in contenders),
-         f"{line.speedup:.2f}" if line.speedup else ""]
-        for line in lines
-    ]
+def _neighbours(summary: Summary, contender: str) -> Iterator[tuple[Line, Line]]:
+    series: dict[tuple[str, str], list[Line]] = defaultdict(list)
+    for line in summary.lines:
+        if contender in line.values:
+            series[split(line.row)[0], line.placement].append(line)
+    for lines in series.values():
+        yield from pairwise(lines)
 
 
-def notes(summary: Summary, ranks: int) -> list[str]:
-    speedups = [line.speedup for line in summary.lines if line.speedup]
-    unmeasured = ({line.row for line in summary.lines}
-                  - {line.row for line in summary.lines if line.speedup})
-    remarks = table.notes(summary)
-    if unmeasured and NEARWIRE in summary.results.titles:
-        remarks.append(f"Rows with no speed-up, for want of samples: {len(unmeasured)}.")
-    if speedups:
-        remarks.append(f"On {ranks} ranks: geometric mean {geometric_mean(speedups):.2f}, "
-                       f"worst {min(speedups):.2f}, {sum(s < NOISE for s in speedups)} of "
-                       f"{len(speedups)} cells under {NOISE}.")
-    return remarks
+def _step(small: Line, large: Line, contender: str | None) -> float | None:
+    """How much more the larger size costs per byte, or else the smaller one in all.
+
+    A small message always costs more per byte, so it counts only if it is slower outright.
+    """
+    small_time, large_time = small.median(contender), large.median(contender)
+    if not small_time or not large_time:
+        return None
+    small_bytes, large_bytes = split(small.row)[1], split(large.row)[1]
+    growth = large_bytes / small_bytes if small_bytes and large_bytes else float("inf")
+    return max(large_time / small_time / growth, small_time / large_time)
+
+
+def cliffs(summary: Summary) -> Cells:
+    """The steepest first. The peer's step shows whether the machine's caches are the cause."""
+    found = [(step, name, small, large)
+             for name in summary.results.titles if name not in PEERS
+             for small, large in _neighbours(summary, name)
+             if (step := _step(small, large, name)) and step > CLIFF]
+    table = [["cliff", "CPUs", "of", "from", "to", "step", "best peer's step"]]
+    for step, name, small, large in sorted(found, key=lambda cliff: -cliff[0]):
+        peer_step = _step(small, large, large.best_peer)
+        table.append([f"{small.row.label} to {large.row.label.rsplit('-', 1)[1]}", small.placement,
+                      name, *(quantity(line.median(name) or 0, "ns") for line in (small, large)),
+                      f"{step:.2f}", f"{peer_step:.2f}" if peer_step else ""])
+    return table

@@ -8,8 +8,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -49,6 +49,16 @@ def run_tool(*words: str | Path) -> str:
     if done.returncode != 0:
         raise Problem(f"{shlex.join(command)} failed:{last_lines(done.stdout + done.stderr)}")
     return done.stdout
+
+
+@contextmanager
+def busy_process() -> Iterator[None]:
+    """Keeps one CPU busy meanwhile, and no longer than this process lives."""
+    with subprocess.Popen(["sh", "-c", "while kill -0 $PPID; do :; done"]) as process:
+        try:
+            yield
+        finally:
+            process.kill()
 
 
 def _stop(job: "subprocess.Popen[bytes]") -> None:

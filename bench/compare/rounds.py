@@ -2,18 +2,21 @@
 
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import count
 
 from .contenders import Contender
-from .process import Outcome, last_lines, note, run_job
+from .process import Outcome, busy_process, last_lines, note, run_job
 from .results import Results, Sample
 from .rows import STARTUP, Launch, Row
 
 # Open MPI 4.1's mpirun often hangs when its ranks exit at once. So that it still gets a figure,
 # a start-up that fails is given up on early and tried again in the next round.
 STARTUP_TIMEOUT = 2
+RESTARTS_MAX = 10  # of one job in one round, each after the row in which it failed
 
 
 @dataclass(frozen=True)
@@ -61,9 +64,12 @@ def _run_rows(contender: Contender, rows: Sequence[Row],
     launch = rows[0].launch
     program = [str(contender.program), f"--samples={launch.samples}",
                f"--sample-ms={launch.sample_ms}", *(row.name for row in rows)]
+    if launch.beside_busy:
+        program.insert(1, "--no-floor")
     command = (contender.command_across(launch, *program) if launch.hosts
                else contender.command(launch.ranks, *program, fills_cores=launch.fills_cores))
-    outcome = run_job(command, contender.environment, timeout)
+    with busy_process() if launch.beside_busy else nullcontext():
+        outcome = run_job(command, contender.environment, timeout)
     return outcome, list(_parse(contender, rows, outcome.output))
 
 
@@ -76,24 +82,36 @@ def _time_startup(contender: Contender, row: Row) -> tuple[Outcome, list[Sample]
 
 def _culprit(rows: Sequence[Row], samples: Sequence[Sample]) -> Row:
     """The row that a failed job had reached."""
+    counts = Counter(sample.row for sample in samples)
     for row in rows:
         expected = row.launch.samples if row.unit == "ns" else 1
-        if sum(sample.row == row.name for sample in samples) < expected:
+        if counts[row.name] < expected:
             return row
     return rows[-1]
 
 
-def _run(results: Results, contender: Contender, rows: Sequence[Row], timeout: float) -> None:
+def _run(results: Results, contender: Contender, rows: Sequence[Row],
+         timeout: float) -> Sequence[Row]:
+    """Returns the rows that a failed job did not reach, if they are worth another job."""
     if rows[0].name == STARTUP:
         outcome, samples = _time_startup(contender, rows[0])
     else:
         outcome, samples = _run_rows(contender, rows, timeout)
     results.samples += samples
-    if outcome.failure:
-        row = _culprit(rows, samples)
-        results.record_failure(contender.name, row.name, outcome.failure)
-        note(f"{contender.name} {outcome.failure} in {row.name} after {outcome.seconds:.1f} s"
-             f"{last_lines(outcome.errors)}")
+    if not outcome.failure:
+        return []
+    row = _culprit(rows, samples)
+    results.record_failure(contender.name, row.name, outcome.failure)
+    note(f"{contender.name} {outcome.failure} in {row.name} after {outcome.seconds:.1f} s"
+         f"{last_lines(outcome.errors)}")
+    return rows[rows.index(row) + 1:] if samples or outcome.failure == "crashed" else []
+
+
+def _finish(results: Results, contender: Contender, rows: Sequence[Row], timeout: float) -> None:
+    for _ in range(1 + RESTARTS_MAX):
+        rows = _run(results, contender, rows, timeout)
+        if not rows:
+            return
 
 
 def _due(results: Results, contender: Contender, row: Row, number: int) -> bool:
@@ -115,5 +133,5 @@ def measure(results: Results, contenders: Sequence[Contender], rows: Sequence[Ro
         if not any(remaining(other, number) for other in contenders):
             break
         for job in _jobs(remaining(contender, number)):
-            _run(results, contender, job, budget.timeout)
+            _finish(results, contender, job, budget.timeout)
     _show_progress("")

@@ -1,8 +1,8 @@
-"""What is measured, how it is launched, and the figure that nearwire has to reach."""
+"""What is measured, and how it is launched."""
 
 from dataclasses import dataclass
 
-MIB = 1 << 20
+GRID_PREFIX = "grid-"
 STARTUP = "startup-32"
 
 
@@ -16,6 +16,7 @@ class Launch:
     max_rounds: int | None = None  # for rows that are slow, or that hardly vary
     alone: bool = False
     fills_cores: bool = False  # a core for each rank, or else a launcher that knows of the crowd
+    beside_busy: bool = False  # one more process wants a CPU all the time
     hosts: str | None = None  # among the nodes of scripts/nodes
     cluster: tuple[str, ...] = ()  # its options
 
@@ -24,19 +25,17 @@ class Launch:
 class Row:
     name: str
     group: str
-    near: float | None = None  # the required speed-up, also for rows without a placement
-    far: float | None = None
     launch: Launch = Launch()
     unit: str = "ns"
-    ceiling: float | None = None  # a limit on nearwire's own figure
-    rival: str | None = None  # the peer to beat, if not the best one
+    rival: str | None = None  # the peer to compare with, if not the best one
     placed: bool = True  # whether samples come with readings of the floor
 
-    def required(self, placement: str) -> float | None:
-        return {"near": self.near, "any": self.near, "far": self.far}.get(placement)
+    @property
+    def label(self) -> str:
+        return self.name.removeprefix(GRID_PREFIX)
 
 
-CROWDED = Launch(ranks=8, sample_ms=100, max_rounds=3)
+CROWDED = Launch(ranks=8, sample_ms=100, max_rounds=3, fills_cores=True)
 DEEP = Launch(samples=2, max_rounds=6, alone=True)
 AMONG_IDLE = Launch(ranks=66, samples=120, max_rounds=2)
 ACROSS = Launch(hosts="node1,node2", sample_ms=30)
@@ -45,41 +44,39 @@ BESIDE_TCP = Launch(ranks=3, hosts="node1:2,node2", samples=20, max_rounds=4)
 WAITING = Launch(max_rounds=1)
 
 ROWS = (
-    Row("latency-8B", "p2p", 1.3, 1.05),
-    Row("latency-1KiB", "p2p", 1.1, 1.1),
-    Row("latency-16KiB", "p2p", 1.1, 1.1),
-    Row("rate-8B", "p2p", 1.8, 1.5),
-    Row("stream-64KiB", "p2p", 2, 1.1),
-    Row("stream-1MiB", "p2p", 1.2, 1.1),
-    Row("fresh-1MiB", "p2p", 1.05, 4),
-    Row("fresh-32MiB", "p2p", 1, 2),
-    Row("strided-1MiB", "p2p", 1.2, 1.5),
-    Row("match-1024", "p2p", 1.3, 1.1),
-    Row("barrier", "coll", 1.7, 1.15),
-    Row("allreduce-8B", "coll", 2, 1.3),
-    Row("allreduce-1MiB", "coll", 1.1, 1),
-    Row("bcast-1MiB", "coll", 1.3, 4),
-    Row("alltoall-64KiB", "coll", 1.1, 1.1),
-    Row("put-fence-8B", "rma", 1.5, 1.1),
+    Row("latency-8B", "p2p"),
+    Row("latency-1KiB", "p2p"),
+    Row("latency-16KiB", "p2p"),
+    Row("rate-8B", "p2p"),
+    Row("stream-64KiB", "p2p"),
+    Row("stream-1MiB", "p2p"),
+    Row("fresh-1MiB", "p2p"),
+    Row("fresh-32MiB", "p2p"),
+    Row("strided-1MiB", "p2p"),
+    Row("match-1024", "p2p"),
+    Row("barrier", "coll"),
+    Row("allreduce-8B", "coll"),
+    Row("allreduce-1MiB", "coll"),
+    Row("bcast-1MiB", "coll"),
+    Row("alltoall-64KiB", "coll"),
+    Row("put-fence-8B", "rma"),
     Row("alloc-mem-1MiB", "rma"),
-    Row("crowded-halo", "crowded", 1, launch=CROWDED, placed=False),
-    Row("crowded-allreduce", "crowded", 1.5, launch=CROWDED, placed=False),
-    Row("match-10000", "scale", launch=DEEP),
-    Row("pending-2000", "scale", launch=DEEP),
-    Row("pending-20000", "scale", launch=DEEP),
-    Row("pending-200000", "scale", launch=DEEP),
-    Row("latency-among-idle", "scale", launch=AMONG_IDLE),
-    Row("tcp-latency-8B", "nodes", 1, 1, ACROSS),
-    Row("tcp-rate-8B", "nodes", 1.5, 1.5, ACROSS),
-    Row("tcp-stream-1MiB", "nodes", 1, 1, ACROSS),
-    Row("tcp-two-links-1MiB", "nodes", launch=TWO_LINKS, ceiling=MIB * 8 / 450e6 * 1e9,
-        placed=False),
-    Row("latency-beside-tcp", "nodes", launch=BESIDE_TCP),
-    Row("cpu-in-recv", "resources", launch=WAITING, unit="%", ceiling=2, placed=False),
-    Row("cpu-in-wait", "resources", launch=WAITING, unit="%", ceiling=2, placed=False),
-    Row("shared-memory", "resources", launch=Launch(ranks=8, max_rounds=1), unit="B",
-        ceiling=4 * MIB + 256 * 8, placed=False),
-    Row(STARTUP, "resources", 1, launch=Launch(ranks=32, max_rounds=8, alone=True), rival="vader",
+    Row("crowded-halo", "crowded", CROWDED, placed=False),
+    Row("crowded-allreduce", "crowded", CROWDED, placed=False),
+    Row("match-10000", "scale", DEEP),
+    Row("pending-2000", "scale", DEEP),
+    Row("pending-20000", "scale", DEEP),
+    Row("pending-200000", "scale", DEEP),
+    Row("latency-among-idle", "scale", AMONG_IDLE),
+    Row("tcp-latency-8B", "nodes", ACROSS),
+    Row("tcp-rate-8B", "nodes", ACROSS),
+    Row("tcp-stream-1MiB", "nodes", ACROSS),
+    Row("tcp-two-links-1MiB", "nodes", TWO_LINKS, placed=False),
+    Row("latency-beside-tcp", "nodes", BESIDE_TCP),
+    Row("cpu-in-recv", "resources", WAITING, unit="%", placed=False),
+    Row("cpu-in-wait", "resources", WAITING, unit="%", placed=False),
+    Row("shared-memory", "resources", Launch(ranks=8, max_rounds=1), unit="B", placed=False),
+    Row(STARTUP, "resources", Launch(ranks=32, max_rounds=8, alone=True), rival="vader",
         placed=False),
 )
 

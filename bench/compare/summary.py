@@ -1,14 +1,26 @@
-"""Turns samples into one line for each row and placement, and judges it."""
+"""Turns samples into one line for each row and placement, and says who is compared with whom."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from .contenders import NEARWIRE, PEERS
+from .contenders import NEARWIRE, PEERS, hosted_name
 from .placement import TYPICAL_NS, Placements
-from .results import Results
+from .results import Results, Sample
 from .rows import Row
+
+
+@dataclass(frozen=True)
+class Comparison:
+    ours: str
+    host: str | None = None  # the peer to compare with, if not the best one in each line
+
+    def __str__(self) -> str:
+        return f"{self.ours} against {self.host or 'the best peer'}"
+
+
+AGAINST_BEST = Comparison(NEARWIRE)
 
 
 @dataclass(frozen=True)
@@ -16,7 +28,6 @@ class Line:
     row: Row
     placement: str
     values: dict[str, list[float]]  # by contender; only those with samples
-    absent: list[str]  # peers that could have had samples here, but have none
 
     def median(self, contender: str | None) -> float | None:
         values = self.values.get(contender) if contender else None
@@ -27,21 +38,9 @@ class Line:
         peers = [name for name in self.values if name in PEERS and self.row.rival in (None, name)]
         return min(peers, key=lambda name: median(self.values[name])) if peers else None
 
-    @property
-    def speedup(self) -> float | None:
-        ours, theirs = self.median(NEARWIRE), self.median(self.best_peer)
+    def speedup(self, comparison: Comparison = AGAINST_BEST) -> float | None:
+        ours, theirs = self.median(comparison.ours), self.median(comparison.host or self.best_peer)
         return theirs / ours if ours and theirs and self.row.unit == "ns" else None
-
-    @property
-    def required(self) -> float | None:
-        return self.row.required(self.placement)
-
-    @property
-    def met(self) -> bool | None:
-        ours = self.median(NEARWIRE)
-        if self.row.ceiling and ours is not None:
-            return ours <= self.row.ceiling
-        return self.speedup >= self.required if self.speedup and self.required else None
 
 
 @dataclass(frozen=True)
@@ -51,24 +50,35 @@ class Summary:
     floors: dict[str, float]  # by placement
     dropped: int
 
+    @property
+    def comparisons(self) -> list[Comparison]:
+        """Those for which there are figures."""
+        peers = [name for name in self.results.titles if name in PEERS]
+        with_hosts = [Comparison(hosted_name(peer), peer) for peer in peers if len(peers) > 1
+                      or hosted_name(peer) != NEARWIRE]
+        return [comparison for comparison in (AGAINST_BEST, *with_hosts) if self.ranked(comparison)]
+
+    def ranked(self, comparison: Comparison) -> list[tuple[float, Line]]:
+        """The speed-ups, worst first."""
+        return sorted(((speedup, line) for line in self.lines
+                       if (speedup := line.speedup(comparison))), key=lambda pair: pair[0])
+
 
 def summarise(results: Results, rows: Sequence[Row]) -> Summary:
     placements = Placements(results.samples)
+    samples: dict[str, list[Sample]] = defaultdict(list)
+    for sample in results.samples:
+        samples[sample.row].append(sample)
     lines = []
     dropped = 0
     for row in rows:
         values: dict[str | None, dict[str, list[float]]] = defaultdict(dict)
-        for sample in results.samples:
-            if sample.row == row.name:
-                placement = placements.of(sample) if row.placed else "any"
-                values[placement].setdefault(sample.contender, []).append(sample.value)
+        for sample in samples[row.name]:
+            placement = placements.of(sample) if row.placed else "any"
+            values[placement].setdefault(sample.contender, []).append(sample.value)
         dropped += sum(map(len, values[None].values()))
-        peers = [name for name in results.titles
-                 if name in PEERS and not results.failure(name, row.name)
-                 and (not row.launch.hosts or any(name in seen for seen in values.values()))]
-        for name in ("near", "far") if row.placed else ("any",):  # siblings are not judged
-            lines.append(Line(row, name, values[name],
-                              [peer for peer in peers if peer not in values[name]]))
+        lines += [Line(row, name, values[name])
+                  for name in (("near", "far") if row.placed else ("any",))]  # not siblings
     floors = {name: placements.clusters[name].centre
               for name in TYPICAL_NS if name in placements.clusters}
     return Summary(results, lines, floors, dropped)

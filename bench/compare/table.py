@@ -1,12 +1,15 @@
-"""The summary as a table, for a terminal or for Markdown."""
+"""The summary as tables, for a terminal or for Markdown."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import geometric_mean
 
-from .contenders import NEARWIRE
 from .summary import Line, Summary
 
 Cells = Sequence[Sequence[str]]
 
+BEHIND = 0.95  # a speed-up between this and 1 is noise
+WORST_SHOWN = 10
 SCALES = {
     "ns": ((1e9, "s"), (1e6, "ms"), (1e3, "µs"), (1, "ns")),
     "B": ((1 << 20, "MiB"), (1 << 10, "KiB"), (1, "B")),
@@ -27,32 +30,47 @@ def figure(summary: Summary, line: Line, contender: str) -> str:
     return f"{quantity(value, line.row.unit)} ({len(line.values[contender])})"
 
 
-def _requirement(line: Line) -> str:
-    if line.row.ceiling:
-        return f"≤ {quantity(line.row.ceiling, line.row.unit)}"
-    return f"{line.required:g}" if line.required else ""
+def _ratio(value: float | None) -> str:
+    return "" if not value else f"{value:.2f}" if value >= 0.1 else f"{value:.2g}"
 
 
-def _verdict(summary: Summary, line: Line) -> str:
-    if summary.results.failure(NEARWIRE, line.row.name):
-        return "FAILED"
-    if not line.values or (NEARWIRE in summary.results.titles and NEARWIRE not in line.values):
-        return "unmeasured"
-    if line.met is None:
-        return "unmeasured" if line.required and not line.best_peer else ""
-    if not line.met:
-        return "SHORT"
-    return f"met, without {', '.join(line.absent)}" if line.absent else "met"
+def _overall(summary: Summary) -> Cells:
+    table = [["comparison", "cells", "geometric mean", "worst", f"under {BEHIND}", "rows left out"]]
+    timed = {line.row for line in summary.lines if line.row.unit == "ns"}
+    for comparison in summary.comparisons:
+        speedups, lines = zip(*summary.ranked(comparison))
+        table.append([str(comparison), str(len(speedups)), _ratio(geometric_mean(speedups)),
+                      _ratio(speedups[0]), str(sum(speedup < BEHIND for speedup in speedups)),
+                      str(len(timed - {line.row for line in lines}))])
+    return table
 
 
-def cells(summary: Summary) -> Cells:
+def _worst(summary: Summary) -> Cells:
+    table = [["worst cells", "CPUs", "of", "time", "against", "time", "speed-up"]]
+    for comparison in summary.comparisons:
+        for speedup, line in summary.ranked(comparison)[:WORST_SHOWN]:
+            peer = comparison.host or line.best_peer or ""
+            if speedup < 1:
+                table.append([line.row.label, line.placement, comparison.ours,
+                              figure(summary, line, comparison.ours), peer,
+                              figure(summary, line, peer), _ratio(speedup)])
+    return table
+
+
+def headlines(summary: Summary) -> list[Cells]:
+    return [_overall(summary), _worst(summary)]
+
+
+def cells(summary: Summary, lines: Sequence[Line]) -> Cells:
     contenders = summary.results.titles
-    header = ["row", "CPUs", *contenders, "best peer", "speed-up", "required", "verdict"]
+    with_hosts = [comparison for comparison in summary.comparisons if comparison.host]
+    header = ["row", "CPUs", *contenders, "best peer", "speed-up",
+              *(f"under {comparison.host}" for comparison in with_hosts)]
     return [header] + [
-        [line.row.name, line.placement, *(figure(summary, line, name) for name in contenders),
-         line.best_peer or "", f"{line.speedup:.2f}" if line.speedup else "", _requirement(line),
-         _verdict(summary, line)]
-        for line in summary.lines
+        [line.row.label, line.placement, *(figure(summary, line, name) for name in contenders),
+         line.best_peer or "", _ratio(line.speedup()),
+         *(_ratio(line.speedup(comparison)) for comparison in with_hosts)]
+        for line in lines
     ]
 
 
@@ -70,17 +88,31 @@ def notes(summary: Summary) -> list[str]:
     ]
 
 
-def as_text(table: Cells, remarks: Sequence[str]) -> str:
-    """Figures are aligned to the right, and the first and last columns to the left."""
+def _text_lines(table: Cells) -> list[str]:
+    """The first column is aligned to the left, and the others to the right."""
     widths = [max(map(len, column)) for column in zip(*table)]
-    lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:-1], widths[1:]), row[-1]])
-             for row in table]
-    return "".join(f"{line.rstrip()}\n" for line in [*lines, "", *remarks])
+    return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+            for row in table]
 
 
-def as_markdown(table: Cells, remarks: Sequence[str]) -> str:
+def _markdown_lines(table: Cells) -> list[str]:
     header, *body = table
-    rule = ["---", *["--:"] * (len(header) - 2), "---"]
-    lines = ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |"
-             for row in (header, rule, *body)]
-    return "".join(f"{line}\n" for line in [*lines, "", *(f"- {text}" for text in remarks)])
+    return ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |"
+            for row in (header, ["---", *["--:"] * (len(header) - 1)], *body)]
+
+
+@dataclass(frozen=True)
+class Report:
+    tables: Sequence[Cells]  # one that has only its header is left out
+    notes: Sequence[str]
+
+    def _render(self, lines_of: Callable[[Cells], list[str]], bullet: str) -> str:
+        blocks = [lines_of(table) for table in self.tables if len(table) > 1]
+        blocks.append([bullet + text for text in self.notes])
+        return "\n\n".join(map("\n".join, blocks)) + "\n"
+
+    def as_text(self) -> str:
+        return self._render(_text_lines, "")
+
+    def as_markdown(self) -> str:
+        return self._render(_markdown_lines, "- ")
