@@ -102,6 +102,27 @@ contains
         call MPI_Comm_free(copy, error)
     end subroutine
 
+    ! Open MPI's bindings keep the arrays of these in the request.
+    subroutine varying_blocks()
+        integer, asynchronous :: sent(2), received(2), counts(2), starts(2), byte_starts(2)
+        HANDLE(MPI_Datatype), asynchronous :: types(2)
+        HANDLE(MPI_Request) :: request
+        sent = [10 * me, 10 * me + 1]
+        counts = 1
+        starts = [0, 1]
+        byte_starts = starts * storage_size(sent) / 8
+        types = MPI_INTEGER
+        call MPI_Ialltoallv(sent, counts, starts, MPI_INTEGER, received, counts, starts, &
+                            MPI_INTEGER, MPI_COMM_WORLD, request, error)
+        call MPI_Wait(request, MPI_STATUS_IGNORE, error)
+        call check(all(received == [me, 10 + me]) .and. request == MPI_REQUEST_NULL, 'a v call')
+        received = -1
+        call MPI_Ialltoallw(sent, counts, byte_starts, types, received, counts, byte_starts, &
+                            types, MPI_COMM_WORLD, request, error)
+        call MPI_Wait(request, MPI_STATUS_IGNORE, error)
+        call check(all(received == [me, 10 + me]), 'a w call')
+    end subroutine
+
     ! Does not commute.
     subroutine append_digit(left, right, count, datatype)
         integer :: count
@@ -140,6 +161,7 @@ program bindings
     call persistent_requests()
     call matched_probe()
     call reductions_in_place()
+    call varying_blocks()
     call user_operation()
     call MPI_Finalize(error)
     print '(a)', 'passed'

@@ -1,0 +1,75 @@
+/* Handles and objects that end while something still uses them. */
+#include "tests/support/mpi_fixture.h"
+
+static bool has_threads(void)
+{
+    int level = MPI_THREAD_SINGLE;
+    OK(MPI_Query_thread(&level));
+    return level == MPI_THREAD_MULTIPLE;
+}
+
+static MPI_Comm bridge;
+static MPI_Request persistent;
+
+/* The host may give the persistent request the handle that it has just freed. */
+static void wait_beside_new_request(int thread)
+{
+    MPI_Request requests[2];
+    if (thread == 0) {
+        OK(MPI_Irecv(NULL, 0, MPI_BYTE, peer, TAG, comm, &requests[0]));
+        OK(MPI_Irecv(NULL, 0, MPI_BYTE, 0, TAG, bridge, &requests[1]));
+        OK(MPI_Send(NULL, 0, MPI_BYTE, 0, TAG, bridge));
+        OK(MPI_Waitall(2, requests, MPI_STATUSES_IGNORE));
+        CHECK(requests[0] == MPI_REQUEST_NULL && requests[1] == MPI_REQUEST_NULL);
+        return;
+    }
+    stay_away();
+    OK(MPI_Recv_init(NULL, 0, MPI_BYTE, peer, OTHER_TAG, comm, &persistent));
+    OK(MPI_Start(&persistent));
+    OK(MPI_Send(NULL, 0, MPI_BYTE, peer, TAG, comm));
+}
+
+TEST_CASE(a_wait_leaves_another_threads_request_alone, PAIRS)
+{
+    if (!has_threads())
+        return;
+    OK(MPI_Intercomm_create(MPI_COMM_SELF, 0, comm, peer, TAG, &bridge));
+    run_threads(2, wait_beside_new_request);
+    CHECK(is_pending(&persistent));
+    meet();
+    OK(MPI_Send(NULL, 0, MPI_BYTE, peer, OTHER_TAG, comm));
+    OK(MPI_Wait(&persistent, MPI_STATUS_IGNORE));
+    OK(MPI_Request_free(&persistent));
+    OK(MPI_Comm_free(&bridge));
+}
+
+enum {
+    UNUSED_TAG = 32000
+};
+
+static MPI_Request listener;
+
+static int stop_listening(MPI_Comm unused, int key, void *value, void *state)
+{
+    (void)unused, (void)key, (void)value, (void)state;
+    MPI_Status status;
+    OK(MPI_Cancel(&listener));
+    OK(MPI_Wait(&listener, &status));
+    CHECK(was_cancelled(&status));
+    return MPI_SUCCESS;
+}
+
+/* MPICH's MPI_Finalize deletes the attributes of MPI_COMM_WORLD too, while MPI still works. */
+TEST_CASE(a_callback_of_finalize_ends_a_request, EVERYONE)
+{
+#ifdef OPEN_MPI
+    const MPI_Comm last = MPI_COMM_SELF;
+#else
+    const MPI_Comm last = MPI_COMM_WORLD;
+#endif
+    int key = MPI_KEYVAL_INVALID;
+    OK(MPI_Irecv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, UNUSED_TAG, MPI_COMM_WORLD, &listener));
+    OK(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop_listening, &key, NULL));
+    OK(MPI_Comm_set_attr(last, key, NULL));
+    OK(MPI_Comm_free_keyval(&key));
+}
