@@ -22,7 +22,7 @@ static const struct usage {
     unsigned char flags; /* besides NW_COLL_LENIENT */
 } usages[] = {
     [NW_COLL_BARRIER] = {UNUSED, UNUSED, false, 0},
-    [NW_COLL_BCAST] = {UNUSED, WHOLE, true, 0},
+    [NW_COLL_BCAST] = {UNUSED, WHOLE, true, NW_COLL_EXACT},
     [NW_COLL_GATHER] = {WHOLE | NOT_IN_PLACE, BLOCKS | AT_ROOT, true,
                         NW_COLL_VARYING | NW_COLL_IN_PLACE},
     [NW_COLL_SCATTER] = {BLOCKS | AT_ROOT, WHOLE | NOT_IN_PLACE, true,

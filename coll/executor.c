@@ -146,6 +146,17 @@ NW_COLD static nw_result_t report_failure(nw_group_t *group)
     return result;
 }
 
+/* A pipeline has counted its segments in `offset`. */
+NW_COLD static nw_result_t check_bcast_is_whole(const nw_schedule_t *schedule)
+{
+    const nw_collective_t *call = schedule->call;
+    const size_t size = nw_max_size(schedule->stage.offset, schedule->stage.received);
+    if (schedule->hierarchy->rank == call->root || size == call->out.layout.size)
+        return NW_OK;
+    return NW_FAIL(NW_ERR_TRUNCATED, "the root sent %zu bytes where %zu were due", size,
+                   call->out.layout.size);
+}
+
 NW_INLINE nw_result_t end(nw_operation_t *operation)
 {
     nw_group_t *group = operation->wait.group;
@@ -157,6 +168,8 @@ NW_INLINE nw_result_t end(nw_operation_t *operation)
     else if (NW_UNLIKELY(result != NW_OK))
         nw_set_error("rank %d sent %zu bytes, for which this rank has no room",
                      operation->overflow.source, operation->overflow.size);
+    else if (NW_UNLIKELY(operation->schedule.call->flags & NW_COLL_EXACT))
+        result = check_bcast_is_whole(&operation->schedule);
     nw_operation_give_back(operation);
     nw_count_by(&group->running, -1);
     return result;

@@ -1,7 +1,7 @@
 #include "preload/coll.h"
 
 #include "mpi/front_end.h"
-#include "preload/op.h"
+#include "preload/mistakes.h"
 #include "preload/progress.h"
 #include "preload/type.h"
 
@@ -109,6 +109,8 @@ int nw_launch_collective(nw_served_request_t *request, nw_form_t form, MPI_Reque
             result == NW_OK ? nw_collective_prepare(request->comm->inner, &call->collective)
                             : result,
             handle);
+    if (call->collective.kind == NW_COLL_BCAST && nw_is_host_strict())
+        call->collective.flags |= NW_COLL_EXACT;
     result = result == NW_OK ? start(request) : result;
     return is_read_by_fortran(call) ? nw_request_launch_with_stand_in(request, result, handle)
                                     : nw_request_launch(request, result, handle);

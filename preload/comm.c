@@ -3,10 +3,24 @@
 #include "mpi/result.h"
 #include "mpi/trial.h"
 #include "preload/context.h"
+#include "preload/mistakes.h"
+#include "preload/progress.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 nw_served_comms_t nw_served_comms;
+
+/* The versions of MPICH that have a hook report this. Beside requests, a message may still be meant
+ * for one of them. */
+static bool is_left_with_message(const nw_served_comm_t *comm)
+{
+    bool is_found = false;
+    if (nw_served_comms.is_open && !nw_host.has_threads && comm->holders == 1 &&
+        nw_progress_state.has_hook && nw_is_host_strict())
+        nw_iprobe(comm->inner, NW_ANY_SOURCE, NW_ANY_TAG, &is_found, NULL);
+    return is_found;
+}
 
 /* An attribute tells of the end of every communicator, before its handle can be used again. */
 static int on_free(MPI_Comm handle, int key, void *record, void *unused)
@@ -14,9 +28,13 @@ static int on_free(MPI_Comm handle, int key, void *record, void *unused)
     (void)key, (void)unused;
     nw_served_comm_t *comm = record;
     nw_handle_remove(&nw_served_comms.map, handle);
+    const bool is_mistake = is_left_with_message(comm);
+    if (is_mistake)
+        fputs("nearwire: a communicator is being freed with a message that was not received\n",
+              stderr);
     comm->handle = MPI_COMM_NULL;
     nw_comm_release(comm);
-    return MPI_SUCCESS;
+    return is_mistake ? MPI_ERR_OTHER : MPI_SUCCESS;
 }
 
 void nw_comms_open(void)

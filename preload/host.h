@@ -24,7 +24,8 @@ typedef struct nw_host_state {
     void *library;
     bool has_threads; /* MPI_THREAD_MULTIPLE */
     int highest_tag;
-    MPI_Comm self; /* a duplicate that returns its errors */
+    MPI_Comm self;              /* a duplicate that returns its errors */
+    pthread_mutex_t self_mutex; /* its collectives must not overlap */
 } nw_host_state_t;
 
 #pragma GCC visibility push(hidden)

@@ -1,6 +1,4 @@
 /* MPI's operations, for mpi/operation.c. */
-#include "preload/op.h"
-
 #include "mpi/front_end.h"
 #include "preload/type.h"
 
@@ -41,30 +39,18 @@ inline bool nw_mpi_find_kernel(MPI_Datatype datatype, MPI_Op op, nw_reduction_t 
     return true;
 }
 
-/* Collectives on one communicator must not overlap, and no callback takes this. */
-static pthread_mutex_t self_mutex = PTHREAD_MUTEX_INITIALIZER;
-
 static bool does_host_accept(MPI_Op op, MPI_Datatype datatype, nw_type_record_t *record)
 {
     const unsigned bit = 1U << number_of(op);
     alignas(max_align_t) char operands[2][8 * sizeof(max_align_t)] = {0};
-    nw_guard(&self_mutex);
+    nw_guard(&nw_host.self_mutex);
     if (!(record->host_ops & bit) &&
         nw_pmpi.Allreduce(operands[0], operands[1], 1, datatype, op, nw_host.self) == MPI_SUCCESS)
         record->host_ops |= bit << AGREED;
     record->host_ops |= bit;
     const bool does_accept = record->host_ops & bit << AGREED;
-    nw_unguard(&self_mutex);
+    nw_unguard(&nw_host.self_mutex);
     return does_accept;
-}
-
-bool nw_does_host_refuse_aliases(void)
-{
-    int value = 0;
-    nw_guard(&self_mutex);
-    const int error = nw_pmpi.Scan(&value, &value, 1, MPI_INT, MPI_SUM, nw_host.self);
-    nw_unguard(&self_mutex);
-    return error != MPI_SUCCESS;
 }
 
 /* A predefined operation on a derived type is for the host to judge. */

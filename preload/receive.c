@@ -25,8 +25,11 @@ NW_OUT_OF_LINE static int receive_and_wait(nw_served_comm_t *comm, nw_checked_t 
     nw_result_t result = nw_start_receive(&request);
     if (request.inner)
         result = nw_wait(&request.inner, &request.outcome);
+    const int mistake =
+        request.held_type && result == NW_OK ? nw_request_check_elements(&request) : MPI_SUCCESS;
     nw_request_drop_buffer(&request);
-    return nw_report(comm, result, &request.outcome, status);
+    const int error = nw_report(comm, result, &request.outcome, status);
+    return mistake ? nw_raise(comm->handle, mistake) : error;
 }
 
 inline int nw_serve_recv(nw_served_comm_t *comm, nw_transfer_t transfer, MPI_Status *status)

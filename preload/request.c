@@ -1,7 +1,9 @@
 #include "preload/request.h"
 
 #include "mpi/front_end.h"
+#include "preload/mistakes.h"
 #include "preload/progress.h"
+#include "preload/type.h"
 
 #include <stdlib.h>
 
@@ -121,8 +123,19 @@ void nw_request_abandon(nw_served_request_t *request)
 void nw_request_set_buffer(nw_served_request_t *request, nw_mpi_buffer_t buffer)
 {
     request->layout = nw_mpi_layout(buffer, &request->walker);
-    if (request->layout.kind == NW_LAYOUT_CUSTOM)
+    if (request->layout.kind != NW_LAYOUT_CONTIGUOUS)
         nw_mpi_hold_type(request->held_type = buffer.type, true);
+}
+
+int nw_request_check_elements(const nw_served_request_t *request)
+{
+    const nw_type_record_t *const record = request->held_type->owner;
+    const MPI_Datatype handle = record->handle;
+    const size_t size = request->outcome.size;
+    return size % record->type->size != 0 && handle != MPI_DATATYPE_NULL && nw_is_host_strict() &&
+                   nw_ends_within_element(handle, size)
+               ? MPI_ERR_TYPE
+               : MPI_SUCCESS;
 }
 
 inline int nw_request_launch(nw_served_request_t *request, nw_result_t result, MPI_Request *handle)

@@ -101,8 +101,11 @@ nw_served_request_t *nw_request_new(nw_served_comm_t *comm);
 nw_served_request_t *nw_request_new_with(nw_served_comm_t *comm, const nw_request_ops_t *ops,
                                          size_t size);
 
-/* Sets `layout`, and keeps the type for as long as that needs it. */
+/* Sets `layout`, and keeps a type with gaps. */
 void nw_request_set_buffer(nw_served_request_t *request, nw_mpi_buffer_t buffer);
+
+/* The error of a complete request that has a type with gaps, and has not failed otherwise. */
+int nw_request_check_elements(const nw_served_request_t *request);
 
 /* For a request on the stack, which is not recycled. */
 void nw_request_drop_buffer(const nw_served_request_t *request);

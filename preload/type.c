@@ -49,6 +49,7 @@ static int on_free(MPI_Datatype handle, int unused_key, void *record, void *unus
 {
     (void)unused_key, (void)unused;
     nw_handle_remove(&other_types, handle);
+    ((nw_type_record_t *)record)->handle = MPI_DATATYPE_NULL;
     release(record);
     return MPI_SUCCESS;
 }
@@ -85,7 +86,8 @@ static nw_type_record_t *compile(MPI_Datatype handle)
         free(record);
         return NULL;
     }
-    *record = (nw_type_record_t){.type = type, .holders = 1, .is_named = is_named(handle)};
+    *record = (nw_type_record_t){
+        .type = type, .handle = handle, .holders = 1, .is_named = is_named(handle)};
     type->owner = record;
     return record;
 }

@@ -10,7 +10,8 @@
 /* A compiled type's `owner`. */
 typedef struct nw_type_record {
     nw_mpi_type_t *type;
-    atomic_int holders; /* the handle, and requests */
+    _Atomic(MPI_Datatype) handle; /* MPI_DATATYPE_NULL once the program has freed it */
+    atomic_int holders;           /* the handle, and requests */
     bool is_named;
     nw_type_t element;
     unsigned own_ops;  /* bits of the nw_op_t that nearwire's kernels do on `element` */

@@ -55,7 +55,9 @@ NW_INLINE int finish(nw_completion_t how, nw_served_request_t *request, MPI_Requ
                      MPI_Status *status, MPI_Comm *culprit)
 {
     nw_set_status(status, &request->outcome);
-    const int error = nw_mpi_result(request->outcome.result);
+    const int error = NW_UNLIKELY(request->held_type) && request->outcome.result == NW_OK
+                          ? nw_request_check_elements(request)
+                          : nw_mpi_result(request->outcome.result);
     if (NW_UNLIKELY(error != MPI_SUCCESS))
         *culprit = request->comm->handle;
     if (request->is_persistent && !request->is_active)

@@ -79,6 +79,8 @@ typedef enum nw_coll_kind {
 /* Neighbours come in pairs, below and above in one dimension. What is sent downward arrives from
  * above, even where the two are one rank. */
 #define NW_COLL_CARTESIAN 16u
+/* In a broadcast, a rank that gets less than its size also gets NW_ERR_TRUNCATED. */
+#define NW_COLL_EXACT 32u
 
 /* A custom layout needs both of its functions. */
 typedef struct nw_coll_buffer {

@@ -263,3 +263,18 @@ TEST_CASE(a_cancelled_call_fails_on_a_rank_that_comes_later, PAIRS)
         nw_comm_free(group);
     tear_down(&exercise);
 }
+
+TEST_CASE(an_exact_broadcast_notices_a_short_root, EVERYONE)
+{
+    static const size_t sizes[] = {8, 1 << 20, (1 << 20) + 8};
+    for (size_t i = 0; i < 2 * NW_COUNT_OF(sizes); i++) {
+        const size_t lacking = i % 2 * 8;
+        const size_t size = sizes[i / 2] + (me == 0 ? 0 : lacking);
+        void *data = new_blank(size);
+        const nw_collective_t bcast = {.kind = NW_COLL_BCAST,
+                                       .flags = NW_COLL_EXACT,
+                                       .out.layout = nw_layout_contiguous(data, size)};
+        CHECK_EQ(nw_collective_run(comm, &bcast), me > 0 && lacking ? NW_ERR_TRUNCATED : NW_OK);
+        free(data);
+    }
+}

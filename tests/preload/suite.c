@@ -41,10 +41,11 @@ static void expect_carried(outcome_t job, int ranks, uint64_t bytes)
     ck_assert_uint_gt(stat_of(job, 0, "coll"), 0);
 }
 
-/* Cases that ask for what only Open MPI does. The others refuse aliased buffers, and their
- * MPI_Waitall goes on after a failure. The preload does as its host. */
+/* Cases that ask for what only Open MPI does. The others refuse aliased buffers or a message left
+ * behind, and their MPI_Waitall goes on after a failure. The preload does as its host. */
 #define UNLESS_OPEN_MPI "echo $HOST_MPI | grep -q ^openmpi || echo"
 #define ALIASED "^one_buffer_may_be_passed_twice"
+#define LEFT_BEHIND "^a_message_left_on_a_freed_communicator_never_matches"
 #define ENDS_EARLY "^a_failure_ends_the_wait_for_earlier_requests"
 /* It takes Open MPI's order of querying, where the standard allows MPI_ERR_PENDING too. */
 #define QUERIED_ONCE "^a_generalized_request_that_fails_is_queried_once"
@@ -68,7 +69,7 @@ static const struct {
     {"openmpi5", "THREADS=1", 3, "./reference --scale 100 ^alone " FEW_COMMUNICATORS, 1 << 20},
     {EACH_ABI, "", 3, "./communicators --scale 30", 10000},
     {EACH_ABI, "", 2, "./collectives", 100000},
-    {EACH_ABI, "", 2, "./habits $(" UNLESS_OPEN_MPI " " ALIASED ")", 100000},
+    {EACH_ABI, "", 2, "./habits $(" UNLESS_OPEN_MPI " " ALIASED " " LEFT_BEHIND ")", 100000},
     {EACH_ABI, "", 2, "./failures " QUERIED_ONCE " $(" UNLESS_OPEN_MPI " " ENDS_EARLY ")", 0},
     {"mpich4", "", 2, "./reductions", 0},
 };
@@ -156,6 +157,21 @@ START_TEST(a_profiler_sees_each_call_once)
 }
 END_TEST
 
+/* What each host does by itself, where it does not crash. */
+START_TEST(mistakes_are_reported_as_by_the_host)
+{
+    const char *const by_mpich = host_is_among("openmpi5") ? "let through" : "reported";
+    char expected[256];
+    snprintf(expected, sizeof expected,
+             "a message left: %s\npart of a type: let through\npart of an element: %s\n"
+             "a whole broadcast: let through\na short broadcast: %s\n",
+             host_is_among("mpich5") ? "reported" : "let through", by_mpich, by_mpich);
+    const outcome_t job = launch("", 2, "./mistakes");
+    expect_success(job);
+    ck_assert_str_eq(job.out, expected);
+}
+END_TEST
+
 START_TEST(a_fatal_error_ends_the_job)
 {
     const outcome_t job = launch("", 2, "./ring truncate");
@@ -222,6 +238,8 @@ Suite *make_suite(void)
         if (is_chosen(jobs[i].hosts))
             tcase_add_loop_test(tests, every_case_passes_and_nearwire_carries_it, i, i + 1);
     tcase_add_test(tests, a_fatal_error_ends_the_job);
+    if (host_is_among("impi mpich5 openmpi5"))
+        tcase_add_test(tests, mistakes_are_reported_as_by_the_host);
 
     tests = add_case(suite, "languages");
     for (int i = 0; i < (int)NW_COUNT_OF(languages); i++)

@@ -149,7 +149,7 @@ static const struct {
     const char *program;
     int cases;
 } minimums[] = {
-    {"collectives/collectives", 22},
+    {"collectives/collectives", 23},
     {"conformance/conformance", 65},
     {"datatypes/datatype_compiler", 7},
     {"mpi/collectives", 2},
