@@ -198,7 +198,7 @@ RANK_BODY(print_distance_and_cache)
     size_t share = 1;
     while (!nw_topology_fills_cache(share << 20))
         share++;
-    printf("%s, %zu MiB\n", peer->ops->is_far(peer) ? "far" : "near", share);
+    printf("%s, %zu MiB\n", peer->ops->is_far(peer, 0) ? "far" : "near", share);
     REQUIRE_OK(nw_finalize());
 }
 
