@@ -144,6 +144,12 @@ bool nw_backoff_yield_at_once(nw_backoff_t *backoff)
     return true;
 }
 
+void nw_backoff_give_way(void)
+{
+    if (is_node_crowded && nw_backoff_is_crowded())
+        yield_in_crowd();
+}
+
 void nw_backoff_poll_succeeded(void)
 {
     history.failed_polls = 0;

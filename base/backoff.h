@@ -14,7 +14,8 @@
 #include <stdint.h>
 
 enum {
-    NW_SPINS_WITHOUT_PAUSE = 128
+    NW_SPINS_WITHOUT_PAUSE = 128,
+    NW_MOVES_BETWEEN_YIELDS = 16,
 };
 
 /* Zero at the start of a wait, and whenever something has moved. */
@@ -38,6 +39,17 @@ void nw_backoff_set_node_crowded(bool is_crowded);
 
 /* Whether this thread has lately had to share its CPU. */
 bool nw_backoff_has_met_crowd(uint64_t now);
+
+void nw_backoff_give_way(void);
+
+/* After something has moved in a wait, for that many times. In a crowd, other ranks' messages must
+ * not keep the CPU from the one that is awaited. */
+NW_INLINE void nw_backoff_restart(nw_backoff_t *backoff, uint32_t moves)
+{
+    *backoff = (nw_backoff_t){0};
+    if (NW_UNLIKELY(moves % NW_MOVES_BETWEEN_YIELDS == 0))
+        nw_backoff_give_way();
+}
 
 /* Returns false when it is time to yield. A pause leaves the core to its other hardware thread, but
  * delays the next poll, so an answer that comes at once is awaited without. */

@@ -59,9 +59,9 @@ NW_INLINE void nw_progress_loop(nw_condition_fn *condition, void *context, bool 
     nw_backoff_t backoff = {0};
     nw_waiter_t waiter;
     waiter.is_listed = false;
-    while (!condition(context)) {
+    for (uint32_t moves = 0; !condition(context);) {
         if (nw_progress_step(backoff.spins))
-            backoff = (nw_backoff_t){0};
+            nw_backoff_restart(&backoff, ++moves);
         else if (NW_UNLIKELY(!nw_backoff_spin(&backoff)))
             nw_progress_rest(&backoff, &waiter, condition, context, watches_memory);
     }

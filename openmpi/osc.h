@@ -92,6 +92,17 @@ struct nw_osc_transfer {
 int nw_osc_transfer(nw_osc_transfer_t *transfer, const nw_ompi_buffer_t *in,
                     const nw_ompi_buffer_t *out);
 
+/* The bytes from the lowest of a buffer that is not empty to its highest, gaps included. */
+typedef struct nw_osc_span {
+    ptrdiff_t low;
+    size_t size;
+} nw_osc_span_t;
+
+nw_osc_span_t nw_osc_span(nw_ompi_buffer_t buffer);
+
+/* Whether the pieces of its first `size` bytes cost more to visit than to pack and unpack. */
+bool nw_osc_has_short_pieces(nw_ompi_buffer_t data, size_t size);
+
 /* Checks all that the target's datatype spans. *place is where its address is mapped, or NULL. */
 nw_result_t nw_osc_reach(const nw_osc_target_t *target, void **place);
 

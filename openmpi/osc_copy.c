@@ -1,6 +1,15 @@
 /* MPI_Put and MPI_Get. */
 #include "openmpi/osc.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    BOUNCE_SIZE = 8 << 10,
+    LONG_BLOCK = 64,
+    MOST_SPAN_PER_BYTE = 16,
+};
+
 static nw_result_t copy_piece(const nw_osc_transfer_t *transfer, size_t offset, size_t done,
                               size_t size)
 {
@@ -9,16 +18,64 @@ static nw_result_t copy_piece(const nw_osc_transfer_t *transfer, size_t offset, 
                         : nw_get(win, transfer->target.rank, offset, transfer->out + done, size);
 }
 
-/* One pass is enough if the target is mapped and either side has no gaps. */
-static bool copy_in_one_pass(nw_ompi_buffer_t to, nw_ompi_buffer_t from)
+/* For two buffers with the same long blocks at a stride. Returns false if they are not that. */
+static bool copy_block_by_block(nw_mpi_buffer_t target, nw_mpi_buffer_t source)
+{
+    nw_mpi_walker_t unused;
+    nw_layout_t to = nw_mpi_layout(target, &unused);
+    nw_layout_t from = nw_mpi_layout(source, &unused);
+    if (to.kind != NW_LAYOUT_STRIDED || from.kind != NW_LAYOUT_STRIDED || to.block != from.block ||
+        to.block < LONG_BLOCK)
+        return false;
+    while (from.size > 0) {
+        const struct iovec block = nw_mpi_take_block(&from);
+        memmove(nw_mpi_take_block(&to).iov_base, block.iov_base, block.iov_len);
+    }
+    return true;
+}
+
+/* With gaps on both sides, the data passes through a buffer that stays in the L1 cache. */
+static void copy_mapped(nw_ompi_buffer_t to, nw_ompi_buffer_t from)
 {
     const size_t size = nw_ompi_size(from);
-    if (nw_ompi_is_contiguous(to))
-        nw_mpi_pack(nw_ompi_compiled(from), 0, nw_ompi_first_byte(to), size);
-    else if (nw_ompi_is_contiguous(from))
-        nw_mpi_unpack(nw_ompi_compiled(to), 0, nw_ompi_first_byte(from), size);
-    else
+    const nw_mpi_buffer_t source = nw_ompi_compiled(from);
+    const nw_mpi_buffer_t target = nw_ompi_compiled(to);
+    if (nw_ompi_is_contiguous(to)) {
+        nw_mpi_pack(source, 0, nw_ompi_first_byte(to), size);
+    } else if (nw_ompi_is_contiguous(from)) {
+        nw_mpi_unpack(target, 0, nw_ompi_first_byte(from), size);
+    } else if (!copy_block_by_block(target, source)) {
+        _Alignas(64) char bounce[BOUNCE_SIZE];
+        for (size_t done = 0; done < size; done += sizeof bounce) {
+            const size_t piece = size - done < sizeof bounce ? size - done : sizeof bounce;
+            nw_mpi_pack(source, done, bounce, piece);
+            nw_mpi_unpack(target, done, bounce, piece);
+        }
+    }
+}
+
+/* A system call for each piece costs more than reading the gaps between them too, unless those are
+ * wide. Returns false if it has done nothing. */
+static bool get_with_gaps_included(nw_ompi_buffer_t own, const nw_osc_target_t *target,
+                                   nw_result_t *result)
+{
+    const nw_osc_span_t span = nw_osc_span(target->data);
+    const size_t size = nw_ompi_size(target->data);
+    if (target->window->w_flavor != MPI_WIN_FLAVOR_CREATE || size == 0 ||
+        span.size / MOST_SPAN_PER_BYTE > size || !nw_osc_has_short_pieces(target->data, size))
         return false;
+    char *const copy = malloc(span.size);
+    if (!copy)
+        return false;
+    nw_win_t *win = nw_osc_win(target->window);
+    *result =
+        nw_get(win, target->rank, target->data.address + (uintptr_t)span.low, copy, span.size);
+    const nw_result_t flushed = nw_win_flush_local(win, target->rank);
+    *result = *result == NW_OK ? flushed : *result;
+    if (*result == NW_OK)
+        copy_mapped(own, nw_ompi_buffer(nw_mpi_at((uintptr_t)copy, -span.low), target->data.count,
+                                        target->data.datatype));
+    free(copy);
     return true;
 }
 
@@ -49,13 +106,17 @@ __attribute__((noinline)) static int copy_with_gaps(const nw_ompi_buffer_t *own,
     if (!nw_ompi_prepare(*own) || !nw_ompi_prepare(target->data))
         return MPI_ERR_NO_MEM;
     void *place = NULL;
-    const nw_result_t result = nw_osc_reach(target, &place);
+    nw_result_t result = nw_osc_reach(target, &place);
     if (result != NW_OK)
         return nw_osc_result(result);
     const nw_ompi_buffer_t mapped =
         nw_ompi_buffer(place, target->data.count, target->data.datatype);
-    if (place && (is_put ? copy_in_one_pass(mapped, *own) : copy_in_one_pass(*own, mapped)))
+    if (place) {
+        copy_mapped(is_put ? mapped : *own, is_put ? *own : mapped);
         return MPI_SUCCESS;
+    }
+    if (!is_put && get_with_gaps_included(*own, target, &result))
+        return nw_osc_result(result);
     nw_osc_transfer_t transfer = {.target = *target, .access = copy_piece};
     return nw_osc_transfer(&transfer, is_put ? own : NULL, is_put ? NULL : own);
 }

@@ -6,34 +6,53 @@
 typedef struct cursor {
     const nw_osc_transfer_t *transfer;
     size_t done;
+    size_t offset; /* of the piece that is growing */
+    size_t size;
     nw_result_t result;
 } cursor_t;
+
+nw_osc_span_t nw_osc_span(nw_ompi_buffer_t buffer)
+{
+    const opal_datatype_t *type = &buffer.datatype->super;
+    const ptrdiff_t last = (ptrdiff_t)(buffer.count - 1) * (type->ub - type->lb);
+    const ptrdiff_t low = type->true_lb + (last < 0 ? last : 0);
+    return (nw_osc_span_t){low, (size_t)(type->true_ub + (last < 0 ? 0 : last) - low)};
+}
 
 /* The gaps of a datatype need not be attached to a dynamic window. */
 nw_result_t nw_osc_reach(const nw_osc_target_t *target, void **place)
 {
-    const opal_datatype_t *type = &target->data.datatype->super;
     nw_win_t *win = nw_osc_win(target->window);
     if (nw_ompi_size(target->data) == 0 || target->window->w_flavor == MPI_WIN_FLAVOR_DYNAMIC)
         return nw_win_reach(win, target->rank, 0, 0, place);
-    const ptrdiff_t last = (ptrdiff_t)(target->data.count - 1) * (type->ub - type->lb);
-    const ptrdiff_t low = type->true_lb + (last < 0 ? last : 0);
-    const ptrdiff_t high = type->true_ub + (last < 0 ? 0 : last);
+    const nw_osc_span_t span = nw_osc_span(target->data);
     const nw_result_t result = nw_win_reach(
-        win, target->rank, target->data.address + (uintptr_t)low, (size_t)(high - low), place);
+        win, target->rank, target->data.address + (uintptr_t)span.low, span.size, place);
     if (*place)
-        *place = nw_mpi_at((uintptr_t)*place, -low);
+        *place = nw_mpi_at((uintptr_t)*place, -span.low);
     return result;
 }
 
+static void access_piece(cursor_t *cursor)
+{
+    if (cursor->size > 0 && cursor->result == NW_OK)
+        cursor->result =
+            cursor->transfer->access(cursor->transfer, cursor->offset, cursor->done, cursor->size);
+    cursor->done += cursor->size;
+    cursor->size = 0;
+}
+
+/* Blocks that touch, as the end of one struct and the start of the next may, make one piece. */
 static void visit(void *context, const nw_layout_t *run)
 {
     cursor_t *cursor = context;
     for (nw_layout_t rest = *run; rest.size > 0 && cursor->result == NW_OK;) {
         const struct iovec block = nw_mpi_take_block(&rest);
-        cursor->result = cursor->transfer->access(cursor->transfer, (uintptr_t)block.iov_base,
-                                                  cursor->done, block.iov_len);
-        cursor->done += block.iov_len;
+        if ((uintptr_t)block.iov_base != cursor->offset + cursor->size) {
+            access_piece(cursor);
+            cursor->offset = (uintptr_t)block.iov_base;
+        }
+        cursor->size += block.iov_len;
     }
 }
 
@@ -43,8 +62,8 @@ static void count_piece(void *count, const nw_layout_t *run)
     *(size_t *)count += run->kind == NW_LAYOUT_STRIDED && run->size > run->block ? 2 : 1;
 }
 
-/* Judged by the first. Below this size a piece costs more to visit than to pack and unpack. */
-static bool has_short_pieces(nw_ompi_buffer_t data, size_t size)
+/* Judged by the first. */
+bool nw_osc_has_short_pieces(nw_ompi_buffer_t data, size_t size)
 {
     enum {
         SHORT_PIECE = 256
@@ -59,11 +78,12 @@ static bool has_short_pieces(nw_ompi_buffer_t data, size_t size)
 static nw_result_t access_target(const nw_osc_transfer_t *transfer, void *place, size_t size)
 {
     const nw_ompi_buffer_t data = transfer->target.data;
-    if (place && transfer->access_all && has_short_pieces(data, size))
+    if (place && transfer->access_all && nw_osc_has_short_pieces(data, size))
         return transfer->access_all(transfer, nw_ompi_buffer(place, data.count, data.datatype),
                                     size);
-    cursor_t cursor = {transfer, 0, NW_OK};
+    cursor_t cursor = {.transfer = transfer};
     nw_mpi_visit(nw_ompi_compiled(data), size, visit, &cursor);
+    access_piece(&cursor);
     return cursor.result;
 }
 

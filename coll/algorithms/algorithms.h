@@ -24,7 +24,7 @@ nw_algorithm_fn nw_allgather_pipeline;
 nw_algorithm_fn nw_alltoall_direct, nw_alltoall_in_place, nw_alltoall_bruck, nw_neighbor_exchange;
 
 /* reduce.c */
-nw_algorithm_fn nw_barrier_tree, nw_reduce_tree, nw_allreduce_tree;
+nw_algorithm_fn nw_barrier_tree, nw_reduce_tree, nw_allreduce_tree, nw_reduce_scatter_tree;
 
 /* slices.c */
 nw_algorithm_fn nw_reduce_slices, nw_allreduce_slices, nw_reduce_scatter_slices;

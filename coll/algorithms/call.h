@@ -82,4 +82,12 @@ NW_INLINE size_t nw_element_size(const nw_collective_t *call)
                                     : nw_type_size(call->reduction.type);
 }
 
+NW_INLINE size_t nw_total_size(const nw_coll_buffer_t *buffer, int block_count)
+{
+    size_t total = buffer->blocks ? 0 : buffer->layout.size;
+    for (int i = 0; buffer->blocks && i < block_count; i++)
+        total += buffer->blocks[i].size;
+    return total;
+}
+
 #endif

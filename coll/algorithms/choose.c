@@ -18,6 +18,7 @@ enum {
     REDUCED_IN_SERIES = 128 << 10,
     /* Ranks that take turns on a CPU gain nothing from sharing work, and pay for each message. */
     LARGEST_CROWDED_REDUCTION_BY_TREE = 256 << 10,
+    LARGEST_CROWDED_SCATTER_FROM_TREE = 128 << 10,
 };
 
 size_t nw_call_size(const nw_collective_t *call, int rank, int size)
@@ -63,12 +64,8 @@ static bool gathers_by_tree(const nw_hierarchy_t *hierarchy, const nw_collective
 
 static bool allgathers_by_tree(const nw_hierarchy_t *hierarchy, const nw_collective_t *call)
 {
-    if (hierarchy->size <= NW_MOST_EQUALS)
-        return false;
-    size_t total = 0;
-    for (int rank = 0; rank < hierarchy->size && total <= LARGEST_ALLGATHER_BY_TREE; rank++)
-        total += nw_block(&call->out, hierarchy->size, rank).size;
-    return total <= LARGEST_ALLGATHER_BY_TREE;
+    return hierarchy->size > NW_MOST_EQUALS &&
+           nw_total_size(&call->out, hierarchy->size) <= LARGEST_ALLGATHER_BY_TREE;
 }
 
 static nw_algorithm_fn *alltoall_for(const nw_hierarchy_t *hierarchy, const nw_collective_t *call)
@@ -90,6 +87,12 @@ static bool reduces_by_tree(const nw_hierarchy_t *hierarchy, const nw_collective
     return (hierarchy->is_crowded ? size <= LARGEST_CROWDED_REDUCTION_BY_TREE
                                   : size <= in_series && size * operands <= in_series) ||
            hierarchy->size == 1 || size == nw_element_size(call);
+}
+
+static bool scatters_from_tree(const nw_hierarchy_t *hierarchy, const nw_collective_t *call)
+{
+    return hierarchy->is_crowded && hierarchy->size > NW_MOST_EQUALS &&
+           nw_total_size(&call->in, hierarchy->size) <= LARGEST_CROWDED_SCATTER_FROM_TREE;
 }
 
 static bool scans_by_doubling(const nw_hierarchy_t *hierarchy, const nw_collective_t *call)
@@ -121,7 +124,8 @@ nw_algorithm_fn *nw_algorithm_for(const nw_hierarchy_t *hierarchy, const nw_coll
         return reduces_by_tree(hierarchy, call, ALLREDUCED_IN_SERIES) ? nw_allreduce_tree
                                                                       : nw_allreduce_slices;
     case NW_COLL_REDUCE_SCATTER:
-        return nw_reduce_scatter_slices;
+        return scatters_from_tree(hierarchy, call) ? nw_reduce_scatter_tree
+                                                   : nw_reduce_scatter_slices;
     case NW_COLL_SCAN:
     case NW_COLL_EXSCAN:
         return scans_by_doubling(hierarchy, call) ? nw_scan_doubling : nw_scan_chain;

@@ -68,6 +68,39 @@ NW_SHORT_CALLS void nw_allreduce_tree(nw_schedule_t *schedule)
     reduce_segment(schedule, NW_NO_ROOT, NW_LONG_SEGMENT);
 }
 
+/* A reduce of all blocks to rank 0, which then sends each its own. */
+void nw_reduce_scatter_tree(nw_schedule_t *schedule)
+{
+    const nw_collective_t *call = schedule->call;
+    const int size = schedule->hierarchy->size;
+    const nw_tree_t tree = nw_tree_of(schedule->hierarchy, 0);
+    const nw_span_t own = nw_plan_scratch(schedule, nw_total_size(&call->in, size));
+    const nw_span_t sum = nw_plan_scratch(schedule, own.size);
+    const nw_span_t out = nw_whole(&call->out.layout);
+    schedule->stage.is_last = true;
+    if (own.size == 0)
+        return;
+    const int pieces = call->in.blocks ? size : 1;
+    for (size_t offset = 0, rank = 0; rank < (size_t)pieces; rank++) {
+        const nw_span_t block = nw_block(&call->in, pieces, (int)rank);
+        nw_plan_copy(schedule, block, nw_part(own, offset, block.size));
+        offset += block.size;
+    }
+    reduce_up(schedule, &tree, own, sum);
+    if (tree.parent >= 0) {
+        if (out.size > 0)
+            nw_plan_receive(schedule, 0, out);
+        return;
+    }
+    nw_plan_copy(schedule, nw_part(sum, 0, out.size), out);
+    for (size_t offset = out.size, rank = 1; rank < (size_t)size; rank++) {
+        const nw_span_t block = nw_part(sum, offset, nw_block(&call->in, size, (int)rank).size);
+        if (block.size > 0)
+            nw_plan_send(schedule, (int)rank, block);
+        offset += block.size;
+    }
+}
+
 static void hear_from_parts(nw_schedule_t *schedule, int level, nw_span_t nothing)
 {
     const nw_level_t *group = &schedule->hierarchy->levels[level];
