@@ -18,7 +18,7 @@ enum {
     REDUCED_IN_SERIES = 128 << 10,
     /* Ranks that take turns on a CPU gain nothing from sharing work, and pay for each message. */
     LARGEST_CROWDED_REDUCTION_BY_TREE = 256 << 10,
-    LARGEST_CROWDED_SCATTER_FROM_TREE = 128 << 10,
+    LARGEST_CROWDED_SCATTER_FROM_TREE = 512 << 10,
 };
 
 size_t nw_call_size(const nw_collective_t *call, int rank, int size)
