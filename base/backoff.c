@@ -20,7 +20,7 @@ enum {
 
 /* Waking up takes tens of microseconds, which this long a wait makes negligible. */
 static const uint64_t time_before_sleep = 10 * NW_MILLISECOND;
-static const uint64_t time_before_sleep_on_crowded_node = 100 * NW_MICROSECOND;
+static const uint64_t time_before_sleep_on_crowded_node = 4 * NW_MILLISECOND;
 /* A busy process keeps the CPU for its slice, even from a thread that has been woken. */
 static const uint64_t time_before_sleep_beside_busy = 500 * NW_MICROSECOND;
 static const uint64_t slow_yield = NW_MILLISECOND;
