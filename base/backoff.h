@@ -15,6 +15,8 @@
 
 enum {
     NW_SPINS_WITHOUT_PAUSE = 128,
+    /* In a crowd, a rank on another CPU is often about to answer when this one's turn has come. */
+    NW_SPINS_AFTER_A_YIELD = 16,
     NW_MOVES_BETWEEN_YIELDS = 16,
 };
 
@@ -57,7 +59,8 @@ NW_INLINE bool nw_backoff_spin(nw_backoff_t *backoff)
 {
     if (backoff->spins >= NW_SPINS_WITHOUT_PAUSE)
         nw_cpu_pause();
-    return backoff->spins++ < atomic_load_explicit(&nw_backoff_spin_limit, memory_order_relaxed);
+    return backoff->spins++ < atomic_load_explicit(&nw_backoff_spin_limit, memory_order_relaxed) ||
+           (backoff->yields > 0 && backoff->spins <= NW_SPINS_AFTER_A_YIELD);
 }
 
 /* On a crowded node most waits end after one yield, which this makes with no other work. Returns

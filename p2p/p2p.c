@@ -1,6 +1,7 @@
 #include "p2p/p2p.h"
 
 #include "base/error.h"
+#include "p2p/core/arrival.h"
 #include "p2p/matching/context.h"
 #include "p2p/matching/match.h"
 #include "p2p/matching/unexpected.h"
@@ -85,6 +86,7 @@ void nw_p2p_close(void)
         nw_tuner_destroy(&peer->tuner);
     }
     nw_contexts_close();
+    nw_messages_close();
     nw_requests_close();
     nw_table_destroy(&nw_p2p()->matching.posted);
     nw_table_destroy(&nw_p2p()->matching.unexpected);

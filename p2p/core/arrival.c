@@ -6,9 +6,44 @@
 
 #include <stdlib.h>
 
+/* Senders that run ahead leave more records at once than malloc keeps at hand. */
+enum {
+    SMALL_ROOM = 64,
+    MOST_SPARES = 4096,
+};
+
+static nw_message_t *take_spare(void)
+{
+    nw_list_t *const spare = nw_p2p()->spare_messages;
+    if (!spare)
+        return NULL;
+    nw_p2p()->spare_messages = spare->next;
+    nw_p2p()->spare_message_count--;
+    return NW_CONTAINER_OF(spare, nw_message_t, link);
+}
+
+void nw_messages_close(void)
+{
+    for (nw_message_t *spare = NULL; (spare = take_spare());)
+        free(spare);
+}
+
+static void give_back(nw_message_t *message)
+{
+    if (!message->is_small || nw_p2p()->spare_message_count == MOST_SPARES) {
+        free(message);
+        return;
+    }
+    message->link.next = nw_p2p()->spare_messages;
+    nw_p2p()->spare_messages = &message->link;
+    nw_p2p()->spare_message_count++;
+}
+
 nw_message_t *nw_message_new(nw_peer_t *peer, nw_envelope_t envelope, size_t size, size_t room)
 {
-    nw_message_t *message = malloc(sizeof *message + room);
+    nw_message_t *message = room <= SMALL_ROOM ? take_spare() : NULL;
+    if (!message)
+        message = malloc(sizeof *message + nw_max_size(room, SMALL_ROOM));
     if (!message) {
         if (!nw_p2p()->flow.has_warned)
             nw_warn("rank %d has no memory for a message from rank %d, and waits for some; lower "
@@ -24,6 +59,7 @@ nw_message_t *nw_message_new(nw_peer_t *peer, nw_envelope_t envelope, size_t siz
     message->place = NW_PAYLOAD_INLINE;
     message->senders_result = NW_ERR_PEER_GONE;
     message->owes_fin = false;
+    message->is_small = room <= SMALL_ROOM;
     nw_list_init(&message->link);
     nw_list_init(&message->reply_link);
     return message;
@@ -47,5 +83,5 @@ void nw_message_finish(nw_message_t *message)
         return;
     }
     nw_list_remove(&message->reply_link);
-    free(message);
+    give_back(message);
 }

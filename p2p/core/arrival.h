@@ -13,4 +13,7 @@ void nw_message_match(nw_message_t *message, nw_request_t *request);
 /* Sends the FIN, if the sender is waiting for one, and frees the message. */
 void nw_message_finish(nw_message_t *message);
 
+/* After the last message has been finished. */
+void nw_messages_close(void);
+
 #endif

@@ -55,6 +55,8 @@ typedef struct nw_area {
 typedef struct nw_p2p {
     nw_list_t *spare_requests;
     struct nw_request_batch *request_batches;
+    nw_list_t *spare_messages;
+    size_t spare_message_count;
     int death_count;
     _Atomic(int) backlogged_peers; /* those with sends that are waiting for room */
     nw_flow_t flow;
