@@ -20,6 +20,21 @@ START_TEST(the_api_reference_has_a_heading_for_every_exported_function)
 }
 END_TEST
 
+/* An anchor is its heading in lower case, with hyphens for spaces and no other punctuation. */
+START_TEST(every_link_leads_to_a_page_and_a_heading)
+{
+    const outcome_t broken =
+        run_shell("cd $SOURCE && for page in *.md docs/*.md; do "
+                  "grep -o ']([^):]*)' $page | tr -d ']()' | while IFS='#' read -r file anchor; do "
+                  "target=$(dirname $page)/${file:-${page##*/}}; echo >>$SCRATCH/links; "
+                  "[ -e $target ] && { [ -z \"$anchor\" ] || sed -n 's/^#\\+ //p' $target | "
+                  "tr 'A-Z ' a-z- | tr -cd 'a-z0-9_\\n-' | grep -qx -- $anchor; } || "
+                  "echo $page: $file#$anchor; done; done; test $(wc -l <$SCRATCH/links) -gt 50");
+    expect_success(broken);
+    ck_assert_str_eq(broken.out, "");
+}
+END_TEST
+
 static const char *render(const char *page)
 {
     const outcome_t text = run_shell("groff -man -ww -Tascii -P-cbou $BUILD/man1/%s.1", page);
@@ -79,6 +94,7 @@ Suite *make_suite(void)
     tcase_set_tags(tests, "heavy"); /* a sanitized build has no man pages */
     tcase_add_test(tests, the_api_reference_is_current);
     tcase_add_test(tests, the_api_reference_has_a_heading_for_every_exported_function);
+    tcase_add_test(tests, every_link_leads_to_a_page_and_a_heading);
     tcase_add_test(tests, the_man_pages_have_every_command_and_setting);
     tcase_add_loop_test(tests, bash_completes_commands_and_options, 0, NW_COUNT_OF(completions));
     Suite *suite = suite_create("manual");

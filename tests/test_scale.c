@@ -176,11 +176,12 @@ static void restore_time(void)
     fake.yield_time = 0;
 }
 
-START_TEST(on_a_crowded_node_a_wait_never_spins_and_soon_sleeps)
+START_TEST(on_a_crowded_node_a_wait_yields_first_and_soon_sleeps)
 {
     nw_backoff_set_node_crowded(true);
     for (int wait = 1; wait <= 10; wait++) {
-        ck_assert_int_eq(wait_for(NW_SECOND), 0);
+        ck_assert(!nw_backoff_spin(&(nw_backoff_t){0}));
+        ck_assert_int_le(wait_for(NW_SECOND), 4 * NW_SPINS_AFTER_A_YIELD);
         ck_assert_int_eq(fake.yields, 4 * wait);
         ck_assert(nw_backoff_has_met_crowd(fake.now + NW_SECOND));
     }
@@ -237,7 +238,7 @@ Suite *make_suite(void)
     suite_add_tcase(suite, all);
     TCase *yields = tcase_create("yields");
     tcase_add_checked_fixture(yields, let_yields_take_a_time_slice, restore_time);
-    tcase_add_test(yields, on_a_crowded_node_a_wait_never_spins_and_soon_sleeps);
+    tcase_add_test(yields, on_a_crowded_node_a_wait_yields_first_and_soon_sleeps);
     tcase_add_test(yields, a_poll_yields_only_after_several_failures_in_a_row);
     tcase_add_loop_test(yields, a_busy_process_is_given_few_time_slices, 0, 2);
     suite_add_tcase(suite, yields);
