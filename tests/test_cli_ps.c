@@ -415,7 +415,7 @@ static void block(int rank, const char *call, nw_pending_kind_t kind, int peer, 
                      .comm_count = 1,
                      .comms = {{1, 0, MANY, "MPI_COMM_WORLD"}}},
     };
-    strcpy(many[rank].snapshot.mpi_call, call);
+    snprintf(many[rank].snapshot.mpi_call, sizeof many[rank].snapshot.mpi_call, "%s", call);
     nw_rank_set_add(&many[rank].snapshot.needed, peer);
 }
 

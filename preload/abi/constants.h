@@ -50,6 +50,7 @@
 #define MPI_DISTRIBUTE_NONE NW_BY_ABI(123, 2, 16)
 #define MPI_DISTRIBUTE_DFLT_DARG NW_BY_ABI(-49767, -1, 19)
 
+// NOLINTNEXTLINE(performance-no-int-to-ptr): the ABIs say so
 #define MPI_IN_PLACE NW_BY_ABI((void *)-1, (void *)1, (void *)1)
 #define MPI_STATUS_IGNORE NW_BY_ABI((MPI_Status *)1, (MPI_Status *)0, (MPI_Status *)0)
 #define MPI_STATUSES_IGNORE MPI_STATUS_IGNORE

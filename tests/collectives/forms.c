@@ -180,7 +180,7 @@ TEST_CASE(every_kind_is_under_way_at_once, EVERYONE)
     for (unsigned size = 0; size < NW_COUNT_OF(blocks); size++) {
         for (int kind = 0; kind < KINDS; kind++)
             set_up(&exercises[kind], kind, blocks[size], size + 1);
-        run_together(exercises, size * 5 * me);
+        run_together(exercises, (int)size * 5 * me);
         for (int kind = 0; kind < KINDS; kind++)
             tear_down(&exercises[kind]);
     }

@@ -256,6 +256,7 @@ Suite *make_suite(void)
         tcase_add_test(tests, a_rank_without_the_preload_is_an_error_and_no_hang);
 
     tcase_add_test(add_case(suite, "differential"), random_programs_end_as_on_stock_open_mpi);
-    tcase_add_test(add_case(suite, "nodes"), a_node_is_served_within_a_job_on_two);
+    if (!host_is_among("mpich")) /* Debian's has only UCX, and by itself hangs between nodes */
+        tcase_add_test(add_case(suite, "nodes"), a_node_is_served_within_a_job_on_two);
     return suite;
 }
