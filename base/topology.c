@@ -94,9 +94,12 @@ bool nw_topology_adopt_shared(const char *path, uintptr_t address, size_t size)
 /* Asks sysfs, so that ranks on a machine with one node never pay for loading hwloc. */
 static bool has_several_nodes(void)
 {
+    static atomic_bool has_one;
     char nodes[64];
-    return strpbrk(nw_file_read_line("/sys/devices/system/node", "online", nodes, sizeof nodes),
-                   ",-");
+    if (!has_one)
+        has_one = !strpbrk(
+            nw_file_read_line("/sys/devices/system/node", "online", nodes, sizeof nodes), ",-");
+    return !has_one;
 }
 
 void nw_topology_bind_memory(void *start, size_t size)

@@ -263,8 +263,8 @@ static nw_result_t combine_all_but_last(nw_ompi_buffer_t *in, nw_osc_target_t *t
     return result;
 }
 
-static int update(nw_ompi_buffer_t in, const nw_ompi_buffer_t *out, nw_osc_target_t target,
-                  ompi_op_t *op)
+static int update_any(nw_ompi_buffer_t in, const nw_ompi_buffer_t *out, nw_osc_target_t target,
+                      ompi_op_t *op)
 {
     operation_t operation = {0};
     const int result = nw_ompi_size(target.data) > 0
@@ -286,6 +286,36 @@ static int update(nw_ompi_buffer_t in, const nw_ompi_buffer_t *out, nw_osc_targe
                                   .access_all = operation.element ? NULL : update_scattered,
                                   .context = &operation};
     return nw_osc_transfer(&transfer, op == MPI_NO_OP ? NULL : &in, out);
+}
+
+/* Whether the type is predefined, and nearwire has the arithmetic. */
+static bool is_native(const ompi_datatype_t *datatype, const ompi_op_t *mpi_op, nw_type_t *type,
+                      nw_op_t *op)
+{
+    *op = mpi_op == MPI_REPLACE ? NW_REPLACE : NW_NO_OP;
+    return mpi_op == MPI_REPLACE || mpi_op == MPI_NO_OP
+               ? nw_mpi_element_type(datatype, type)
+               : nw_mpi_reduction(datatype, mpi_op, type, op);
+}
+
+static bool are_alike(nw_ompi_buffer_t a, nw_ompi_buffer_t b)
+{
+    return a.datatype == b.datatype && a.count == b.count;
+}
+
+/* Most updates are of plain arrays, which need no walk. */
+__attribute__((always_inline)) static inline int
+update(nw_ompi_buffer_t in, const nw_ompi_buffer_t *out, nw_osc_target_t target, ompi_op_t *mpi_op)
+{
+    nw_type_t type = NW_UINT8;
+    nw_op_t op = NW_NO_OP;
+    if ((mpi_op != MPI_NO_OP && !are_alike(in, target.data)) ||
+        (out && !are_alike(*out, target.data)) || target.data.count == 0 ||
+        !is_native(target.data.datatype, mpi_op, &type, &op))
+        return update_any(in, out, target, mpi_op);
+    return nw_osc_result(nw_accumulate(
+        nw_osc_win(target.window), target.rank, target.data.address, nw_mpi_at(in.address, 0),
+        out ? nw_mpi_at(out->address, 0) : NULL, target.data.count, type, op));
 }
 
 static int accumulate(const void *data, int count, ompi_datatype_t *datatype, int rank,
@@ -331,10 +361,8 @@ static int fetch_and_op(const void *data, void *result, ompi_datatype_t *datatyp
                         ptrdiff_t displacement, ompi_op_t *mpi_op, ompi_win_t *window)
 {
     nw_type_t type = NW_UINT8;
-    nw_op_t op = mpi_op == MPI_REPLACE ? NW_REPLACE : NW_NO_OP;
-    if (!(mpi_op == MPI_REPLACE || mpi_op == MPI_NO_OP
-              ? nw_mpi_element_type(datatype, &type)
-              : nw_mpi_reduction(datatype, mpi_op, &type, &op)))
+    nw_op_t op = NW_NO_OP;
+    if (!is_native(datatype, mpi_op, &type, &op))
         return get_accumulate(data, 1, datatype, result, 1, datatype, rank, displacement, 1,
                               datatype, mpi_op, window);
     const size_t offset = nw_osc_target(window, rank, displacement, 1, datatype).data.address;

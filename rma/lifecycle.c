@@ -65,7 +65,8 @@ void nw_region_destroy(nw_region_t *region)
     disconnect(region);
     nw_engine_unlock();
     nw_region_unmap(region);
-    free(region->attached);
+    for (int rank = 0; rank < region->size; rank++)
+        free(region->members[rank].attached.items);
     free(region);
 }
 

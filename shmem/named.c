@@ -105,13 +105,18 @@ static nw_result_t create(nw_segment_t *segment, const char *directory)
 {
     if (is_posix(segment))
         directory = NW_SHM_DIRECTORY;
-    sweep(directory);
+    /* A full directory takes long to read, so a job's later segments leave that out. */
+    static _Thread_local char last_used[NW_SEGMENT_NAME_MAX];
+    if (strcmp(last_used, directory) != 0)
+        sweep(directory);
     for (int attempt = 0; attempt < NW_CREATE_ATTEMPTS; attempt++) {
         const nw_result_t result = create_file(segment, directory);
         if (result != NW_OK)
             return result;
-        if (lock_before_sweep(segment->fd))
+        if (lock_before_sweep(segment->fd)) {
+            snprintf(last_used, sizeof last_used, "%s", directory);
             return nw_segment_file_initialize(segment);
+        }
         nw_segment_unlink(segment);
         nw_segment_seal(segment);
     }

@@ -2,8 +2,13 @@
 #include "base/compiler.h"
 #include "tests/support/stats.h"
 
+#include <nearwire/coll.h>
+#include <nearwire/rma.h>
+
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define ONE_SIDED "$BUILD/tests/one_sided/one_sided"
 
@@ -61,6 +66,45 @@ START_TEST(a_failed_comparison_makes_no_write)
 }
 END_TEST
 
+/* Rank 1 is stopped while rank 0 reads, so a command would never be answered. */
+RANK_BODY(read_ranges_of_a_stopped_rank)
+{
+    static int64_t words[400];
+    struct {
+        size_t start;
+        pid_t pid;
+    } target = {(size_t)words, getpid()};
+    nw_win_t *win = NULL;
+    REQUIRE_OK(nw_init());
+    REQUIRE_OK(nw_win_create(nw_world(), &(nw_win_options_t){.kind = NW_WIN_DYNAMIC}, &win));
+    REQUIRE_OK(nw_win_lock_all(win, NW_LOCK_UNCHECKED));
+    const bool is_origin = nw_rank(nw_world()) == 0;
+    for (size_t end = 200; end <= NW_COUNT_OF(words); end += 200) {
+        for (size_t i = end - 200; i < end && !is_origin; i += 2) {
+            words[i] = (int64_t)i + 1;
+            REQUIRE_OK(nw_win_attach(win, &words[i], sizeof *words));
+        }
+        REQUIRE_OK(nw_bcast(nw_world(), 1, &target, sizeof target));
+        REQUIRE(!is_origin || kill(target.pid, SIGSTOP) == 0);
+        for (size_t i = 0; i < end && is_origin; i += 2) {
+            REQUIRE_OK(nw_get(win, 1, target.start + i * sizeof *words, words, sizeof *words));
+            REQUIRE_OK(nw_win_flush(win, 1));
+            REQUIRE(words[0] == (int64_t)i + 1);
+        }
+        REQUIRE(!is_origin || kill(target.pid, SIGCONT) == 0);
+        REQUIRE_OK(nw_barrier(nw_world()));
+    }
+    REQUIRE_OK(nw_win_unlock_all(win));
+    REQUIRE_OK(nw_win_free(win));
+    REQUIRE_OK(nw_finalize());
+}
+
+START_TEST(any_number_of_ranges_are_reached_without_their_owner)
+{
+    expect_success(run_job(2, "read_ranges_of_a_stopped_rank", ""));
+}
+END_TEST
+
 START_TEST(the_example_runs)
 {
     const outcome_t job = run_shell("nearwire run -n %d $BUILD/examples/histogram", 1 + 3 * _i);
@@ -76,6 +120,7 @@ Suite *make_suite(void)
     tcase_add_loop_test(cases, the_api_keeps_its_promises, 0, NW_COUNT_OF(jobs));
     tcase_add_test(cases, a_local_target_is_reached_without_commands);
     tcase_add_test(cases, a_failed_comparison_makes_no_write);
+    tcase_add_test(cases, any_number_of_ranges_are_reached_without_their_owner);
     tcase_add_loop_test(cases, the_example_runs, 0, 2);
     suite_add_tcase(suite, cases);
     return suite;

@@ -103,6 +103,7 @@ RANK_BODY(take_turns_on_one_cpu)
     REQUIRE_OK(nw_init());
     static char data[1 << 20];
     const int other = 1 - nw_engine.rank;
+    nw_topology_set_cache_share(sizeof data);
     for (int turn = 0; turn < 200; turn++) {
         const size_t size = turn < 190 ? 16 << 10 : sizeof data;
         if (turn % 2 == nw_engine.rank)
@@ -113,10 +114,16 @@ RANK_BODY(take_turns_on_one_cpu)
                 2 * NW_SM_CROWDED_LAP);
     }
     REQUIRE(nw_engine.stats.transfers[NW_STRATEGY_PULL] == 5);
+
+    nw_topology_set_cache_share(16 * sizeof data);
+    REQUIRE_OK(nw_barrier(nw_world()));
+    REQUIRE_OK(other ? nw_send(nw_world(), other, 0, data, sizeof data)
+                     : nw_recv(nw_world(), other, 0, data, sizeof data, NULL));
+    REQUIRE(nw_engine.stats.transfers[NW_STRATEGY_PULL] == 5);
     REQUIRE_OK(nw_finalize());
 }
 
-START_TEST(crowded_ranks_stage_in_little_memory_and_pull_large_messages)
+START_TEST(crowded_ranks_stage_only_what_stays_in_cache)
 {
     cpu_set_t one;
     int cpu = 0;
@@ -233,7 +240,7 @@ Suite *make_suite(void)
     TCase *all = tcase_create("scale");
     tcase_add_test(all, a_halo_has_a_ring_for_each_neighbour_and_a_gather_has_no_more);
     tcase_add_test(all, waiting_for_a_late_rank_interrupts_no_other);
-    tcase_add_test(all, crowded_ranks_stage_in_little_memory_and_pull_large_messages);
+    tcase_add_test(all, crowded_ranks_stage_only_what_stays_in_cache);
     tcase_add_test(all, a_spinning_wait_pauses_unless_it_is_short);
     suite_add_tcase(suite, all);
     TCase *yields = tcase_create("yields");

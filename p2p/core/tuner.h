@@ -37,7 +37,8 @@ typedef enum nw_reach {
 typedef enum nw_traffic {
     NW_TRAFFIC_SINGLE,
     NW_TRAFFIC_BURST,
-    /* Some go the other way. A strategy could win by starving those, so none is tried. */
+    /* Some go the other way, or the node is crowded. A strategy could win by starving the others,
+     * so none is tried. */
     NW_TRAFFIC_EXCHANGE,
 } nw_traffic_t;
 

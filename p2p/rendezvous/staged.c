@@ -7,6 +7,9 @@ enum {
     TAKEOVER_PIECE = 256 << 10
 };
 
+/* The sender has to wait for its turn on a CPU. */
+static const uint64_t patience_in_a_crowd = 500 * NW_MICROSECOND;
+
 void nw_staged_start(nw_message_t *message)
 {
     nw_transfers_t *transfers = &message->peer->transfers;
@@ -83,7 +86,8 @@ static bool has_lost_patience(nw_transfers_t *transfers)
     const uint64_t now = nw_clock_now();
     if (transfers->silent_since == 0)
         transfers->silent_since = now;
-    return now - transfers->silent_since > NW_TRANSFER_PATIENCE;
+    return now - transfers->silent_since >
+           (nw_backoff_is_crowded() ? patience_in_a_crowd : NW_TRANSFER_PATIENCE);
 }
 
 static void take_over(nw_message_t *message)

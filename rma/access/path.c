@@ -21,13 +21,12 @@ static nw_result_t find_own_range(const nw_region_t *region, size_t address, siz
 static bool suits_transport(const nw_region_t *region, const nw_path_t *path, size_t size,
                             bool is_update)
 {
-    const nw_member_t *target = path->target;
+    nw_member_t *target = path->target;
     if (target->completion.is_busy || !nw_neighbour_of(target->peer) ||
         (is_update && !target->part.control))
         return false;
     if (region->kind == NW_WIN_DYNAMIC)
-        return target->part.control &&
-               nw_attached_is_published(target->part.control, path->address, size);
+        return target->part.control && nw_attached_is_known(target, path->address, size);
     return region->kind == NW_WIN_OWN;
 }
 

@@ -1,3 +1,5 @@
+/* A local origin checks an access against its own copy of the target's ranges, which it reads again
+ * when they have changed. So the target need not take part, however many it has. */
 #include "rma/region/attached.h"
 
 #include "base/error.h"
@@ -5,12 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-static size_t count_up_to(const nw_region_t *region, uintptr_t address)
+static size_t count_up_to(const nw_attached_list_t *ranges, uintptr_t address)
 {
     size_t low = 0;
-    for (size_t high = region->attached_count; low < high;) {
+    for (size_t high = ranges->count; low < high;) {
         const size_t middle = low + (high - low) / 2;
-        if ((uintptr_t)region->attached[middle].base <= address)
+        if ((uintptr_t)ranges->items[middle].base <= address)
             low = middle + 1;
         else
             high = middle;
@@ -19,101 +21,115 @@ static size_t count_up_to(const nw_region_t *region, uintptr_t address)
 }
 
 /* The highest end of the first `count` ranges. */
-static uintptr_t reach_of(const nw_region_t *region, size_t count)
+static uintptr_t reach_of(const nw_attached_list_t *ranges, size_t count)
 {
-    return count > 0 ? region->attached[count - 1].reach : 0;
+    return count > 0 ? ranges->items[count - 1].reach : 0;
 }
 
-static void update_reaches(nw_region_t *region, size_t first)
+static void update_reaches(nw_attached_list_t *ranges, size_t first)
 {
-    for (size_t i = first; i < region->attached_count; i++) {
-        nw_attached_t *range = &region->attached[i];
+    for (size_t i = first; i < ranges->count; i++) {
+        nw_attached_t *range = &ranges->items[i];
         const uintptr_t end = range->size > 0 ? (uintptr_t)range->base + range->size : 0;
-        range->reach = nw_max_size(end, reach_of(region, i));
+        range->reach = nw_max_size(end, reach_of(ranges, i));
     }
 }
 
 /* A range may run on into the ranges that follow without a gap. */
+static bool covers(const nw_attached_list_t *ranges, uint64_t address, size_t size)
+{
+    const size_t count = count_up_to(ranges, address);
+    if (count == 0 || address + size < address)
+        return false;
+    for (size_t next = count; reach_of(ranges, next) < address + size; next++)
+        if (next == ranges->count || (uintptr_t)ranges->items[next].base > reach_of(ranges, next))
+            return false;
+    return true;
+}
+
 char *nw_attached_find(const nw_region_t *region, uint64_t address, size_t size)
 {
-    const size_t count = count_up_to(region, address);
-    if (count == 0 || address + size < address)
+    if (!covers(&region->members[region->rank].attached, address, size))
         return NULL;
-    for (size_t next = count; reach_of(region, next) < address + size; next++)
-        if (next == region->attached_count ||
-            (uintptr_t)region->attached[next].base > reach_of(region, next))
-            return NULL;
     return (char *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr): the origin sent it
 }
 
-/* The owner changes a base only while its size is 0. */
-bool nw_attached_is_published(const nw_control_t *control, uint64_t address, size_t size)
+static bool refresh_copy(nw_member_t *member)
 {
-    for (size_t i = 0; i < NW_PUBLISHED_RANGES; i++) {
-        const uint64_t room = control->attached[i].size;
-        const uint64_t within = address - control->attached[i].base;
-        if (within < room && size <= room - within && control->attached[i].size == room)
-            return true;
+    const nw_control_t *control = member->part.control;
+    nw_attached_list_t *copy = &member->attached;
+    const uint64_t version = control->attached.version;
+    if (version == copy->version)
+        return true;
+    const size_t count = control->attached.count;
+    nw_attached_t *items = version % 2 == 0 && count > 0 ? malloc(count * sizeof *items) : NULL;
+    nw_btl_endpoint_t *endpoint = member->peer->endpoint;
+    const bool has_read = items && endpoint->ops->read(endpoint, items, control->attached.address,
+                                                       count * sizeof *items);
+    atomic_thread_fence(memory_order_acquire); /* the items are read before the version */
+    if (!has_read || control->attached.version != version) {
+        free(items);
+        return false;
     }
-    return false;
+    free(copy->items);
+    *copy = (nw_attached_list_t){items, count, version};
+    return true;
 }
 
-static void unpublish(nw_control_t *control, const nw_attached_t *range)
+bool nw_attached_is_known(nw_member_t *member, uint64_t address, size_t size)
 {
-    for (size_t i = 0; i < NW_PUBLISHED_RANGES; i++) {
-        if (control->attached[i].base == (uintptr_t)range->base &&
-            control->attached[i].size == range->size) {
-            control->attached[i].size = 0;
-            return;
-        }
-    }
+    nw_engine_lock();
+    const bool is_known = refresh_copy(member) && covers(&member->attached, address, size);
+    nw_engine_unlock();
+    return is_known;
 }
 
-static void publish(nw_control_t *control, const char *base, size_t size)
+static nw_attached_list_t *begin_change(nw_region_t *region)
 {
-    for (size_t i = 0; i < NW_PUBLISHED_RANGES; i++) {
-        if (control->attached[i].size == 0) {
-            control->attached[i].base = (uintptr_t)base;
-            control->attached[i].size = size;
-            return;
-        }
-    }
+    nw_engine_lock();
+    region->control->attached.version++;
+    atomic_thread_fence(memory_order_release); /* the version is odd before an item changes */
+    return &region->members[region->rank].attached;
 }
 
-static bool overlaps(const nw_region_t *region, uintptr_t address, size_t size)
+static void end_change(const nw_region_t *region, const nw_attached_list_t *ranges)
 {
-    return size > 0 && reach_of(region, count_up_to(region, address + size - 1)) > address;
+    region->control->attached.address = (uintptr_t)ranges->items;
+    region->control->attached.count = ranges->count;
+    region->control->attached.version++;
+    nw_engine_unlock();
 }
 
-static nw_result_t insert(nw_region_t *region, char *base, size_t size)
+static bool overlaps(const nw_attached_list_t *ranges, uintptr_t address, size_t size)
 {
-    const size_t index = count_up_to(region, (uintptr_t)base);
-    if (!region->has_loose_ranges && overlaps(region, (uintptr_t)base, size))
+    return size > 0 && reach_of(ranges, count_up_to(ranges, address + size - 1)) > address;
+}
+
+static nw_result_t insert(nw_attached_list_t *ranges, char *base, size_t size, bool may_overlap)
+{
+    const size_t index = count_up_to(ranges, (uintptr_t)base);
+    if (!may_overlap && overlaps(ranges, (uintptr_t)base, size))
         return NW_FAIL(NW_ERR_RANGE, "the %zu bytes at %p overlap memory that is attached already",
                        size, (void *)base);
-    nw_attached_t *ranges =
-        realloc(region->attached, (region->attached_count + 1) * sizeof *ranges);
-    if (!ranges)
+    nw_attached_t *items = realloc(ranges->items, (ranges->count + 1) * sizeof *items);
+    if (!items)
         return NW_FAIL(NW_ERR_NO_MEMORY, "no memory to attach another range");
-    memmove(&ranges[index + 1], &ranges[index],
-            (region->attached_count++ - index) * sizeof *ranges);
-    ranges[index] = (nw_attached_t){.base = base, .size = size};
-    region->attached = ranges;
-    update_reaches(region, index);
-    publish(region->control, base, size);
+    memmove(&items[index + 1], &items[index], (ranges->count++ - index) * sizeof *items);
+    items[index] = (nw_attached_t){.base = base, .size = size};
+    ranges->items = items;
+    update_reaches(ranges, index);
     return NW_OK;
 }
 
 /* Of the ranges that start at one address, the last to come goes first. */
-static nw_result_t take_out(nw_region_t *region, const char *base)
+static nw_result_t take_out(nw_attached_list_t *ranges, const char *base)
 {
-    const size_t next = count_up_to(region, (uintptr_t)base);
-    if (next == 0 || region->attached[next - 1].base != base)
+    const size_t next = count_up_to(ranges, (uintptr_t)base);
+    if (next == 0 || ranges->items[next - 1].base != base)
         return NW_FAIL(NW_ERR_RANGE, "no attached range starts at %p", (const void *)base);
-    unpublish(region->control, &region->attached[next - 1]);
-    memmove(&region->attached[next - 1], &region->attached[next],
-            (region->attached_count-- - next) * sizeof *region->attached);
-    update_reaches(region, next - 1);
+    memmove(&ranges->items[next - 1], &ranges->items[next],
+            (ranges->count-- - next) * sizeof *ranges->items);
+    update_reaches(ranges, next - 1);
     return NW_OK;
 }
 
@@ -121,16 +137,16 @@ nw_result_t nw_attached_add(nw_region_t *region, void *base, size_t size)
 {
     if ((!base && size > 0) || size > UINTPTR_MAX - (uintptr_t)base)
         return NW_FAIL(NW_ERR_ARGUMENT, "there cannot be %zu bytes at %p", size, base);
-    nw_engine_lock();
-    const nw_result_t result = insert(region, base, size);
-    nw_engine_unlock();
+    nw_attached_list_t *ranges = begin_change(region);
+    const nw_result_t result = insert(ranges, base, size, region->has_loose_ranges);
+    end_change(region, ranges);
     return result;
 }
 
 nw_result_t nw_attached_remove(nw_region_t *region, const void *base)
 {
-    nw_engine_lock();
-    const nw_result_t result = take_out(region, base);
-    nw_engine_unlock();
+    nw_attached_list_t *ranges = begin_change(region);
+    const nw_result_t result = take_out(ranges, base);
+    end_change(region, ranges);
     return result;
 }

@@ -10,7 +10,7 @@ nw_result_t nw_attached_remove(nw_region_t *region, const void *base);
 /* Needs the engine's lock. NULL unless all of the range is attached to this rank's part. */
 char *nw_attached_find(const nw_region_t *region, uint64_t address, size_t size);
 
-/* Whether a control block vouches for the range. It has room for only some of the ranges. */
-bool nw_attached_is_published(const nw_control_t *control, uint64_t address, size_t size);
+/* Whether a local member has attached all of the range. False also if that cannot be seen now. */
+bool nw_attached_is_known(nw_member_t *member, uint64_t address, size_t size);
 
 #endif

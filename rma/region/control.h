@@ -8,9 +8,8 @@
 
 enum {
     /* Names the layout below, which is a wire format. */
-    NW_CONTROL_VERSION = 0x524d0006,
+    NW_CONTROL_VERSION = 0x524d0007,
     NW_BARRIER_ROUNDS = 31,
-    NW_PUBLISHED_RANGES = 64,
 };
 
 /* A word with one writer. Counts never wrap or restart, so epochs cannot overwrite each other. */
@@ -37,10 +36,12 @@ typedef struct nw_control {
         _Atomic(uint32_t) tickets;
         atomic_bool is_broken;
     } lock;
-    alignas(NW_LINE_PAIR) struct {
-        _Atomic(uint64_t) base;
-        _Atomic(uint64_t) size;
-    } attached[NW_PUBLISHED_RANGES];
+    /* Where the owner keeps its attached ranges, under a sequence lock. */
+    struct {
+        alignas(NW_LINE_PAIR) _Atomic(uint64_t) version; /* odd while they change */
+        _Atomic(uint64_t) address;
+        _Atomic(uint64_t) count;
+    } attached;
     nw_barrier_round_t rounds[NW_BARRIER_ROUNDS];
     nw_pair_signals_t pairs[];
 } nw_control_t;

@@ -66,6 +66,19 @@ typedef struct nw_lock_pair {
     nw_list_t link;
 } nw_lock_pair_t;
 
+/* A range of a dynamic region. */
+typedef struct nw_attached {
+    char *base;
+    size_t size;
+    uintptr_t reach; /* the highest end of this range and those before it, less the empty ones */
+} nw_attached_t;
+
+typedef struct nw_attached_list {
+    nw_attached_t *items; /* in the order of their addresses */
+    size_t count;
+    uint64_t version; /* of a copy: the owner's when it was made */
+} nw_attached_list_t;
+
 typedef struct nw_member {
     nw_part_t part;
     nw_peer_t *peer;
@@ -77,14 +90,8 @@ typedef struct nw_member {
     nw_completion_t completion;
     nw_served_t served;
     nw_lock_pair_t lock;
+    nw_attached_list_t attached; /* this rank's own, or a copy of a local member's */
 } nw_member_t;
-
-/* A range of a dynamic region. */
-typedef struct nw_attached {
-    char *base;
-    size_t size;
-    uintptr_t reach; /* the highest end of this range and those before it, less the empty ones */
-} nw_attached_t;
 
 typedef struct nw_region {
     int rank;
@@ -108,8 +115,6 @@ typedef struct nw_region {
 
     /* Under the engine's lock. */
     nw_list_t link;
-    nw_attached_t *attached; /* in the order of their addresses */
-    size_t attached_count;
     size_t usable;        /* of this rank's part, from its start */
     nw_list_t lock_queue; /* members that have asked for this rank's lock by command */
     nw_task_t granting;

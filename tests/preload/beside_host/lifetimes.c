@@ -63,9 +63,9 @@ static int stop_listening(MPI_Comm unused, int key, void *value, void *state)
 TEST_CASE(a_callback_of_finalize_ends_a_request, EVERYONE)
 {
 #ifdef OPEN_MPI
-    const MPI_Comm last = MPI_COMM_SELF;
+    MPI_Comm last = MPI_COMM_SELF;
 #else
-    const MPI_Comm last = MPI_COMM_WORLD;
+    MPI_Comm last = MPI_COMM_WORLD;
 #endif
     int key = MPI_KEYVAL_INVALID;
     OK(MPI_Irecv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, UNUSED_TAG, MPI_COMM_WORLD, &listener));
