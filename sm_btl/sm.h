@@ -60,6 +60,9 @@ nw_backing_t nw_sm_backing(nw_btl_t *btl);
 /* A random number that the ranks of one node and job have in common. */
 uint64_t nw_sm_id(nw_btl_t *btl);
 
+/* Whether the peer is known to have taken every frame that was sent to it. */
+bool nw_sm_is_drained(nw_btl_endpoint_t *endpoint);
+
 /* Copies to shared memory, in the way that suits that reader. */
 void nw_sm_copy_for(nw_btl_endpoint_t *reader, void *to, void *from, size_t size);
 

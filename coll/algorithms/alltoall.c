@@ -114,25 +114,56 @@ void nw_alltoall_bruck(nw_schedule_t *schedule)
     schedule->stage.is_last = true;
 }
 
+/* Where the i-th message to arrive goes. */
+static int source_index(const nw_collective_t *call, int i)
+{
+    return call->flags & NW_COLL_CARTESIAN ? i ^ 1 : i;
+}
+
+static nw_span_t block_for_neighbor(const nw_collective_t *call, int i)
+{
+    return call->kind == NW_COLL_NEIGHBOR_ALLTOALL
+               ? nw_block(&call->in, call->destinations.count, i)
+               : nw_whole(&call->in.layout);
+}
+
+/* In a periodic dimension of one, a rank is its own neighbour. Such edges pair up in order. */
+static void copy_own_edges(nw_schedule_t *schedule)
+{
+    const nw_collective_t *call = schedule->call;
+    const int rank = schedule->hierarchy->rank;
+    for (int sent = 0, i = 0; i < call->sources.count; i++) {
+        const int index = source_index(call, i);
+        if (call->sources.ranks[index] != rank)
+            continue;
+        while (sent < call->destinations.count && call->destinations.ranks[sent] != rank)
+            sent++;
+        if (sent < call->destinations.count)
+            nw_plan_copy(schedule, block_for_neighbor(call, sent++),
+                         nw_block(&call->out, call->sources.count, index));
+    }
+}
+
 void nw_neighbor_exchange(nw_schedule_t *schedule)
 {
     const nw_collective_t *call = schedule->call;
+    const int rank = schedule->hierarchy->rank;
+    const bool shares = call->kind == NW_COLL_NEIGHBOR_ALLGATHER && call->destinations.count > 1;
     for (int i = 0; i < call->destinations.count; i++) {
         const int to = call->destinations.ranks[i];
-        if (to < 0)
+        if (to < 0 || to == rank)
             continue;
-        if (call->kind == NW_COLL_NEIGHBOR_ALLTOALL)
-            nw_plan_send(schedule, to, nw_block(&call->in, call->destinations.count, i));
-        else if (call->destinations.count > 1)
-            nw_plan_share(schedule, to, nw_whole(&call->in.layout));
+        if (shares)
+            nw_plan_share(schedule, to, block_for_neighbor(call, i));
         else
-            nw_plan_send(schedule, to, nw_whole(&call->in.layout));
+            nw_plan_send(schedule, to, block_for_neighbor(call, i));
     }
     for (int i = 0; i < call->sources.count; i++) {
-        const int index = call->flags & NW_COLL_CARTESIAN ? i ^ 1 : i;
+        const int index = source_index(call, i);
         const int from = call->sources.ranks[index];
-        if (from >= 0)
+        if (from >= 0 && from != rank)
             nw_plan_receive(schedule, from, nw_block(&call->out, call->sources.count, index));
     }
+    copy_own_edges(schedule);
     schedule->stage.is_last = true;
 }

@@ -1,5 +1,23 @@
 #include "p2p/eager/send.h"
 
+#include "p2p/eager/receive.h"
+
+/* A message to this rank needs no transport, unless it would overtake one that is there. */
+static bool deliver_to_self(nw_request_t *request, nw_btl_header_t header)
+{
+    const nw_peer_t *peer = request->peer;
+    if (NW_LIKELY(peer->number != nw_engine.rank) || !nw_cursor_is_contiguous(&request->data) ||
+        !nw_sm_is_drained(peer->endpoint))
+        return false;
+    const nw_frame_t frame = {header, request->data.layout.base, request->send.size,
+                              .peer = peer->number};
+    if (nw_eager_on_first(&frame) == NW_DELIVERY_REFUSED)
+        return false;
+    request->send.offset = frame.size;
+    nw_engine_wake();
+    return true;
+}
+
 bool nw_eager_send_first(nw_request_t *request)
 {
     nw_peer_t *peer = request->peer;
@@ -8,7 +26,9 @@ bool nw_eager_send_first(nw_request_t *request)
         request->send.needs_fin ? NW_AM_EAGER_SYNC : NW_AM_EAGER, request->send.envelope, size);
     if (request->send.needs_fin)
         return nw_peer_send_short(peer, header, &(uint64_t){(uintptr_t)request}, sizeof(uint64_t));
-    return size > 0 ? nw_send_fragment(request, header) : nw_peer_send_short(peer, header, NULL, 0);
+    if (size == 0)
+        return nw_peer_send_short(peer, header, NULL, 0);
+    return deliver_to_self(request, header) || nw_send_fragment(request, header);
 }
 
 bool nw_eager_send_rest(nw_request_t *request, bool *has_moved)
