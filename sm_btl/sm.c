@@ -155,7 +155,11 @@ nw_result_t nw_sm_open(nw_team_t *node, const nw_sm_options_t *options, nw_btl_t
     }
     const nw_bindings_t bindings = {&part_of(sm, 0)->binding, sm->part_size, sm->size};
     sm->is_crowded = sm->size > 1 && nw_bindings_are_crowded(bindings);
-    sm->staging.short_lap = sm->is_crowded ? NW_SM_CROWDED_LAP / NW_SM_STAGING_UNIT : 0;
+    if (sm->is_crowded) {
+        const size_t cpus = (size_t)nw_topology_available_cpus();
+        sm->ranks_per_cpu = (sm->size + cpus - 1) / cpus;
+        sm->staging.short_lap = NW_SM_CROWDED_LAP / NW_SM_STAGING_UNIT;
+    }
     nw_topology_set_cache_share(nw_bindings_cache_share(bindings, &sm->binding));
     for (size_t i = 0; i < sm->size; i++)
         connect_peer(sm, i, node->ranks[i]);
@@ -211,6 +215,13 @@ nw_location_t nw_sm_own_location(nw_btl_t *btl)
 bool nw_sm_is_crowded(nw_btl_t *btl)
 {
     return nw_sm_of(btl)->is_crowded;
+}
+
+/* Each rank has its staging area, and as much again of its own data. */
+bool nw_sm_crowd_fits_cache(nw_btl_t *btl)
+{
+    const nw_sm_t *sm = nw_sm_of(btl);
+    return sm->is_crowded && !nw_topology_fills_cache(2 * sm->ranks_per_cpu * NW_SM_STAGING_SIZE);
 }
 
 bool nw_sm_has_neighbours(nw_btl_t *btl)

@@ -42,6 +42,9 @@ bool nw_sm_has_neighbours(nw_btl_t *btl);
 /* The same on all ranks of the node. See nw_bindings_are_crowded. */
 bool nw_sm_is_crowded(nw_btl_t *btl);
 
+/* On a crowded node: whether staged bytes stay in cache until their receiver's turn comes. */
+bool nw_sm_crowd_fits_cache(nw_btl_t *btl);
+
 /* Exports a segment for peers to map, until it is withdrawn. Returns its slot, or -1 if there is no
  * room. These two need no lock, but must not overlap each other. */
 int nw_sm_export(nw_btl_t *btl, const nw_segment_t *segment);

@@ -63,6 +63,7 @@ typedef struct nw_sm {
     nw_sm_identity_t identity;
     nw_binding_t binding;
     bool is_crowded;
+    size_t ranks_per_cpu; /* at most, and only if it is crowded */
     nw_life_holder_t life_holder;
 
     nw_sm_endpoint_t *ring_users[NW_SM_RINGS];

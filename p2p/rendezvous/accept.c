@@ -5,10 +5,6 @@
 #include "p2p/rendezvous/single_copy.h"
 #include "p2p/rendezvous/staged.h"
 
-enum {
-    CROWDED_FOOTPRINT = 4 << 20 /* a rank's staging area, and as much of its own data */
-};
-
 static bool run(nw_task_t *task)
 {
     nw_transfers_t *transfers = NW_CONTAINER_OF(task, nw_transfers_t, task);
@@ -70,10 +66,10 @@ static nw_traffic_t traffic_of(const nw_peer_t *peer)
 
 /* On a crowded CPU the sender is probably not running, so it is better not needed. But on a crowded
  * node it soon will be, and two copies beat the kernel's one if the staged bytes stay in cache. */
-static bool is_sender_worth_waiting_for(const nw_peer_t *peer, nw_reach_t reach, uint64_t now)
+static bool is_sender_worth_waiting_for(nw_reach_t reach, uint64_t now)
 {
-    return !nw_backoff_has_met_crowd(now) || (peer->route.is_crowded && reach == NW_REACH_DIRECT &&
-                                              !nw_topology_fills_cache(CROWDED_FOOTPRINT));
+    return !nw_backoff_has_met_crowd(now) ||
+           (reach == NW_REACH_DIRECT && nw_sm_crowd_fits_cache(nw_engine.sm));
 }
 
 static nw_choice_t choose(const nw_message_t *message, nw_reach_t reach)
@@ -83,8 +79,7 @@ static nw_choice_t choose(const nw_message_t *message, nw_reach_t reach)
     if (peer->endpoint->transport != NW_TRANSPORT_SM)
         return (nw_choice_t){.strategy = NW_STRATEGY_CACHED};
     if (message->may_pull &&
-        (peer->number == nw_engine.rank ||
-         !is_sender_worth_waiting_for(peer, reach, transfer->start)) &&
+        (peer->number == nw_engine.rank || !is_sender_worth_waiting_for(reach, transfer->start)) &&
         nw_tuner_allows(NW_STRATEGY_PULL))
         return (nw_choice_t){.strategy = NW_STRATEGY_PULL};
     return nw_tuner_choose(&peer->tuner, peer->endpoint, transfer->size, reach, traffic_of(peer));
