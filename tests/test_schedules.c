@@ -414,6 +414,18 @@ START_TEST(results_match_the_reference)
 }
 END_TEST
 
+START_TEST(a_crowded_node_gets_the_same_results)
+{
+    machine = machine_new(&(machine_spec_t){{1, 1, 1, 1, 32}, PLACE_UNBOUND, _i ? 17 : 5});
+    for (int rank = 0; rank < machine.ranks; rank++)
+        machine.by_location[rank]->is_crowded = machine.by_rank[rank]->is_crowded = true;
+    for_each_call(WORD, WORD, expect_results);
+    for_each_call(1000, 200, expect_results);
+    for_each_call(270000, 9000, expect_results);
+    machine_free(&machine);
+}
+END_TEST
+
 /* Like rounding, this tells any two ways of grouping the operands apart. */
 static uint64_t blend(uint64_t left, uint64_t right)
 {
@@ -497,6 +509,7 @@ Suite *make_suite(void)
     const int count = NW_COUNT_OF(machines);
     Suite *suite = suite_create("schedules");
     TCase *budgets = tcase_create("budgets");
+    tcase_set_tags(budgets, "heavy");
     tcase_add_loop_test(budgets, ranks_agree_on_a_tree_that_follows_the_machine, 0, count);
     tcase_add_loop_test(budgets, the_budgets_hold, 0, count);
     tcase_add_loop_test(budgets, the_budgets_hold_for_any_few_ranks, 0, NW_COUNT_OF(thin_machines));
@@ -506,6 +519,7 @@ Suite *make_suite(void)
     TCase *walks = tcase_create("walks");
     tcase_add_loop_test(walks, every_send_is_received_even_if_it_waits, 0, count);
     tcase_add_loop_test(walks, results_match_the_reference, 0, SMALL_MACHINES);
+    tcase_add_loop_test(walks, a_crowded_node_gets_the_same_results, 0, 2);
     tcase_add_loop_test(walks, trees_and_slices_group_operands_alike, 0, SMALL_MACHINES);
     tcase_add_test(walks, the_walk_notices_calls_that_do_not_match);
     suite_add_tcase(suite, walks);

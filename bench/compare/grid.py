@@ -1,5 +1,6 @@
 """The grid's rows on any number of ranks, and the cliffs between their sizes."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -32,7 +33,9 @@ def rows(program: Path, ranks: int, patterns: Sequence[str], busy: bool) -> list
         return pattern == "all" or any(fnmatch(name, pattern.removeprefix(GRID_PREFIX))
                                        for name in names)
 
-    launch = Launch(ranks=ranks, samples=2, sample_ms=40 if busy else 8, fills_cores=True,
+    # In a crowd, a sample must outlast many turns of each CPU's ranks.
+    sample_ms = max(40 if busy else 8, ranks // len(os.sched_getaffinity(0)))
+    launch = Launch(ranks=ranks, samples=2, sample_ms=sample_ms, fills_cores=True,
                     beside_busy=busy)
     listed = [Row(name, "grid", replace(launch, alone=THREADED in name),
                   placed=ranks == 2 and not busy)

@@ -21,7 +21,8 @@ nw_algorithm_fn nw_allgather_tree;
 nw_algorithm_fn nw_allgather_pipeline;
 
 /* alltoall.c */
-nw_algorithm_fn nw_alltoall_direct, nw_alltoall_in_place, nw_alltoall_bruck, nw_neighbor_exchange;
+nw_algorithm_fn nw_alltoall_direct, nw_alltoall_in_place, nw_alltoall_bruck, nw_alltoall_central;
+nw_algorithm_fn nw_neighbor_exchange;
 
 /* reduce.c */
 nw_algorithm_fn nw_barrier_tree, nw_reduce_tree, nw_allreduce_tree, nw_reduce_scatter_tree;

@@ -114,6 +114,57 @@ void nw_alltoall_bruck(nw_schedule_t *schedule)
     schedule->stage.is_last = true;
 }
 
+/* Copies a buffer's blocks to or from a packed row. */
+static void copy_row(nw_schedule_t *schedule, const nw_coll_buffer_t *buffer, nw_span_t row,
+                     bool is_packing)
+{
+    const int pieces = buffer->blocks ? schedule->hierarchy->size : 1;
+    const size_t size = row.size / (size_t)pieces;
+    for (int i = 0; i < pieces; i++) {
+        const nw_span_t piece = nw_block(buffer, pieces, i);
+        const nw_span_t place = nw_part(row, (size_t)i * size, size);
+        nw_plan_copy(schedule, is_packing ? piece : place, is_packing ? place : piece);
+    }
+}
+
+static void transpose_rows(nw_schedule_t *schedule, nw_span_t rows, nw_span_t columns, size_t block)
+{
+    const size_t size = (size_t)schedule->hierarchy->size;
+    const size_t row = size * block;
+    for (size_t from = 1; from < size; from++)
+        nw_plan_receive(schedule, (int)from, nw_part(rows, from * row, row));
+    nw_plan_wait(schedule, NW_STEP_WAIT_RECEIVES);
+    for (size_t to = 0; to < size; to++) {
+        for (size_t from = 0; from < size; from++)
+            nw_plan_copy(schedule, nw_part(rows, from * row + to * block, block),
+                         nw_part(columns, to * row + from * block, block));
+        if (to > 0)
+            nw_plan_send(schedule, (int)to, nw_part(columns, to * row, row));
+    }
+}
+
+/* Through rank 0, in 2n messages instead of n². For ranks that take turns on the CPUs anyway. */
+void nw_alltoall_central(nw_schedule_t *schedule)
+{
+    const nw_collective_t *call = schedule->call;
+    const int size = schedule->hierarchy->size;
+    const bool is_centre = schedule->hierarchy->rank == 0;
+    const size_t block = nw_block(&call->out, size, 0).size;
+    const size_t row = (size_t)size * block;
+    const nw_span_t rows = nw_plan_scratch(schedule, is_centre ? (size_t)size * row : row);
+    const nw_span_t columns = nw_plan_scratch(schedule, rows.size);
+    copy_row(schedule, nw_is_in_place(call) ? &call->out : &call->in, nw_part(rows, 0, row), true);
+    if (is_centre) {
+        transpose_rows(schedule, rows, columns, block);
+    } else {
+        nw_plan_send(schedule, 0, rows);
+        nw_plan_receive(schedule, 0, columns);
+        nw_plan_wait(schedule, NW_STEP_WAIT_RECEIVES);
+    }
+    copy_row(schedule, &call->out, nw_part(columns, 0, row), false);
+    schedule->stage.is_last = true;
+}
+
 /* Where the i-th message to arrive goes. */
 static int source_index(const nw_collective_t *call, int i)
 {

@@ -19,6 +19,10 @@ enum {
     /* Ranks that take turns on a CPU gain nothing from sharing work, and pay for each message. */
     LARGEST_CROWDED_REDUCTION_BY_TREE = 256 << 10,
     LARGEST_CROWDED_SCATTER_FROM_TREE = 512 << 10,
+    FEWEST_RANKS_IN_LARGE_CROWD = 12,
+    LARGEST_BLOCK_BY_CENTRE = 512,
+    MOST_RANKS_FOR_CENTRE = 128, /* it has a step for each pair */
+    LARGEST_MATRIX_AT_CENTRE = 2 << 20,
 };
 
 size_t nw_call_size(const nw_collective_t *call, int rank, int size)
@@ -56,6 +60,11 @@ static size_t size_of(const nw_hierarchy_t *hierarchy, const nw_collective_t *ca
     return nw_call_size(call, hierarchy->rank, hierarchy->size);
 }
 
+static bool is_large_crowd(const nw_hierarchy_t *hierarchy)
+{
+    return hierarchy->is_crowded && hierarchy->size >= FEWEST_RANKS_IN_LARGE_CROWD;
+}
+
 static bool gathers_by_tree(const nw_hierarchy_t *hierarchy, const nw_collective_t *call)
 {
     return hierarchy->size > NW_RADIX && size_of(hierarchy, call) <= LARGEST_BLOCK_BY_TREE &&
@@ -68,8 +77,20 @@ static bool allgathers_by_tree(const nw_hierarchy_t *hierarchy, const nw_collect
            nw_total_size(&call->out, hierarchy->size) <= LARGEST_ALLGATHER_BY_TREE;
 }
 
+static bool transposes_centrally(const nw_hierarchy_t *hierarchy, const nw_collective_t *call)
+{
+    const size_t block = size_of(hierarchy, call);
+    return is_large_crowd(hierarchy) && hierarchy->is_one_node &&
+           hierarchy->size <= MOST_RANKS_FOR_CENTRE && block > 0 &&
+           block <= LARGEST_BLOCK_BY_CENTRE &&
+           block * (size_t)hierarchy->size * (size_t)hierarchy->size <= LARGEST_MATRIX_AT_CENTRE &&
+           (nw_is_in_place(call) || nw_block(&call->in, hierarchy->size, 0).size == block);
+}
+
 static nw_algorithm_fn *alltoall_for(const nw_hierarchy_t *hierarchy, const nw_collective_t *call)
 {
+    if (transposes_centrally(hierarchy, call))
+        return nw_alltoall_central;
     if (!hierarchy->is_one_node && hierarchy->size >= FEWEST_RANKS_FOR_BRUCK &&
         size_of(hierarchy, call) <= LARGEST_BLOCK_BY_BRUCK)
         return nw_alltoall_bruck;
@@ -84,8 +105,9 @@ static bool reduces_by_tree(const nw_hierarchy_t *hierarchy, const nw_collective
         nw_min_size((size_t)hierarchy->size,
                     hierarchy->is_one_node ? MOST_OPERANDS_IN_SERIES : NW_NETWORK_RADIX);
     const size_t size = size_of(hierarchy, call);
-    return (hierarchy->is_crowded ? size <= LARGEST_CROWDED_REDUCTION_BY_TREE
-                                  : size <= in_series && size * operands <= in_series) ||
+    return (hierarchy->is_crowded
+                ? size <= LARGEST_CROWDED_REDUCTION_BY_TREE || is_large_crowd(hierarchy)
+                : size <= in_series && size * operands <= in_series) ||
            hierarchy->size == 1 || size == nw_element_size(call);
 }
 

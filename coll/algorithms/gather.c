@@ -3,6 +3,15 @@
 #include "coll/algorithms/algorithms.h"
 #include "coll/algorithms/tree.h"
 
+/* On a crowded node the senders run far ahead, and the root would copy their eager blocks twice. */
+static bool waits_in_area(const nw_hierarchy_t *hierarchy, size_t size)
+{
+    enum {
+        SMALLEST = 8 << 10
+    };
+    return hierarchy->is_crowded && size >= SMALLEST && size <= NW_SHORT_SEGMENT;
+}
+
 NW_SHORT_CALLS void nw_gather_linear(nw_schedule_t *schedule)
 {
     const nw_collective_t *call = schedule->call;
@@ -10,7 +19,9 @@ NW_SHORT_CALLS void nw_gather_linear(nw_schedule_t *schedule)
     const nw_span_t own = nw_whole(&call->in.layout);
     schedule->stage.is_last = true;
     if (schedule->hierarchy->rank != call->root) {
-        if (own.size > 0)
+        if (waits_in_area(schedule->hierarchy, own.size))
+            nw_plan_share(schedule, call->root, own);
+        else if (own.size > 0)
             nw_plan_send(schedule, call->root, own);
         return;
     }
