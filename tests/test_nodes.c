@@ -305,6 +305,7 @@ Suite *make_suite(void)
     suite_add_tcase(suite, links);
 
     TCase *faults = tcase_create("faults");
+    tcase_set_tags(faults, "heavy");
     tcase_add_loop_test(faults, a_broken_link_is_an_error_that_names_the_peer, 0,
                         NW_COUNT_OF(cuts));
     tcase_add_loop_test(faults, an_outage_within_the_silence_limit_loses_nothing, 0, 2);
