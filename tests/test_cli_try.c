@@ -62,26 +62,50 @@ static void take_both(const figures_t recorded[])
 START_TEST(a_program_bound_by_latency_gains)
 {
     take_both(bound_by_latency);
-    puts(report());
+    ck_assert_str_eq(
+        report(),
+        "Faster: with nearwire it runs 1.54 times as fast (1.47 to 1.61).\n"
+        "\n"
+        "                                   Without      With\n"
+        "  Wall time, mean of 5 runs         484 ms    315 ms\n"
+        "    fastest                         472 ms    309 ms\n"
+        "    slowest                         494 ms    327 ms\n"
+        "  One profiled run                  878 ms    521 ms\n"
+        "    inside MPI, mean of ranks       649 ms    307 ms\n"
+        "    as a share                        74 %      59 %\n"
+        "\n"
+        "  Call                             Without      With   Count     Size  Served by\n"
+        "  MPI_Allreduce                     315 ms    120 ms  2.00 M      8 B  nearwire\n"
+        "  MPI_Sendrecv                      262 ms    149 ms  2.00 M      8 B  nearwire\n"
+        "  MPI_Finalize                     47.5 ms   4.89 ms       2        -  -\n"
+        "  MPI_Init                         23.5 ms   32.6 ms       2        -  -\n"
+        "\n"
+        "The largest gain is in MPI_Allreduce: from 315 ms to 120 ms.\n"
+        "An MPI that took no time at all would make it at most 3.71 times as fast.\n");
     json = trial_to_json(&trial);
-    puts(json_object_to_json_string(json));
-    fflush(0);
+    expect_json("/verdict", "faster");
+    expect_json("/speedup", "1.538");
+    expect_json("/speedup_limit", "3.70774");
+    expect_json("/without/mpi_share", "0.738883");
+    expect_json("/with/seconds/4", "0.3098");
+    expect_json("/calls/0/with/count", "2000000");
 }
 END_TEST
 
 START_TEST(a_program_bound_by_computing_is_unchanged)
 {
     take_both(bound_by_computing);
-    puts(report());
-    fflush(0);
+    expect_text(report(),
+                "Unchanged: the difference is noise. The speedup is 0.99 (0.98 to 1.00).\n");
+    expect_no_text(report(), "largest");
 }
 END_TEST
 
 START_TEST(a_program_made_slow_is_slower)
 {
     take_both(slowed_by_tcp);
-    puts(report());
-    fflush(0);
+    expect_text(report(), "Slower: with nearwire it takes 2.06 times as long (1.94 to 2.18).\n");
+    expect_text(report(), "The largest loss is in MPI_Allreduce: from 6.31 ms to 226 ms.\n");
 }
 END_TEST
 
