@@ -80,6 +80,11 @@ NW_INLINE void nw_copy(void *to, const void *from, size_t size)
         nw_copy_kernel->cached(to, from, size);
 }
 
+NW_INLINE bool nw_overlap(const void *a, const void *b, size_t size)
+{
+    return (uintptr_t)a - (uintptr_t)b < size || (uintptr_t)b - (uintptr_t)a < size;
+}
+
 /* For memory that its owner polls: a word is written by one store. With two overlapping stores, the
  * second could overwrite what the owner wrote after seeing the first. */
 NW_INLINE void nw_store(void *to, const void *from, size_t size)

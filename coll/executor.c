@@ -226,11 +226,11 @@ static bool advance_in_background(nw_operation_t *operation)
         return false;
     begin_wait(operation, awaited);
     awaited->is_watched = true;
-    /* A preloaded host may wait for another rank without ever driving nearwire. */
+    /* Others may need this rank to pass data on, while its program is outside MPI. */
     awaited->notification = (nw_deferred_t){
         .run = resume,
-        .is_self_contained = nw_engine.host.is_preloaded && !(nw_is_reduction(&operation->call) &&
-                                                              operation->call.reduction.function),
+        .is_self_contained =
+            !(nw_is_reduction(&operation->call) && operation->call.reduction.function),
     };
     awaited->notify_context = operation;
     return true;

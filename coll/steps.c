@@ -182,8 +182,10 @@ NW_INLINE void copy(nw_operation_t *operation, nw_span_t from, nw_span_t to)
         note_other_size(operation, comm_of(operation)->rank, from.size, to.size);
     if (nw_has_gaps(from) || nw_has_gaps(to))
         copy_with_gaps(from, to, size);
-    else if (nw_address_of(to) != nw_address_of(from))
+    else if (NW_LIKELY(!nw_overlap(nw_address_of(to), nw_address_of(from), size)))
         nw_copy(nw_address_of(to), nw_address_of(from), size);
+    else if (nw_address_of(to) != nw_address_of(from))
+        memmove(nw_address_of(to), nw_address_of(from), size);
 }
 
 static void reduce(const nw_operation_t *operation, const nw_step_t *step)

@@ -40,10 +40,10 @@ static const struct {
     const char *verdict;
 } habits[] = {
     {"", 3, "polling", "3 cases passed, 0 skipped\n"},
-    {"", 2, "habits", "12 cases passed, 0 skipped\n"},
-    {"", 6, "habits", "12 cases passed, 0 skipped\n"},
+    {"", 2, "habits", "14 cases passed, 0 skipped\n"},
+    {"", 6, "habits", "14 cases passed, 0 skipped\n"},
     {"NEARWIRE_BTL=tcp NEARWIRE_TCP_INTERFACES=lo", 2,
-     "habits ^what_was_sent_before_a_barrier_is_found_after_it", "11 cases passed, 0 skipped\n"},
+     "habits ^what_was_sent_before_a_barrier_is_found_after_it", "13 cases passed, 0 skipped\n"},
     {"NEARWIRE_BTL=tcp NEARWIRE_TCP_INTERFACES=lo NEARWIRE_EAGER_LIMIT=4k", 8,
      "reductions ^a_sum_is_rounded_as_the_program_says", "1 cases passed, 0 skipped\n"},
     {"", 2, "reductions", "2 cases passed, 0 skipped\n"},

@@ -93,7 +93,7 @@ void nw_alltoall_bruck(nw_schedule_t *schedule)
     const nw_collective_t *call = schedule->call;
     const nw_hierarchy_t *hierarchy = schedule->hierarchy;
     const int size = hierarchy->size;
-    const nw_coll_buffer_t *in = nw_is_in_place(call) ? &call->out : &call->in;
+    const nw_coll_buffer_t *in = nw_source_of(call);
     const size_t block = nw_block(&call->out, size, 0).size;
     const nw_span_t blocks = nw_plan_scratch(schedule, (size_t)size * block);
     const nw_span_t sent = nw_plan_scratch(schedule, blocks.size / 2);
@@ -118,7 +118,8 @@ void nw_alltoall_bruck(nw_schedule_t *schedule)
 static void copy_row(nw_schedule_t *schedule, const nw_coll_buffer_t *buffer, nw_span_t row,
                      bool is_packing)
 {
-    const int pieces = buffer->blocks ? schedule->hierarchy->size : 1;
+    const bool is_like_row = !buffer->blocks && buffer->layout.size == row.size;
+    const int pieces = is_like_row ? 1 : schedule->hierarchy->size;
     const size_t size = row.size / (size_t)pieces;
     for (int i = 0; i < pieces; i++) {
         const nw_span_t piece = nw_block(buffer, pieces, i);
@@ -149,11 +150,11 @@ void nw_alltoall_central(nw_schedule_t *schedule)
     const nw_collective_t *call = schedule->call;
     const int size = schedule->hierarchy->size;
     const bool is_centre = schedule->hierarchy->rank == 0;
-    const size_t block = nw_block(&call->out, size, 0).size;
+    const size_t block = nw_block(nw_source_of(call), size, 0).size;
     const size_t row = (size_t)size * block;
     const nw_span_t rows = nw_plan_scratch(schedule, is_centre ? (size_t)size * row : row);
     const nw_span_t columns = nw_plan_scratch(schedule, rows.size);
-    copy_row(schedule, nw_is_in_place(call) ? &call->out : &call->in, nw_part(rows, 0, row), true);
+    copy_row(schedule, nw_source_of(call), nw_part(rows, 0, row), true);
     if (is_centre) {
         transpose_rows(schedule, rows, columns, block);
     } else {

@@ -70,6 +70,12 @@ NW_INLINE bool nw_is_reduction(const nw_collective_t *call)
     return call->kind >= NW_COLL_REDUCE && call->kind <= NW_COLL_EXSCAN;
 }
 
+/* What an alltoall sends. */
+NW_INLINE const nw_coll_buffer_t *nw_source_of(const nw_collective_t *call)
+{
+    return nw_is_in_place(call) ? &call->out : &call->in;
+}
+
 /* This rank's array in a reduction that has no blocks. */
 NW_INLINE nw_span_t nw_operand_of(const nw_collective_t *call)
 {

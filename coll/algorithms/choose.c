@@ -22,7 +22,7 @@ enum {
     FEWEST_RANKS_IN_LARGE_CROWD = 12,
     LARGEST_BLOCK_BY_CENTRE = 512,
     MOST_RANKS_FOR_CENTRE = 128, /* it has a step for each pair */
-    LARGEST_MATRIX_AT_CENTRE = 2 << 20,
+    LARGEST_MATRIX_AT_CENTRE = 1 << 20,
 };
 
 size_t nw_call_size(const nw_collective_t *call, int rank, int size)
@@ -62,7 +62,8 @@ static size_t size_of(const nw_hierarchy_t *hierarchy, const nw_collective_t *ca
 
 static bool is_large_crowd(const nw_hierarchy_t *hierarchy)
 {
-    return hierarchy->is_crowded && hierarchy->size >= FEWEST_RANKS_IN_LARGE_CROWD;
+    return hierarchy->is_crowded && hierarchy->is_one_node &&
+           hierarchy->size >= FEWEST_RANKS_IN_LARGE_CROWD;
 }
 
 static bool gathers_by_tree(const nw_hierarchy_t *hierarchy, const nw_collective_t *call)
@@ -77,14 +78,15 @@ static bool allgathers_by_tree(const nw_hierarchy_t *hierarchy, const nw_collect
            nw_total_size(&call->out, hierarchy->size) <= LARGEST_ALLGATHER_BY_TREE;
 }
 
+/* By what is sent, since a lenient call may have more room on some ranks. */
 static bool transposes_centrally(const nw_hierarchy_t *hierarchy, const nw_collective_t *call)
 {
-    const size_t block = size_of(hierarchy, call);
-    return is_large_crowd(hierarchy) && hierarchy->is_one_node &&
-           hierarchy->size <= MOST_RANKS_FOR_CENTRE && block > 0 &&
-           block <= LARGEST_BLOCK_BY_CENTRE &&
-           block * (size_t)hierarchy->size * (size_t)hierarchy->size <= LARGEST_MATRIX_AT_CENTRE &&
-           (nw_is_in_place(call) || nw_block(&call->in, hierarchy->size, 0).size == block);
+    const size_t ranks = (size_t)hierarchy->size;
+    if (!is_large_crowd(hierarchy) || ranks > MOST_RANKS_FOR_CENTRE || nw_is_varying(call))
+        return false;
+    const size_t block = nw_block(nw_source_of(call), hierarchy->size, 0).size;
+    return block > 0 && block <= LARGEST_BLOCK_BY_CENTRE &&
+           block * ranks * ranks <= LARGEST_MATRIX_AT_CENTRE;
 }
 
 static nw_algorithm_fn *alltoall_for(const nw_hierarchy_t *hierarchy, const nw_collective_t *call)

@@ -1,17 +1,27 @@
 #include "p2p/eager/send.h"
 
 #include "p2p/eager/receive.h"
+#include "p2p/matching/context.h"
+#include "p2p/matching/match.h"
+
+/* MPI forbids it, but hosts let a program shift an array by a message to itself. */
+static bool may_overlap_receive(nw_peer_t *peer, const nw_frame_t *frame)
+{
+    const nw_request_t *receive = nw_posted_find(nw_envelope_from(peer, frame->header));
+    return receive && (!nw_cursor_is_contiguous(&receive->data) ||
+                       nw_overlap(receive->data.layout.base, frame->payload, frame->size));
+}
 
 /* A message to this rank needs no transport, unless it would overtake one that is there. */
 static bool deliver_to_self(nw_request_t *request, nw_btl_header_t header)
 {
-    const nw_peer_t *peer = request->peer;
+    nw_peer_t *peer = request->peer;
     if (NW_LIKELY(peer->number != nw_engine.rank) || !nw_cursor_is_contiguous(&request->data) ||
         !nw_sm_is_drained(peer->endpoint))
         return false;
     const nw_frame_t frame = {header, request->data.layout.base, request->send.size,
                               .peer = peer->number};
-    if (nw_eager_on_first(&frame) == NW_DELIVERY_REFUSED)
+    if (may_overlap_receive(peer, &frame) || nw_eager_on_first(&frame) == NW_DELIVERY_REFUSED)
         return false;
     request->send.offset = frame.size;
     nw_engine_wake();

@@ -215,6 +215,63 @@ TEST_CASE(a_nonblocking_barrier_does_not_wait_for_earlier_sends, PAIRS)
     OK(MPI_Waitall(SENDS + 1, requests, MPI_STATUSES_IGNORE));
 }
 
+static volatile sig_atomic_t is_released;
+
+static void release(int signal)
+{
+    is_released = signal;
+}
+
+/* Rank 0 leads the tree, and comes back only when the last rank has its result. */
+TEST_CASE(a_nonblocking_call_ends_while_a_rank_is_outside_mpi, EVERYONE)
+{
+    int *all = calloc((size_t)ranks, sizeof *all);
+    int pid = getpid();
+    MPI_Request request;
+    CHECK(all && signal(SIGUSR2, release) != SIG_ERR);
+    if (me == 0)
+        OK(MPI_Iallgather(&me, 1, MPI_INT, all, 1, MPI_INT, comm, &request));
+    for (int rank = 1; rank < ranks && me == 0; rank++)
+        OK(MPI_Send(&pid, 1, MPI_INT, rank, TAG, comm));
+    while (me == 0 && ranks > 1 && !is_released)
+        usleep(1000);
+    if (me > 0) {
+        OK(MPI_Recv(&pid, 1, MPI_INT, 0, TAG, comm, MPI_STATUS_IGNORE));
+        usleep(10000);
+        OK(MPI_Iallgather(&me, 1, MPI_INT, all, 1, MPI_INT, comm, &request));
+    }
+    OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    CHECK(me == 0 || me < ranks - 1 || kill(pid, SIGUSR2) == 0);
+    for (int rank = 0; rank < ranks; rank++)
+        CHECK_EQ(all[rank], rank);
+    free(all);
+}
+
+TEST_CASE(an_array_may_be_shifted_by_a_message_to_oneself, EVERYONE)
+{
+    enum {
+        LONGEST = 1 << 14
+    };
+    static int array[LONGEST + 1];
+    MPI_Comm ring;
+    OK(MPI_Dist_graph_create_adjacent(comm, 1, &me, &(int){1}, 1, &me, &(int){1}, MPI_INFO_NULL, 0,
+                                      &ring));
+    for (int count = 4; count <= LONGEST; count *= 4) {
+        for (int way = 0; way < 4; way++) {
+            int *const from = &array[way % 2];
+            int *const to = &array[1 - way % 2];
+            for (int i = 0; i < count; i++)
+                from[i] = i;
+            OK(way < 2 ? MPI_Sendrecv(from, count, MPI_INT, me, TAG, to, count, MPI_INT, me, TAG,
+                                      comm, MPI_STATUS_IGNORE)
+                       : MPI_Neighbor_alltoall(from, count, MPI_INT, to, count, MPI_INT, ring));
+            for (int i = 0; i < count; i++)
+                CHECK_EQ(to[i], i);
+        }
+    }
+    OK(MPI_Comm_free(&ring));
+}
+
 /* It is still under way in MPI_Finalize. */
 TEST_CASE(a_nonblocking_barrier_may_be_left_behind, EVERYONE)
 {
