@@ -134,7 +134,7 @@ static int check_and_run(const options_t *options)
 int bench_main(int argc, char **argv)
 {
     options_t options = {.plan.point_ms = DEFAULT_POINT_MS,
-                         .launched = getenv("PMIX_RANK") != NULL,
+                         .launched = getenv("PMIX_RANK") || getenv("PMI_SIZE"),
                          .most_cpus = DEFAULT_CPUS,
                          .label = ""};
     for (int code; (code = getopt_long_only(argc, argv, "-:m:t:h", known_options, NULL)) != -1;) {

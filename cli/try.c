@@ -27,6 +27,7 @@ static const char help[] =
     "  --runs N     how many timed runs to make each way (default 5)\n"
     "  --json       print the report as JSON\n"
     "  -h, --help   print this help\n"
+    "  --version    print the version\n"
     "\n"
     "Example: " COMMAND " mpiexec -n 4 ./solver input.dat\n";
 

@@ -137,10 +137,10 @@ static int await_run(runner_t *runner, pid_t child)
 nw_result_t run_once(runner_t *runner, side_t side, bool is_profiled, run_t *run)
 {
     const int input = replay_input(&runner->input);
+    const uint64_t start = nw_clock_now();
     const pid_t child = input < 0 ? -1 : start_run(runner, side, is_profiled, input);
     const nw_result_t result =
         child < 0 ? NW_FAIL(NW_ERR_SYSTEM, "cannot start a run: %s", strerror(errno)) : NW_OK;
-    const uint64_t start = nw_clock_now();
     run->status = child < 0 ? EXIT_FAILURE : await_run(runner, child);
     run->seconds = (double)(nw_clock_now() - start) / (double)NW_SECOND;
     if (input >= 0)

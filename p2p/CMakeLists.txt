@@ -3,7 +3,7 @@ nearwire_add_layer(p2p
     SOURCES core/layout.c core/table.c core/tuner.c core/peer.c core/area.c core/request.c core/buffer.c
             core/control.c core/flow.c core/arrival.c
             matching/context.c matching/match.c matching/unexpected.c matching/comm.c
-            eager/send.c eager/private_copy.c eager/receive.c
+            eager/receive.c eager/send.c eager/private_copy.c
             rendezvous/transfer.c rendezvous/staged.c rendezvous/single_copy.c
             rendezvous/rdma_get.c rendezvous/accept.c rendezvous/deadlock.c rendezvous/receive.c
             rendezvous/send.c

@@ -36,7 +36,12 @@ timed() {
     return "$status"
 }
 
-# install_missing PACKAGE...
+# Prints "NAME PATH" for the system's mpirun, mpicc and the like.
+mpi_alternatives() {
+    update-alternatives --get-selections | awk '/^mpi/ { print $1, $NF }' | sort
+}
+
+# install_missing PACKAGE...: one may bring another MPI with it, so the system's default is put back.
 install_missing() {
     if ! command -v dpkg-query >/dev/null; then
         echo "Not Debian or Ubuntu; assuming that the equivalents of these are installed: $*" >&2
@@ -53,8 +58,13 @@ install_missing() {
     echo "Installing ${missing[*]}"
     # One unreachable source fails the update, though the others may have all that is needed.
     as_root apt-get update -qq || true
+    local before name path
+    before=$(mpi_alternatives)
     as_root env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
+        apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null || return
+    comm -23 <(echo "$before") <(mpi_alternatives) | while read -r name path; do
+        [[ -z $name ]] || as_root update-alternatives --quiet --set "$name" "$path"
+    done
 }
 
 # [project=FOLDER] configure NAME [CMAKE-OPTION...]

@@ -145,6 +145,7 @@ static const struct {
     {"NEARWIRE_SHMEM=tape " BENCH, 2, "mmap, posix, sysv, memfd"},
     {"nearwire run -n 1 " BENCH, 1, "one rank has nobody to talk to"},
     {"nearwire run -n 2 " BENCH "cores", 2, "without a launcher"},
+    {"PMI_SIZE=2 " BENCH, 1, "offers no PMIx server"},
     {ROWS "latency-9B", 2, "there is no row 'latency-9B'"},
     {ROWS "grid-send-struct-40B", 2, "there is no row 'grid-send-struct-40B'"},
     {COMPARE "--rows p2p,nothing", 2, "no row or group 'nothing'"},

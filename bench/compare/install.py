@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shlex
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -23,22 +22,9 @@ def _shell(line: str) -> str:
                     ROOT / "scripts/common.sh")
 
 
-def _mpi_alternatives() -> dict[str, str]:
-    if not shutil.which("update-alternatives"):
-        return {}
-    lines = map(str.split, run_tool("update-alternatives", "--get-selections").splitlines())
-    return {words[0]: words[-1] for words in lines if words[0].startswith("mpi")}
-
-
 def debian_packages(*more: str) -> None:
-    """Installs what is missing of these and of nearwire's own needs, Open MPI among them.
-
-    A package may bring another MPI with it, so the system's mpirun and mpicc are put back.
-    """
-    before = _mpi_alternatives()
+    """Installs what is missing of these and of nearwire's own needs, Open MPI among them."""
     _shell(f'install_missing "${{build_packages[@]}}" {shlex.join(more)}')
-    for name, path in before.items() - _mpi_alternatives().items():
-        _shell(f"as_root update-alternatives --set {shlex.join((name, path))}")
 
 
 def _build_nearwire() -> Path:
