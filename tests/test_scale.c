@@ -4,6 +4,7 @@
 static int pauses;
 #define nw_cpu_pause() (pauses++)
 
+#include "base/backoff.h"
 #include "base/topology.h"
 #include "job/progress.h"
 #include "sm_btl/state.h"
@@ -98,18 +99,25 @@ START_TEST(waiting_for_a_late_rank_interrupts_no_other)
 }
 END_TEST
 
+/* A rank whose yields happen to switch to no other takes the crowd for gone. */
+static void pass_in_a_crowd(int sender, char *data, size_t size)
+{
+    if (sender == nw_engine.rank) {
+        REQUIRE_OK(nw_send(nw_world(), 1 - sender, 0, data, size));
+        return;
+    }
+    REQUIRE_OK(nw_probe(nw_world(), sender, 0, NULL));
+    nw_backoff_set_node_crowded(true);
+    REQUIRE_OK(nw_recv(nw_world(), sender, 0, data, size, NULL));
+}
+
 RANK_BODY(take_turns_on_one_cpu)
 {
     REQUIRE_OK(nw_init());
     static char data[1 << 20];
-    const int other = 1 - nw_engine.rank;
     nw_topology_set_cache_share(sizeof data);
     for (int turn = 0; turn < 200; turn++) {
-        const size_t size = turn < 190 ? 16 << 10 : sizeof data;
-        if (turn % 2 == nw_engine.rank)
-            REQUIRE_OK(nw_send(nw_world(), other, 0, data, size));
-        else
-            REQUIRE_OK(nw_recv(nw_world(), other, 0, data, size, NULL));
+        pass_in_a_crowd(turn % 2, data, turn < 190 ? 16 << 10 : sizeof data);
         REQUIRE(nw_sm_of(nw_engine.sm)->staging.cursor * NW_SM_STAGING_UNIT <
                 2 * NW_SM_CROWDED_LAP);
     }
@@ -117,8 +125,7 @@ RANK_BODY(take_turns_on_one_cpu)
 
     nw_topology_set_cache_share(16 * sizeof data);
     REQUIRE_OK(nw_barrier(nw_world()));
-    REQUIRE_OK(other ? nw_send(nw_world(), other, 0, data, sizeof data)
-                     : nw_recv(nw_world(), other, 0, data, sizeof data, NULL));
+    pass_in_a_crowd(1, data, sizeof data);
     REQUIRE(nw_engine.stats.transfers[NW_STRATEGY_PULL] == 5);
     REQUIRE_OK(nw_finalize());
 }
