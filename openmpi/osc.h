@@ -71,13 +71,13 @@ int nw_osc_request(int result, ompi_win_t *window, int rank, ompi_request_t **re
 /* osc_transfer.c: an access with any datatypes, piece by piece of the target's. */
 typedef struct nw_osc_transfer nw_osc_transfer_t;
 
-/* Accesses `size` bytes at `offset`, which are `done` bytes into the packed data. */
-typedef nw_result_t nw_osc_piece_fn(const nw_osc_transfer_t *transfer, size_t offset, size_t done,
-                                    size_t size);
+/* Accesses some ranges, which start `done` bytes into the packed data. */
+typedef nw_result_t nw_osc_ranges_fn(const nw_osc_transfer_t *transfer,
+                                     const nw_win_range_t *ranges, size_t count, size_t done);
 
 struct nw_osc_transfer {
     nw_osc_target_t target;
-    nw_osc_piece_fn *access;
+    nw_osc_ranges_fn *access;
     /* Optional: accesses all `size` bytes at once, if the target is mapped and its pieces are
      * short. */
     nw_result_t (*access_all)(const nw_osc_transfer_t *transfer, nw_ompi_buffer_t mapped,

@@ -10,12 +10,13 @@ enum {
     MOST_SPAN_PER_BYTE = 16,
 };
 
-static nw_result_t copy_piece(const nw_osc_transfer_t *transfer, size_t offset, size_t done,
-                              size_t size)
+static nw_result_t copy_ranges(const nw_osc_transfer_t *transfer, const nw_win_range_t *ranges,
+                               size_t count, size_t done)
 {
     nw_win_t *win = nw_osc_win(transfer->target.window);
-    return transfer->in ? nw_put(win, transfer->target.rank, offset, transfer->in + done, size)
-                        : nw_get(win, transfer->target.rank, offset, transfer->out + done, size);
+    const int rank = transfer->target.rank;
+    return transfer->in ? nw_put_ranges(win, rank, ranges, count, transfer->in + done)
+                        : nw_get_ranges(win, rank, ranges, count, transfer->out + done);
 }
 
 /* For two buffers with the same long blocks at a stride. Returns false if they are not that. */
@@ -117,7 +118,7 @@ __attribute__((noinline)) static int copy_with_gaps(const nw_ompi_buffer_t *own,
     }
     if (!is_put && get_with_gaps_included(*own, target, &result))
         return nw_osc_result(result);
-    nw_osc_transfer_t transfer = {.target = *target, .access = copy_piece};
+    nw_osc_transfer_t transfer = {.target = *target, .access = copy_ranges};
     return nw_osc_transfer(&transfer, is_put ? own : NULL, is_put ? NULL : own);
 }
 

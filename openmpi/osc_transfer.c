@@ -3,10 +3,16 @@
 
 #include <stdlib.h>
 
+enum {
+    RANGES_AT_ONCE = 512
+};
+
+/* The ranges that have gathered. The last may still grow. */
 typedef struct cursor {
     const nw_osc_transfer_t *transfer;
-    size_t done;
-    size_t offset; /* of the piece that is growing */
+    nw_win_range_t *ranges;
+    size_t count;
+    size_t done; /* bytes before them */
     size_t size;
     nw_result_t result;
 } cursor_t;
@@ -33,26 +39,35 @@ nw_result_t nw_osc_reach(const nw_osc_target_t *target, void **place)
     return result;
 }
 
-static void access_piece(cursor_t *cursor)
+static void access_ranges(cursor_t *cursor)
 {
-    if (cursor->size > 0 && cursor->result == NW_OK)
+    if (cursor->result == NW_OK)
         cursor->result =
-            cursor->transfer->access(cursor->transfer, cursor->offset, cursor->done, cursor->size);
+            cursor->transfer->access(cursor->transfer, cursor->ranges, cursor->count, cursor->done);
     cursor->done += cursor->size;
-    cursor->size = 0;
+    cursor->size = cursor->count = 0;
 }
 
-/* Blocks that touch, as the end of one struct and the start of the next may, make one piece. */
+/* Blocks that touch, as the end of one struct and the start of the next may, make one range. */
+static void add_block(cursor_t *cursor, size_t offset, size_t size)
+{
+    nw_win_range_t *last = cursor->count > 0 ? &cursor->ranges[cursor->count - 1] : NULL;
+    if (last && last->offset + last->size == offset) {
+        last->size += size;
+    } else {
+        if (cursor->count == RANGES_AT_ONCE)
+            access_ranges(cursor);
+        cursor->ranges[cursor->count++] = (nw_win_range_t){offset, size};
+    }
+    cursor->size += size;
+}
+
 static void visit(void *context, const nw_layout_t *run)
 {
     cursor_t *cursor = context;
     for (nw_layout_t rest = *run; rest.size > 0 && cursor->result == NW_OK;) {
         const struct iovec block = nw_mpi_take_block(&rest);
-        if ((uintptr_t)block.iov_base != cursor->offset + cursor->size) {
-            access_piece(cursor);
-            cursor->offset = (uintptr_t)block.iov_base;
-        }
-        cursor->size += block.iov_len;
+        add_block(cursor, (uintptr_t)block.iov_base, block.iov_len);
     }
 }
 
@@ -81,9 +96,10 @@ static nw_result_t access_target(const nw_osc_transfer_t *transfer, void *place,
     if (place && transfer->access_all && nw_osc_has_short_pieces(data, size))
         return transfer->access_all(transfer, nw_ompi_buffer(place, data.count, data.datatype),
                                     size);
-    cursor_t cursor = {.transfer = transfer};
+    nw_win_range_t ranges[RANGES_AT_ONCE];
+    cursor_t cursor = {.transfer = transfer, .ranges = ranges};
     nw_mpi_visit(nw_ompi_compiled(data), size, visit, &cursor);
-    access_piece(&cursor);
+    access_ranges(&cursor);
     return cursor.result;
 }
 

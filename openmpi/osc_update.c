@@ -155,21 +155,31 @@ static nw_result_t update_pairs(const nw_osc_transfer_t *transfer, size_t offset
     return result;
 }
 
-static nw_result_t update_piece(const nw_osc_transfer_t *transfer, size_t offset, size_t done,
-                                size_t size)
+static nw_result_t update_by_host(const nw_osc_transfer_t *transfer, nw_win_range_t range,
+                                  size_t done)
 {
     const operation_t *operation = transfer->context;
-    nw_win_t *win = nw_osc_win(transfer->target.window);
-    const void *operand = transfer->in ? transfer->in + done : NULL;
-    void *result = transfer->out ? transfer->out + done : NULL;
-    const size_t count = size / operation->unit;
-    if (!operation->element)
-        return nw_accumulate(win, transfer->target.rank, offset, operand, result, count,
-                             operation->type, operation->op);
     if (has_gap(operation->element))
-        return update_pairs(transfer, offset, done, size);
-    return nw_accumulate_custom(win, transfer->target.rank, offset, operand, result, count,
-                                operation->unit, operation->custom.code);
+        return update_pairs(transfer, range.offset, done, range.size);
+    return nw_accumulate_custom(
+        nw_osc_win(transfer->target.window), transfer->target.rank, range.offset,
+        transfer->in ? transfer->in + done : NULL, transfer->out ? transfer->out + done : NULL,
+        range.size / operation->unit, operation->unit, operation->custom.code);
+}
+
+static nw_result_t update_ranges(const nw_osc_transfer_t *transfer, const nw_win_range_t *ranges,
+                                 size_t count, size_t done)
+{
+    const operation_t *operation = transfer->context;
+    if (!operation->element)
+        return nw_accumulate_ranges(nw_osc_win(transfer->target.window), transfer->target.rank,
+                                    ranges, count, transfer->in ? transfer->in + done : NULL,
+                                    transfer->out ? transfer->out + done : NULL, operation->type,
+                                    operation->op);
+    nw_result_t result = NW_OK;
+    for (size_t i = 0; i < count && result == NW_OK; done += ranges[i++].size)
+        result = update_by_host(transfer, ranges[i], done);
+    return result;
 }
 
 /* An update of a mapped target with gaps. Gathering, combining and scattering is fastest, but
@@ -282,7 +292,7 @@ static int update_any(nw_ompi_buffer_t in, const nw_ompi_buffer_t *out, nw_osc_t
             return nw_osc_result(outcome);
     }
     nw_osc_transfer_t transfer = {.target = target,
-                                  .access = update_piece,
+                                  .access = update_ranges,
                                   .access_all = operation.element ? NULL : update_scattered,
                                   .context = &operation};
     return nw_osc_transfer(&transfer, op == MPI_NO_OP ? NULL : &in, out);

@@ -139,6 +139,7 @@ static int wait_all(size_t count, ompi_request_t **requests, ompi_status_public_
 typedef struct request_set {
     ompi_request_t **requests;
     size_t count;
+    size_t first_complete; /* 0 if none is */
     bool are_all_pending_and_ours;
     int32_t completions; /* when that was found */
 } request_set_t;
@@ -158,6 +159,7 @@ static bool has_outcome(void *context)
         if (!is_active(request))
             continue;
         if (REQUEST_COMPLETE(request)) {
+            set->first_complete = i;
             set->are_all_pending_and_ours = false;
             return true;
         }
@@ -173,8 +175,13 @@ static bool has_outcome(void *context)
 static int wait_any(size_t count, ompi_request_t **requests, int *index,
                     ompi_status_public_t *status)
 {
-    nw_wait_until(has_outcome, &(request_set_t){.requests = requests, .count = count});
-    return stock.req_wait_any(count, requests, index, status);
+    request_set_t set = {.requests = requests, .count = count};
+    nw_wait_until(has_outcome, &set);
+    const size_t first = set.first_complete;
+    const int result = stock.req_wait_any(count - first, &requests[first], index, status);
+    if (*index != MPI_UNDEFINED)
+        *index += (int)first;
+    return result;
 }
 
 static int wait_some(size_t count, ompi_request_t **requests, int *done, int *indices,

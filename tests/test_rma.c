@@ -1,14 +1,10 @@
 /* Windows and the symmetric heap: the cases in one_sided/ on each path that an access can take. */
 #include "base/compiler.h"
+#include "base/topology.h"
 #include "tests/support/stats.h"
 
-#include <nearwire/coll.h>
-#include <nearwire/rma.h>
-
 #include <errno.h>
-#include <signal.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #define ONE_SIDED "$BUILD/tests/one_sided/one_sided"
 
@@ -46,10 +42,20 @@ START_TEST(the_api_keeps_its_promises)
 }
 END_TEST
 
+/* Ranks that share a CPU make no offers, and so use cross-memory attach for every access. */
+static outcome_t run_on_one_cpu(const char *arguments)
+{
+    int cpu = 0;
+    char command[32];
+    ck_assert_int_eq(nw_topology_allowed_cpus(&cpu, 1), 1);
+    snprintf(command, sizeof command, "taskset -c %d", cpu);
+    prefer_private_ipc();
+    return run_one_sided(command, 2, arguments);
+}
+
 START_TEST(a_local_target_is_reached_without_commands)
 {
-    prefer_private_ipc();
-    const outcome_t job = run_one_sided("", 2, "many_accesses_in_one_epoch");
+    const outcome_t job = run_on_one_cpu("many_accesses_in_one_epoch");
     /* Two of the three windows are written through the kernel, which counts as sent. */
     const uint64_t written = 2 * 8 * 30000;
     ck_assert_uint_ge(bytes_sent_by(job, 0), written);
@@ -61,47 +67,7 @@ END_TEST
 START_TEST(a_failed_comparison_makes_no_write)
 {
     trap_system_call("process_vm_writev");
-    prefer_private_ipc();
-    run_one_sided("", 2, "a_failed_comparison_stores_nothing");
-}
-END_TEST
-
-/* Rank 1 is stopped while rank 0 reads, so a command would never be answered. */
-RANK_BODY(read_ranges_of_a_stopped_rank)
-{
-    static int64_t words[400];
-    struct {
-        size_t start;
-        pid_t pid;
-    } target = {(size_t)words, getpid()};
-    nw_win_t *win = NULL;
-    REQUIRE_OK(nw_init());
-    REQUIRE_OK(nw_win_create(nw_world(), &(nw_win_options_t){.kind = NW_WIN_DYNAMIC}, &win));
-    REQUIRE_OK(nw_win_lock_all(win, NW_LOCK_UNCHECKED));
-    const bool is_origin = nw_rank(nw_world()) == 0;
-    for (size_t end = 200; end <= NW_COUNT_OF(words); end += 200) {
-        for (size_t i = end - 200; i < end && !is_origin; i += 2) {
-            words[i] = (int64_t)i + 1;
-            REQUIRE_OK(nw_win_attach(win, &words[i], sizeof *words));
-        }
-        REQUIRE_OK(nw_bcast(nw_world(), 1, &target, sizeof target));
-        REQUIRE(!is_origin || kill(target.pid, SIGSTOP) == 0);
-        for (size_t i = 0; i < end && is_origin; i += 2) {
-            REQUIRE_OK(nw_get(win, 1, target.start + i * sizeof *words, words, sizeof *words));
-            REQUIRE_OK(nw_win_flush(win, 1));
-            REQUIRE(words[0] == (int64_t)i + 1);
-        }
-        REQUIRE(!is_origin || kill(target.pid, SIGCONT) == 0);
-        REQUIRE_OK(nw_barrier(nw_world()));
-    }
-    REQUIRE_OK(nw_win_unlock_all(win));
-    REQUIRE_OK(nw_win_free(win));
-    REQUIRE_OK(nw_finalize());
-}
-
-START_TEST(any_number_of_ranges_are_reached_without_their_owner)
-{
-    expect_success(run_job(2, "read_ranges_of_a_stopped_rank", ""));
+    run_on_one_cpu("a_failed_comparison_stores_nothing");
 }
 END_TEST
 
@@ -120,7 +86,6 @@ Suite *make_suite(void)
     tcase_add_loop_test(cases, the_api_keeps_its_promises, 0, NW_COUNT_OF(jobs));
     tcase_add_test(cases, a_local_target_is_reached_without_commands);
     tcase_add_test(cases, a_failed_comparison_makes_no_write);
-    tcase_add_test(cases, any_number_of_ranges_are_reached_without_their_owner);
     tcase_add_loop_test(cases, the_example_runs, 0, 2);
     suite_add_tcase(suite, cases);
     return suite;

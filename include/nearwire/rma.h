@@ -107,6 +107,22 @@ NW_API nw_result_t nw_accumulate_scattered(nw_win_t *win, int rank, const nw_lay
                                            const void *operand, void *result, nw_type_t type,
                                            nw_op_t op);
 
+/* Bytes of a target's part. */
+typedef struct nw_win_range {
+    size_t offset;
+    size_t size;
+} nw_win_range_t;
+
+/* As nw_put, nw_get and nw_accumulate on each range in turn, but faster where the target is not
+ * mapped. The caller's data is packed, and a range holds whole elements. */
+NW_API nw_result_t nw_put_ranges(nw_win_t *win, int rank, const nw_win_range_t *ranges,
+                                 size_t count, const void *data);
+NW_API nw_result_t nw_get_ranges(nw_win_t *win, int rank, const nw_win_range_t *ranges,
+                                 size_t count, void *data);
+NW_API nw_result_t nw_accumulate_ranges(nw_win_t *win, int rank, const nw_win_range_t *ranges,
+                                        size_t count, const void *operand, void *result,
+                                        nw_type_t type, nw_op_t op);
+
 /* One element. Here `result` may be one of the operands. */
 NW_API nw_result_t nw_fetch_and_op(nw_win_t *win, int rank, size_t offset, const void *operand,
                                    void *result, nw_type_t type, nw_op_t op);

@@ -2,7 +2,21 @@
 
 #include "base/error.h"
 #include "rma/access/rdma.h"
+#include "rma/completion/offer.h"
 #include "rma/completion/origin.h"
+
+enum {
+    /* Beyond this, a system call costs less than a second copy. */
+    LARGEST_OFFERED_COPY = 4 << 10,
+};
+
+static bool offer_copy(const nw_region_t *region, nw_member_t *target, nw_win_range_t range,
+                       bool is_put, void *data)
+{
+    const nw_offer_t offer = {
+        &range, 1, range.size, nw_update_of_copy(is_put), data, is_put ? NULL : data};
+    return range.size <= LARGEST_OFFERED_COPY && nw_offer_make(region, target, &offer);
+}
 
 static bool copy_directly(nw_region_t *region, const nw_path_t *path, size_t offset, bool is_put,
                           void *data, size_t size)
@@ -10,7 +24,8 @@ static bool copy_directly(nw_region_t *region, const nw_path_t *path, size_t off
     if (path->kind == NW_PATH_RDMA)
         return nw_rdma_access(region, path, offset, is_put, data, size);
     if (path->kind == NW_PATH_TRANSPORT)
-        return is_put ? nw_path_write(path, 0, data, size) : nw_path_read(path, 0, data, size);
+        return offer_copy(region, path->target, (nw_win_range_t){offset, size}, is_put, data) ||
+               (is_put ? nw_path_write(path, 0, data, size) : nw_path_read(path, 0, data, size));
     if (is_put)
         nw_put_mapped(region, path->target->rank, path->place, data, size);
     else

@@ -3,6 +3,7 @@
 #include "base/copy.h"
 #include "rma/access/rdma.h"
 #include "rma/access/update.h"
+#include "rma/completion/offer.h"
 #include "rma/completion/origin.h"
 #include "rma/region/attached.h"
 #include "rma/state.h"
@@ -85,6 +86,50 @@ static bool serve_access(nw_region_t *region, const nw_command_t *command, const
     if (place && command->kind == NW_COMMAND_PUT && is_stored_whole(command))
         nw_store(place, payload, command->size);
     conclude(&region->members[command->origin], command, place ? NW_OK : NW_ERR_RANGE, place);
+    return true;
+}
+
+/* NULL if it lies outside this rank's part. The origin has not checked each range of an offer. */
+static char *place_of_range(const nw_region_t *region, nw_win_range_t range)
+{
+    if (region->kind == NW_WIN_DYNAMIC)
+        return nw_attached_find(region, range.offset, range.size);
+    const nw_member_t *self = &region->members[region->rank];
+    const bool is_inside =
+        range.offset <= self->part.size && range.size <= self->part.size - range.offset;
+    return is_inside ? nw_member_place(self, range.offset) : NULL;
+}
+
+/* Does all of it, or nothing. */
+static bool carry_out_offer(const nw_region_t *region, const nw_command_t *offer,
+                            const char *payload)
+{
+    char *fetched = offer->fetches ? nw_engine.rma->fetched : NULL;
+    if (offer->ranges == 0) {
+        char *place = place_of(region, offer);
+        return place && nw_region_try_update_own(region, place, offer->size, offer->update, payload,
+                                                 fetched);
+    }
+    struct iovec blocks[NW_MOST_OFFERED_RANGES];
+    const nw_win_range_t *ranges = (const void *)payload;
+    for (size_t i = 0; i < offer->ranges; i++) {
+        blocks[i] = (struct iovec){place_of_range(region, ranges[i]), ranges[i].size};
+        if (!blocks[i].iov_base)
+            return false;
+    }
+    return nw_region_try_update_own_blocks(region, blocks, offer->size, offer->update,
+                                           &ranges[offer->ranges], fetched);
+}
+
+/* Returns false for lack of memory. */
+static bool serve_offer(nw_channel_t *channel)
+{
+    const nw_command_t *offer = &channel->command;
+    if (!nw_channel_reserve(channel, offer->size))
+        return false;
+    const bool is_taken = nw_offer_claim(channel, channel->region) &&
+                          carry_out_offer(channel->region, offer, channel->scratch);
+    nw_offer_give_verdict(channel, is_taken, nw_engine.rma->fetched);
     return true;
 }
 
@@ -185,10 +230,11 @@ void nw_serve_close(nw_region_t *region)
 static void *begin_command(nw_channel_t *channel)
 {
     const nw_command_t *command = &channel->command;
-    if (command->kind == NW_COMMAND_REPLY) {
-        channel->region = NULL;
+    channel->region = NULL;
+    if (command->kind == NW_COMMAND_REPLY)
         return nw_origin_sink(channel);
-    }
+    if (command->kind == NW_COMMAND_VERDICT)
+        return nw_offer_sink(channel);
     channel->region = region_for(command);
     if (command->kind != NW_COMMAND_PUT || is_stored_whole(command))
         return channel->scratch;
@@ -204,6 +250,12 @@ static bool end_command(nw_channel_t *channel)
         nw_origin_take_reply(channel);
         return true;
     }
+    if (command->kind == NW_COMMAND_VERDICT) {
+        nw_offer_take_verdict(channel);
+        return true;
+    }
+    if (command->kind == NW_COMMAND_OFFER)
+        return serve_offer(channel);
     if (!make_room_for_reply(channel, command))
         return false;
     if (!region) {

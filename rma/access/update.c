@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/reduce.h"
 #include "rma/access/path.h"
+#include "rma/completion/offer.h"
 #include "rma/completion/origin.h"
 #include "rma/region/liveness.h"
 
@@ -228,6 +229,17 @@ NW_OUT_OF_LINE static void update_blocks(const nw_region_t *region, work_t *work
     work->within = rest.within;
 }
 
+bool nw_region_try_update_own_blocks(const nw_region_t *region, const struct iovec *blocks,
+                                     size_t size, nw_update_t update, const void *operand,
+                                     void *result)
+{
+    if (!try_own_lock(region))
+        return false;
+    update_blocks(region, &(work_t){update, operand, result, .size = size, .block = blocks}, size);
+    nw_update_unlock(&region->control->update_lock, false);
+    return true;
+}
+
 /* Leaves the rest of the work undone if the transport fails. */
 static nw_result_t update_directly(nw_region_t *region, const nw_path_t *path, work_t *work)
 {
@@ -263,6 +275,15 @@ NW_OUT_OF_LINE static nw_result_t update_on_any_path(nw_region_t *region, int ra
     if (result != NW_OK)
         return result;
     nw_count_one_sided();
+    const nw_offer_t offer = {&(nw_win_range_t){offset, work->size},
+                              1,
+                              work->size,
+                              work->update,
+                              work->operand,
+                              work->result};
+    if (path.kind == NW_PATH_TRANSPORT && work->size <= NW_LARGEST_OFFER &&
+        nw_offer_make(region, path.target, &offer))
+        return NW_OK;
     if (path.kind != NW_PATH_COMMANDS)
         result = update_directly(region, &path, work);
     while (result == NW_OK && work->done < work->size) {

@@ -18,6 +18,11 @@ nw_result_t nw_region_update_scattered(nw_region_t *region, int rank, const nw_l
 bool nw_region_try_update_own(const nw_region_t *region, void *place, size_t size,
                               nw_update_t update, const void *operand, void *result);
 
+/* The same on several blocks, in order. */
+bool nw_region_try_update_own_blocks(const nw_region_t *region, const struct iovec *blocks,
+                                     size_t size, nw_update_t update, const void *operand,
+                                     void *result);
+
 /* Whether a member has died while it held the lock. */
 bool nw_region_has_lost(const nw_region_t *region, const nw_update_lock_t *lock);
 

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/reduce.h"
 #include "rma/access/copy.h"
+#include "rma/access/ranges.h"
 #include "rma/access/update.h"
 #include "rma/completion/origin.h"
 #include "rma/window/window.h"
@@ -96,6 +97,46 @@ nw_result_t nw_accumulate_scattered(nw_win_t *win, int rank, const nw_layout_t *
         return NW_FAIL(NW_ERR_ARGUMENT,
                        "the operand or the layout is NULL, or the layout splits an element");
     return nw_region_update_scattered(win->region, rank, places, update, operand, result);
+}
+
+static nw_result_t issue_ranges(nw_win_t *win, int rank, const nw_win_range_t *ranges, size_t count,
+                                nw_ranges_access_t access)
+{
+    if (!nw_win_may_access(win, rank))
+        return nw_win_refuse_access(win, rank);
+    const bool has_data = access.update.action == NW_ACTION_KEEP ? access.result || !access.is_copy
+                                                                 : access.operand != NULL;
+    if (count > 0 && !(ranges && has_data))
+        return NW_FAIL(NW_ERR_ARGUMENT, "the ranges or the data are NULL");
+    size_t sizes = 0;
+    for (size_t i = 0; i < count; i++)
+        sizes |= ranges[i].size;
+    if (sizes % access.update.unit != 0) /* which is a power of two */
+        return NW_FAIL(NW_ERR_ARGUMENT, "a range splits an element");
+    return nw_region_access_ranges(win->region, rank, ranges, count, access);
+}
+
+nw_result_t nw_put_ranges(nw_win_t *win, int rank, const nw_win_range_t *ranges, size_t count,
+                          const void *data)
+{
+    return issue_ranges(win, rank, ranges, count,
+                        (nw_ranges_access_t){nw_update_of_copy(true), true, data, NULL});
+}
+
+nw_result_t nw_get_ranges(nw_win_t *win, int rank, const nw_win_range_t *ranges, size_t count,
+                          void *data)
+{
+    return issue_ranges(win, rank, ranges, count,
+                        (nw_ranges_access_t){nw_update_of_copy(false), true, NULL, data});
+}
+
+nw_result_t nw_accumulate_ranges(nw_win_t *win, int rank, const nw_win_range_t *ranges,
+                                 size_t count, const void *operand, void *result, nw_type_t type,
+                                 nw_op_t op)
+{
+    nw_ranges_access_t access = {.operand = operand, .result = result};
+    return describe(type, op, &access.update) ? issue_ranges(win, rank, ranges, count, access)
+                                              : NW_ERR_ARGUMENT;
 }
 
 nw_result_t nw_accumulate_custom(nw_win_t *win, int rank, size_t offset, const void *operand,

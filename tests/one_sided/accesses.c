@@ -60,6 +60,76 @@ TEST_CASE(many_accesses_in_one_epoch, EVERYONE)
     with_each_kind(8 * scaled(30000, 100), move_word_by_word);
 }
 
+/* Of 0 to 6 words with gaps between them, and one that no offer could hold. Returns their words. */
+static size_t make_ranges(const exposed_t *e, nw_win_range_t *ranges, size_t count)
+{
+    size_t words = 0;
+    for (size_t i = 0; i < count; i++) {
+        const size_t length = i == count / 2 ? 1100 : i % 7;
+        ranges[i] = (nw_win_range_t){e->starts[e->next] + 8 * (words + i), 8 * length};
+        words += length;
+    }
+    return words;
+}
+
+static void access_ranges(const exposed_t *e)
+{
+    nw_win_range_t ranges[1500];
+    const size_t count = NW_COUNT_OF(ranges);
+    const size_t words = make_ranges(e, ranges, count);
+    int64_t *data = new_blank(8 * words);
+    int64_t *earlier = new_blank(8 * words);
+    int64_t *latest = new_blank(8 * words);
+    for (size_t i = 0; i < words; i++)
+        data[i] = (int64_t)i + 1;
+    OK(nw_win_fence(e->win, false));
+    OK(nw_put_ranges(e->win, e->next, ranges, count, data));
+    OK(nw_win_fence(e->win, false));
+    OK(nw_accumulate_ranges(e->win, e->next, ranges, count, data, earlier, NW_INT64, NW_SUM));
+    OK(nw_win_fence(e->win, false));
+    OK(nw_get_ranges(e->win, e->next, ranges, count, latest));
+    OK(nw_win_fence(e->win, true));
+    const int64_t *own = e->own;
+    for (size_t i = 0, word = 0; i < count; i++) {
+        for (const size_t end = word + ranges[i].size / 8; word < end; word++)
+            CHECK(earlier[word] == data[word] && latest[word] == 2 * data[word] &&
+                  *own++ == latest[word]);
+        CHECK_EQ(*own++, 0);
+    }
+    free(data);
+    free(earlier);
+    free(latest);
+}
+
+TEST_CASE(lists_of_ranges_leave_their_gaps_alone, EVERYONE)
+{
+    with_each_kind(8 * 7200, access_ranges);
+}
+
+static void add_to_odd_ranges(const exposed_t *e)
+{
+    const size_t start = e->starts[e->next];
+    const int32_t operand[] = {1, 20, 300};
+    const nw_win_range_t twice[] = {{start, 8}, {start + 4, 4}};
+    const nw_win_range_t split[] = {{start, 4}, {start + 4, 2}};
+    const nw_win_range_t outside[] = {{start, 0}, {start + e->size, 4}};
+    OK(nw_win_lock(e->win, e->next, NW_LOCK_SHARED));
+    OK(nw_accumulate_ranges(e->win, e->next, twice, 2, operand, NULL, NW_INT32, NW_SUM));
+    FAILS(nw_accumulate_ranges(e->win, e->next, split, 2, operand, NULL, NW_INT32, NW_SUM),
+          NW_ERR_ARGUMENT, "splits");
+    FAILS(nw_put_ranges(e->win, e->next, NULL, 2, operand), NW_ERR_ARGUMENT, "NULL");
+    const nw_result_t result = nw_put_ranges(e->win, e->next, outside, 2, operand);
+    CHECK_EQ(result == NW_OK ? nw_win_flush(e->win, e->next) : result, NW_ERR_RANGE);
+    OK(nw_win_unlock(e->win, e->next));
+    OK(nw_barrier(comm));
+    CHECK(memcmp(e->own, (int32_t[]){1, 320}, 8) == 0);
+}
+
+TEST_CASE(ranges_may_overlap_but_not_stray, EVERYONE)
+{
+    with_each_kind(8, add_to_odd_ranges);
+}
+
 static void apply_each_operation(const exposed_t *e)
 {
     static const struct {
