@@ -7,6 +7,9 @@
 #include "tests/support/mpi_fixture.h"
 
 #include <stdio.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #ifdef MPI_SESSION_NULL /* which Open MPI 4 lacks */
 
@@ -103,6 +106,15 @@ static void use_session(MPI_Comm world)
     if (me == 1) /* while the others start their next step */
         stay_away();
     OK(MPI_Session_finalize(&session));
+}
+
+/* Replaces the C library's for PMIx. Its server (5.0.7) notes that a rank has finalized only after
+ * answering it, and counts one that hangs up sooner out of all later fences. */
+__attribute__((visibility("default"))) int shutdown(int socket, int how)
+{
+    for (int i = 0; i < 5; i++)
+        stay_away();
+    return (int)syscall(SYS_shutdown, socket, how);
 }
 
 int main(int argc, char **argv)
