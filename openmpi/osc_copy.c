@@ -19,12 +19,14 @@ static nw_result_t copy_ranges(const nw_osc_transfer_t *transfer, const nw_win_r
                         : nw_get_ranges(win, rank, ranges, count, transfer->out + done);
 }
 
-/* For two buffers with the same long blocks at a stride. Returns false if they are not that. */
-static bool copy_block_by_block(nw_mpi_buffer_t target, nw_mpi_buffer_t source)
+/* For two buffers with the same long blocks at a stride. Returns false if they are not that.
+ * Flattened, since a buffer that is passed by value stalls on the stores that have built it. */
+__attribute__((flatten)) static bool copy_block_by_block(const nw_ompi_buffer_t *target,
+                                                         const nw_ompi_buffer_t *source)
 {
     nw_mpi_walker_t unused;
-    nw_layout_t to = nw_mpi_layout(target, &unused);
-    nw_layout_t from = nw_mpi_layout(source, &unused);
+    nw_layout_t to = nw_mpi_layout(nw_ompi_compiled(*target), &unused);
+    nw_layout_t from = nw_mpi_layout(nw_ompi_compiled(*source), &unused);
     if (to.kind != NW_LAYOUT_STRIDED || from.kind != NW_LAYOUT_STRIDED || to.block != from.block ||
         to.block < LONG_BLOCK)
         return false;
@@ -36,21 +38,19 @@ static bool copy_block_by_block(nw_mpi_buffer_t target, nw_mpi_buffer_t source)
 }
 
 /* With gaps on both sides, the data passes through a buffer that stays in the L1 cache. */
-static void copy_mapped(nw_ompi_buffer_t to, nw_ompi_buffer_t from)
+static void copy_mapped(const nw_ompi_buffer_t *to, const nw_ompi_buffer_t *from)
 {
-    const size_t size = nw_ompi_size(from);
-    const nw_mpi_buffer_t source = nw_ompi_compiled(from);
-    const nw_mpi_buffer_t target = nw_ompi_compiled(to);
-    if (nw_ompi_is_contiguous(to)) {
-        nw_mpi_pack(source, 0, nw_ompi_first_byte(to), size);
-    } else if (nw_ompi_is_contiguous(from)) {
-        nw_mpi_unpack(target, 0, nw_ompi_first_byte(from), size);
-    } else if (!copy_block_by_block(target, source)) {
+    const size_t size = nw_ompi_size(*from);
+    if (nw_ompi_is_contiguous(*to)) {
+        nw_mpi_pack(nw_ompi_compiled(*from), 0, nw_ompi_first_byte(*to), size);
+    } else if (nw_ompi_is_contiguous(*from)) {
+        nw_mpi_unpack(nw_ompi_compiled(*to), 0, nw_ompi_first_byte(*from), size);
+    } else if (!copy_block_by_block(to, from)) {
         _Alignas(64) char bounce[BOUNCE_SIZE];
         for (size_t done = 0; done < size; done += sizeof bounce) {
             const size_t piece = size - done < sizeof bounce ? size - done : sizeof bounce;
-            nw_mpi_pack(source, done, bounce, piece);
-            nw_mpi_unpack(target, done, bounce, piece);
+            nw_mpi_pack(nw_ompi_compiled(*from), done, bounce, piece);
+            nw_mpi_unpack(nw_ompi_compiled(*to), done, bounce, piece);
         }
     }
 }
@@ -73,9 +73,10 @@ static bool get_with_gaps_included(nw_ompi_buffer_t own, const nw_osc_target_t *
         nw_get(win, target->rank, target->data.address + (uintptr_t)span.low, copy, span.size);
     const nw_result_t flushed = nw_win_flush_local(win, target->rank);
     *result = *result == NW_OK ? flushed : *result;
+    const nw_ompi_buffer_t copied = nw_ompi_buffer(nw_mpi_at((uintptr_t)copy, -span.low),
+                                                   target->data.count, target->data.datatype);
     if (*result == NW_OK)
-        copy_mapped(own, nw_ompi_buffer(nw_mpi_at((uintptr_t)copy, -span.low), target->data.count,
-                                        target->data.datatype));
+        copy_mapped(&own, &copied);
     free(copy);
     return true;
 }
@@ -113,7 +114,7 @@ __attribute__((noinline)) static int copy_with_gaps(const nw_ompi_buffer_t *own,
     const nw_ompi_buffer_t mapped =
         nw_ompi_buffer(place, target->data.count, target->data.datatype);
     if (place) {
-        copy_mapped(is_put ? mapped : *own, is_put ? *own : mapped);
+        copy_mapped(is_put ? &mapped : own, is_put ? own : &mapped);
         return MPI_SUCCESS;
     }
     if (!is_put && get_with_gaps_included(*own, target, &result))

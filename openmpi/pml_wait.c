@@ -7,26 +7,33 @@
 static ompi_request_fns_t stock;
 
 /* Open MPI's progress loop and nearwire's each run the other, but not back again. */
-static _Thread_local bool is_in_other_loop;
+static _Thread_local enum {
+    IN_ONE_LOOP,
+    HAS_JUST_POLLED, /* nearwire's loop has called Open MPI's, which has yet to get here */
+    IN_BOTH_LOOPS,
+} nesting;
 
 /* Open MPI may yield after a turn without news. Inside nearwire's loop that is not for it to do. */
 static int progress(void)
 {
-    const bool is_nested = is_in_other_loop;
-    is_in_other_loop = true;
+    const bool is_nested = nesting != IN_ONE_LOOP;
+    const bool has_polled = nesting == HAS_JUST_POLLED;
+    nesting = IN_BOTH_LOOPS;
     bool has_news = nw_pml_watch_requests();
-    has_news |= nw_progress();
-    is_in_other_loop = is_nested;
+    if (!has_polled)
+        has_news |= nw_progress();
+    if (!is_nested)
+        nesting = IN_ONE_LOOP;
     return has_news || is_nested;
 }
 
 static bool run_other_components(void *unused)
 {
     (void)unused;
-    if (!is_in_other_loop) {
-        is_in_other_loop = true;
+    if (nesting == IN_ONE_LOOP) {
+        nesting = HAS_JUST_POLLED;
         opal_progress();
-        is_in_other_loop = false;
+        nesting = IN_ONE_LOOP;
     }
     return false;
 }

@@ -14,7 +14,7 @@
 
 enum {
     /* Up to this many bytes for each member, reserving a window is cheaper than faulting it in. */
-    LARGEST_RESERVED = 64 << 10,
+    LARGEST_RESERVED = 4 << 10,
 };
 
 _Static_assert(offsetof(nw_control_t, update_lock) == 0, "the locks lie where the blocks do");
