@@ -44,15 +44,7 @@ void nw_coll_hold_objects(const nw_mpi_call_t *call, bool holds)
 
 bool nw_mpi_find_kernel(MPI_Datatype datatype, MPI_Op op, nw_reduction_t *reduction)
 {
-    if (nw_mpi_reduction(datatype, op, &reduction->type, &reduction->op))
-        return true;
-    if (op != MPI_SUM || !ompi_datatype_is_predefined(datatype) ||
-        datatype->id >= OMPI_DATATYPE_MPI_MAX_PREDEFINED)
-        return false;
-    const int type = ompi_op_ddt_map[datatype->id];
-    reduction->op = NW_SUM;
-    reduction->type = type == OMPI_OP_BASE_TYPE_C_FLOAT_COMPLEX ? NW_FLOAT : NW_DOUBLE;
-    return type == OMPI_OP_BASE_TYPE_C_FLOAT_COMPLEX || type == OMPI_OP_BASE_TYPE_C_DOUBLE_COMPLEX;
+    return nw_mpi_reduction_of_parts(datatype, op, &reduction->type, &reduction->op);
 }
 
 /* Open MPI has checked it already. */

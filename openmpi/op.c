@@ -84,3 +84,17 @@ bool nw_mpi_reduction(const ompi_datatype_t *datatype, const ompi_op_t *mpi_op, 
     return nw_mpi_element_type(datatype, type) && find_op(mpi_op, op) &&
            (*type < NW_FLOAT || *op < NW_LOGICAL_AND);
 }
+
+bool nw_mpi_reduction_of_parts(const ompi_datatype_t *datatype, const ompi_op_t *mpi_op,
+                               nw_type_t *type, nw_op_t *op)
+{
+    if (nw_mpi_reduction(datatype, mpi_op, type, op))
+        return true;
+    if (mpi_op != MPI_SUM || !ompi_datatype_is_predefined(datatype) ||
+        datatype->id >= OMPI_DATATYPE_MPI_MAX_PREDEFINED)
+        return false;
+    const int kind = ompi_op_ddt_map[datatype->id];
+    *op = NW_SUM;
+    *type = kind == OMPI_OP_BASE_TYPE_C_FLOAT_COMPLEX ? NW_FLOAT : NW_DOUBLE;
+    return kind == OMPI_OP_BASE_TYPE_C_FLOAT_COMPLEX || kind == OMPI_OP_BASE_TYPE_C_DOUBLE_COMPLEX;
+}

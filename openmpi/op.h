@@ -17,4 +17,8 @@ bool nw_mpi_element_type(const ompi_datatype_t *datatype, nw_type_t *type);
 bool nw_mpi_reduction(const ompi_datatype_t *datatype, const ompi_op_t *mpi_op, nw_type_t *type,
                       nw_op_t *op);
 
+/* Also true for a sum of complex numbers, and `type` is then that of their parts. */
+bool nw_mpi_reduction_of_parts(const ompi_datatype_t *datatype, const ompi_op_t *mpi_op,
+                               nw_type_t *type, nw_op_t *op);
+
 #endif

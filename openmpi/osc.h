@@ -83,6 +83,7 @@ struct nw_osc_transfer {
     nw_result_t (*access_all)(const nw_osc_transfer_t *transfer, nw_ompi_buffer_t mapped,
                               size_t size);
     const void *context;
+    size_t unit;    /* a part of one at the end is left out */
     const char *in; /* packed; nw_osc_transfer sets these two */
     char *out;
 };

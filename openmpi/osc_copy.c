@@ -119,7 +119,7 @@ __attribute__((noinline)) static int copy_with_gaps(const nw_ompi_buffer_t *own,
     }
     if (!is_put && get_with_gaps_included(*own, target, &result))
         return nw_osc_result(result);
-    nw_osc_transfer_t transfer = {.target = *target, .access = copy_ranges};
+    nw_osc_transfer_t transfer = {.target = *target, .access = copy_ranges, .unit = 1};
     return nw_osc_transfer(&transfer, is_put ? own : NULL, is_put ? NULL : own);
 }
 

@@ -28,9 +28,12 @@ static void complete(void *context, const nw_status_t *status)
 int nw_osc_request(int result, ompi_win_t *window, int rank, ompi_request_t **request)
 {
     *request = &ompi_request_empty;
-    nw_win_sync(nw_osc_win(window)); /* a program may poll with requests that never have to wait */
-    if (result != MPI_SUCCESS || nw_win_base(nw_osc_win(window), rank))
+    if (result != MPI_SUCCESS)
         return result;
+    /* Both make some progress, since a program may poll with requests that never have to wait. */
+    if (nw_win_base(nw_osc_win(window), rank))
+        return nw_osc_result(nw_win_flush_local(nw_osc_win(window), rank));
+    nw_win_sync(nw_osc_win(window));
     ompi_request_t *made = OBJ_NEW(ompi_request_t);
     if (!made)
         return MPI_ERR_NO_MEM;

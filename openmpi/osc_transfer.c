@@ -129,7 +129,8 @@ int nw_osc_transfer(nw_osc_transfer_t *transfer, const nw_ompi_buffer_t *in,
                     const nw_ompi_buffer_t *out)
 {
     const size_t room = nw_ompi_size(transfer->target.data);
-    const size_t size = in && nw_ompi_size(*in) < room ? nw_ompi_size(*in) : room;
+    const size_t given = in ? nw_ompi_size(*in) : room;
+    const size_t size = given < room ? given - given % transfer->unit : room;
     if (out && size > nw_ompi_size(*out))
         return MPI_ERR_TRUNCATE;
     void *place = NULL;

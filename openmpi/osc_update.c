@@ -104,7 +104,7 @@ static int describe(ompi_op_t *op, ompi_datatype_t *datatype, operation_t *opera
     if (!element || element->super.size == 0 || element->id >= OMPI_DATATYPE_MAX_PREDEFINED)
         return MPI_ERR_TYPE;
     operation->unit = element->super.size;
-    if (nw_mpi_reduction(element, op, &operation->type, &operation->op))
+    if (nw_mpi_reduction_of_parts(element, op, &operation->type, &operation->op))
         return MPI_SUCCESS;
     const int type = ompi_op_ddt_map[element->id];
     if (!ompi_op_is_intrinsic(op) || type < 0 || !op->o_func.intrinsic.fns[type])
@@ -233,12 +233,11 @@ static void add_run(void *context, const nw_layout_t *run)
 static nw_result_t update_scattered(const nw_osc_transfer_t *transfer, nw_ompi_buffer_t mapped,
                                     size_t size)
 {
-    const operation_t *operation = transfer->context;
     struct iovec blocks[BLOCKS_AT_ONCE];
     batch_t batch = {.transfer = transfer, .blocks = blocks};
     nw_mpi_walker_t walker;
     nw_layout_t places = nw_mpi_layout(nw_ompi_compiled(mapped), &walker);
-    places.size = size - size % operation->unit;
+    places.size = size;
     if (nw_mpi_is_disjoint(nw_ompi_compiled(mapped)))
         update_places(&batch, &places);
     else
@@ -294,7 +293,8 @@ static int update_any(nw_ompi_buffer_t in, const nw_ompi_buffer_t *out, nw_osc_t
     nw_osc_transfer_t transfer = {.target = target,
                                   .access = update_ranges,
                                   .access_all = operation.element ? NULL : update_scattered,
-                                  .context = &operation};
+                                  .context = &operation,
+                                  .unit = operation.unit};
     return nw_osc_transfer(&transfer, op == MPI_NO_OP ? NULL : &in, out);
 }
 
@@ -320,12 +320,15 @@ update(nw_ompi_buffer_t in, const nw_ompi_buffer_t *out, nw_osc_target_t target,
     nw_type_t type = NW_UINT8;
     nw_op_t op = NW_NO_OP;
     if ((mpi_op != MPI_NO_OP && !are_alike(in, target.data)) ||
-        (out && !are_alike(*out, target.data)) || target.data.count == 0 ||
-        !is_native(target.data.datatype, mpi_op, &type, &op))
+        (out && !are_alike(*out, target.data)) || target.data.count == 0)
         return update_any(in, out, target, mpi_op);
-    return nw_osc_result(nw_accumulate(
-        nw_osc_win(target.window), target.rank, target.data.address, nw_mpi_at(in.address, 0),
-        out ? nw_mpi_at(out->address, 0) : NULL, target.data.count, type, op));
+    const bool has_parts = !is_native(target.data.datatype, mpi_op, &type, &op);
+    if (has_parts && !nw_mpi_reduction_of_parts(target.data.datatype, mpi_op, &type, &op))
+        return update_any(in, out, target, mpi_op);
+    return nw_osc_result(nw_accumulate(nw_osc_win(target.window), target.rank, target.data.address,
+                                       nw_mpi_at(in.address, 0),
+                                       out ? nw_mpi_at(out->address, 0) : NULL,
+                                       target.data.count * (has_parts ? 2 : 1), type, op));
 }
 
 static int accumulate(const void *data, int count, ompi_datatype_t *datatype, int rank,

@@ -1,5 +1,6 @@
 /* Access to the private memory of a local target that is stopped, or polls only now and then. */
 #include "base/clock.h"
+#include "base/topology.h"
 #include "rma/completion/channel.h"
 #include "tests/fault/traffic.h"
 #include "tests/support/harness.h"
@@ -155,6 +156,8 @@ RANK_BODY(count_at_a_rank_that_comes_and_goes)
 
 START_TEST(an_offer_is_carried_out_exactly_once)
 {
+    if (nw_topology_allowed_cpus((int[2]){0}, 2) < 2)
+        skip_test("an offer is taken only while both ranks run");
     expect_success(run_job(2, "count_at_a_rank_that_comes_and_goes", ""));
 }
 END_TEST

@@ -61,14 +61,17 @@ START_TEST(programs_end_as_they_do_on_open_mpi)
 }
 END_TEST
 
+/* Two ranks make each other offers, which three on two CPUs do not. */
 START_TEST(windows_work_with_and_without_cross_memory_attach)
 {
+    const int ranks = _i == 2 ? 2 : 3;
     prefer_private_ipc();
-    if (_i)
+    if (_i == 1)
         deny_system_call("process_vm_readv", EPERM);
-    const outcome_t job = run_shell("NEARWIRE_STATS=1 " MPIRUN " -n 3 $BUILD/tests/mpi/windows");
+    const outcome_t job =
+        run_shell("NEARWIRE_STATS=1 " MPIRUN " -n %d $BUILD/tests/mpi/windows", ranks);
     expect_cases_passed(job);
-    expect_only_stats(job, 3);
+    expect_only_stats(job, ranks);
     ck_assert_uint_gt(stat_of(job, 0, "rma"), 1000);
     expect_nothing_left();
 }
@@ -169,7 +172,7 @@ Suite *make_suite(void)
     Suite *suite = suite_create("mpi");
     TCase *cases = tcase_create("cases");
     tcase_add_loop_test(cases, every_case_passes_and_nearwire_carries_it, 0, NW_COUNT_OF(jobs));
-    tcase_add_loop_test(cases, windows_work_with_and_without_cross_memory_attach, 0, 2);
+    tcase_add_loop_test(cases, windows_work_with_and_without_cross_memory_attach, 0, 3);
     tcase_add_loop_test(cases, programs_end_as_they_do_on_open_mpi, 0, NW_COUNT_OF(habits));
     tcase_add_test(cases, windows_work_over_tcp_within_a_node);
     tcase_add_test(cases, a_job_grows_by_spawning);

@@ -13,8 +13,12 @@ enum {
 static bool offer_copy(const nw_region_t *region, nw_member_t *target, nw_win_range_t range,
                        bool is_put, void *data)
 {
-    const nw_offer_t offer = {
-        &range, 1, range.size, nw_update_of_copy(is_put), data, is_put ? NULL : data};
+    const nw_offer_t offer = {.ranges = &range,
+                              .count = 1,
+                              .size = range.size,
+                              .update = nw_update_of_copy(is_put),
+                              .operand = is_put ? data : NULL,
+                              .result = is_put ? NULL : data};
     return range.size <= LARGEST_OFFERED_COPY && nw_offer_make(region, target, &offer);
 }
 

@@ -8,7 +8,12 @@
 static nw_offer_t first_batch(const nw_win_range_t *ranges, size_t count,
                               const nw_ranges_access_t *access)
 {
-    nw_offer_t batch = {ranges, 1, ranges->size, access->update, access->operand, access->result};
+    nw_offer_t batch = {.ranges = ranges,
+                        .count = 1,
+                        .size = ranges->size,
+                        .update = access->update,
+                        .operand = access->operand,
+                        .result = access->result};
     while (batch.count < nw_min_size(count, NW_MOST_OFFERED_RANGES) &&
            batch.size <= NW_LARGEST_OFFER &&
            ranges[batch.count].size <= NW_LARGEST_OFFER - batch.size)

@@ -104,21 +104,18 @@ static char *place_of_range(const nw_region_t *region, nw_win_range_t range)
 static bool carry_out_offer(const nw_region_t *region, const nw_command_t *offer,
                             const char *payload)
 {
-    char *fetched = offer->fetches ? nw_engine.rma->fetched : NULL;
-    if (offer->ranges == 0) {
-        char *place = place_of(region, offer);
-        return place && nw_region_try_update_own(region, place, offer->size, offer->update, payload,
-                                                 fetched);
-    }
+    const nw_win_range_t *listed = (const void *)payload;
+    const nw_win_range_t *ranges =
+        offer->ranges > 0 ? listed : &(nw_win_range_t){offer->offset, offer->size};
     struct iovec blocks[NW_MOST_OFFERED_RANGES];
-    const nw_win_range_t *ranges = (const void *)payload;
-    for (size_t i = 0; i < offer->ranges; i++) {
+    for (size_t i = 0; i < nw_max_size(offer->ranges, 1); i++) {
         blocks[i] = (struct iovec){place_of_range(region, ranges[i]), ranges[i].size};
         if (!blocks[i].iov_base)
             return false;
     }
     return nw_region_try_update_own_blocks(region, blocks, offer->size, offer->update,
-                                           &ranges[offer->ranges], fetched);
+                                           &listed[offer->ranges],
+                                           offer->fetches ? nw_engine.rma->fetched : NULL);
 }
 
 /* Returns false for lack of memory. */

@@ -233,10 +233,14 @@ bool nw_region_try_update_own_blocks(const nw_region_t *region, const struct iov
                                      size_t size, nw_update_t update, const void *operand,
                                      void *result)
 {
-    if (!try_own_lock(region))
+    nw_update_lock_t *lock = &region->control->update_lock;
+    const bool has_word = blocks->iov_len == size && is_word(update, blocks->iov_base, size);
+    if (has_word && try_update_word(region, lock, blocks->iov_base, size, update, operand, result))
+        return true;
+    if (!try_lock(region, lock))
         return false;
     update_blocks(region, &(work_t){update, operand, result, .size = size, .block = blocks}, size);
-    nw_update_unlock(&region->control->update_lock, false);
+    nw_update_unlock(lock, has_word);
     return true;
 }
 
@@ -275,14 +279,13 @@ NW_OUT_OF_LINE static nw_result_t update_on_any_path(nw_region_t *region, int ra
     if (result != NW_OK)
         return result;
     nw_count_one_sided();
-    const nw_offer_t offer = {&(nw_win_range_t){offset, work->size},
-                              1,
-                              work->size,
-                              work->update,
-                              work->operand,
-                              work->result};
-    if (path.kind == NW_PATH_TRANSPORT && work->size <= NW_LARGEST_OFFER &&
-        nw_offer_make(region, path.target, &offer))
+    const nw_offer_t offer = {.ranges = &(nw_win_range_t){offset, work->size},
+                              .count = 1,
+                              .size = work->size,
+                              .update = work->update,
+                              .operand = work->operand,
+                              .result = work->result};
+    if (path.kind == NW_PATH_TRANSPORT && nw_offer_make(region, path.target, &offer))
         return NW_OK;
     if (path.kind != NW_PATH_COMMANDS)
         result = update_directly(region, &path, work);

@@ -18,7 +18,7 @@ nw_result_t nw_region_update_scattered(nw_region_t *region, int rank, const nw_l
 bool nw_region_try_update_own(const nw_region_t *region, void *place, size_t size,
                               nw_update_t update, const void *operand, void *result);
 
-/* The same on several blocks, in order. */
+/* For an offer, whose origin can do without: on each block in order, and with no wait at all. */
 bool nw_region_try_update_own_blocks(const nw_region_t *region, const struct iovec *blocks,
                                      size_t size, nw_update_t update, const void *operand,
                                      void *result);

@@ -15,6 +15,7 @@ typedef struct nw_offers {
     struct nw_open_offer *open; /* NULL once it has been withdrawn */
     size_t pause;               /* ranges to access before the next offer */
     size_t last_pause;
+    uint64_t call_time; /* of cross-memory attach; 0 until it has been measured */
 } nw_offers_t;
 
 typedef struct nw_channel {

@@ -4,17 +4,17 @@
 #include "rma/region/liveness.h"
 
 enum {
-    /* How long a polling target may take to get to an offer, in nanoseconds. */
-    PATIENCE = 2000,
-    PATIENCE_FOR_RANGE = 100,
-    BYTES_IN_A_NANOSECOND = 2,
-    /* Each refusal in a row doubles the pause, so that vain offers cost next to nothing. */
+    CALLS_TIMED = 4,
+    BYTES_IN_A_NANOSECOND = 8, /* of cross-memory attach, roughly */
+    /* Each refused or late offer in a row doubles the pause, so that they cost next to nothing. */
     LONGEST_PAUSE = 4096,
 };
 
+static const uint64_t longest_patience = 100 * NW_MICROSECOND;
+
 typedef struct nw_open_offer {
     void *result;
-    uint64_t deadline;
+    uint64_t patience;
     bool is_taken;
     nw_signal_t has_verdict;
 } open_offer_t;
@@ -31,8 +31,9 @@ static bool is_first_to_decide(nw_control_t *control, int origin, uint64_t numbe
 static bool may_gain(const nw_member_t *target, const nw_offer_t *offer)
 {
     const nw_peer_t *peer = target->peer;
-    return target->part.control && !target->completion.is_busy && !peer->route.is_crowded &&
-           peer->state == NW_PEER_ALIVE && peer->endpoint->ops->can_access(peer->endpoint) &&
+    return offer->size <= NW_LARGEST_OFFER && target->part.control && !target->completion.is_busy &&
+           !peer->route.is_crowded && peer->state == NW_PEER_ALIVE &&
+           peer->endpoint->ops->can_access(peer->endpoint) &&
            !nw_btl_map(peer->endpoint, target->part.address + offer->ranges->offset,
                        offer->ranges->size);
 }
@@ -43,6 +44,31 @@ static bool is_due(nw_offers_t *offers, size_t count)
         return !offers->awaits_verdict;
     offers->pause -= count;
     return false;
+}
+
+/* It differs threefold between machines. */
+static uint64_t time_a_call(nw_btl_endpoint_t *endpoint, uint64_t address)
+{
+    uint64_t least = UINT64_MAX;
+    for (int i = 0; i < CALLS_TIMED; i++) {
+        const uint64_t start = nw_clock_now();
+        endpoint->ops->read(endpoint, &(char){0}, address, 1);
+        least = nw_min_size(least, nw_clock_now() - start);
+    }
+    return least;
+}
+
+/* How long the access would take by cross-memory attach. */
+static uint64_t patience_for(const nw_member_t *target, const nw_offer_t *offer)
+{
+    nw_offers_t *offers = &target->peer->channel->offers;
+    if (offers->call_time == 0)
+        offers->call_time =
+            time_a_call(target->peer->endpoint, target->part.address + offer->ranges->offset);
+    const bool reads = offer->result || offer->update.action != NW_ACTION_REPLACE;
+    const bool writes = offer->update.action != NW_ACTION_KEEP;
+    const uint64_t one_way = offer->count * offers->call_time + offer->size / BYTES_IN_A_NANOSECOND;
+    return nw_min_size(reads && writes ? 2 * one_way : one_way, longest_patience);
 }
 
 static bool send_offer(const nw_region_t *region, const nw_member_t *target,
@@ -60,6 +86,7 @@ static bool send_offer(const nw_region_t *region, const nw_member_t *target,
     if (!channel || !is_due(&channel->offers, offer->count) ||
         !nw_channel_reserve(channel, nw_command_payload_size(&command)))
         return false;
+    open->patience = patience_for(target, offer);
     nw_channel_write_two(channel, &command, offer->ranges, command.ranges * sizeof *offer->ranges,
                          offer->operand);
     nw_channel_push(channel);
@@ -69,33 +96,18 @@ static bool send_offer(const nw_region_t *region, const nw_member_t *target,
     return true;
 }
 
-static bool is_answered_or_late(void *context)
-{
-    const open_offer_t *open = context;
-    return open->has_verdict || nw_clock_now() > open->deadline;
-}
-
-static void pause_offers(nw_offers_t *offers)
-{
-    offers->pause = offers->last_pause = nw_min_size(2 * offers->last_pause + 1, LONGEST_PAUSE);
-}
-
+/* With the engine's lock, which it lets go of for a while if the target has been first. */
 static void withdraw_or_await(const nw_region_t *region, nw_member_t *target, open_offer_t *open)
 {
     nw_offers_t *offers = &target->peer->channel->offers;
-    nw_engine_lock();
-    if (offers->open == open &&
-        !is_first_to_decide(target->part.control, region->rank, offers->made)) {
+    if (!is_first_to_decide(target->part.control, region->rank, offers->made)) {
         nw_engine_unlock();
         nw_signal_await((nw_awaited_signal_t){&open->has_verdict, 1, target, NULL},
                         "one-sided access");
         nw_engine_lock();
     }
-    if (offers->open == open) {
+    if (offers->open == open)
         offers->open = NULL;
-        pause_offers(offers);
-    }
-    nw_engine_unlock();
 }
 
 bool nw_offer_make(const nw_region_t *region, nw_member_t *target, const nw_offer_t *offer)
@@ -106,11 +118,18 @@ bool nw_offer_make(const nw_region_t *region, nw_member_t *target, const nw_offe
     nw_engine_unlock();
     if (!is_sent)
         return false;
-    open.deadline = nw_clock_now() + PATIENCE + offer->count * PATIENCE_FOR_RANGE +
-                    offer->size / BYTES_IN_A_NANOSECOND;
-    nw_progress_wait(is_answered_or_late, &open);
+    /* Not a wait, which may yield: that would cost far more than is to be gained. */
+    for (const uint64_t end = nw_clock_now() + open.patience;
+         !open.has_verdict && nw_clock_now() < end;)
+        nw_progress_step(0);
+
+    nw_engine_lock();
+    nw_offers_t *offers = &target->peer->channel->offers;
+    offers->last_pause = open.is_taken ? 0 : nw_min_size(2 * offers->last_pause + 1, LONGEST_PAUSE);
+    offers->pause = offers->last_pause;
     if (!open.has_verdict)
         withdraw_or_await(region, target, &open);
+    nw_engine_unlock();
     return open.is_taken;
 }
 
@@ -143,9 +162,5 @@ void nw_offer_take_verdict(nw_channel_t *channel)
         return;
     offers->open = NULL;
     open->is_taken = channel->command.value;
-    if (open->is_taken)
-        offers->pause = offers->last_pause = 0;
-    else
-        pause_offers(offers);
     open->has_verdict = 1;
 }

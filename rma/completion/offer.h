@@ -1,7 +1,7 @@
 /* Offers: a local target that is polling makes a small or scattered access to its private memory
  * far faster than cross-memory attach, which costs a system call for each range.
  *
- * But it may not be polling. So the origin sends the access as an offer, waits about as long as the
+ * But it may not be polling. So the origin sends the access as an offer, waits as long as the
  * system calls would take, and then withdraws it. Both ranks count a channel's offers. The target
  * to take one, and the origin to withdraw it, exchange its number into one shared word: the first
  * decides. Each offer gets a verdict, withdrawn or not, and no other is made before that. So a
@@ -15,7 +15,7 @@
 typedef struct nw_offer {
     const nw_win_range_t *ranges;
     size_t count; /* at most NW_MOST_OFFERED_RANGES */
-    size_t size;  /* of them all, at most NW_LARGEST_OFFER */
+    size_t size;  /* of them all */
     nw_update_t update;
     const void *operand;
     void *result; /* may be NULL */

@@ -342,6 +342,32 @@ TEST_CASE(complex_numbers_and_pairs_accumulate, EVERYONE)
     with_each_kind(combine_oddities);
 }
 
+static void sum_complex_numbers(void)
+{
+    const double complex wide[] = {1 + 2 * I, 3 - 4 * I};
+    const float complex narrow = 5 + 6 * I;
+    const double complex *landed = own;
+    MPI_Datatype every_other;
+    OK(MPI_Type_vector(2, 1, 2, MPI_C_DOUBLE_COMPLEX, &every_other));
+    OK(MPI_Type_commit(&every_other));
+    OK(MPI_Win_fence(0, window));
+    OK(MPI_Accumulate(wide, 2, MPI_C_DOUBLE_COMPLEX, peer, theirs, 2, MPI_C_DOUBLE_COMPLEX, MPI_SUM,
+                      window));
+    OK(MPI_Accumulate(wide, 2, MPI_C_DOUBLE_COMPLEX, peer, theirs, 1, every_other, MPI_SUM,
+                      window));
+    OK(MPI_Accumulate(&narrow, 1, MPI_C_FLOAT_COMPLEX, peer, theirs + 48, 1, MPI_C_FLOAT_COMPLEX,
+                      MPI_SUM, window));
+    OK(MPI_Win_fence(0, window));
+    CHECK(landed[0] == 2 * wide[0] && landed[1] == wide[1] && landed[2] == wide[1]);
+    CHECK(((const float complex *)own)[6] == narrow && ((const float complex *)own)[7] == 0);
+    OK(MPI_Type_free(&every_other));
+}
+
+TEST_CASE(both_parts_of_complex_numbers_are_summed, EVERYONE)
+{
+    with_each_kind(sum_complex_numbers);
+}
+
 static void use_requests(void)
 {
     MPI_Request requests[2];
