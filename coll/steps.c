@@ -83,7 +83,7 @@ NW_INLINE nw_envelope_t envelope_to(const nw_operation_t *operation, int rank)
     return nw_envelope_to(comm_of(operation), rank, NW_COLLECTIVE_SOURCE, operation->tag);
 }
 
-NW_INLINE void send_span(nw_operation_t *operation, int rank, nw_span_t from)
+NW_INLINE void send_span(nw_operation_t *operation, int rank, nw_span_t from, bool is_synchronous)
 {
     const nw_comm_t *comm = comm_of(operation);
     const nw_envelope_t envelope = envelope_to(operation, rank);
@@ -94,7 +94,7 @@ NW_INLINE void send_span(nw_operation_t *operation, int rank, nw_span_t from)
     if (!request)
         return;
     nw_queue_push(&operation->sends, request);
-    nw_post_send(request, comm, rank, envelope, false);
+    nw_post_send(request, comm, rank, envelope, is_synchronous);
 }
 
 /* Its first reader is the farthest. */
@@ -117,7 +117,8 @@ static bool continues_run(const nw_operation_t *operation, const nw_step_t *step
 }
 
 /* A rank on another node gains from the copy only if that saves packing. Without room in the area,
- * this is a plain send. */
+ * this is a plain send. On a crowded node that waits for its receive: the sender is far ahead
+ * already, and the receiver would have to keep copies of all that follows. */
 static void share(nw_operation_t *operation, const nw_step_t *step)
 {
     const nw_comm_t *comm = comm_of(operation);
@@ -128,7 +129,8 @@ static void share(nw_operation_t *operation, const nw_step_t *step)
         (is_on_node || nw_has_gaps(step->from)))
         operation->copy = copy_to_area(step->from, comm->peers[step->peer]);
     if (!operation->copy) {
-        send_span(operation, step->peer, step->from);
+        send_span(operation, step->peer, step->from,
+                  comm->peers[step->peer]->route.is_crowded && step->from.size >= SMALLEST_SHARED);
         return;
     }
     const nw_layout_t copy = nw_layout_contiguous(operation->copy, step->from.size);
@@ -233,7 +235,7 @@ nw_request_t *nw_step_take(nw_operation_t *operation, const nw_step_t *step)
     nw_request_t *awaited = NULL;
     switch (step->kind) {
     case NW_STEP_SEND:
-        send_span(operation, step->peer, step->from);
+        send_span(operation, step->peer, step->from, false);
         break;
     case NW_STEP_SHARE:
         share(operation, step);
