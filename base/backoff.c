@@ -11,7 +11,7 @@ enum {
     SWITCHES_IN_A_CROWD = 4,
     /* A sleep and a wake-up cost about as much as this many. */
     YIELDS_ON_A_CROWDED_NODE = 4,
-    FIRST_YIELDS_TO_A_SLOW_ONE = 8,
+    FIRST_YIELDS_TO_A_SLOW_ONE = 32,
     POLLS_BETWEEN_YIELDS_WHEN_ALONE = 1024,
     POLLS_BETWEEN_YIELDS_WHEN_CROWDED = 4,
     /* After a slow yield, yields are avoided for this many times as long. */
@@ -33,7 +33,6 @@ static atomic_bool is_node_crowded;
 static _Thread_local struct {
     long switches;
     unsigned yields;
-    unsigned first_yields;
     unsigned switching_yields; /* one bit each, the latest lowest */
     unsigned slow_yields;
     uint64_t last_yield;
@@ -134,12 +133,17 @@ bool nw_backoff_yield(nw_backoff_t *backoff)
     return true;
 }
 
+/* This keeps off the history, whose pages would each cost a TLB miss after the switch. */
 bool nw_backoff_yield_at_once(nw_backoff_t *backoff)
 {
-    if (!is_node_crowded || backoff->yields > 0 || !nw_backoff_is_crowded() ||
-        ++history.first_yields % FIRST_YIELDS_TO_A_SLOW_ONE == 0)
+    static atomic_uint first_yields; /* threads may lose counts */
+    if (!is_node_crowded || backoff->yields > 0 || !nw_backoff_is_crowded())
         return false;
-    yield_in_crowd();
+    const unsigned count = atomic_load_explicit(&first_yields, memory_order_relaxed) + 1;
+    atomic_store_explicit(&first_yields, count, memory_order_relaxed);
+    if (count % FIRST_YIELDS_TO_A_SLOW_ONE == 0)
+        return false;
+    sched_yield();
     backoff->yields++;
     return true;
 }

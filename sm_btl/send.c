@@ -21,6 +21,7 @@ enum {
     CHUNKS_PER_LONG_MESSAGE = 16,
     LARGEST_CHUNK = 128 << 10,
     LARGEST_PREPARED = 4 << 10,
+    LEAST_PREPARED_IN_A_CROWD = 1 << 10,
 };
 
 static void push_to_inbox(const nw_sm_endpoint_t *to, void *node)
@@ -194,9 +195,12 @@ static size_t chunk_size(const nw_sm_endpoint_t *to, const nw_btl_payload_t *pay
 }
 
 /* Prefetches the next fragment for writing, which invalidates its last reader's copy while the
- * reply is awaited. The next message is likely to be of the same size. */
+ * reply is awaited. The next message is likely to be of the same size. A crowded rank sends several
+ * in its next turn. */
 static void prepare_for_next(const nw_sm_t *sm, size_t size)
 {
+    if (sm->is_crowded)
+        size = nw_max_size(size, LEAST_PREPARED_IN_A_CROWD);
     const size_t start = (size_t)sm->staging.cursor * NW_SM_STAGING_UNIT;
     const size_t end = nw_min_size(start + size, NW_SM_STAGING_SIZE);
     for (size_t offset = start; offset < end; offset += NW_CACHE_LINE)
