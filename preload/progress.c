@@ -12,6 +12,7 @@ enum {
 nw_progress_state_t nw_progress_state;
 
 static MPI_Comm silent_comm;
+static void (*opal_progress)(void); /* NULL unless the host is Open MPI */
 static atomic_bool is_hooked;
 
 /* Each loop runs the other, but not back again. */
@@ -23,14 +24,23 @@ static bool is_due(bool has_work)
     return !is_in_other_loop && (has_work || ++turns % TURNS_BETWEEN_IDLE_POLLS == 0);
 }
 
-/* MPI has no call that only makes progress. On MPI_COMM_SELF a probe would make none. */
+/* MPI has no call that only makes progress. On MPI_COMM_SELF a probe would make none, and over UCX
+ * only one of Open MPI's in a hundred serves windows. */
+static void poll_host(void)
+{
+    if (opal_progress)
+        opal_progress();
+    else
+        nw_pmpi.Iprobe(MPI_ANY_SOURCE, 0, silent_comm, &(int){0}, MPI_STATUS_IGNORE);
+}
+
 static bool drive_host(void *unused)
 {
     (void)unused;
     const bool has_work = nw_progress_state.has_host_traffic || nw_progress_state.host_objects > 0;
     if (is_due(has_work)) {
         is_in_other_loop = true;
-        nw_pmpi.Iprobe(MPI_ANY_SOURCE, 0, silent_comm, &(int){0}, MPI_STATUS_IGNORE);
+        poll_host();
         is_in_other_loop = false;
     }
     return has_work;
@@ -77,6 +87,7 @@ static bool start_async(void)
 void nw_progress_open(MPI_Comm silent)
 {
     silent_comm = silent;
+    *(void **)&opal_progress = dlsym(nw_host.library, "opal_progress");
     is_hooked = true;
     nw_progress_state.has_hook = call_opal("opal_progress_register") || start_async();
     nw_set_idle_hook(drive_host, NULL);
