@@ -187,7 +187,9 @@ bool nw_progress_step(uint32_t spins)
     return has_moved;
 }
 
-bool nw_progress(void)
+/* Says whether anything has moved. One poll often settles the condition, and to look for more would
+ * cost a cache miss. */
+NW_INLINE bool progress(nw_condition_fn *condition, void *context)
 {
     if (!nw_engine.sm)
         return false;
@@ -195,12 +197,29 @@ bool nw_progress(void)
      * all that a sender has sent ahead. */
     if (is_in_hook)
         return nw_progress_step(0);
-    const bool has_moved = try_to_begin_step() && finish_step(nw_progress_drain());
-    call_idle_hook();
-    if (has_moved)
+    nw_networks_must_look();
+    if (try_to_begin_step() && finish_step(poll_once(nw_engine.networks.count > 0, 0))) {
         nw_backoff_poll_succeeded();
+        if (condition && condition(context))
+            return true;
+        if (try_to_begin_step())
+            finish_step(nw_progress_drain());
+        call_idle_hook();
+        return true;
+    }
+    call_idle_hook();
     /* After a yield there may be news, and a host that heard of none would yield again. */
-    return has_moved || (nw_backoff_poll_failed() && nw_progress_step(0));
+    return nw_backoff_poll_failed() && nw_progress_step(0);
+}
+
+bool nw_progress(void)
+{
+    return progress(NULL, NULL);
+}
+
+bool nw_progress_towards(nw_condition_fn *condition, void *context)
+{
+    return progress(condition, context);
 }
 
 void nw_progress_in_background(void)

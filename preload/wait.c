@@ -147,7 +147,7 @@ NW_INLINE void try_until_over(set_t *set, nw_condition_fn *attempt)
     if (set->how == NW_COMPLETION_WAIT) {
         nw_wait_until(attempt, set);
     } else {
-        nw_progress();
+        nw_progress_towards(attempt, set);
         attempt(set);
     }
 }
@@ -383,10 +383,13 @@ int nw_serve_test(nw_completion_t how, MPI_Request *handle, int *is_done, MPI_St
     if (!handle || !is_done || !nw_is_status(status))
         return NW_PASS;
     nw_served_request_t *const request = nw_served_request(*handle);
-    if (request ? !nw_request_poll(request) : nw_needs_own_loop())
-        nw_progress();
-    if (!request)
+    if (!request) {
+        if (nw_needs_own_loop())
+            nw_progress();
         return NW_PASS;
+    }
+    if (!nw_request_poll(request))
+        nw_progress_towards(poll_request, request);
     *is_done = nw_request_poll(request);
     return *is_done ? finish_alone(how, request, handle, status) : MPI_SUCCESS;
 }

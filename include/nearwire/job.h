@@ -100,6 +100,9 @@ typedef bool nw_condition_fn(void *context);
  * end a sleep; whatever else changes the condition needs an idle hook. */
 NW_API void nw_wait_until(nw_condition_fn *condition, void *context);
 
+/* As nw_progress, but it may stop early once the condition holds. */
+NW_API bool nw_progress_towards(nw_condition_fn *condition, void *context);
+
 /* For runtimes with work of their own: every call that waits, tests or polls calls `hook` now and
  * then, and a wait sleeps for at most 10 ms at a time. While the hook returns true, a wait does not
  * sleep, and soon calls it in every turn. The hook may call nw_progress. NULL removes it. */

@@ -120,7 +120,7 @@ static nw_result_t run_probe(nw_probe_t *probe, bool waits, nw_status_t *status)
         return result;
     if (waits)
         await_message(probe);
-    else if (!nw_probe_look(probe) && nw_progress())
+    else if (!nw_probe_look(probe) && nw_progress_towards(nw_probe_look, probe))
         nw_probe_look(probe);
     if (status && probe->is_over)
         *status = probe->status;

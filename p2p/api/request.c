@@ -37,7 +37,7 @@ nw_result_t nw_test(nw_request_t **request, bool *done, nw_status_t *status)
     if (!request || !done)
         return NW_FAIL(NW_ERR_ARGUMENT, "nw_test needs the addresses of a request and a flag");
     if (*request && !nw_request_is_complete(*request))
-        nw_progress();
+        nw_progress_towards(nw_request_is_complete, *request);
     *done = !*request || nw_request_is_complete(*request);
     return *done ? finish(request, status) : NW_OK;
 }
