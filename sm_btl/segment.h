@@ -18,7 +18,7 @@
 
 #include <assert.h>
 
-#define NW_SM_LAYOUT_ID UINT32_C(0x534d0009)
+#define NW_SM_LAYOUT_ID UINT32_C(0x534d000a)
 
 enum {
     NW_SM_RINGS = 32,

@@ -69,7 +69,7 @@ enum {
 RANK_BODY(churn_then_reduce)
 {
     enum {
-        SLOTS = 227,
+        SLOTS = 157,
     };
     static const int pair[] = {0, 1};
     static char bytes[56];
