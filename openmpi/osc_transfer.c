@@ -51,9 +51,9 @@ static void access_ranges(cursor_t *cursor)
 /* Blocks that touch, as the end of one struct and the start of the next may, make one range. */
 static void add_block(cursor_t *cursor, size_t offset, size_t size)
 {
-    nw_win_range_t *last = cursor->count > 0 ? &cursor->ranges[cursor->count - 1] : NULL;
-    if (last && last->offset + last->size == offset) {
-        last->size += size;
+    nw_win_range_t *const end = &cursor->ranges[cursor->count];
+    if (cursor->count > 0 && end[-1].offset + end[-1].size == offset) {
+        end[-1].size += size;
     } else {
         if (cursor->count == RANGES_AT_ONCE)
             access_ranges(cursor);

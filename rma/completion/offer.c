@@ -46,7 +46,7 @@ static bool is_due(nw_offers_t *offers, size_t count)
     return false;
 }
 
-/* It differs threefold between machines. */
+/* It depends on the kernel, its mitigations and the hypervisor. */
 static uint64_t time_a_call(nw_btl_endpoint_t *endpoint, uint64_t address)
 {
     uint64_t least = UINT64_MAX;
