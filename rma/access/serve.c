@@ -18,11 +18,16 @@ typedef struct deferred {
     alignas(max_align_t) char payload[];
 } deferred_command_t;
 
-static char *place_of(const nw_region_t *region, const nw_command_t *command)
+static char *place_at(const nw_region_t *region, size_t offset, size_t size)
 {
     if (region->kind == NW_WIN_DYNAMIC)
-        return nw_attached_find(region, command->offset, command->size);
-    return nw_member_place(&region->members[region->rank], command->offset);
+        return nw_attached_find(region, offset, size);
+    return nw_member_place(&region->members[region->rank], offset);
+}
+
+static char *place_of(const nw_region_t *region, const nw_command_t *command)
+{
+    return place_at(region, command->offset, command->size);
 }
 
 /* A frame can end inside a word that somebody is watching. */
@@ -92,12 +97,11 @@ static bool serve_access(nw_region_t *region, const nw_command_t *command, const
 /* NULL if it lies outside this rank's part. The origin has not checked each range of an offer. */
 static char *place_of_range(const nw_region_t *region, nw_win_range_t range)
 {
-    if (region->kind == NW_WIN_DYNAMIC)
-        return nw_attached_find(region, range.offset, range.size);
-    const nw_member_t *self = &region->members[region->rank];
-    const bool is_inside =
-        range.offset <= self->part.size && range.size <= self->part.size - range.offset;
-    return is_inside ? nw_member_place(self, range.offset) : NULL;
+    const size_t limit = region->members[region->rank].part.size;
+    if (region->kind != NW_WIN_DYNAMIC &&
+        (range.offset > limit || range.size > limit - range.offset))
+        return NULL;
+    return place_at(region, range.offset, range.size);
 }
 
 /* Does all of it, or nothing. */
