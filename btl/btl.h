@@ -19,6 +19,9 @@
 /* A payload up to this size is never split, and costs no more than none. */
 #define NW_BTL_SHORT_MAX 40
 
+/* Up to this size, a transport may offer a way past the general one. */
+#define NW_BTL_SMALL_MAX 1024
+
 /* Bytes [offset, size) of a message that are still to be sent. */
 typedef struct nw_btl_payload {
     void *source; /* the message's first byte, or the context of `pack` */
@@ -58,6 +61,13 @@ typedef struct nw_btl_ops {
      * returns their number: 0 if there is no room now. No other peer can take all of the room. */
     size_t (*send)(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
                    const nw_btl_payload_t *payload);
+
+    /* Optional, and they may decline at any time. The first sends one whole frame that is not
+     * short. The second takes the peer's next frame without a delivery, if it has that header and
+     * size. */
+    bool (*send_small)(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const void *payload,
+                       size_t size);
+    bool (*take_small)(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, void *to, size_t size);
 
     /* Requests a ring of this rank's doorbell once the peer has made room. */
     void (*await_room)(nw_btl_endpoint_t *endpoint);

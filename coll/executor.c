@@ -39,7 +39,7 @@ static nw_request_t *await_room(nw_operation_t *operation)
     return nw_p2p()->area.free_units < NW_AREA_UNITS / 2 ? oldest : NULL;
 }
 
-static void plan_round(nw_operation_t *operation)
+NW_INLINE void plan_round(nw_operation_t *operation)
 {
     nw_schedule_t *schedule = &operation->schedule;
     nw_schedule_round(schedule, operation->algorithm);
@@ -58,35 +58,17 @@ NW_COLD static nw_request_t *wind_down(nw_operation_t *operation)
         for (nw_request_t *request = queues[i]->first; request; request = request->next_step)
             if (!request->is_cancelled)
                 nw_post_cancel(request);
-    return nw_step_take(operation, &(nw_step_t){.kind = NW_STEP_WAIT_ALL});
-}
-
-static nw_request_t *finish_round(nw_operation_t *operation)
-{
-    if (!operation->receives.first && !operation->sends.first)
-        return NULL;
-    return nw_step_take(operation, &(nw_step_t){.kind = NW_STEP_WAIT_ALL});
+    return nw_settle_all(operation);
 }
 
 /* Returns the request that it needs next, or NULL if it is over. */
-static nw_request_t *advance(nw_operation_t *operation)
+NW_INLINE nw_request_t *advance(nw_operation_t *operation)
 {
-    const nw_schedule_t *schedule = &operation->schedule;
+    const nw_group_t *const group = operation->wait.group;
     nw_request_t *awaited = NULL;
-    while (!awaited && !nw_group_has_failed(operation->wait.group)) {
-        if (operation->next_step < schedule->step_count) {
-            awaited = nw_step_take(operation, &schedule->steps[operation->next_step]);
-            operation->next_step += !awaited;
-            continue;
-        }
-        awaited = finish_round(operation);
-        if (!awaited && schedule->stage.is_last)
-            break;
-        if (!awaited)
-            awaited = await_room(operation);
-        if (!awaited)
-            plan_round(operation);
-    }
+    while (!nw_group_has_failed(group) && !(awaited = nw_take_steps(operation)) &&
+           !operation->schedule.stage.is_last && !(awaited = await_room(operation)))
+        plan_round(operation);
     if (awaited && NW_UNLIKELY(operation->wait.group->comm->has_dead_member))
         nw_group_fail(operation->wait.group, NW_ERR_PEER_GONE);
     return nw_group_has_failed(operation->wait.group) ? wind_down(operation) : awaited;
@@ -199,6 +181,8 @@ nw_result_t nw_execute(nw_group_t *group, const nw_collective_t *call, int tag,
         operation->wait.signature = signature;
         group->signatures[signature->number % 2] = *signature;
     }
+    if (operation)
+        plan_round(operation);
     const nw_result_t result = operation ? run_to_end(operation) : report_failure(group);
     nw_engine_unlock();
     return result;

@@ -83,18 +83,23 @@ NW_INLINE nw_envelope_t envelope_to(const nw_operation_t *operation, int rank)
     return nw_envelope_to(comm_of(operation), rank, NW_COLLECTIVE_SOURCE, operation->tag);
 }
 
-NW_INLINE void send_span(nw_operation_t *operation, int rank, nw_span_t from, bool is_synchronous)
+NW_OUT_OF_LINE static void post_send(nw_operation_t *operation, const nw_step_t *step,
+                                     bool is_synchronous)
 {
-    const nw_comm_t *comm = comm_of(operation);
-    const nw_envelope_t envelope = envelope_to(operation, rank);
-    if (from.size <= NW_BTL_SHORT_MAX && !nw_has_gaps(from) &&
-        nw_post_short(comm->peers[rank], envelope, nw_address_of(from), from.size))
-        return;
-    nw_request_t *request = new_request(operation, rank, NW_REQUEST_UNSENT, from);
+    nw_request_t *request = new_request(operation, step->peer, NW_REQUEST_UNSENT, step->from);
     if (!request)
         return;
     nw_queue_push(&operation->sends, request);
-    nw_post_send(request, comm, rank, envelope, is_synchronous);
+    nw_post_send(request, comm_of(operation), step->peer, envelope_to(operation, step->peer),
+                 is_synchronous);
+}
+
+NW_INLINE void send_span(nw_operation_t *operation, const nw_step_t *step)
+{
+    if (nw_has_gaps(step->from) ||
+        !nw_post_small(comm_of(operation)->peers[step->peer], envelope_to(operation, step->peer),
+                       nw_address_of(step->from), step->from.size))
+        post_send(operation, step, false);
 }
 
 /* Its first reader is the farthest. */
@@ -119,18 +124,16 @@ static bool continues_run(const nw_operation_t *operation, const nw_step_t *step
 /* A rank on another node gains from the copy only if that saves packing. Without room in the area,
  * this is a plain send. On a crowded node that waits for its receive: the sender is far ahead
  * already, and the receiver would have to keep copies of all that follows. */
-static void share(nw_operation_t *operation, const nw_step_t *step)
+NW_OUT_OF_LINE static void share(nw_operation_t *operation, const nw_step_t *step)
 {
     const nw_comm_t *comm = comm_of(operation);
     const bool is_on_node = nw_area_of(comm->peers[step->peer]);
     if (!continues_run(operation, step))
         operation->copy = NULL;
-    if (!operation->copy && step->from.size >= SMALLEST_SHARED &&
-        (is_on_node || nw_has_gaps(step->from)))
+    if (!operation->copy && (is_on_node || nw_has_gaps(step->from)))
         operation->copy = copy_to_area(step->from, comm->peers[step->peer]);
     if (!operation->copy) {
-        send_span(operation, step->peer, step->from,
-                  comm->peers[step->peer]->route.is_crowded && step->from.size >= SMALLEST_SHARED);
+        post_send(operation, step, comm->peers[step->peer]->route.is_crowded);
         return;
     }
     const nw_layout_t copy = nw_layout_contiguous(operation->copy, step->from.size);
@@ -145,16 +148,36 @@ static void share(nw_operation_t *operation, const nw_step_t *step)
         nw_alarm_raise(&nw_engine.alarm);
 }
 
-NW_INLINE void receive(nw_operation_t *operation, int rank, nw_span_t to)
+NW_INLINE nw_envelope_t wanted_from(const nw_operation_t *operation, int rank)
 {
-    nw_comm_t *comm = comm_of(operation);
-    nw_request_t *request = new_request(operation, rank, NW_REQUEST_POSTED, to);
+    const nw_comm_t *comm = comm_of(operation);
+    return (nw_envelope_t){comm->peers[rank]->number, operation->tag,
+                           comm->key | NW_COLLECTIVE_CONTEXT};
+}
+
+/* A small message that has come already needs no request. Only this operation has its tag. */
+NW_INLINE bool take_next(nw_operation_t *operation, int rank, void *to, size_t size)
+{
+    if (operation->receives.first || nw_unexpected_find(wanted_from(operation, rank)) ||
+        !nw_take_small(comm_of(operation)->peers[rank], envelope_to(operation, rank), to, size))
+        return false;
+    operation->schedule.stage.received = size;
+    return true;
+}
+
+NW_OUT_OF_LINE static void post_receive(nw_operation_t *operation, int rank, const nw_span_t *to)
+{
+    nw_request_t *request = new_request(operation, rank, NW_REQUEST_POSTED, *to);
     if (!request)
         return;
     nw_queue_push(&operation->receives, request);
-    nw_post_receive(request, comm, rank,
-                    (nw_envelope_t){comm->peers[rank]->number, operation->tag,
-                                    comm->key | NW_COLLECTIVE_CONTEXT});
+    nw_post_receive(request, comm_of(operation), rank, wanted_from(operation, rank));
+}
+
+NW_INLINE void receive(nw_operation_t *operation, int rank, const nw_span_t *to)
+{
+    if (nw_has_gaps(*to) || !take_next(operation, rank, nw_address_of(*to), to->size))
+        post_receive(operation, rank, to);
 }
 
 NW_OUT_OF_LINE static void copy_with_gaps(nw_span_t from, nw_span_t to, size_t size)
@@ -201,25 +224,30 @@ static void reduce(const nw_operation_t *operation, const nw_step_t *step)
 static void begin_intake(nw_operation_t *operation, const nw_step_t *step)
 {
     const nw_reduction_t *reduction = &operation->schedule.call->reduction;
-    if (!nw_operation_reserve(operation, &operation->spill, step->to.size))
+    const size_t size = step->to.size;
+    if (!nw_operation_reserve(operation, &operation->spill, size))
         return;
+    const bool is_spilt = reduction->function || size <= NW_BTL_SHORT_MAX;
     operation->intake = (nw_intake_t){
-        .kernel = reduction->function ? NULL : nw_combiners[reduction->type][reduction->op],
+        .kernel = is_spilt ? NULL : nw_combiners[reduction->type][reduction->op],
         .out = nw_address_of(step->to),
         .other = nw_address_of(step->from),
         .is_left = step->kind == NW_STEP_REDUCE_LEFT,
-        .size = step->to.size,
+        .size = size,
         .spill = operation->spill.bytes,
     };
+    if (take_next(operation, step->peer, operation->spill.bytes, size))
+        return;
     const nw_layout_t layout = nw_intake_layout(&operation->intake);
-    receive(operation, step->peer, nw_whole(&layout));
+    post_receive(operation, step->peer, &(nw_span_t){&layout, 0, size});
 }
 
 static nw_request_t *reduce_message(nw_operation_t *operation, const nw_step_t *step)
 {
     if (!operation->is_taking_in)
         begin_intake(operation, step);
-    nw_request_t *awaited = nw_settle(operation, &operation->receives);
+    nw_request_t *awaited =
+        operation->receives.first ? nw_settle(operation, &operation->receives) : NULL;
     operation->is_taking_in = awaited != NULL;
     if (!awaited && operation->intake.combined < operation->intake.size &&
         !nw_group_has_failed(operation->wait.group)) {
@@ -230,18 +258,20 @@ static nw_request_t *reduce_message(nw_operation_t *operation, const nw_step_t *
     return awaited;
 }
 
-nw_request_t *nw_step_take(nw_operation_t *operation, const nw_step_t *step)
+NW_INLINE nw_request_t *take_step(nw_operation_t *operation, const nw_step_t *step)
 {
-    nw_request_t *awaited = NULL;
     switch (step->kind) {
     case NW_STEP_SEND:
-        send_span(operation, step->peer, step->from, false);
+        send_span(operation, step);
         break;
     case NW_STEP_SHARE:
-        share(operation, step);
+        if (step->from.size < SMALLEST_SHARED)
+            send_span(operation, step);
+        else
+            share(operation, step);
         break;
     case NW_STEP_RECEIVE:
-        receive(operation, step->peer, step->to);
+        receive(operation, step->peer, &step->to);
         break;
     case NW_STEP_COPY:
         copy(operation, step->from, step->to);
@@ -253,12 +283,27 @@ nw_request_t *nw_step_take(nw_operation_t *operation, const nw_step_t *step)
     case NW_STEP_REDUCE_RIGHT:
         return reduce_message(operation, step);
     case NW_STEP_WAIT_RECEIVES:
-        return nw_settle(operation, &operation->receives);
+        return operation->receives.first ? nw_settle(operation, &operation->receives) : NULL;
     case NW_STEP_WAIT_ALL:
-        awaited = nw_settle(operation, &operation->receives);
-        return awaited ? awaited : nw_settle(operation, &operation->sends);
+        return nw_settle_all(operation);
     }
     return NULL;
+}
+
+nw_request_t *nw_take_steps(nw_operation_t *operation)
+{
+    const nw_group_t *const group = operation->wait.group;
+    const nw_step_t *const steps = operation->schedule.steps;
+    const size_t count = operation->schedule.step_count;
+    for (size_t i = operation->next_step; i < count; i++) {
+        nw_request_t *const awaited = take_step(operation, &steps[i]);
+        if (awaited || nw_group_has_failed(group)) {
+            operation->next_step = i;
+            return awaited;
+        }
+    }
+    operation->next_step = count;
+    return nw_settle_all(operation);
 }
 
 void nw_mark_backlogs(nw_operation_t *operation)

@@ -1,4 +1,5 @@
 /* A collective's buffers as layouts. */
+#include "base/compiler.h"
 #include "mpi/front_end.h"
 
 #include <stdlib.h>
@@ -70,9 +71,29 @@ MPI_Count nw_mpi_block_count(const nw_mpi_blocks_t *blocks, int index)
     return blocks->varies ? item_at(blocks->counts, index) : blocks->count;
 }
 
+/* The usual v call. */
+static void set_dense_blocks(nw_mpi_call_t *call, nw_layout_t *layouts, int block_count,
+                             const nw_mpi_blocks_t *blocks, const nw_mpi_type_t *type)
+{
+    const nw_mpi_array_t counts = blocks->counts;
+    const nw_mpi_array_t displacements = blocks->displacements;
+    const uintptr_t first = (uintptr_t)blocks->address + (uintptr_t)type->first;
+    const size_t size = type->size;
+    const ptrdiff_t extent = type->extent;
+    MPI_Count any_count = 0;
+    for (int i = 0; i < block_count; i++) {
+        const MPI_Count count = item_at(counts, i);
+        any_count |= count;
+        layouts[i].kind = NW_LAYOUT_CONTIGUOUS;
+        layouts[i].size = (size_t)count * size;
+        layouts[i].base = count ? nw_mpi_at(first, item_at(displacements, i) * extent) : NULL;
+    }
+    check(call, any_count >= 0);
+}
+
 /* `type` is that of all blocks, if they have one. */
-static void set_each_block(nw_mpi_call_t *call, const nw_mpi_storage_t *storage,
-                           const nw_mpi_blocks_t *blocks, const nw_mpi_type_t *type)
+NW_OUT_OF_LINE static void set_each_block(nw_mpi_call_t *call, const nw_mpi_storage_t *storage,
+                                          const nw_mpi_blocks_t *blocks, const nw_mpi_type_t *type)
 {
     nw_mpi_walker_t *walkers = (nw_mpi_walker_t *)(void *)(storage->blocks + storage->block_count);
     const bool has_walkers = !type || !type->is_dense;
@@ -119,10 +140,12 @@ void nw_mpi_set_blocks(nw_mpi_call_t *call, nw_coll_buffer_t *buffer, int block_
     storage->blocks = size <= sizeof storage->few_blocks ? storage->few_blocks : malloc(size);
     storage->block_count = block_count;
     buffer->blocks = storage->blocks;
-    if (storage->blocks)
-        set_each_block(call, storage, blocks, type);
-    else
+    if (!storage->blocks)
         call->result = NW_ERR_NO_MEMORY;
+    else if (!has_gaps && blocks->displacements.items)
+        set_dense_blocks(call, storage->blocks, block_count, blocks, type);
+    else
+        set_each_block(call, storage, blocks, type);
 }
 
 /* Only a custom layout still reads its type. */

@@ -50,6 +50,10 @@ void nw_p2p_add_peer(nw_route_t *route)
         peer->obstacles = NW_PEER_IS_UNREACHABLE;
     else if (peer->endpoint->ops->expect)
         peer->obstacles = NW_PEER_IS_UNWATCHED;
+    else if (peer->number == nw_engine.rank)
+        peer->obstacles = NW_PEER_IS_SELF;
+    if (peer->endpoint && peer->endpoint->ops->send_small)
+        peer->small_limit = nw_min_size(peer->eager_limit, NW_BTL_SMALL_MAX);
     nw_list_init(&peer->throttled);
     nw_outbox_init(&peer->outbox);
     nw_transfers_init(&peer->transfers);

@@ -4,6 +4,7 @@
 #define NW_P2P_POST_H
 
 #include "p2p/core/flow.h"
+#include "p2p/eager/send.h"
 #include "p2p/matching/match.h"
 #include "p2p/peer_end.h"
 
@@ -13,18 +14,34 @@ NW_INLINE nw_envelope_t nw_envelope_to(const nw_comm_t *comm, int dest, int sour
                            nw_wire_context((uint32_t)comm->key, comm->generations[dest])};
 }
 
-/* The eager fast path, for up to NW_BTL_SHORT_MAX bytes: one cache line, and no request. Anything
- * unusual returns false. */
-NW_INLINE bool nw_post_short(nw_peer_t *peer, nw_envelope_t envelope, const void *data, size_t size)
+/* The eager fast path, without a request. Anything unusual returns false. */
+NW_INLINE bool nw_post_small(nw_peer_t *peer, nw_envelope_t envelope, const void *data, size_t size)
 {
-    const bool is_sent =
-        (peer->obstacles & ~(unsigned)NW_PEER_IS_UNWATCHED) == 0 &&
-        nw_peer_send_short(peer, nw_header_of_message(NW_AM_EAGER, envelope, size), data, size);
+    nw_btl_endpoint_t *const to = peer->endpoint;
+    const nw_btl_header_t header = nw_header_of_message(NW_AM_EAGER, envelope, size);
+    const unsigned obstacles = peer->obstacles & ~(unsigned)NW_PEER_IS_UNWATCHED;
+    bool is_sent = false;
+    if (NW_UNLIKELY(obstacles != 0))
+        is_sent = obstacles == NW_PEER_IS_SELF && size <= peer->small_limit &&
+                  nw_eager_deliver_to_self(peer, header, data, size);
+    else if (NW_LIKELY(size <= NW_BTL_SHORT_MAX))
+        is_sent = to->ops->send_short(to, header, data, size);
+    else
+        is_sent = size <= peer->small_limit && to->ops->send_small(to, header, data, size);
     if (NW_LIKELY(is_sent)) {
         peer->bytes_sent += size;
         nw_flow_count_eager(size);
     }
     return is_sent;
+}
+
+/* Its counterpart, for a message of exactly that size which is the peer's next. No posted or
+ * unexpected one may have that envelope. */
+NW_INLINE bool nw_take_small(const nw_peer_t *peer, nw_envelope_t envelope, void *to, size_t size)
+{
+    nw_btl_endpoint_t *const from = peer->endpoint;
+    return size <= NW_BTL_SMALL_MAX && from && from->ops->take_small &&
+           from->ops->take_small(from, nw_header_of_message(NW_AM_EAGER, envelope, size), to, size);
 }
 
 /* With `needs_fin` the send completes only once the receiver has answered. */

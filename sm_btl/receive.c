@@ -57,25 +57,55 @@ NW_INLINE void release_fragment(const nw_sm_endpoint_t *from)
                           memory_order_release);
 }
 
-NW_INLINE nw_delivery_t take_from_ring(nw_sm_polled_t *polled, nw_spsc_t *queue,
-                                       const nw_sm_frame_t *frame)
+NW_INLINE void fetch_ahead(nw_sm_polled_t *polled, const nw_spsc_t *queue,
+                           const nw_sm_frame_t *frame, uint32_t size)
 {
-    const nw_sm_endpoint_t *const from = polled->from;
     nw_spsc_prefetch(queue, 1);
     nw_spsc_prefetch(queue, SLOTS_FETCHED_AHEAD);
-    const uint32_t size = frame->size;
     if (size > NW_BTL_SHORT_MAX)
         expect_next(polled, frame, size);
     else
         polled->expected_size = 0;
-    const nw_delivery_t delivery = deliver(from, frame, size);
-    if (NW_UNLIKELY(delivery == NW_DELIVERY_REFUSED))
-        return delivery;
+}
+
+NW_INLINE void release_frame(const nw_sm_endpoint_t *from, nw_spsc_t *queue, uint32_t size)
+{
     if (NW_UNLIKELY(nw_spsc_advance(queue) >= SLOTS_FREED_AT_ONCE))
         nw_spsc_free_slots(queue);
     if (size > NW_BTL_SHORT_MAX)
         release_fragment(from);
+}
+
+NW_INLINE nw_delivery_t take_from_ring(nw_sm_polled_t *polled, nw_spsc_t *queue,
+                                       const nw_sm_frame_t *frame)
+{
+    const nw_sm_endpoint_t *const from = polled->from;
+    const uint32_t size = frame->size;
+    fetch_ahead(polled, queue, frame, size);
+    const nw_delivery_t delivery = deliver(from, frame, size);
+    if (NW_LIKELY(delivery != NW_DELIVERY_REFUSED))
+        release_frame(from, queue, size);
     return delivery;
+}
+
+/* While a ring is polled, its first frame is the next from that peer. */
+bool nw_sm_take_small(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, void *to, size_t size)
+{
+    const nw_sm_endpoint_t *const from = nw_sm_endpoint_of(endpoint);
+    nw_sm_polled_t *const polled = from->polled;
+    if (!polled)
+        return false;
+    nw_spsc_t *const queue = nw_sm_ring_queue(polled->ring);
+    const nw_sm_frame_t *const frame = nw_spsc_peek(queue);
+    if (!frame || frame->size != size || frame->header.words[0] != header.words[0] ||
+        frame->header.words[1] != header.words[1])
+        return false;
+    polled->was_busy = true;
+    fetch_ahead(polled, queue, frame, (uint32_t)size);
+    nw_copy(to, size > NW_BTL_SHORT_MAX ? &from->part->staging[frame->offset] : frame->payload,
+            size);
+    release_frame(from, queue, (uint32_t)size);
+    return true;
 }
 
 /* Delivers one frame unless more are expected: peeking at the next slot costs a cache miss. */
@@ -98,15 +128,6 @@ NW_INLINE bool poll_ring(nw_sm_polled_t *polled)
     return frames > 0 || delivery != NW_DELIVERY_REFUSED;
 }
 
-static nw_sm_polled_t *find_polled(const nw_sm_endpoint_t *from)
-{
-    const nw_sm_t *sm = from->sm;
-    for (size_t i = 0; i < sm->polled_count; i++)
-        if (sm->polled[i].from == from)
-            return &sm->polled[i];
-    return NULL;
-}
-
 /* One lap is all that the ring held at the start, however fast its sender refills it. */
 static void drain_ring(nw_sm_polled_t *polled)
 {
@@ -116,9 +137,8 @@ static void drain_ring(nw_sm_polled_t *polled)
 
 static void answer_wake_request(const nw_sm_endpoint_t *from)
 {
-    nw_sm_polled_t *polled = find_polled(from);
-    if (polled)
-        drain_ring(polled);
+    if (from->polled)
+        drain_ring(from->polled);
     atomic_store_explicit(&from->inbound->awaits_wake, false, memory_order_release);
     nw_doorbell_ring(&from->part->doorbell);
 }
@@ -133,14 +153,18 @@ static void set_polled_count(nw_sm_t *sm, size_t count)
 
 static void start_polling(nw_sm_t *sm, nw_sm_endpoint_t *from, nw_sm_ring_t *ring)
 {
-    sm->polled[sm->polled_count] = (nw_sm_polled_t){.ring = ring, .from = from, .was_busy = true};
+    from->polled = &sm->polled[sm->polled_count];
+    *from->polled = (nw_sm_polled_t){.ring = ring, .from = from, .was_busy = true};
     set_polled_count(sm, sm->polled_count + 1);
 }
 
 static void stop_polling(nw_sm_t *sm, nw_sm_polled_t *polled)
 {
+    nw_sm_endpoint_t *const from = polled->from;
     set_polled_count(sm, sm->polled_count - 1);
     *polled = sm->polled[sm->polled_count];
+    polled->from->polled = polled;
+    from->polled = NULL;
 }
 
 NW_OUT_OF_LINE static bool take_from_inbox(nw_sm_t *sm, const nw_sm_frame_t *node)
@@ -260,7 +284,7 @@ bool nw_sm_disconnect(nw_btl_endpoint_t *endpoint)
     nw_sm_t *sm = peer->sm;
     if (!drain_inbox(sm))
         return false;
-    nw_sm_polled_t *polled = find_polled(peer);
+    nw_sm_polled_t *polled = peer->polled;
     if (polled) {
         drain_ring(polled);
         if (nw_spsc_peek(nw_sm_ring_queue(polled->ring)))

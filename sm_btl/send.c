@@ -207,6 +207,31 @@ static void prepare_for_next(const nw_sm_t *sm, size_t size)
         __builtin_prefetch(&sm->part->staging[offset], 1);
 }
 
+NW_INLINE void fill_long(nw_sm_frame_t *frame, nw_btl_header_t header, uint32_t offset,
+                         nw_sm_copy_note_t note, size_t size)
+{
+    frame->header = header;
+    frame->offset = offset;
+    frame->note = note;
+    frame->size = (uint32_t)size;
+}
+
+bool nw_sm_send_small(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const void *payload,
+                      size_t size)
+{
+    nw_sm_endpoint_t *to = nw_sm_endpoint_of(endpoint);
+    nw_sm_ring_t *ring = choose_ring(to);
+    nw_sm_frame_t *frame = ring ? nw_spsc_reserve(nw_sm_ring_queue(ring)) : NULL;
+    uint32_t offset = 0;
+    if (!frame || !nw_sm_staging_alloc_small(&to->sm->staging, &to->quota, size, &offset))
+        return false;
+    nw_copy(&to->sm->part->staging[offset], payload, size);
+    fill_long(frame, header, offset, (nw_sm_copy_note_t){.method = NW_SM_VECTORS}, size);
+    commit_to_ring(to, ring);
+    prepare_for_next(to->sm, size);
+    return true;
+}
+
 /* Buffers are mostly placed alike within a cache line. A fragment that is too saves both copies
  * their split loads. */
 static uint32_t place_in_line(const nw_btl_payload_t *payload)
@@ -248,10 +273,7 @@ size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
         note = nw_sm_fill(to, &staging[offset + lead], payload, size);
     if (!ring)
         frame = (void *)&staging[offset];
-    frame->header = header;
-    frame->offset = offset + lead;
-    frame->note = note;
-    frame->size = (uint32_t)size;
+    fill_long(frame, header, offset + lead, note, size);
     if (ring)
         commit_to_ring(to, ring);
     else

@@ -45,6 +45,8 @@ static void close_sm(nw_btl_t *btl)
 
 static const nw_btl_ops_t ops = {
     .send_short = nw_sm_send_short,
+    .send_small = nw_sm_send_small,
+    .take_small = nw_sm_take_small,
     .send = nw_sm_send,
     .await_room = nw_sm_await_room,
     .is_far = nw_sm_is_far,

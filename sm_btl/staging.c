@@ -1,6 +1,14 @@
 #include "sm_btl/staging.h"
 
+#include "base/copy.h"
+
 #include <string.h>
+
+enum {
+    SMALL_UNITS = NW_BTL_SMALL_MAX / NW_SM_STAGING_UNIT
+};
+
+static_assert(SMALL_UNITS == sizeof(uint32_t), "one load covers a small fragment's units");
 
 void nw_sm_staging_init(nw_sm_staging_t *staging)
 {
@@ -20,6 +28,16 @@ void nw_sm_quota_init(nw_sm_quota_t *quota, _Atomic(uint32_t) *released)
     atomic_store_explicit(released, NW_FIRST_COUNT, memory_order_relaxed);
 }
 
+/* Most fragments have a few units, for which a call would take longer. */
+NW_INLINE void mark(nw_sm_staging_t *staging, uint32_t first, uint32_t units, bool is_allocated)
+{
+    static const unsigned char runs[2][SMALL_UNITS] = {{0}, {true, true, true, true}};
+    if (units <= SMALL_UNITS)
+        nw_copy_short(&staging->is_allocated[first], runs[is_allocated], units);
+    else
+        memset(&staging->is_allocated[first], is_allocated, units);
+}
+
 static void reclaim_oldest(nw_sm_staging_t *staging, nw_sm_quota_t *quota)
 {
     quota->reclaimed++;
@@ -29,7 +47,7 @@ static void reclaim_oldest(nw_sm_staging_t *staging, nw_sm_quota_t *quota)
     }
     const uint16_t first = quota->oldest;
     const uint16_t units = staging->fragments[first].units;
-    memset(&staging->is_allocated[first], false, units);
+    mark(staging, first, units, false);
     staging->free_units += units;
     quota->units -= units;
     quota->oldest = staging->fragments[first].next;
@@ -85,10 +103,10 @@ static void count_fragment(nw_sm_staging_t *staging, nw_sm_quota_t *quota)
         nw_list_append(&staging->quotas, &quota->link);
 }
 
-static void alloc_at_cursor(nw_sm_staging_t *staging, nw_sm_quota_t *quota, uint32_t units)
+NW_INLINE void alloc_at_cursor(nw_sm_staging_t *staging, nw_sm_quota_t *quota, uint32_t units)
 {
     const uint16_t first = (uint16_t)staging->cursor;
-    memset(&staging->is_allocated[first], true, units);
+    mark(staging, first, units, true);
     staging->fragments[first].units = (uint16_t)units;
     staging->free_units -= units;
     staging->cursor = (first + units) % NW_SM_STAGING_UNITS;
@@ -109,12 +127,36 @@ NW_OUT_OF_LINE static void try_to_rewind(nw_sm_staging_t *staging)
     staging->lap_start = staging->cursor;
 }
 
+static uint32_t units_for(size_t size)
+{
+    return (uint32_t)((size + NW_SM_STAGING_UNIT - 1) / NW_SM_STAGING_UNIT);
+}
+
+static bool has_ended_lap(const nw_sm_staging_t *staging)
+{
+    return NW_UNLIKELY(staging->short_lap > 0) &&
+           staging->cursor - staging->lap_start >= staging->short_lap;
+}
+
+bool nw_sm_staging_alloc_small(nw_sm_staging_t *staging, nw_sm_quota_t *quota, size_t size,
+                               uint32_t *offset)
+{
+    static const unsigned char all_free[SMALL_UNITS];
+    const uint32_t cursor = staging->cursor;
+    if (cursor + SMALL_UNITS > NW_SM_STAGING_UNITS || has_ended_lap(staging) ||
+        !is_within_quota(staging, quota, SMALL_UNITS) ||
+        memcmp(&staging->is_allocated[cursor], all_free, SMALL_UNITS) != 0)
+        return false;
+    *offset = cursor * NW_SM_STAGING_UNIT;
+    alloc_at_cursor(staging, quota, units_for(size));
+    return true;
+}
+
 size_t nw_sm_staging_alloc(nw_sm_staging_t *staging, nw_sm_quota_t *quota, size_t size,
                            uint32_t *offset)
 {
-    uint32_t units = (uint32_t)((size + NW_SM_STAGING_UNIT - 1) / NW_SM_STAGING_UNIT);
-    if (NW_UNLIKELY(staging->short_lap > 0) &&
-        staging->cursor - staging->lap_start >= staging->short_lap)
+    uint32_t units = units_for(size);
+    if (has_ended_lap(staging))
         try_to_rewind(staging);
     if (NW_UNLIKELY(!is_within_quota(staging, quota, units) ||
                     staging->is_allocated[staging->cursor])) {

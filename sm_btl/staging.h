@@ -41,6 +41,10 @@ void nw_sm_quota_init(nw_sm_quota_t *quota, _Atomic(uint32_t) *released);
 size_t nw_sm_staging_alloc(nw_sm_staging_t *staging, nw_sm_quota_t *quota, size_t size,
                            uint32_t *offset);
 
+/* For up to NW_BTL_SMALL_MAX bytes: all of them, if that takes no search. */
+bool nw_sm_staging_alloc_small(nw_sm_staging_t *staging, nw_sm_quota_t *quota, size_t size,
+                               uint32_t *offset);
+
 /* Starts the next fragment half a page out of step with `source`, to avoid 4K aliasing between the
  * copy's loads and stores, which slows it by a fifth. */
 void nw_sm_staging_stagger(nw_sm_staging_t *staging, uintptr_t source);

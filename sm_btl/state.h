@@ -17,7 +17,8 @@ typedef enum nw_sm_access {
 typedef struct nw_sm_endpoint {
     nw_btl_endpoint_t base;
     struct nw_sm *sm;
-    nw_sm_ring_t *ring; /* to the peer, if the pair is busy */
+    nw_sm_ring_t *ring;          /* to the peer, if the pair is busy */
+    struct nw_sm_polled *polled; /* from the peer, while this rank polls one */
     int peer;
     nw_sm_part_t *part;
     nw_sm_pair_t *outbound; /* in this rank's part */
@@ -103,6 +104,8 @@ nw_sm_copy_note_t nw_sm_fill(nw_sm_endpoint_t *to, void *fragment, const nw_btl_
 /* send.c */
 bool nw_sm_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const void *payload,
                       size_t size);
+bool nw_sm_send_small(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const void *payload,
+                      size_t size);
 size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
                   const nw_btl_payload_t *payload);
 void nw_sm_await_room(nw_btl_endpoint_t *endpoint);
@@ -110,6 +113,7 @@ void nw_sm_resume_rings(nw_sm_t *sm);
 
 /* receive.c */
 bool nw_sm_poll(nw_btl_t *btl);
+bool nw_sm_take_small(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, void *to, size_t size);
 bool nw_sm_prepare_sleep(nw_btl_t *btl);
 bool nw_sm_disconnect(nw_btl_endpoint_t *endpoint);
 

@@ -2,14 +2,14 @@
 #include "base/error.h"
 #include "p2p/post.h"
 
-NW_INLINE bool try_short(const nw_comm_t *comm, int dest, int tag, const void *data, size_t size)
+NW_INLINE bool try_small(const nw_comm_t *comm, int dest, int tag, const void *data, size_t size)
 {
-    if (NW_UNLIKELY(size > NW_BTL_SHORT_MAX || !nw_comm_has_rank(comm, dest) || tag == NW_ANY_TAG ||
+    if (NW_UNLIKELY(size > NW_BTL_SMALL_MAX || !nw_comm_has_rank(comm, dest) || tag == NW_ANY_TAG ||
                     (!data && size > 0)))
         return false;
     const nw_envelope_t envelope = nw_envelope_to(comm, dest, comm->rank, tag);
     nw_engine_lock();
-    const bool is_sent = nw_post_short(comm->peers[dest], envelope, data, size);
+    const bool is_sent = nw_post_small(comm->peers[dest], envelope, data, size);
     nw_engine_unlock();
     return is_sent;
 }
@@ -49,7 +49,7 @@ NW_OUT_OF_LINE static nw_result_t send_and_wait(const nw_comm_t *comm, int dest,
 
 nw_result_t nw_send(nw_comm_t *comm, int dest, int tag, const void *data, size_t size)
 {
-    return try_short(comm, dest, tag, data, size) ? NW_OK
+    return try_small(comm, dest, tag, data, size) ? NW_OK
                                                   : send_and_wait(comm, dest, tag, data, size, 0);
 }
 
@@ -83,7 +83,7 @@ nw_result_t nw_isend_layout(nw_comm_t *comm, int dest, int tag, const nw_layout_
 nw_result_t nw_isend(nw_comm_t *comm, int dest, int tag, const void *data, size_t size,
                      nw_request_t **request)
 {
-    if (NW_LIKELY(request && try_short(comm, dest, tag, data, size))) {
+    if (NW_LIKELY(request && try_small(comm, dest, tag, data, size))) {
         *request = NULL;
         return NW_OK;
     }

@@ -17,6 +17,7 @@ enum {
     NW_PEER_IS_UNREACHABLE = 1 << 3,
     /* No obstacle to a send. Its transport wants to be told of the first receive that waits. */
     NW_PEER_IS_UNWATCHED = 1 << 4,
+    NW_PEER_IS_SELF = 1 << 5,
 };
 
 /* What is waiting for room in the transport, and the sends that are waiting for an answer. */
@@ -72,6 +73,7 @@ typedef struct nw_peer {
     unsigned obstacles;
     uint64_t bytes_sent;
     size_t eager_limit;
+    size_t small_limit; /* for the transport's `send_small`; 0 if it has none */
     nw_context_cache_t last_context;
     nw_incoming_t incoming;
     nw_outbox_t outbox;

@@ -12,18 +12,13 @@ static bool may_overlap_receive(nw_peer_t *peer, const nw_frame_t *frame)
                        nw_overlap(receive->data.layout.base, frame->payload, frame->size));
 }
 
-/* A message to this rank needs no transport, unless it would overtake one that is there. */
-static bool deliver_to_self(nw_request_t *request, nw_btl_header_t header)
+bool nw_eager_deliver_to_self(nw_peer_t *self, nw_btl_header_t header, const void *data,
+                              size_t size)
 {
-    nw_peer_t *peer = request->peer;
-    if (NW_LIKELY(peer->number != nw_engine.rank) || !nw_cursor_is_contiguous(&request->data) ||
-        !nw_sm_is_drained(peer->endpoint))
+    const nw_frame_t frame = {header, data, size, .peer = self->number};
+    if (!nw_sm_is_drained(self->endpoint) || may_overlap_receive(self, &frame) ||
+        nw_eager_on_first(&frame) == NW_DELIVERY_REFUSED)
         return false;
-    const nw_frame_t frame = {header, request->data.layout.base, request->send.size,
-                              .peer = peer->number};
-    if (may_overlap_receive(peer, &frame) || nw_eager_on_first(&frame) == NW_DELIVERY_REFUSED)
-        return false;
-    request->send.offset = frame.size;
     nw_engine_wake();
     return true;
 }
@@ -38,7 +33,12 @@ bool nw_eager_send_first(nw_request_t *request)
         return nw_peer_send_short(peer, header, &(uint64_t){(uintptr_t)request}, sizeof(uint64_t));
     if (size == 0)
         return nw_peer_send_short(peer, header, NULL, 0);
-    return deliver_to_self(request, header) || nw_send_fragment(request, header);
+    if (NW_LIKELY(!(peer->obstacles & NW_PEER_IS_SELF)) ||
+        !nw_cursor_is_contiguous(&request->data) ||
+        !nw_eager_deliver_to_self(peer, header, request->data.layout.base, size))
+        return nw_send_fragment(request, header);
+    request->send.offset = size;
+    return true;
 }
 
 bool nw_eager_send_rest(nw_request_t *request, bool *has_moved)
