@@ -39,6 +39,10 @@ NW_INLINE nw_delivery_t deliver(const nw_sm_endpoint_t *from, const nw_sm_frame_
  * order, so its lines can be fetched in every poll, and their miss overlaps the frame's. */
 NW_INLINE void expect_next(nw_sm_polled_t *polled, const nw_sm_frame_t *frame, uint32_t size)
 {
+    if (size <= NW_BTL_SHORT_MAX) {
+        polled->expected_size = 0;
+        return;
+    }
     const char *const payload = (const char *)&polled->from->part->staging[frame->offset];
     polled->expected_size = payload == polled->next_payload && size <= LARGEST_EXPECTED ? size : 0;
     polled->next_payload = payload + nw_round_up(size, NW_SM_STAGING_UNIT);
@@ -57,17 +61,6 @@ NW_INLINE void release_fragment(const nw_sm_endpoint_t *from)
                           memory_order_release);
 }
 
-NW_INLINE void fetch_ahead(nw_sm_polled_t *polled, const nw_spsc_t *queue,
-                           const nw_sm_frame_t *frame, uint32_t size)
-{
-    nw_spsc_prefetch(queue, 1);
-    nw_spsc_prefetch(queue, SLOTS_FETCHED_AHEAD);
-    if (size > NW_BTL_SHORT_MAX)
-        expect_next(polled, frame, size);
-    else
-        polled->expected_size = 0;
-}
-
 NW_INLINE void release_frame(const nw_sm_endpoint_t *from, nw_spsc_t *queue, uint32_t size)
 {
     if (NW_UNLIKELY(nw_spsc_advance(queue) >= SLOTS_FREED_AT_ONCE))
@@ -80,15 +73,18 @@ NW_INLINE nw_delivery_t take_from_ring(nw_sm_polled_t *polled, nw_spsc_t *queue,
                                        const nw_sm_frame_t *frame)
 {
     const nw_sm_endpoint_t *const from = polled->from;
+    nw_spsc_prefetch(queue, 1);
+    nw_spsc_prefetch(queue, SLOTS_FETCHED_AHEAD);
     const uint32_t size = frame->size;
-    fetch_ahead(polled, queue, frame, size);
+    expect_next(polled, frame, size);
     const nw_delivery_t delivery = deliver(from, frame, size);
     if (NW_LIKELY(delivery != NW_DELIVERY_REFUSED))
         release_frame(from, queue, size);
     return delivery;
 }
 
-/* While a ring is polled, its first frame is the next from that peer. */
+/* While a ring is polled, its first frame is the next from that peer. A caller that takes frames
+ * this way keeps up with their sender, so a prefetch would only take slots from that one. */
 bool nw_sm_take_small(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, void *to, size_t size)
 {
     const nw_sm_endpoint_t *const from = nw_sm_endpoint_of(endpoint);
@@ -101,7 +97,7 @@ bool nw_sm_take_small(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, void 
         frame->header.words[1] != header.words[1])
         return false;
     polled->was_busy = true;
-    fetch_ahead(polled, queue, frame, (uint32_t)size);
+    expect_next(polled, frame, (uint32_t)size);
     nw_copy(to, size > NW_BTL_SHORT_MAX ? &from->part->staging[frame->offset] : frame->payload,
             size);
     release_frame(from, queue, (uint32_t)size);
