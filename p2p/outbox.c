@@ -5,12 +5,28 @@
 #include "p2p/eager/send.h"
 #include "p2p/rendezvous/send.h"
 
+/* The handshake would take as long as a good part of the copy. Such room comes back only with the
+ * peers' own messages, so this cannot flood a receiver. Shareable memory needs only one copy. */
+static bool is_eager_past_limit(const nw_request_t *request)
+{
+    enum {
+        MOST_TIMES_THE_LIMIT = 8
+    };
+    const nw_peer_t *peer = request->peer;
+    const size_t size = request->send.size;
+    return size <= nw_min_size(MOST_TIMES_THE_LIMIT * peer->eager_limit, NW_EAGER_MAX) &&
+           nw_area_of(peer) && nw_cursor_is_contiguous(&request->data) &&
+           nw_sm_has_warm_room(peer->endpoint, size) && nw_tuner_allows_staging() &&
+           !nw_btl_map(nw_peer_at(nw_engine.rank)->endpoint, (uintptr_t)request->data.layout.base,
+                       size);
+}
+
 static bool send_envelope(nw_request_t *request)
 {
     nw_peer_t *peer = request->peer;
-    const bool is_eager = request->send.size <= peer->eager_limit &&
-                          !(peer->obstacles & NW_PEER_IS_THROTTLING) &&
-                          !nw_send_is_from_area(request);
+    const bool is_eager = !(peer->obstacles & NW_PEER_IS_THROTTLING) &&
+                          !nw_send_is_from_area(request) &&
+                          (request->send.size <= peer->eager_limit || is_eager_past_limit(request));
     if (!(is_eager ? nw_eager_send_first(request) : nw_rendezvous_send_rts(request)))
         return false;
     nw_request_set_state(request, is_eager ? NW_REQUEST_EAGER : NW_REQUEST_UNMATCHED);

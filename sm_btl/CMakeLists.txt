@@ -1,1 +1,1 @@
-nearwire_add_layer(sm_btl SOURCES access.c chooser.c distance.c exports.c fill.c receive.c send.c sm.c staging.c)
+nearwire_add_layer(sm_btl SOURCES access.c chooser.c distance.c exports.c fill.c migrating.c receive.c send.c sm.c staging.c)

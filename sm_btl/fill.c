@@ -10,17 +10,19 @@ enum {
     BOUNCE_SIZE = 8 << 10,
 };
 
-/* Where nothing is known of the CPU: between two that share no cache, memory is the shorter way. */
+/* Where nothing is known of the CPU: between two that share no cache, memory is the shorter way,
+ * unless the lines are in the sender's already. */
+static nw_sm_method_t first_guess(nw_sm_band_t band, bool is_far)
+{
+    if (nw_copy_prefers_string() && (is_far || band != NW_SM_PACKED))
+        return NW_SM_STRINGS;
+    return is_far && band != NW_SM_MIGRATING ? NW_SM_STREAMING : NW_SM_VECTORS;
+}
+
 void nw_sm_choosers_init(nw_sm_t *sm)
 {
-    const bool prefers_string = nw_copy_prefers_string();
-    for (size_t i = 0; i < NW_SM_CLASSES; i++) {
-        const bool is_far = i % 2;
-        nw_sm_chooser_init(&sm->choosers[i], prefers_string && (is_far || i / 2 != NW_SM_PACKED)
-                                                 ? NW_SM_STRINGS
-                                             : is_far ? NW_SM_STREAMING
-                                                      : NW_SM_VECTORS);
-    }
+    for (unsigned i = 0; i < NW_SM_CLASSES; i++)
+        nw_sm_chooser_init(&sm->choosers[i], first_guess(i / 2, i % 2));
 }
 
 static unsigned allowed_methods(const nw_sm_t *sm)
@@ -34,9 +36,11 @@ static unsigned allowed_methods(const nw_sm_t *sm)
     return allowed ? allowed : 1U << NW_SM_VECTORS;
 }
 
-static unsigned class_of(nw_sm_endpoint_t *to, const nw_btl_payload_t *payload, size_t size)
+static unsigned class_of(nw_sm_endpoint_t *to, const nw_btl_payload_t *payload, size_t size,
+                         bool is_migrating)
 {
-    const nw_sm_band_t band = payload->pack                            ? NW_SM_PACKED
+    const nw_sm_band_t band = is_migrating                             ? NW_SM_MIGRATING
+                              : payload->pack                          ? NW_SM_PACKED
                               : payload->size <= LARGEST_SHORT_MESSAGE ? NW_SM_SHORT
                               : nw_topology_fills_cache(payload->size) ? NW_SM_UNCACHED
                                                                        : NW_SM_LONG;
@@ -70,10 +74,10 @@ static void copy_in(nw_sm_method_t method, void *to, const nw_btl_payload_t *pay
 }
 
 nw_sm_copy_note_t nw_sm_fill(nw_sm_endpoint_t *to, void *fragment, const nw_btl_payload_t *payload,
-                             size_t size)
+                             size_t size, bool is_migrating)
 {
     nw_sm_t *const sm = to->sm;
-    const unsigned class = class_of(to, payload, size);
+    const unsigned class = class_of(to, payload, size, is_migrating);
     nw_sm_chooser_t *const chooser = &sm->choosers[class];
     const bool counts = size >= SMALLEST_TIMED;
     const nw_sm_method_t method =
@@ -92,7 +96,8 @@ void nw_sm_copy_for(nw_btl_endpoint_t *reader, void *to, void *from, size_t size
 {
     nw_sm_endpoint_t *const peer = nw_sm_endpoint_of(reader);
     const nw_btl_payload_t payload = {.source = from, .size = size};
-    const nw_sm_chooser_t *const chooser = &peer->sm->choosers[class_of(peer, &payload, size)];
+    const nw_sm_chooser_t *const chooser =
+        &peer->sm->choosers[class_of(peer, &payload, size, false)];
     copy_in(size < NW_SM_SMALLEST_CHOSEN ? NW_SM_VECTORS
                                          : nw_sm_chooser_best(chooser, allowed_methods(peer->sm)),
             to, &payload, size);

@@ -15,14 +15,21 @@ NW_OUT_OF_LINE static nw_delivery_t deliver_fragment(const nw_sm_endpoint_t *fro
                                                      const nw_sm_frame_t *frame, uint32_t size)
 {
     const nw_sm_copy_note_t note = frame->note;
+    nw_sm_buffers_t *const buffers = &from->sm->buffers;
+    const unsigned char *const bytes =
+        frame->buffer ? nw_sm_buffer_bytes(buffers, frame->buffer) : from->part->staging;
     const uint64_t start = note.is_timed ? nw_clock_now() : 0;
     const nw_delivery_t delivery = nw_am_deliver(
-        from->sm->am, &(nw_frame_t){frame->header, &from->part->staging[frame->offset], size,
-                                    from->peer, 0, (uint8_t)nw_sm_methods[note.method].out,
+        from->sm->am, &(nw_frame_t){frame->header, bytes + frame->offset, size, from->peer, 0,
+                                    (uint8_t)nw_sm_methods[note.method].out,
                                     (uint8_t)nw_sm_methods[note.method].strategy});
     if (note.is_timed)
         atomic_fetch_add_explicit(&from->part->copies_out[note.class][note.method],
                                   nw_sm_timing(nw_clock_now() - start, size), memory_order_relaxed);
+    if (frame->buffer && delivery != NW_DELIVERY_REFUSED)
+        nw_sm_buffer_keep(buffers, frame->buffer, size);
+    else if (size >= NW_SM_SMALLEST_MIGRATING)
+        nw_sm_buffers_note_staged(buffers);
     return delivery;
 }
 
@@ -61,12 +68,13 @@ NW_INLINE void release_fragment(const nw_sm_endpoint_t *from)
                           memory_order_release);
 }
 
-NW_INLINE void release_frame(const nw_sm_endpoint_t *from, nw_spsc_t *queue, uint32_t size)
+NW_INLINE void release_frame(const nw_sm_endpoint_t *from, nw_spsc_t *queue,
+                             const nw_sm_frame_t *frame, uint32_t size)
 {
+    if (size > NW_BTL_SHORT_MAX && !frame->buffer)
+        release_fragment(from);
     if (NW_UNLIKELY(nw_spsc_advance(queue) >= SLOTS_FREED_AT_ONCE))
         nw_spsc_free_slots(queue);
-    if (size > NW_BTL_SHORT_MAX)
-        release_fragment(from);
 }
 
 NW_INLINE nw_delivery_t take_from_ring(nw_sm_polled_t *polled, nw_spsc_t *queue,
@@ -79,7 +87,7 @@ NW_INLINE nw_delivery_t take_from_ring(nw_sm_polled_t *polled, nw_spsc_t *queue,
     expect_next(polled, frame, size);
     const nw_delivery_t delivery = deliver(from, frame, size);
     if (NW_LIKELY(delivery != NW_DELIVERY_REFUSED))
-        release_frame(from, queue, size);
+        release_frame(from, queue, frame, size);
     return delivery;
 }
 
@@ -100,7 +108,7 @@ bool nw_sm_take_small(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, void 
     expect_next(polled, frame, (uint32_t)size);
     nw_copy(to, size > NW_BTL_SHORT_MAX ? &from->part->staging[frame->offset] : frame->payload,
             size);
-    release_frame(from, queue, (uint32_t)size);
+    release_frame(from, queue, frame, (uint32_t)size);
     return true;
 }
 
@@ -211,6 +219,7 @@ NW_OUT_OF_LINE static void park_all_but(nw_sm_t *sm, size_t kept)
 /* Parks the rings that have not been busy, and starts a new period for the others. */
 NW_OUT_OF_LINE static void sweep(nw_sm_t *sm)
 {
+    nw_sm_buffers_sweep(&sm->buffers);
     nw_sm_resume_rings(sm);
     for (size_t i = sm->polled_count; i-- > 0 && sm->polled_count > 1;) {
         if (sm->polled[i].was_busy)

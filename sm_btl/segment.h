@@ -18,7 +18,7 @@
 
 #include <assert.h>
 
-#define NW_SM_LAYOUT_ID UINT32_C(0x534d000a)
+#define NW_SM_LAYOUT_ID UINT32_C(0x534d000b)
 
 enum {
     NW_SM_RINGS = 32,
@@ -26,11 +26,13 @@ enum {
     NW_SM_MOST_POLLED = 32,
     NW_SM_RING_SLOTS = 256,
     /* Larger than an L2 cache, so that lines have left the receiver's before they are reused. */
-    NW_SM_STAGING_SIZE = 2 << 20,
+    NW_SM_STAGING_SIZE = 1536 << 10,
     /* Ranks that take turns on a CPU share its caches, so they use less while they can. */
     NW_SM_CROWDED_LAP = 128 << 10,
     NW_SM_STAGING_UNIT = 256,
     NW_SM_STAGING_UNITS = NW_SM_STAGING_SIZE / NW_SM_STAGING_UNIT,
+    NW_SM_BUFFERS = 20,
+    NW_SM_BUFFER_SIZE = 32 << 10,
     NW_SM_PAGE = 4096,
     NW_SM_EXPORTS = 128,
     NW_SM_EXPORT_DESCRIPTOR_MAX = 192,
@@ -40,7 +42,8 @@ enum {
 typedef enum nw_sm_band {
     NW_SM_SHORT,
     NW_SM_LONG,
-    NW_SM_UNCACHED, /* of a message that would fill the cache */
+    NW_SM_UNCACHED,  /* of a message that would fill the cache */
+    NW_SM_MIGRATING, /* in a buffer of migrating.h */
     NW_SM_PACKED,
     NW_SM_CLASSES = 2 * (NW_SM_PACKED + 1),
 } nw_sm_band_t;
@@ -62,7 +65,8 @@ typedef struct __attribute__((packed, aligned(4))) nw_sm_frame {
     union {
         unsigned char payload[NW_BTL_SHORT_MAX];
         struct {
-            uint32_t offset; /* of a longer payload, in the sender's staging area */
+            uint32_t buffer; /* that holds a longer payload; 0 is the sender's staging area */
+            uint32_t offset;
             nw_sm_copy_note_t note;
         };
         uint32_t ring; /* in a notice */
@@ -116,10 +120,12 @@ typedef struct nw_sm_part {
     nw_sm_identity_t identity;
     nw_binding_t binding; /* written once too */
     alignas(NW_CACHE_LINE) _Atomic(nw_sm_timing_t) copies_out[NW_SM_CLASSES][NW_SM_METHODS];
+    alignas(NW_CACHE_LINE) _Atomic(uint32_t) returned_buffers; /* one bit for each */
     alignas(NW_CACHE_LINE) nw_sm_exports_t exports;
     nw_sm_ring_t rings[NW_SM_RINGS];
     alignas(NW_SM_PAGE) unsigned char staging[NW_SM_STAGING_SIZE];
     unsigned char coll_area[NW_SM_COLL_AREA_SIZE];
+    unsigned char buffers[NW_SM_BUFFERS][NW_SM_BUFFER_SIZE + NW_SM_STAGING_UNIT];
     nw_sm_pair_t pairs[];
 } nw_sm_part_t;
 

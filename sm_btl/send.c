@@ -207,10 +207,11 @@ static void prepare_for_next(const nw_sm_t *sm, size_t size)
         __builtin_prefetch(&sm->part->staging[offset], 1);
 }
 
-NW_INLINE void fill_long(nw_sm_frame_t *frame, nw_btl_header_t header, uint32_t offset,
-                         nw_sm_copy_note_t note, size_t size)
+NW_INLINE void fill_long(nw_sm_frame_t *frame, nw_btl_header_t header, nw_sm_buffer_t buffer,
+                         uint32_t offset, nw_sm_copy_note_t note, size_t size)
 {
     frame->header = header;
+    frame->buffer = buffer;
     frame->offset = offset;
     frame->note = note;
     frame->size = (uint32_t)size;
@@ -226,7 +227,8 @@ bool nw_sm_send_small(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const
     if (!frame || !nw_sm_staging_alloc_small(&to->sm->staging, &to->quota, size, &offset))
         return false;
     nw_copy(&to->sm->part->staging[offset], payload, size);
-    fill_long(frame, header, offset, (nw_sm_copy_note_t){.method = NW_SM_VECTORS}, size);
+    fill_long(frame, header, NW_SM_NO_BUFFER, offset, (nw_sm_copy_note_t){.method = NW_SM_VECTORS},
+              size);
     commit_to_ring(to, ring);
     prepare_for_next(to->sm, size);
     return true;
@@ -241,6 +243,24 @@ static uint32_t place_in_line(const nw_btl_payload_t *payload)
                : ((uintptr_t)payload->source + payload->offset) % NW_CACHE_LINE;
 }
 
+/* Copying into it is quick, so the receiver's start on each further chunk would cost more than the
+ * pipeline gains. Packing is not. */
+static size_t send_in_buffer(nw_sm_endpoint_t *to, nw_sm_frame_t *frame, nw_btl_header_t header,
+                             const nw_btl_payload_t *payload, size_t chunk)
+{
+    if (chunk < NW_SM_SMALLEST_MIGRATING)
+        return 0;
+    const size_t size =
+        nw_min_size(payload->pack ? chunk : payload->size - payload->offset, NW_SM_BUFFER_SIZE);
+    const nw_sm_buffer_t buffer = nw_sm_buffer_take(&to->sm->buffers, size);
+    if (buffer == NW_SM_NO_BUFFER)
+        return 0;
+    const uint32_t offset = place_in_line(payload);
+    unsigned char *const bytes = nw_sm_buffer_bytes(&to->sm->buffers, buffer) + offset;
+    fill_long(frame, header, buffer, offset, nw_sm_fill(to, bytes, payload, size, true), size);
+    return size;
+}
+
 size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
                   const nw_btl_payload_t *payload)
 {
@@ -253,6 +273,12 @@ size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
     nw_sm_frame_t *frame = ring ? nw_spsc_reserve(nw_sm_ring_queue(ring)) : NULL;
     if (ring && !frame)
         return 0;
+
+    const size_t sent = ring ? send_in_buffer(to, frame, header, payload, wanted) : 0;
+    if (sent > 0) {
+        commit_to_ring(to, ring);
+        return sent;
+    }
 
     /* Without a ring, the fragment starts with the inbox node. */
     const uint32_t lead = (ring ? 0 : (uint32_t)sizeof(nw_mpsc_node_t)) + place_in_line(payload);
@@ -270,10 +296,10 @@ size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
     if (payload->size < NW_SM_SMALLEST_CHOSEN)
         copy_in(&staging[offset + lead], payload, size);
     else
-        note = nw_sm_fill(to, &staging[offset + lead], payload, size);
+        note = nw_sm_fill(to, &staging[offset + lead], payload, size, false);
     if (!ring)
         frame = (void *)&staging[offset];
-    fill_long(frame, header, offset + lead, note, size);
+    fill_long(frame, header, NW_SM_NO_BUFFER, offset + lead, note, size);
     if (ring)
         commit_to_ring(to, ring);
     else
@@ -301,4 +327,10 @@ bool nw_sm_is_drained(nw_btl_endpoint_t *endpoint)
     const nw_sm_endpoint_t *to = nw_sm_endpoint_of(endpoint);
     return atomic_load_explicit(to->quota.released, memory_order_relaxed) == to->quota.allocated &&
            (!to->ring || nw_spsc_is_drained(nw_sm_ring_queue(to->ring)));
+}
+
+bool nw_sm_has_warm_room(nw_btl_endpoint_t *endpoint, size_t size)
+{
+    const nw_sm_endpoint_t *to = nw_sm_endpoint_of(endpoint);
+    return size <= to->sm->buffers.count * NW_SM_BUFFER_SIZE && choose_ring(to);
 }

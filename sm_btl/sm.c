@@ -105,6 +105,7 @@ static nw_result_t prepare_part(void *context, void *base)
         return NW_FAIL(NW_ERR_SYSTEM, "the kernel gives no random bytes");
     sm->first_part = base;
     sm->part = part_of(sm, sm->index);
+    nw_sm_buffers_init(&sm->buffers, base, sm->part_size, sm->index);
     sm->part->identity = sm->identity;
     sm->part->binding = sm->binding;
     return nw_life_begin(&sm->life_holder, &sm->part->life);

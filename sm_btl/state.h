@@ -3,7 +3,7 @@
 #define NW_SM_BTL_STATE_H
 
 #include "btl/btl.h"
-#include "sm_btl/segment.h"
+#include "sm_btl/migrating.h"
 #include "sm_btl/staging.h"
 
 #include <nearwire/shmem.h>
@@ -70,6 +70,7 @@ typedef struct nw_sm {
     nw_sm_endpoint_t *ring_users[NW_SM_RINGS];
     const nw_choices_t *strategies;
     nw_sm_chooser_t choosers[NW_SM_CLASSES];
+    nw_sm_buffers_t buffers;
     nw_sm_staging_t staging;
 } nw_sm_t;
 
@@ -95,11 +96,12 @@ static inline void *nw_sm_pointer(uint64_t address)
 
 /* fill.c */
 enum {
+    NW_SM_SMALLEST_MIGRATING = 2 << 10,
     NW_SM_SMALLEST_CHOSEN = 2 << 10 /* shorter fragments are copied by vectors */
 };
 void nw_sm_choosers_init(nw_sm_t *sm);
 nw_sm_copy_note_t nw_sm_fill(nw_sm_endpoint_t *to, void *fragment, const nw_btl_payload_t *payload,
-                             size_t size);
+                             size_t size, bool is_migrating);
 
 /* send.c */
 bool nw_sm_send_short(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const void *payload,

@@ -181,7 +181,7 @@ static void gather_to_owners(nw_schedule_t *schedule, const exchange_t *exchange
     piece_t piece = {0};
     for (cursor_t cursor = held_in(exchange); take_piece(exchange, &cursor, &piece);)
         if (piece.owner != exchange->rank)
-            nw_plan_share(schedule, piece.owner, place_of(held, &piece));
+            nw_plan_multicast(schedule, piece.owner, place_of(held, &piece));
     cursor_t operands = held_in(exchange);
     for (cursor_t cursor = owned_in(exchange); take_piece(exchange, &cursor, &piece);) {
         const nw_span_t own = find_operand(exchange, &operands, held, &piece);
@@ -303,7 +303,7 @@ static void reduce_scatter_flat(nw_schedule_t *schedule, size_t offset, size_t m
         const int to = (hierarchy->rank + i) % hierarchy->size;
         const nw_span_t piece = nw_part(nw_block(in, hierarchy->size, to), offset, most);
         if (piece.size > 0)
-            nw_plan_share(schedule, to, piece);
+            nw_plan_multicast(schedule, to, piece);
     }
     const nw_span_t own = nw_plan_dense_input(
         schedule, nw_part(nw_block(in, hierarchy->size, hierarchy->rank), offset, most));

@@ -6,44 +6,66 @@
 
 #include <stdlib.h>
 
-/* Senders that run ahead leave more records at once than malloc keeps at hand. */
+/* Senders that run ahead leave more records at once than malloc keeps at hand, and it gives large
+ * ones back to the kernel, at a fault for each page. So records are kept, in a class for each
+ * doubling of their room. */
 enum {
-    SMALL_ROOM = 64,
-    MOST_SPARES = 4096,
+    LEAST_ROOM = 64,
+    MOST_SPARE_BYTES = 4 << 20,
 };
 
-static nw_message_t *take_spare(void)
+_Static_assert(LEAST_ROOM << (NW_MESSAGE_CLASSES - 1) == NW_EAGER_MAX, "each has a class");
+
+static unsigned class_of(size_t room)
 {
-    nw_list_t *const spare = nw_p2p()->spare_messages;
+    return room <= LEAST_ROOM ? 0 : 64 - (unsigned)__builtin_clzll((room - 1) / LEAST_ROOM);
+}
+
+static size_t record_size(unsigned class)
+{
+    return sizeof(nw_message_t) + ((size_t)LEAST_ROOM << class);
+}
+
+static nw_message_t *take_spare(unsigned class)
+{
+    nw_list_t *const spare = nw_p2p()->spare_messages[class];
     if (!spare)
         return NULL;
-    nw_p2p()->spare_messages = spare->next;
-    nw_p2p()->spare_message_count--;
+    nw_p2p()->spare_messages[class] = spare->next;
+    nw_p2p()->spare_message_bytes -= record_size(class);
     return NW_CONTAINER_OF(spare, nw_message_t, link);
+}
+
+/* Those of `last_class` go last. */
+static void free_spares(size_t kept_bytes, unsigned last_class)
+{
+    for (unsigned class = last_class + 1; nw_p2p()->spare_message_bytes > kept_bytes;) {
+        nw_message_t *const spare = take_spare(class % NW_MESSAGE_CLASSES);
+        class += !spare;
+        free(spare);
+    }
 }
 
 void nw_messages_close(void)
 {
-    for (nw_message_t *spare = NULL; (spare = take_spare());)
-        free(spare);
+    free_spares(0, 0);
 }
 
 static void give_back(nw_message_t *message)
 {
-    if (!message->is_small || nw_p2p()->spare_message_count == MOST_SPARES) {
-        free(message);
-        return;
-    }
-    message->link.next = nw_p2p()->spare_messages;
-    nw_p2p()->spare_messages = &message->link;
-    nw_p2p()->spare_message_count++;
+    const unsigned class = message->class;
+    message->link.next = nw_p2p()->spare_messages[class];
+    nw_p2p()->spare_messages[class] = &message->link;
+    nw_p2p()->spare_message_bytes += record_size(class);
+    free_spares(MOST_SPARE_BYTES, class);
 }
 
 nw_message_t *nw_message_new(nw_peer_t *peer, nw_envelope_t envelope, size_t size, size_t room)
 {
-    nw_message_t *message = room <= SMALL_ROOM ? take_spare() : NULL;
+    const unsigned class = class_of(room);
+    nw_message_t *message = take_spare(class);
     if (!message)
-        message = malloc(sizeof *message + nw_max_size(room, SMALL_ROOM));
+        message = malloc(record_size(class));
     if (!message) {
         if (!nw_p2p()->flow.has_warned)
             nw_warn("rank %d has no memory for a message from rank %d, and waits for some; lower "
@@ -59,7 +81,7 @@ nw_message_t *nw_message_new(nw_peer_t *peer, nw_envelope_t envelope, size_t siz
     message->place = NW_PAYLOAD_INLINE;
     message->senders_result = NW_ERR_PEER_GONE;
     message->owes_fin = false;
-    message->is_small = room <= SMALL_ROOM;
+    message->class = (uint8_t) class;
     nw_list_init(&message->link);
     nw_list_init(&message->reply_link);
     return message;

@@ -57,7 +57,7 @@ struct nw_message {
     nw_result_t senders_result;
     bool may_pull;
     bool owes_fin;
-    bool is_small; /* its record can be used again */
+    uint8_t class; /* of its record, by the room for `payload` */
     union {
         nw_table_entry_t entries[NW_PATTERNS];
         nw_transfer_t transfer;

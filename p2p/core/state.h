@@ -52,11 +52,15 @@ typedef struct nw_area {
     uint32_t holders[NW_AREA_UNITS]; /* sends that have not ended */
 } nw_area_t;
 
+enum {
+    NW_MESSAGE_CLASSES = 15 /* from 64 B to the longest eager message */
+};
+
 typedef struct nw_p2p {
     nw_list_t *spare_requests;
     struct nw_request_batch *request_batches;
-    nw_list_t *spare_messages;
-    size_t spare_message_count;
+    nw_list_t *spare_messages[NW_MESSAGE_CLASSES];
+    size_t spare_message_bytes;
     int death_count;
     _Atomic(int) backlogged_peers; /* those with sends that are waiting for room */
     nw_flow_t flow;

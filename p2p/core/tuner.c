@@ -68,6 +68,12 @@ bool nw_tuner_allows(nw_strategy_t strategy)
     return nw_choices_contain(&nw_engine.settings.copy, strategy);
 }
 
+bool nw_tuner_allows_staging(void)
+{
+    return nw_tuner_allows(NW_STRATEGY_CACHED) || nw_tuner_allows(NW_STRATEGY_STRING) ||
+           nw_tuner_allows(NW_STRATEGY_STREAMING);
+}
+
 static bool suits(nw_strategy_t strategy, nw_reach_t reach)
 {
     if (strategy == NW_STRATEGY_PULL)

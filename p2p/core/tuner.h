@@ -45,6 +45,7 @@ typedef enum nw_traffic {
 void nw_tuners_open(void);
 
 bool nw_tuner_allows(nw_strategy_t strategy);
+bool nw_tuner_allows_staging(void);
 
 /* The receiver's choice for a rendezvous, and then the time that it took. */
 nw_choice_t nw_tuner_choose(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size,

@@ -47,6 +47,7 @@ typedef struct nw_split {
  * value. */
 enum {
     NW_SIZE_BITS = 21,
+    NW_EAGER_MAX = 1 << (NW_SIZE_BITS - 1),
     NW_CONTEXT_BITS = 31,
     NW_GENERATIONS = 1 << (64 - NW_AM_KIND_BITS - NW_SIZE_BITS - NW_CONTEXT_BITS),
 };

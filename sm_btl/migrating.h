@@ -1,0 +1,64 @@
+/* Buffers that stay with the rank that has read them, for its own next fragment to anyone.
+ *
+ * A reader's cache takes the lines that it reads. So a store to a buffer just read is local, while
+ * one to the staging area must first get the line back from its last reader. Where traffic goes
+ * both ways, that halves the transfers between caches.
+ *
+ * A buffer lies in its home rank's part, and has one holder at a time. It passes with the frame
+ * that names it, which orders the accesses. A holder that has too many sends the coldest home by
+ * setting its bit there. Nobody ever waits for a buffer: without one, the staging area serves. So a
+ * stalled or dead holder costs only speed. */
+#ifndef NW_SM_BTL_MIGRATING_H
+#define NW_SM_BTL_MIGRATING_H
+
+#include "sm_btl/segment.h"
+
+enum {
+    NW_SM_MOST_HELD = 2 * NW_SM_BUFFERS
+};
+
+/* Its home's index on the node times NW_SM_BUFFERS, plus its own there, plus 1. */
+typedef uint32_t nw_sm_buffer_t;
+
+enum {
+    NW_SM_NO_BUFFER = 0
+};
+
+typedef struct nw_sm_held {
+    nw_sm_buffer_t buffer;
+    uint32_t size; /* of the fragment that was read there: the rest is in some other cache */
+} nw_sm_held_t;
+
+/* Private to one rank. */
+typedef struct nw_sm_buffers {
+    char *first_part;
+    size_t part_size;
+    uint32_t home;
+    uint32_t at_home; /* one bit for each that is known to be here, and cold */
+    uint32_t credit;  /* how many of those may be taken */
+    bool was_used;    /* since the last sweep */
+    size_t count;
+    nw_sm_held_t held[NW_SM_MOST_HELD]; /* coldest first */
+} nw_sm_buffers_t;
+
+void nw_sm_buffers_init(nw_sm_buffers_t *buffers, void *first_part, size_t part_size, size_t home);
+
+unsigned char *nw_sm_buffer_bytes(const nw_sm_buffers_t *buffers, nw_sm_buffer_t buffer);
+
+/* The best fit for a fragment of that size, or NW_SM_NO_BUFFER. The caller must send it. */
+nw_sm_buffer_t nw_sm_buffer_take(nw_sm_buffers_t *buffers, size_t size);
+
+/* After a fragment has been read there. */
+void nw_sm_buffer_keep(nw_sm_buffers_t *buffers, nw_sm_buffer_t buffer, uint32_t size);
+
+/* After one has been read from a staging area. Only this lets a rank take a cold buffer, so traffic
+ * in one direction never does. */
+static inline void nw_sm_buffers_note_staged(nw_sm_buffers_t *buffers)
+{
+    buffers->credit += buffers->credit < NW_SM_BUFFERS;
+}
+
+/* Sends them all home, unless one has been taken since the last call. */
+void nw_sm_buffers_sweep(nw_sm_buffers_t *buffers);
+
+#endif
