@@ -60,6 +60,12 @@ nw_sm_buffer_t nw_sm_buffer_take(nw_sm_buffers_t *buffers, size_t size)
     return remove_held(buffers, best);
 }
 
+size_t nw_sm_buffers_at_hand(const nw_sm_buffers_t *buffers)
+{
+    return buffers->count +
+           nw_min_size(buffers->credit, (size_t)__builtin_popcount(buffers->at_home));
+}
+
 static void send_coldest_home(nw_sm_buffers_t *buffers)
 {
     const uint32_t number = remove_held(buffers, 0) - 1;
@@ -69,6 +75,9 @@ static void send_coldest_home(nw_sm_buffers_t *buffers)
 
 void nw_sm_buffer_keep(nw_sm_buffers_t *buffers, nw_sm_buffer_t buffer, uint32_t size)
 {
+    buffers->credit += buffers->credit < NW_SM_BUFFERS;
+    if (buffer == NW_SM_NO_BUFFER)
+        return;
     if (buffers->count == NW_SM_MOST_HELD)
         send_coldest_home(buffers);
     buffers->held[buffers->count++] = (nw_sm_held_t){buffer, size};

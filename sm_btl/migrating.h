@@ -48,15 +48,12 @@ unsigned char *nw_sm_buffer_bytes(const nw_sm_buffers_t *buffers, nw_sm_buffer_t
 /* The best fit for a fragment of that size, or NW_SM_NO_BUFFER. The caller must send it. */
 nw_sm_buffer_t nw_sm_buffer_take(nw_sm_buffers_t *buffers, size_t size);
 
-/* After a fragment has been read there. */
-void nw_sm_buffer_keep(nw_sm_buffers_t *buffers, nw_sm_buffer_t buffer, uint32_t size);
+/* How many can be taken for certain. */
+size_t nw_sm_buffers_at_hand(const nw_sm_buffers_t *buffers);
 
-/* After one has been read from a staging area. Only this lets a rank take a cold buffer, so traffic
- * in one direction never does. */
-static inline void nw_sm_buffers_note_staged(nw_sm_buffers_t *buffers)
-{
-    buffers->credit += buffers->credit < NW_SM_BUFFERS;
-}
+/* After a fragment has been read, be it from NW_SM_NO_BUFFER. Each lets this rank take one cold
+ * buffer, so traffic in one direction never does. */
+void nw_sm_buffer_keep(nw_sm_buffers_t *buffers, nw_sm_buffer_t buffer, uint32_t size);
 
 /* Sends them all home, unless one has been taken since the last call. */
 void nw_sm_buffers_sweep(nw_sm_buffers_t *buffers);

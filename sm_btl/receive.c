@@ -26,10 +26,8 @@ NW_OUT_OF_LINE static nw_delivery_t deliver_fragment(const nw_sm_endpoint_t *fro
     if (note.is_timed)
         atomic_fetch_add_explicit(&from->part->copies_out[note.class][note.method],
                                   nw_sm_timing(nw_clock_now() - start, size), memory_order_relaxed);
-    if (frame->buffer && delivery != NW_DELIVERY_REFUSED)
+    if (size >= NW_SM_SMALLEST_MIGRATING && delivery != NW_DELIVERY_REFUSED)
         nw_sm_buffer_keep(buffers, frame->buffer, size);
-    else if (size >= NW_SM_SMALLEST_MIGRATING)
-        nw_sm_buffers_note_staged(buffers);
     return delivery;
 }
 

@@ -332,5 +332,5 @@ bool nw_sm_is_drained(nw_btl_endpoint_t *endpoint)
 bool nw_sm_has_warm_room(nw_btl_endpoint_t *endpoint, size_t size)
 {
     const nw_sm_endpoint_t *to = nw_sm_endpoint_of(endpoint);
-    return size <= to->sm->buffers.count * NW_SM_BUFFER_SIZE && choose_ring(to);
+    return size <= nw_sm_buffers_at_hand(&to->sm->buffers) * NW_SM_BUFFER_SIZE && choose_ring(to);
 }
