@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 enum {
-    RANGES_AT_ONCE = 512
+    RANGES_AT_ONCE = 1024
 };
 
 /* The ranges that have gathered. The last may still grow. */

@@ -1,6 +1,7 @@
 #include "rma/lifecycle.h"
 
 #include "base/error.h"
+#include "rma/access/offer.h"
 #include "rma/access/rdma.h"
 #include "rma/access/serve.h"
 #include "rma/completion/origin.h"
@@ -54,6 +55,8 @@ static void disconnect(nw_region_t *region)
         }
     }
     nw_extents_release(region);
+    for (int rank = 0; rank < region->size; rank++)
+        nw_offers_settle(region, &region->members[rank]);
 }
 
 void nw_region_destroy(nw_region_t *region)

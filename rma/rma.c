@@ -1,6 +1,7 @@
 #include "rma/rma.h"
 
 #include "rma/access/serve.h"
+#include "rma/access/serve_offer.h"
 #include "rma/completion/origin.h"
 #include "rma/heap/heap.h"
 #include "rma/lifecycle.h"
@@ -11,6 +12,11 @@
 nw_delivery_t nw_rma_on_commands(const nw_frame_t *frame)
 {
     return nw_engine.rma ? nw_serve_frame(frame) : NW_DELIVERY_TAKEN;
+}
+
+nw_delivery_t nw_rma_on_offer(const nw_frame_t *frame)
+{
+    return nw_engine.rma ? nw_serve_offer(frame) : NW_DELIVERY_TAKEN;
 }
 
 static void abandon(nw_channel_t *channel)

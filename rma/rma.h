@@ -6,6 +6,7 @@
 
 /* These need the engine's lock. */
 nw_am_handler_fn nw_rma_on_commands;
+nw_am_handler_fn nw_rma_on_offer;
 void nw_rma_on_peer_end(nw_peer_t *peer);
 bool nw_rma_is_draining(void);
 

@@ -11,6 +11,7 @@ typedef struct nw_rma {
     nw_list_t windows;
     nw_list_t heaps;
     uint32_t last_region_id;
+    uint64_t call_time;            /* of cross-memory attach; 0 until it has been measured */
     char fetched[NW_UPDATE_PIECE]; /* the result of the command that is being served */
 } nw_rma_t;
 

@@ -56,6 +56,7 @@ const nw_handlers_t nw_handlers = {
             [NW_AM_ANSWER] = nw_deadlock_on_answer,
             [NW_AM_COMPARE] = nw_watchdog_on_compare,
             [NW_AM_RMA] = nw_rma_on_commands,
+            [NW_AM_OFFER] = nw_rma_on_offer,
         },
     .peer_size = sizeof(nw_peer_t),
     .peer_added = nw_p2p_add_peer,

@@ -1,7 +1,7 @@
 /* Access to the private memory of a local target that is stopped, or polls only now and then. */
 #include "base/clock.h"
 #include "base/topology.h"
-#include "rma/completion/channel.h"
+#include "rma/window/window.h"
 #include "tests/fault/traffic.h"
 #include "tests/support/harness.h"
 
@@ -100,12 +100,11 @@ RANK_BODY(count_at_a_stopped_rank)
         stop(pid);
         for (int i = 0; i < 100; i++)
             count_up(win, i);
-        REQUIRE(nw_peer_at(1)->channel->offers.made == 1);
+        REQUIRE(win->region->members[1].offers.made == 1);
         REQUIRE(kill(pid, SIGCONT) == 0);
         REQUIRE_OK(nw_send(nw_world(), 1, 0, NULL, 0));
     } else {
         REQUIRE_OK(nw_recv(nw_world(), 0, 0, NULL, 0, NULL));
-        REQUIRE(nw_peer_at(0)->channel->offers.received == 1);
         REQUIRE(counters[0] == 100 && counters[1] == 0 && counters[2] == 100);
     }
     finish(win);
@@ -123,10 +122,10 @@ static int64_t count_until_both_have_happened(nw_win_t *win)
     int64_t count = 0;
     for (int taken = 0, withdrawn = 0; count < 3000 || taken < 3 || withdrawn < 3;) {
         count_up(win, count++);
-        nw_offers_t *offers = &nw_peer_at(1)->channel->offers;
-        taken += offers->last_pause == 0 && !offers->awaits_verdict;
-        withdrawn += offers->last_pause > 0;
-        while (offers->awaits_verdict)
+        nw_offers_t *offers = &win->region->members[1].offers;
+        taken += offers->last_pause == 0 && !offers->has_withdrawn;
+        withdrawn += offers->has_withdrawn;
+        while (!nw_sm_is_drained(nw_peer_at(1)->endpoint))
             nw_progress();
         offers->pause = offers->last_pause = 0;
     }

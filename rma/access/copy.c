@@ -1,25 +1,18 @@
 #include "rma/access/copy.h"
 
 #include "base/error.h"
+#include "rma/access/offer.h"
 #include "rma/access/rdma.h"
-#include "rma/completion/offer.h"
 #include "rma/completion/origin.h"
 
-enum {
-    /* Beyond this, a system call costs less than a second copy. */
-    LARGEST_OFFERED_COPY = 4 << 10,
-};
-
-static bool offer_copy(const nw_region_t *region, nw_member_t *target, nw_win_range_t range,
-                       bool is_put, void *data)
+static bool copy_by_transport(const nw_region_t *region, const nw_path_t *path,
+                              nw_win_range_t range, bool is_put, char *data)
 {
-    const nw_offer_t offer = {.ranges = &range,
-                              .count = 1,
-                              .size = range.size,
-                              .update = nw_update_of_copy(is_put),
-                              .operand = is_put ? data : NULL,
-                              .result = is_put ? NULL : data};
-    return range.size <= LARGEST_OFFERED_COPY && nw_offer_make(region, target, &offer);
+    const nw_access_t access = is_put ? nw_access_of_put(data) : nw_access_of_get(data);
+    const size_t done = nw_offer_access(region, path->target, &range, 1, &access);
+    return done == range.size ||
+           (is_put ? nw_path_write(path, done, data + done, range.size - done)
+                   : nw_path_read(path, done, data + done, range.size - done));
 }
 
 static bool copy_directly(nw_region_t *region, const nw_path_t *path, size_t offset, bool is_put,
@@ -28,8 +21,7 @@ static bool copy_directly(nw_region_t *region, const nw_path_t *path, size_t off
     if (path->kind == NW_PATH_RDMA)
         return nw_rdma_access(region, path, offset, is_put, data, size);
     if (path->kind == NW_PATH_TRANSPORT)
-        return offer_copy(region, path->target, (nw_win_range_t){offset, size}, is_put, data) ||
-               (is_put ? nw_path_write(path, 0, data, size) : nw_path_read(path, 0, data, size));
+        return copy_by_transport(region, path, (nw_win_range_t){offset, size}, is_put, data);
     if (is_put)
         nw_put_mapped(region, path->target->rank, path->place, data, size);
     else

@@ -1,36 +1,16 @@
 #include "rma/access/ranges.h"
 
 #include "rma/access/copy.h"
+#include "rma/access/offer.h"
 #include "rma/access/update.h"
-#include "rma/completion/offer.h"
 
-/* As many of the first ranges as one offer holds, and at least one. */
-static nw_offer_t first_batch(const nw_win_range_t *ranges, size_t count,
-                              const nw_ranges_access_t *access)
-{
-    nw_offer_t batch = {.ranges = ranges,
-                        .count = 1,
-                        .size = ranges->size,
-                        .update = access->update,
-                        .operand = access->operand,
-                        .result = access->result};
-    while (batch.count < nw_min_size(count, NW_MOST_OFFERED_RANGES) &&
-           batch.size <= NW_LARGEST_OFFER &&
-           ranges[batch.count].size <= NW_LARGEST_OFFER - batch.size)
-        batch.size += ranges[batch.count++].size;
-    return batch;
-}
-
-static void advance(nw_ranges_access_t *access, size_t size)
-{
-    if (access->update.action != NW_ACTION_KEEP)
-        access->operand += size;
-    if (access->result)
-        access->result += size;
-}
+/* After this many, the target gets another chance. */
+enum {
+    RANGES_IN_A_BATCH = 4 * NW_MOST_OFFERED_RANGES
+};
 
 static nw_result_t access_one(nw_region_t *region, int rank, nw_win_range_t range,
-                              const nw_ranges_access_t *access)
+                              const nw_access_t *access)
 {
     if (!access->is_copy)
         return nw_region_update(region, rank, range.offset, range.size, access->update,
@@ -40,24 +20,35 @@ static nw_result_t access_one(nw_region_t *region, int rank, nw_win_range_t rang
                : nw_region_put(region, rank, range.offset, access->operand, range.size);
 }
 
-nw_result_t nw_region_access_ranges(nw_region_t *region, int rank, const nw_win_range_t *ranges,
-                                    size_t count, nw_ranges_access_t access)
+static nw_result_t access_batch(nw_region_t *region, int rank, const nw_win_range_t *ranges,
+                                size_t count, nw_access_t *access)
 {
     const bool is_private = region->kind >= NW_WIN_OWN && rank != region->rank;
+    size_t done = is_private && count > 1
+                      ? nw_offer_access(region, &region->members[rank], ranges, count, access)
+                      : 0;
+    if (done > 0)
+        nw_count_one_sided();
+    nw_access_advance(access, done);
     nw_result_t result = NW_OK;
-    for (size_t done = 0; done < count && result == NW_OK;) {
-        const nw_offer_t batch = first_batch(&ranges[done], count - done, &access);
-        done += batch.count;
-        if (is_private && batch.count > 1 &&
-            nw_offer_make(region, &region->members[rank], &batch)) {
-            nw_count_one_sided();
-            advance(&access, batch.size);
+    for (size_t i = 0; i < count && result == NW_OK; i++) {
+        const size_t skipped = nw_min_size(done, ranges[i].size);
+        const nw_win_range_t rest = {ranges[i].offset + skipped, ranges[i].size - skipped};
+        done -= skipped;
+        if (rest.size == 0)
             continue;
-        }
-        for (size_t i = 0; i < batch.count && result == NW_OK; i++) {
-            result = access_one(region, rank, batch.ranges[i], &access);
-            advance(&access, batch.ranges[i].size);
-        }
+        result = access_one(region, rank, rest, access);
+        nw_access_advance(access, rest.size);
     }
+    return result;
+}
+
+nw_result_t nw_region_access_ranges(nw_region_t *region, int rank, const nw_win_range_t *ranges,
+                                    size_t count, nw_access_t access)
+{
+    nw_result_t result = NW_OK;
+    for (size_t done = 0; done < count && result == NW_OK; done += RANGES_IN_A_BATCH)
+        result = access_batch(region, rank, &ranges[done],
+                              nw_min_size(count - done, RANGES_IN_A_BATCH), &access);
     return result;
 }

@@ -3,7 +3,6 @@
 #include "base/copy.h"
 #include "rma/access/rdma.h"
 #include "rma/access/update.h"
-#include "rma/completion/offer.h"
 #include "rma/completion/origin.h"
 #include "rma/region/attached.h"
 #include "rma/state.h"
@@ -18,7 +17,7 @@ typedef struct deferred {
     alignas(max_align_t) char payload[];
 } deferred_command_t;
 
-static char *place_at(const nw_region_t *region, size_t offset, size_t size)
+char *nw_serve_place(const nw_region_t *region, size_t offset, size_t size)
 {
     if (region->kind == NW_WIN_DYNAMIC)
         return nw_attached_find(region, offset, size);
@@ -27,7 +26,7 @@ static char *place_at(const nw_region_t *region, size_t offset, size_t size)
 
 static char *place_of(const nw_region_t *region, const nw_command_t *command)
 {
-    return place_at(region, command->offset, command->size);
+    return nw_serve_place(region, command->offset, command->size);
 }
 
 /* A frame can end inside a word that somebody is watching. */
@@ -36,19 +35,25 @@ static bool is_stored_whole(const nw_command_t *command)
     return command->size <= sizeof(uint64_t);
 }
 
-/* NULL if it has been freed. Commands come in runs for one region, so it moves to the front. */
-static nw_region_t *region_for(const nw_command_t *command)
+/* Accesses come in runs for one region, so it moves to the front. */
+nw_region_t *nw_serve_find_region(uint32_t id)
 {
     nw_list_t *regions = &nw_engine.rma->regions;
     NW_LIST_FOR_EACH(link, regions) {
         nw_region_t *region = NW_CONTAINER_OF(link, nw_region_t, link);
-        if (region->members[region->rank].region_id != command->region_id)
+        if (region->members[region->rank].region_id != id)
             continue;
         nw_list_unlink(link);
         nw_list_append(regions->next, link);
-        return !region->is_zombie || command->kind == NW_COMMAND_LOCK ? region : NULL;
+        return region;
     }
     return NULL;
+}
+
+static nw_region_t *region_for(const nw_command_t *command)
+{
+    nw_region_t *region = nw_serve_find_region(command->region_id);
+    return region && (!region->is_zombie || command->kind == NW_COMMAND_LOCK) ? region : NULL;
 }
 
 static void reply(nw_channel_t *channel, const nw_command_t *command, nw_result_t result,
@@ -91,46 +96,6 @@ static bool serve_access(nw_region_t *region, const nw_command_t *command, const
     if (place && command->kind == NW_COMMAND_PUT && is_stored_whole(command))
         nw_store(place, payload, command->size);
     conclude(&region->members[command->origin], command, place ? NW_OK : NW_ERR_RANGE, place);
-    return true;
-}
-
-/* NULL if it lies outside this rank's part. The origin has not checked each range of an offer. */
-static char *place_of_range(const nw_region_t *region, nw_win_range_t range)
-{
-    const size_t limit = region->members[region->rank].part.size;
-    if (region->kind != NW_WIN_DYNAMIC &&
-        (range.offset > limit || range.size > limit - range.offset))
-        return NULL;
-    return place_at(region, range.offset, range.size);
-}
-
-/* Does all of it, or nothing. */
-static bool carry_out_offer(const nw_region_t *region, const nw_command_t *offer,
-                            const char *payload)
-{
-    const nw_win_range_t *listed = (const void *)payload;
-    const nw_win_range_t *ranges =
-        offer->ranges > 0 ? listed : &(nw_win_range_t){offer->offset, offer->size};
-    struct iovec blocks[NW_MOST_OFFERED_RANGES];
-    for (size_t i = 0; i < nw_max_size(offer->ranges, 1); i++) {
-        blocks[i] = (struct iovec){place_of_range(region, ranges[i]), ranges[i].size};
-        if (!blocks[i].iov_base)
-            return false;
-    }
-    return nw_region_try_update_own_blocks(region, blocks, offer->size, offer->update,
-                                           &listed[offer->ranges],
-                                           offer->fetches ? nw_engine.rma->fetched : NULL);
-}
-
-/* Returns false for lack of memory. */
-static bool serve_offer(nw_channel_t *channel)
-{
-    const nw_command_t *offer = &channel->command;
-    if (!nw_channel_reserve(channel, offer->size))
-        return false;
-    const bool is_taken = nw_offer_claim(channel, channel->region) &&
-                          carry_out_offer(channel->region, offer, channel->scratch);
-    nw_offer_give_verdict(channel, is_taken, nw_engine.rma->fetched);
     return true;
 }
 
@@ -234,8 +199,6 @@ static void *begin_command(nw_channel_t *channel)
     channel->region = NULL;
     if (command->kind == NW_COMMAND_REPLY)
         return nw_origin_sink(channel);
-    if (command->kind == NW_COMMAND_VERDICT)
-        return nw_offer_sink(channel);
     channel->region = region_for(command);
     if (command->kind != NW_COMMAND_PUT || is_stored_whole(command))
         return channel->scratch;
@@ -251,12 +214,6 @@ static bool end_command(nw_channel_t *channel)
         nw_origin_take_reply(channel);
         return true;
     }
-    if (command->kind == NW_COMMAND_VERDICT) {
-        nw_offer_take_verdict(channel);
-        return true;
-    }
-    if (command->kind == NW_COMMAND_OFFER)
-        return serve_offer(channel);
     if (!make_room_for_reply(channel, command))
         return false;
     if (!region) {

@@ -17,4 +17,10 @@ void nw_serve_close(nw_region_t *region);
 
 nw_am_handler_fn nw_serve_frame;
 
+/* By this rank's own id. NULL if it has been freed. */
+nw_region_t *nw_serve_find_region(uint32_t id);
+
+/* In this rank's part. NULL if a dynamic region has no such range. */
+char *nw_serve_place(const nw_region_t *region, size_t offset, size_t size);
+
 #endif

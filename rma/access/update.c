@@ -4,8 +4,8 @@
 #include "base/copy.h"
 #include "base/error.h"
 #include "base/reduce.h"
+#include "rma/access/offer.h"
 #include "rma/access/path.h"
-#include "rma/completion/offer.h"
 #include "rma/completion/origin.h"
 #include "rma/region/liveness.h"
 
@@ -18,9 +18,7 @@ static const uint64_t longest_pause = 50 * NW_MICROSECOND;
 
 /* An update, or what is left of it. */
 typedef struct work {
-    nw_update_t update;
-    const char *operand;
-    char *result;
+    nw_access_t rest;
     size_t done;
     size_t size;
     const struct iovec *block; /* the next one, if a vectored layout is updated in place */
@@ -185,63 +183,51 @@ static size_t next_piece(const work_t *work)
 {
     const size_t left = work->size - work->done;
     const size_t most = NW_UPDATE_PIECE;
-    return left <= most ? left : most - most % work->update.unit;
+    return left <= most ? left : most - most % work->rest.update.unit;
 }
 
 static void advance(work_t *work, size_t size)
 {
     work->done += size;
-    if (work->update.action != NW_ACTION_KEEP)
-        work->operand += size;
-    if (work->result)
-        work->result += size;
+    nw_access_advance(&work->rest, size);
 }
 
 NW_OUT_OF_LINE static bool update_a_copy(const nw_region_t *region, const nw_path_t *path,
                                          const work_t *work, size_t size)
 {
     alignas(NW_CACHE_LINE) char copy[NW_UPDATE_PIECE];
-    const bool needs_earlier = work->result || work->update.action != NW_ACTION_REPLACE;
+    const bool needs_earlier = work->rest.result || work->rest.update.action != NW_ACTION_REPLACE;
     if (needs_earlier && !nw_path_read(path, work->done, copy, size))
         return false;
     /* Writing back what a failed comparison has read would undo a put made since. */
-    const bool has_stored = apply(region, work->update, copy, work->operand, work->result, size);
+    const bool has_stored =
+        apply(region, work->rest.update, copy, work->rest.operand, work->rest.result, size);
     return !has_stored || nw_path_write(path, work->done, copy, size);
 }
 
 /* Block by block and in place, so that a place that comes twice is updated twice. */
 NW_OUT_OF_LINE static void update_blocks(const nw_region_t *region, work_t *work, size_t size)
 {
-    work_t rest = *work;
-    for (const size_t end = rest.done + size; rest.done < end;) {
-        const size_t step = nw_min_size(rest.block->iov_len - rest.within, end - rest.done);
+    nw_access_t access = work->rest;
+    while (size > 0) {
+        const size_t step = nw_min_size(work->block->iov_len - work->within, size);
         if (step > 0)
-            apply(region, rest.update, (char *)rest.block->iov_base + rest.within, rest.operand,
-                  rest.result, step);
-        advance(&rest, step);
-        rest.within += step;
-        if (rest.within == rest.block->iov_len) {
-            rest.block++;
-            rest.within = 0;
+            apply(region, access.update, (char *)work->block->iov_base + work->within,
+                  access.operand, access.result, step);
+        nw_access_advance(&access, step);
+        size -= step;
+        work->within += step;
+        if (work->within == work->block->iov_len) {
+            work->block++;
+            work->within = 0;
         }
     }
-    work->block = rest.block;
-    work->within = rest.within;
 }
 
-bool nw_region_try_update_own_blocks(const nw_region_t *region, const struct iovec *blocks,
-                                     size_t size, nw_update_t update, const void *operand,
-                                     void *result)
+void nw_region_update_blocks(const nw_region_t *region, const struct iovec *blocks, size_t size,
+                             const nw_access_t *access)
 {
-    nw_update_lock_t *lock = &region->control->update_lock;
-    const bool has_word = blocks->iov_len == size && is_word(update, blocks->iov_base, size);
-    if (has_word && try_update_word(region, lock, blocks->iov_base, size, update, operand, result))
-        return true;
-    if (!try_lock(region, lock))
-        return false;
-    update_blocks(region, &(work_t){update, operand, result, .size = size, .block = blocks}, size);
-    nw_update_unlock(lock, has_word);
-    return true;
+    update_blocks(region, &(work_t){*access, .size = size, .block = blocks}, size);
 }
 
 /* Leaves the rest of the work undone if the transport fails. */
@@ -255,8 +241,8 @@ static nw_result_t update_directly(nw_region_t *region, const nw_path_t *path, w
             return result;
         bool is_done = true;
         if (path->kind == NW_PATH_MAPPED)
-            apply(region, work->update, path->place + work->done, work->operand, work->result,
-                  size);
+            apply(region, work->rest.update, path->place + work->done, work->rest.operand,
+                  work->rest.result, size);
         else if (work->block)
             update_blocks(region, work, size);
         else
@@ -279,22 +265,18 @@ NW_OUT_OF_LINE static nw_result_t update_on_any_path(nw_region_t *region, int ra
     if (result != NW_OK)
         return result;
     nw_count_one_sided();
-    const nw_offer_t offer = {.ranges = &(nw_win_range_t){offset, work->size},
-                              .count = 1,
-                              .size = work->size,
-                              .update = work->update,
-                              .operand = work->operand,
-                              .result = work->result};
-    if (path.kind == NW_PATH_TRANSPORT && nw_offer_make(region, path.target, &offer))
-        return NW_OK;
+    if (path.kind == NW_PATH_TRANSPORT)
+        advance(work, nw_offer_access(region, path.target, &(nw_win_range_t){offset, work->size}, 1,
+                                      &work->rest));
     if (path.kind != NW_PATH_COMMANDS)
         result = update_directly(region, &path, work);
     while (result == NW_OK && work->done < work->size) {
-        nw_command_t command = {.kind = work->result ? NW_COMMAND_FETCH : NW_COMMAND_UPDATE,
+        nw_command_t command = {.kind = work->rest.result ? NW_COMMAND_FETCH : NW_COMMAND_UPDATE,
                                 .size = (uint32_t)next_piece(work),
                                 .offset = offset + work->done,
-                                .update = work->update};
-        result = nw_origin_send(region, path.target, &command, work->operand, work->result);
+                                .update = work->rest.update};
+        result =
+            nw_origin_send(region, path.target, &command, work->rest.operand, work->rest.result);
         advance(work, command.size);
     }
     return result;
@@ -306,7 +288,7 @@ nw_result_t nw_region_update(nw_region_t *region, int rank, size_t offset, size_
     char *place = nw_path_mapped(region, rank, offset, size);
     if (NW_UNLIKELY(!place || size == 0 || size > NW_UPDATE_PIECE))
         return update_on_any_path(region, rank, offset,
-                                  &(work_t){update, operand, result, .size = size});
+                                  &(work_t){{update, false, operand, result}, .size = size});
     nw_count_one_sided();
     const nw_member_t *target = &region->members[rank];
     nw_update_lock_t *lock = &target->part.control->update_lock;
@@ -341,7 +323,7 @@ nw_result_t nw_region_update_scattered(nw_region_t *region, int rank, const nw_l
     if (!target->part.data && rank != region->rank)
         return NW_FAIL(NW_ERR_ARGUMENT, "rank %d is not mapped here", rank);
     const nw_path_t path = {NW_PATH_SCATTERED, target, .places = places};
-    work_t work = {update, operand, result, .size = places->size};
+    work_t work = {{update, false, operand, result}, .size = places->size};
     if (is_vector_of_elements(places, update.unit))
         work.block = places->base;
     nw_count_one_sided();

@@ -5,7 +5,7 @@
 #ifndef NW_RMA_ACCESS_UPDATE_H
 #define NW_RMA_ACCESS_UPDATE_H
 
-#include "rma/completion/command.h"
+#include "rma/access/access.h"
 #include "rma/region/region.h"
 
 /* `size` bytes of whole elements. `result` gets their earlier values, unless it is NULL. */
@@ -18,10 +18,9 @@ nw_result_t nw_region_update_scattered(nw_region_t *region, int rank, const nw_l
 bool nw_region_try_update_own(const nw_region_t *region, void *place, size_t size,
                               nw_update_t update, const void *operand, void *result);
 
-/* For an offer, whose origin can do without: on each block in order, and with no wait at all. */
-bool nw_region_try_update_own_blocks(const nw_region_t *region, const struct iovec *blocks,
-                                     size_t size, nw_update_t update, const void *operand,
-                                     void *result);
+/* For the holder of this rank's update lock: on each block in order. */
+void nw_region_update_blocks(const nw_region_t *region, const struct iovec *blocks, size_t size,
+                             const nw_access_t *access);
 
 /* Whether a member has died while it held the lock. */
 bool nw_region_has_lost(const nw_region_t *region, const nw_update_lock_t *lock);

@@ -22,11 +22,7 @@ static size_t send_bytes(const nw_channel_t *channel, const char *bytes, size_t 
 {
     nw_btl_endpoint_t *endpoint = channel->peer->endpoint;
     nw_btl_payload_t payload = {.source = nw_without_const(bytes), .size = size};
-    /* Two short frames arrive sooner than one whose bytes lie elsewhere. */
-    const bool is_split = size <= 2 * NW_BTL_SHORT_MAX && nw_neighbour_of(channel->peer);
     while (payload.offset < size) {
-        if (is_split)
-            payload.size = nw_min_size(payload.offset + NW_BTL_SHORT_MAX, size);
         const size_t sent =
             endpoint->ops->send(endpoint, nw_header_of_value(NW_AM_RMA, 0, 0), &payload);
         if (sent == 0)
@@ -92,31 +88,20 @@ static void append(nw_channel_t *channel, const char *bytes, size_t size)
     memcpy(nw_bytes_extend(&channel->backlog, size), bytes, size);
 }
 
-static void add_payload(nw_channel_t *channel, const void *payload, size_t size)
+void nw_channel_write(nw_channel_t *channel, const nw_command_t *command, const void *payload)
 {
+    if (channel->peer->state != NW_PEER_ALIVE)
+        return;
+    const size_t size = nw_command_payload_size(command);
     size_t sent = 0;
+    append(channel, (const char *)command, sizeof *command);
     if (backlog_size(channel) + size >= GATHERING_LIMIT)
         send_backlog(&channel->task);
     if (size >= GATHERING_LIMIT && backlog_size(channel) == 0)
         sent = send_bytes(channel, payload, size);
     if (sent < size)
         append(channel, (const char *)payload + sent, size - sent);
-}
-
-void nw_channel_write_two(nw_channel_t *channel, const nw_command_t *command, const void *first,
-                          size_t size, const void *second)
-{
-    if (channel->peer->state != NW_PEER_ALIVE)
-        return;
-    append(channel, (const char *)command, sizeof *command);
-    add_payload(channel, first, size);
-    add_payload(channel, second, nw_command_payload_size(command) - size);
     nw_task_schedule(&channel->task);
-}
-
-void nw_channel_write(nw_channel_t *channel, const nw_command_t *command, const void *payload)
-{
-    nw_channel_write_two(channel, command, NULL, 0, payload);
 }
 
 void nw_channel_push(nw_channel_t *channel)

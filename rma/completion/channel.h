@@ -7,17 +7,6 @@
 #include "rma/completion/command.h"
 #include "rma/region/region.h"
 
-/* See offer.h. */
-typedef struct nw_offers {
-    uint64_t made;
-    uint64_t received;
-    bool awaits_verdict;
-    struct nw_open_offer *open; /* NULL once it has been withdrawn */
-    size_t pause;               /* ranges to access before the next offer */
-    size_t last_pause;
-    uint64_t call_time; /* of cross-memory attach; 0 until it has been measured */
-} nw_offers_t;
-
 typedef struct nw_channel {
     nw_task_t task;
     nw_list_t link;
@@ -25,7 +14,6 @@ typedef struct nw_channel {
 
     nw_bytes_t backlog; /* what the transport has yet to take */
     nw_list_t pending;  /* commands that await their replies, oldest first */
-    nw_offers_t offers;
 
     /* The command that is arriving. */
     nw_command_t command;
@@ -44,10 +32,6 @@ bool nw_channel_reserve(nw_channel_t *channel, size_t size);
 
 /* After nw_channel_reserve. Nothing that is passed is needed afterwards. */
 void nw_channel_write(nw_channel_t *channel, const nw_command_t *command, const void *payload);
-
-/* The same for a payload in two parts, of which the first has `size` bytes. */
-void nw_channel_write_two(nw_channel_t *channel, const nw_command_t *command, const void *first,
-                          size_t size, const void *second);
 
 /* Sends what has gathered, for a caller that may not come back. */
 void nw_channel_push(nw_channel_t *channel);

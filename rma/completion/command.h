@@ -1,8 +1,7 @@
 /* What one member asks of another that it cannot reach directly.
  *
  * Commands form a stream of bytes to each peer. One that asks for an answer gets exactly one REPLY,
- * and the replies for one region keep their order, so they need no ids of their own. An offer has
- * an answer of its own: see offer.h. */
+ * and the replies for one region keep their order, so they need no ids of their own. */
 #ifndef NW_RMA_COMPLETION_COMMAND_H
 #define NW_RMA_COMPLETION_COMMAND_H
 
@@ -23,8 +22,6 @@ typedef enum nw_command_kind {
     NW_COMMAND_EXPOSE, /* answered with the extent at `offset` */
     NW_COMMAND_WAKE,   /* for those who watch memory that an adapter has written */
     NW_COMMAND_REPLY,  /* has `result`; followed by the data */
-    NW_COMMAND_OFFER, /* of an update; followed by its ranges, if it has several, and the operand */
-    NW_COMMAND_VERDICT, /* on an offer: `value` says if it was taken; followed by the data */
 } nw_command_kind_t;
 
 typedef enum nw_action {
@@ -48,9 +45,7 @@ typedef struct nw_update {
 } nw_update_t;
 
 typedef struct nw_command {
-    uint8_t kind;
-    bool fetches;       /* an offer asks for the earlier data */
-    uint16_t ranges;    /* that follow an offer, or 0 if it is for the one at `offset` */
+    uint32_t kind;
     uint32_t size;      /* of the range in the region, or of a reply's data */
     uint32_t region_id; /* the target's */
     int32_t origin;
@@ -70,15 +65,7 @@ enum {
     /* The most that one command moves, and that is updated under one hold of the update lock. */
     NW_COPY_PIECE = 256 << 10,
     NW_UPDATE_PIECE = 16 << 10,
-    /* An offer's ranges and its operand each fill at most half such a piece. */
-    NW_LARGEST_OFFER = NW_UPDATE_PIECE / 2,
-    NW_MOST_OFFERED_RANGES = NW_LARGEST_OFFER / sizeof(nw_win_range_t),
 };
-
-static inline nw_update_t nw_update_of_copy(bool is_put)
-{
-    return (nw_update_t){.action = is_put ? NW_ACTION_REPLACE : NW_ACTION_KEEP, .unit = 1};
-}
 
 static inline uint32_t nw_operand_size(nw_update_t update, uint32_t size)
 {
@@ -97,11 +84,7 @@ static inline uint32_t nw_command_payload_size(const nw_command_t *command)
 {
     if (nw_command_is_update(command))
         return nw_operand_size(command->update, command->size);
-    if (command->kind == NW_COMMAND_OFFER)
-        return command->ranges * (uint32_t)sizeof(nw_win_range_t) +
-               nw_operand_size(command->update, command->size);
-    const bool has_data = command->kind == NW_COMMAND_PUT || command->kind == NW_COMMAND_REPLY ||
-                          command->kind == NW_COMMAND_VERDICT;
+    const bool has_data = command->kind == NW_COMMAND_PUT || command->kind == NW_COMMAND_REPLY;
     return has_data ? command->size : 0;
 }
 

@@ -8,7 +8,7 @@
 
 enum {
     /* Names the layout below, which is a wire format. */
-    NW_CONTROL_VERSION = 0x524d0008,
+    NW_CONTROL_VERSION = 0x524d0009,
     NW_BARRIER_ROUNDS = 31,
 };
 
@@ -27,7 +27,10 @@ typedef struct nw_pair_signals {
     nw_signal_t grants; /* of that member's lock, when it was asked for by command */
     nw_signal_t claims; /* 1 from before it asks for the owner's lock until after it is done */
     nw_signal_t leaves; /* 1 once it has begun to free the region */
-    _Atomic(uint64_t) decided_offer; /* which the owner writes too: see completion/offer.h */
+    /* See access/offer.h. The first is about that member's offers, and the owner writes it too. */
+    _Atomic(uint64_t) decided_offer;
+    nw_signal_t done_offer;
+    char fetched[sizeof(uint64_t)];
 } nw_pair_signals_t;
 
 typedef struct nw_control {

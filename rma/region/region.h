@@ -30,6 +30,21 @@ typedef struct nw_completion {
     _Atomic(uint64_t) answered;
 } nw_completion_t;
 
+enum {
+    NW_MOST_OPEN_OFFERS = 4
+};
+
+/* This rank's offers to a member: see access/offer.h. */
+typedef struct nw_offers {
+    uint64_t made;
+    uint64_t unfinished; /* if not 0, the last offer of a get that the member was late with */
+    size_t pause;        /* system calls to make before the next offer */
+    size_t last_pause;
+    bool is_open;                            /* a thread is making some */
+    bool has_withdrawn;                      /* some that the member may have yet to see */
+    struct iovec rooms[NW_MOST_OPEN_OFFERS]; /* in the shared area, by number */
+} nw_offers_t;
+
 /* A member's commands to this rank: see access/serve.h. */
 typedef struct nw_served {
     nw_result_t error_to_report;
@@ -88,6 +103,7 @@ typedef struct nw_member {
     atomic_bool is_watched;
     /* Under the engine's lock, but for this rank's own lock requests. */
     nw_completion_t completion;
+    nw_offers_t offers;
     nw_served_t served;
     nw_lock_pair_t lock;
     nw_attached_list_t attached; /* this rank's own, or a copy of a local member's */

@@ -100,7 +100,7 @@ nw_result_t nw_accumulate_scattered(nw_win_t *win, int rank, const nw_layout_t *
 }
 
 static nw_result_t issue_ranges(nw_win_t *win, int rank, const nw_win_range_t *ranges, size_t count,
-                                nw_ranges_access_t access)
+                                nw_access_t access)
 {
     if (!nw_win_may_access(win, rank))
         return nw_win_refuse_access(win, rank);
@@ -119,22 +119,20 @@ static nw_result_t issue_ranges(nw_win_t *win, int rank, const nw_win_range_t *r
 nw_result_t nw_put_ranges(nw_win_t *win, int rank, const nw_win_range_t *ranges, size_t count,
                           const void *data)
 {
-    return issue_ranges(win, rank, ranges, count,
-                        (nw_ranges_access_t){nw_update_of_copy(true), true, data, NULL});
+    return issue_ranges(win, rank, ranges, count, nw_access_of_put(data));
 }
 
 nw_result_t nw_get_ranges(nw_win_t *win, int rank, const nw_win_range_t *ranges, size_t count,
                           void *data)
 {
-    return issue_ranges(win, rank, ranges, count,
-                        (nw_ranges_access_t){nw_update_of_copy(false), true, NULL, data});
+    return issue_ranges(win, rank, ranges, count, nw_access_of_get(data));
 }
 
 nw_result_t nw_accumulate_ranges(nw_win_t *win, int rank, const nw_win_range_t *ranges,
                                  size_t count, const void *operand, void *result, nw_type_t type,
                                  nw_op_t op)
 {
-    nw_ranges_access_t access = {.operand = operand, .result = result};
+    nw_access_t access = {.operand = operand, .result = result};
     return describe(type, op, &access.update) ? issue_ranges(win, rank, ranges, count, access)
                                               : NW_ERR_ARGUMENT;
 }

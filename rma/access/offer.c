@@ -1,0 +1,301 @@
+/* The origin's side of offers. */
+#include "rma/access/offer.h"
+
+#include "base/clock.h"
+#include "base/copy.h"
+#include "p2p/core/area.h"
+#include "rma/region/liveness.h"
+#include "rma/state.h"
+
+enum {
+    /* The target works on one piece while this rank copies the others. */
+    PIECES_UNDER_WAY = NW_MOST_OPEN_OFFERS,
+    SMALLEST_PIECE = 8 << 10,
+    LARGEST_PIECE = 64 << 10,
+
+    CALLS_TIMED = 4,
+    BYTES_IN_A_NANOSECOND = 8, /* of cross-memory attach, roughly */
+    /* Each miss in a row doubles the pause, so that misses cost next to nothing. */
+    LONGEST_PAUSE = 4096,
+};
+
+static const uint64_t longest_patience = 100 * NW_MICROSECOND;
+
+typedef struct piece {
+    size_t size;
+    const void *result;
+    uint64_t patience;
+} piece_t;
+
+/* One access. Its offers [first, target->offers.made] are under way. */
+typedef struct series {
+    const nw_region_t *region;
+    nw_member_t *target;
+    nw_access_t rest;
+    const nw_win_range_t *range; /* the next, of which `within` bytes have been offered */
+    const nw_win_range_t *end;
+    size_t within;
+    size_t piece_size;
+    char *result;
+    size_t done;
+    uint64_t first;
+    uint64_t patience; /* of those under way */
+    piece_t pieces[PIECES_UNDER_WAY];
+} series_t;
+
+static nw_pair_signals_t *signals_from(const nw_region_t *region, const nw_member_t *target)
+{
+    return &region->control->pairs[target->rank];
+}
+
+/* Pairs with the target's release: it is done with the room, and the result is there. */
+static bool is_done(const nw_region_t *region, const nw_member_t *target, uint64_t number)
+{
+    return atomic_load_explicit(&signals_from(region, target)->done_offer, memory_order_acquire) >=
+           number;
+}
+
+static void free_room(nw_offers_t *offers, uint64_t number)
+{
+    struct iovec *room = &offers->rooms[number % PIECES_UNDER_WAY];
+    if (room->iov_base)
+        nw_area_release(room->iov_base, room->iov_len);
+    room->iov_base = NULL;
+}
+
+void nw_offers_settle(const nw_region_t *region, nw_member_t *target)
+{
+    nw_offers_t *offers = &target->offers;
+    if (offers->unfinished == 0 ||
+        !(is_done(region, target, offers->unfinished) || nw_member_has_ended(target)))
+        return;
+    offers->unfinished = 0;
+    for (uint64_t number = 0; number < PIECES_UNDER_WAY; number++)
+        free_room(offers, number);
+}
+
+/* It must not overtake commands. Without cross-memory attach those are better, as they need no
+ * wait, and so are loads and stores where the memory is mapped. */
+static bool may_gain(const nw_member_t *target, nw_win_range_t range)
+{
+    const nw_peer_t *peer = target->peer;
+    return target->part.control && !target->completion.is_busy && !peer->route.is_crowded &&
+           peer->state == NW_PEER_ALIVE && peer->endpoint->ops->can_access(peer->endpoint) &&
+           !nw_btl_map(peer->endpoint, target->part.address + range.offset, range.size);
+}
+
+/* Withdrawn offers must not pile up in front of a target that computes. */
+static bool is_due(const nw_region_t *region, nw_member_t *target, size_t calls)
+{
+    nw_offers_t *offers = &target->offers;
+    if (offers->pause >= calls) {
+        offers->pause -= calls;
+        return false;
+    }
+    nw_offers_settle(region, target);
+    offers->has_withdrawn = offers->has_withdrawn && !nw_sm_is_drained(target->peer->endpoint);
+    return !offers->is_open && !offers->has_withdrawn && offers->unfinished == 0;
+}
+
+/* It depends on the kernel, its mitigations and the hypervisor. */
+static uint64_t time_a_call(nw_btl_endpoint_t *endpoint, uint64_t address)
+{
+    uint64_t least = UINT64_MAX;
+    for (int i = 0; i < CALLS_TIMED; i++) {
+        const uint64_t start = nw_clock_now();
+        endpoint->ops->read(endpoint, &(char){0}, address, 1);
+        least = nw_min_size(least, nw_clock_now() - start);
+    }
+    return least;
+}
+
+/* How long that much of the access would take by cross-memory attach. */
+static uint64_t patience_for(const series_t *series, size_t count, size_t size)
+{
+    const nw_member_t *target = series->target;
+    uint64_t *call_time = &nw_engine.rma->call_time;
+    if (*call_time == 0)
+        *call_time =
+            time_a_call(target->peer->endpoint, target->part.address + series->range->offset);
+    const nw_access_t *access = &series->rest;
+    const bool reads = access->result || access->update.action != NW_ACTION_REPLACE;
+    const bool writes = access->update.action != NW_ACTION_KEEP;
+    const uint64_t one_way = count * *call_time + size / BYTES_IN_A_NANOSECOND;
+    return nw_min_size(reads && writes ? 2 * one_way : one_way, longest_patience);
+}
+
+/* A part of the next range, or else as many whole ones as fit. */
+static nw_offer_t next_offer(const series_t *series)
+{
+    const nw_win_range_t *range = series->range;
+    const size_t most = nw_min_size((size_t)(series->end - range), NW_MOST_OFFERED_RANGES);
+    size_t size = nw_min_size(range->size - series->within, series->piece_size);
+    size_t count = 1;
+    if (size == range->size)
+        while (count < most && range[count].size <= series->piece_size - size)
+            size += range[count++].size;
+    const bool is_inline =
+        count == 1 && size <= sizeof(uint64_t) && series->first > series->target->offers.made;
+    return (nw_offer_t){.offset = count > 1 ? count : range->offset + series->within,
+                        .update = series->rest.update,
+                        .size = (uint32_t)size,
+                        .flags = (series->rest.is_copy ? NW_OFFER_IS_COPY : 0) |
+                                 (series->rest.result ? NW_OFFER_FETCHES : 0) |
+                                 (count > 1 ? NW_OFFER_IS_LIST : 0) |
+                                 (is_inline ? NW_OFFER_IS_INLINE : 0)};
+}
+
+/* Returns where the result will be, or NULL for lack of room. */
+static const void *stage(const series_t *series, nw_offer_t *offer, struct iovec *room)
+{
+    const size_t operand_size = nw_operand_size(offer->update, offer->size);
+    if (offer->flags & NW_OFFER_IS_INLINE) {
+        if (operand_size > 0)
+            memcpy(offer->operand, series->rest.operand, operand_size);
+        return signals_from(series->region, series->target)->fetched;
+    }
+    const size_t size = nw_offer_result_start(offer) + (series->rest.result ? offer->size : 1);
+    char *const bytes = nw_area_find_room(size);
+    if (!bytes)
+        return NULL;
+    nw_area_hold(bytes, size);
+    *room = (struct iovec){bytes, size};
+    offer->room = (uint16_t)((bytes - nw_area_of(nw_peer_at(nw_engine.rank))) / NW_AREA_UNIT);
+    if (offer->flags & NW_OFFER_IS_LIST)
+        nw_copy(bytes, series->range, offer->count * sizeof *series->range);
+    if (operand_size > 0)
+        nw_sm_copy_for(series->target->peer->endpoint, bytes + nw_offer_operand_start(offer),
+                       nw_without_const(series->rest.operand), operand_size);
+    return bytes + nw_offer_result_start(offer);
+}
+
+static bool send_offer(series_t *series)
+{
+    nw_member_t *target = series->target;
+    const uint64_t number = target->offers.made + 1;
+    if (series->range == series->end || number - series->first == PIECES_UNDER_WAY)
+        return false;
+    nw_offer_t offer = next_offer(series);
+    const size_t count = offer.flags & NW_OFFER_IS_LIST ? offer.count : 1;
+    const piece_t piece = {offer.size,
+                           stage(series, &offer, &target->offers.rooms[number % PIECES_UNDER_WAY]),
+                           patience_for(series, count, offer.size)};
+    const nw_btl_header_t header = nw_header_of_value(
+        NW_AM_OFFER, target->region_id, number << 32 | (uint32_t)series->region->rank);
+    if (!piece.result || target->peer->state != NW_PEER_ALIVE ||
+        !nw_peer_send_short(target->peer, header, &offer, sizeof offer)) {
+        free_room(&target->offers, number);
+        return false;
+    }
+    target->offers.made = number;
+    series->pieces[number % PIECES_UNDER_WAY] = piece;
+    series->patience += piece.patience;
+    nw_access_advance(&series->rest, offer.size);
+    series->within += offer.size;
+    if (count > 1 || series->within == series->range->size) {
+        series->range += count;
+        series->within = 0;
+    }
+    return true;
+}
+
+static void finish_first(series_t *series)
+{
+    const piece_t *piece = &series->pieces[series->first % PIECES_UNDER_WAY];
+    if (series->result)
+        nw_copy(series->result + series->done, piece->result, piece->size);
+    if (series->rest.update.action != NW_ACTION_KEEP)
+        series->target->peer->bytes_sent += piece->size;
+    series->done += piece->size;
+    series->patience -= piece->patience;
+    free_room(&series->target->offers, series->first++);
+}
+
+/* Not a wait, which may yield: that would cost far more than is to be gained. */
+static bool is_first_done_in_time(const series_t *series)
+{
+    if (is_done(series->region, series->target, series->first))
+        return true;
+    bool is_in_time = false;
+    nw_engine_unlock();
+    for (const uint64_t end = nw_clock_now() + series->patience;
+         !(is_in_time = is_done(series->region, series->target, series->first)) &&
+         nw_clock_now() < end;)
+        nw_progress_step(0);
+    nw_engine_lock();
+    return is_in_time;
+}
+
+static void withdraw(series_t *series)
+{
+    nw_member_t *target = series->target;
+    nw_offers_t *offers = &target->offers;
+    /* Only the count matters: frames and signals order the work. */
+    const uint64_t claimed =
+        atomic_exchange_explicit(&target->part.control->pairs[series->region->rank].decided_offer,
+                                 offers->made, memory_order_relaxed);
+    offers->has_withdrawn = claimed < offers->made;
+    if (claimed >= series->first && series->rest.is_copy && series->result) {
+        offers->unfinished = claimed;
+        return;
+    }
+    if (claimed >= series->first) {
+        nw_engine_unlock();
+        nw_signal_await((nw_awaited_signal_t){&signals_from(series->region, target)->done_offer,
+                                              claimed, target, NULL},
+                        "one-sided access");
+        nw_engine_lock();
+    }
+    while (series->first <= claimed && is_done(series->region, target, series->first))
+        finish_first(series);
+    while (series->first <= offers->made)
+        free_room(offers, series->first++);
+}
+
+static size_t piece_size_for(const nw_win_range_t *range, size_t unit)
+{
+    const size_t share = nw_round_up(range->size / PIECES_UNDER_WAY, NW_CACHE_LINE);
+    const size_t size = nw_min_size(nw_max_size(share, SMALLEST_PIECE), LARGEST_PIECE);
+    return size - size % unit;
+}
+
+static void run(series_t *series)
+{
+    nw_offers_t *offers = &series->target->offers;
+    offers->is_open = true;
+    for (;;) {
+        while (send_offer(series))
+            continue;
+        if (series->first > offers->made || !is_first_done_in_time(series))
+            break;
+        finish_first(series);
+    }
+    offers->last_pause =
+        series->done > 0 ? 0 : nw_min_size(2 * offers->last_pause + 1, LONGEST_PAUSE);
+    offers->pause = offers->last_pause;
+    if (series->first <= offers->made)
+        withdraw(series);
+    offers->is_open = false;
+}
+
+size_t nw_offer_access(const nw_region_t *region, nw_member_t *target, const nw_win_range_t *ranges,
+                       size_t count, const nw_access_t *access)
+{
+    size_t done = 0;
+    nw_engine_lock();
+    if (may_gain(target, *ranges) &&
+        is_due(region, target, count + ranges->size / SMALLEST_PIECE)) {
+        series_t series = {.region = region,
+                           .target = target,
+                           .rest = *access,
+                           .range = ranges,
+                           .end = ranges + count,
+                           .piece_size = piece_size_for(ranges, access->update.unit),
+                           .result = access->result,
+                           .first = target->offers.made + 1};
+        run(&series);
+        done = series.done;
+    }
+    nw_engine_unlock();
+    return done;
+}
