@@ -25,14 +25,16 @@ __attribute__((flatten)) static bool copy_block_by_block(const nw_ompi_buffer_t 
                                                          const nw_ompi_buffer_t *source)
 {
     nw_mpi_walker_t unused;
-    nw_layout_t to = nw_mpi_layout(nw_ompi_compiled(*target), &unused);
+    const nw_layout_t to = nw_mpi_layout(nw_ompi_compiled(*target), &unused);
     nw_layout_t from = nw_mpi_layout(nw_ompi_compiled(*source), &unused);
     if (to.kind != NW_LAYOUT_STRIDED || from.kind != NW_LAYOUT_STRIDED || to.block != from.block ||
         to.block < LONG_BLOCK)
         return false;
-    while (from.size > 0) {
-        const struct iovec block = nw_mpi_take_block(&from);
-        memmove(nw_mpi_take_block(&to).iov_base, block.iov_base, block.iov_len);
+    char *next = to.base;
+    for (const char *block = from.base; from.size > 0; from.size -= from.block) {
+        memmove(next, block, from.block);
+        next = nw_mpi_at((uintptr_t)next, to.stride);
+        block = nw_mpi_at((uintptr_t)block, from.stride);
     }
     return true;
 }

@@ -1,4 +1,5 @@
 /* MPI's accumulating calls. */
+#include "base/compiler.h"
 #include "openmpi/op.h"
 #include "openmpi/osc.h"
 
@@ -272,8 +273,8 @@ static nw_result_t combine_all_but_last(nw_ompi_buffer_t *in, nw_osc_target_t *t
     return result;
 }
 
-static int update_any(nw_ompi_buffer_t in, const nw_ompi_buffer_t *out, nw_osc_target_t target,
-                      ompi_op_t *op)
+NW_OUT_OF_LINE static int update_any(nw_ompi_buffer_t in, const nw_ompi_buffer_t *out,
+                                     nw_osc_target_t target, ompi_op_t *op)
 {
     operation_t operation = {0};
     const int result = nw_ompi_size(target.data) > 0
@@ -331,18 +332,21 @@ update(nw_ompi_buffer_t in, const nw_ompi_buffer_t *out, nw_osc_target_t target,
                                        target.data.count * (has_parts ? 2 : 1), type, op));
 }
 
-static int accumulate(const void *data, int count, ompi_datatype_t *datatype, int rank,
-                      ptrdiff_t displacement, int target_count, ompi_datatype_t *target_datatype,
-                      ompi_op_t *op, ompi_win_t *window)
+NW_FLATTEN static int accumulate(const void *data, int count, ompi_datatype_t *datatype, int rank,
+                                 ptrdiff_t displacement, int target_count,
+                                 ompi_datatype_t *target_datatype, ompi_op_t *op,
+                                 ompi_win_t *window)
 {
     return update(nw_ompi_buffer(data, (size_t)count, datatype), NULL,
                   nw_osc_target(window, rank, displacement, target_count, target_datatype), op);
 }
 
-static int get_accumulate(const void *data, int count, ompi_datatype_t *datatype, void *result,
-                          int result_count, ompi_datatype_t *result_datatype, int rank,
-                          ptrdiff_t displacement, int target_count,
-                          ompi_datatype_t *target_datatype, ompi_op_t *op, ompi_win_t *window)
+NW_FLATTEN static int get_accumulate(const void *data, int count, ompi_datatype_t *datatype,
+                                     void *result, int result_count,
+                                     ompi_datatype_t *result_datatype, int rank,
+                                     ptrdiff_t displacement, int target_count,
+                                     ompi_datatype_t *target_datatype, ompi_op_t *op,
+                                     ompi_win_t *window)
 {
     const nw_ompi_buffer_t out = nw_ompi_buffer(result, (size_t)result_count, result_datatype);
     return update(nw_ompi_buffer(data, (size_t)count, datatype), &out,

@@ -79,12 +79,13 @@ nw_delivery_t nw_serve_offer(const nw_frame_t *frame)
     nw_offer_t offer;
     memcpy(&offer, frame->payload, sizeof offer);
     nw_update_lock_t *lock = offer.flags & NW_OFFER_IS_COPY ? NULL : &region->control->update_lock;
+    const uint32_t holder = nw_update_holder(region->rank, false);
     if ((uint32_t)number != nw_header_value(frame->header) >> 32 ||
-        (lock && !nw_update_try_lock(lock, region->rank, &region->update_locks)))
+        (lock && !nw_update_try_lock(lock, holder, &region->update_locks)))
         return NW_DELIVERY_TAKEN;
     const bool is_done = carry_out(region, origin, &offer, number);
     if (lock)
-        nw_update_unlock(lock, false);
+        nw_update_unlock(lock, holder);
     if (is_done)
         nw_signal_raise(region, origin, &region->control->pairs[region->rank].done_offer, number);
     return NW_DELIVERY_TAKEN;

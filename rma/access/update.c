@@ -25,27 +25,31 @@ typedef struct work {
     size_t within;             /* how much of it is done */
 } work_t;
 
-bool nw_region_has_lost(const nw_region_t *region, const nw_update_lock_t *lock)
+bool nw_region_has_lost(const nw_region_t *region, nw_update_lock_t *lock)
 {
-    const uint32_t holder = lock->holder;
-    return holder != 0 && nw_member_has_ended(&region->members[holder - 1]) &&
-           lock->holder == holder;
+    uint32_t holder = lock->holder;
+    if (holder == 0 || !nw_member_has_ended(&region->members[nw_update_holder_rank(holder)]))
+        return false;
+    if (!nw_update_holder_has_word(holder))
+        return lock->holder == holder;
+    atomic_compare_exchange_strong(&lock->holder, &holder, 0);
+    return false;
 }
 
-NW_INLINE bool try_lock(const nw_region_t *region, nw_update_lock_t *lock)
+NW_INLINE bool try_lock(const nw_region_t *region, nw_update_lock_t *lock, bool is_word)
 {
-    return nw_update_try_lock(lock, region->rank, &region->update_locks);
+    return nw_update_try_lock(lock, nw_update_holder(region->rank, is_word), &region->update_locks);
 }
 
-static bool try_own_lock(const nw_region_t *region)
+static bool try_own_lock(const nw_region_t *region, bool is_word)
 {
     nw_update_lock_t *lock = &region->control->update_lock;
-    bool is_taken = try_lock(region, lock);
+    bool is_taken = try_lock(region, lock, is_word);
     if (!is_taken && !atomic_load_explicit(&lock->is_wanted, memory_order_relaxed)) {
         atomic_store_explicit(&lock->is_wanted, true, memory_order_relaxed);
         for (const uint64_t end = nw_clock_now() + longest_pause;
              !is_taken && nw_clock_now() < end;)
-            is_taken = lock->holder == 0 && try_lock(region, lock);
+            is_taken = lock->holder == 0 && try_lock(region, lock, is_word);
     }
     atomic_store_explicit(&lock->is_wanted, !is_taken, memory_order_relaxed);
     return is_taken;
@@ -53,9 +57,10 @@ static bool try_own_lock(const nw_region_t *region)
 
 /* The lock is held so briefly that nobody sleeps for it. Its holder may be stopped all the same, so
  * all other work goes on meanwhile. */
-NW_OUT_OF_LINE static nw_result_t await_lock(nw_region_t *region, nw_update_lock_t *lock)
+NW_OUT_OF_LINE static nw_result_t await_lock(nw_region_t *region, nw_update_lock_t *lock,
+                                             bool is_word)
 {
-    for (unsigned spins = 1; lock->holder != 0 || !try_lock(region, lock); spins++) {
+    for (unsigned spins = 1; lock->holder != 0 || !try_lock(region, lock, is_word); spins++) {
         if (spins % SPINS_BETWEEN_POLLS != 0)
             continue;
         if (nw_region_has_lost(region, lock))
@@ -65,9 +70,9 @@ NW_OUT_OF_LINE static nw_result_t await_lock(nw_region_t *region, nw_update_lock
     return NW_OK;
 }
 
-NW_INLINE nw_result_t take_lock(nw_region_t *region, nw_update_lock_t *lock)
+NW_INLINE nw_result_t take_lock(nw_region_t *region, nw_update_lock_t *lock, bool is_word)
 {
-    return NW_LIKELY(try_lock(region, lock)) ? NW_OK : await_lock(region, lock);
+    return NW_LIKELY(try_lock(region, lock, is_word)) ? NW_OK : await_lock(region, lock, is_word);
 }
 
 NW_COLD static void yield_to_owner(const nw_update_lock_t *lock)
@@ -79,7 +84,7 @@ NW_COLD static void yield_to_owner(const nw_update_lock_t *lock)
 
 NW_INLINE void drop_lock(const nw_region_t *region, nw_update_lock_t *lock, bool was_word)
 {
-    nw_update_unlock(lock, was_word);
+    nw_update_unlock(lock, nw_update_holder(region->rank, was_word));
     if (NW_UNLIKELY(atomic_load_explicit(&lock->is_wanted, memory_order_relaxed)) &&
         lock != &region->control->update_lock)
         yield_to_owner(lock);
@@ -172,10 +177,10 @@ bool nw_region_try_update_own(const nw_region_t *region, void *place, size_t siz
             atomic_store_explicit(&lock->is_wanted, false, memory_order_relaxed);
         return true;
     }
-    if (!try_own_lock(region))
+    if (!try_own_lock(region, has_word))
         return false;
     apply(region, update, place, operand, result, size);
-    nw_update_unlock(lock, has_word);
+    nw_update_unlock(lock, nw_update_holder(region->rank, has_word));
     return true;
 }
 
@@ -236,7 +241,7 @@ static nw_result_t update_directly(nw_region_t *region, const nw_path_t *path, w
     nw_update_lock_t *lock = &path->target->part.control->update_lock;
     while (work->done < work->size) {
         const size_t size = next_piece(work);
-        const nw_result_t result = take_lock(region, lock);
+        const nw_result_t result = take_lock(region, lock, false);
         if (result != NW_OK)
             return result;
         bool is_done = true;
@@ -294,7 +299,7 @@ nw_result_t nw_region_update(nw_region_t *region, int rank, size_t offset, size_
     nw_update_lock_t *lock = &target->part.control->update_lock;
     const bool has_word = is_word(update, place, size);
     if (!has_word || !try_update_word(region, lock, place, size, update, operand, result)) {
-        const nw_result_t outcome = take_lock(region, lock);
+        const nw_result_t outcome = take_lock(region, lock, has_word);
         if (NW_UNLIKELY(outcome != NW_OK))
             return outcome;
         apply(region, update, place, operand, result, size);

@@ -22,7 +22,7 @@ bool nw_region_try_update_own(const nw_region_t *region, void *place, size_t siz
 void nw_region_update_blocks(const nw_region_t *region, const struct iovec *blocks, size_t size,
                              const nw_access_t *access);
 
-/* Whether a member has died while it held the lock. */
-bool nw_region_has_lost(const nw_region_t *region, const nw_update_lock_t *lock);
+/* Whether a member has died while it held the lock. If that was for a word, it unlocks instead. */
+bool nw_region_has_lost(const nw_region_t *region, nw_update_lock_t *lock);
 
 #endif

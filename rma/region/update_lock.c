@@ -11,6 +11,6 @@ NW_OUT_OF_LINE bool nw_update_lock_revoke_bias(nw_update_lock_t *lock, const nw_
             return false;
         }
     }
-    atomic_store_explicit(&lock->mode, NW_UPDATE_COUNTDOWN, memory_order_relaxed);
+    atomic_store_explicit(&lock->mode, 0, memory_order_relaxed);
     return true;
 }

@@ -1,10 +1,10 @@
 /* Makes all updates of one rank's memory atomic against each other: a reader-writer lock with a
  * bias towards its readers, in the manner of BRAVO.
  *
- * An update of one aligned word is a single atomic instruction, and holds the lock shared. Such
- * instructions are atomic against each other whatever their types and widths. Every other update
- * (long, unaligned, custom, or by cross-memory attach) uses plain loads and stores, and holds it
- * exclusively. A target that serves a command does as a local origin would.
+ * With the bias, an update of one aligned word is a single atomic instruction, and holds the lock
+ * shared. Such instructions are atomic against each other whatever their types and widths. Every
+ * other update (long, unaligned, custom, or by cross-memory attach) uses plain loads and stores,
+ * and holds it exclusively. A target that serves a command does as a local origin would.
  *
  * Each rank has a lock, and a slot that only it writes. A sharer names the lock in its own slot and
  * then reads the mode, so sharers write no common line. An exclusive holder takes the spin lock,
@@ -13,12 +13,13 @@
  *
  *   BIASED       sharers may enter;
  *   REVOKING     they may not, but some may still be inside, so a holder must read the slots;
- *   a countdown  none is inside. Words are updated exclusively too, and after that many in a row
- *                the bias is back. So the slots are read at most once in so many updates.
+ *   a count      none is inside. Words are updated exclusively too, which takes one atomic
+ *                instruction less. The bias comes once they have passed the lock between ranks that
+ *                often, with no other update. So the slots are seldom read.
  *
- * Nothing here waits. A stopped rank keeps exclusive holders out until it goes on. A dead sharer's
- * instruction has either happened or not, so anyone may clear its slot. A dead holder may have left
- * half an update, and its lock is lost for good. */
+ * Nothing here waits. A stopped rank keeps exclusive holders out until it goes on. A dead rank's
+ * update of a word has either happened or not, so anyone may clear its slot, or unlock for it. Any
+ * other holder may have left half an update, and its lock is lost for good. */
 #ifndef NW_RMA_REGION_UPDATE_LOCK_H
 #define NW_RMA_REGION_UPDATE_LOCK_H
 
@@ -33,14 +34,14 @@
 enum {
     NW_LINE_PAIR = 2 * NW_CACHE_LINE, /* CPUs fetch lines in pairs */
 
-    NW_UPDATE_BIASED = 0,
-    NW_UPDATE_COUNTDOWN = 256,
+    NW_UPDATE_BIASED = 256,
     NW_UPDATE_REVOKING,
 };
 
 typedef struct nw_update_lock {
-    alignas(NW_LINE_PAIR) _Atomic(uint32_t) holder; /* its rank plus 1 */
+    alignas(NW_LINE_PAIR) _Atomic(uint32_t) holder; /* 0, or see nw_update_holder */
     _Atomic(uint32_t) mode;
+    _Atomic(uint32_t) last_holder;
     atomic_bool is_wanted; /* by the owner, for a command; only a hint */
     alignas(NW_LINE_PAIR) _Atomic(uintptr_t) slot;
 } nw_update_lock_t;
@@ -82,15 +83,31 @@ NW_INLINE bool nw_update_try_lock_shared(const nw_update_lock_t *lock, nw_update
     return false;
 }
 
-NW_INLINE bool nw_update_try_lock(nw_update_lock_t *lock, int rank, const nw_update_locks_t *all)
+/* `is_word`: a shared hold would have done for its update. */
+NW_INLINE uint32_t nw_update_holder(int rank, bool is_word)
+{
+    return ((uint32_t)rank + 1) << 1 | is_word;
+}
+
+NW_INLINE int nw_update_holder_rank(uint32_t holder)
+{
+    return (int)(holder >> 1) - 1;
+}
+
+NW_INLINE bool nw_update_holder_has_word(uint32_t holder)
+{
+    return holder & 1;
+}
+
+NW_INLINE bool nw_update_try_lock(nw_update_lock_t *lock, uint32_t holder,
+                                  const nw_update_locks_t *all)
 {
     uint32_t nobody = 0;
     /* Pairs with the release of `holder`: the last holder's update and mode are visible. */
-    if (!atomic_compare_exchange_strong_explicit(&lock->holder, &nobody, (uint32_t)rank + 1,
+    if (!atomic_compare_exchange_strong_explicit(&lock->holder, &nobody, holder,
                                                  memory_order_acquire, memory_order_relaxed))
         return false;
-    const uint32_t mode = atomic_load_explicit(&lock->mode, memory_order_relaxed);
-    return NW_LIKELY(mode != NW_UPDATE_BIASED && mode != NW_UPDATE_REVOKING) ||
+    return NW_LIKELY(atomic_load_explicit(&lock->mode, memory_order_relaxed) < NW_UPDATE_BIASED) ||
            nw_update_lock_revoke_bias(lock, all);
 }
 
@@ -100,12 +117,13 @@ NW_INLINE void nw_update_lock_release(nw_update_lock_t *lock, uint32_t mode)
     atomic_store_explicit(&lock->holder, 0, memory_order_release);
 }
 
-/* `was_word`: a shared hold would have done for this update. */
-NW_INLINE void nw_update_unlock(nw_update_lock_t *lock, bool was_word)
+NW_INLINE void nw_update_unlock(nw_update_lock_t *lock, uint32_t holder)
 {
-    nw_update_lock_release(lock, was_word
-                                     ? atomic_load_explicit(&lock->mode, memory_order_relaxed) - 1
-                                     : NW_UPDATE_COUNTDOWN);
+    const uint32_t count =
+        atomic_load_explicit(&lock->mode, memory_order_relaxed) +
+        (atomic_load_explicit(&lock->last_holder, memory_order_relaxed) != holder);
+    atomic_store_explicit(&lock->last_holder, holder, memory_order_relaxed);
+    nw_update_lock_release(lock, nw_update_holder_has_word(holder) ? count : 0);
 }
 
 #endif

@@ -23,10 +23,13 @@ nw_result_t nw_win_reach(nw_win_t *win, int rank, size_t offset, size_t size, vo
 {
     if (!place)
         return NW_FAIL(NW_ERR_ARGUMENT, "the address for the place is NULL");
-    nw_path_t path = {0};
-    const nw_result_t result = nw_win_may_access(win, rank)
-                                   ? nw_path_find(win->region, rank, offset, size, false, &path)
-                                   : nw_win_refuse_access(win, rank);
+    *place = NULL;
+    if (!nw_win_may_access(win, rank))
+        return nw_win_refuse_access(win, rank);
+    nw_path_t path;
+    path.place = size > 0 ? nw_path_mapped(win->region, rank, offset, size) : NULL;
+    const nw_result_t result =
+        path.place ? NW_OK : nw_path_find(win->region, rank, offset, size, false, &path);
     *place = result == NW_OK ? path.place : NULL;
     if (*place)
         nw_count_one_sided();
@@ -77,8 +80,8 @@ NW_INLINE bool describe(nw_type_t type, nw_op_t op, nw_update_t *update)
     return true;
 }
 
-nw_result_t nw_accumulate(nw_win_t *win, int rank, size_t offset, const void *operand, void *result,
-                          size_t count, nw_type_t type, nw_op_t op)
+NW_FLATTEN nw_result_t nw_accumulate(nw_win_t *win, int rank, size_t offset, const void *operand,
+                                     void *result, size_t count, nw_type_t type, nw_op_t op)
 {
     nw_update_t update;
     return describe(type, op, &update) ? issue(win, rank, offset, count, update, operand, result)

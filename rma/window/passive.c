@@ -7,7 +7,7 @@
 #include "rma/window/window.h"
 
 enum {
-    FLUSHES_BETWEEN_POLLS = 16,
+    FLUSHES_BETWEEN_POLLS = 64,
 };
 
 /* A program may poll a window in a loop that waits for nothing else. */
@@ -19,7 +19,7 @@ static void make_some_progress(nw_win_t *win)
         nw_progress();
 }
 
-static nw_result_t complete(nw_win_t *win, int first, int end, bool results_only)
+NW_INLINE nw_result_t complete(nw_win_t *win, int first, int end, bool results_only)
 {
     nw_count_one_sided();
     make_some_progress(win);
@@ -33,7 +33,7 @@ static nw_result_t complete(nw_win_t *win, int first, int end, bool results_only
     return result;
 }
 
-static nw_result_t flush(nw_win_t *win, int rank, bool results_only)
+NW_INLINE nw_result_t flush(nw_win_t *win, int rank, bool results_only)
 {
     if (win && rank == NW_ALL_TARGETS) {
         if (!nw_win_is_fenced(win) && !nw_win_has_chosen_targets(win))

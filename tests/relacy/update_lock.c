@@ -15,7 +15,7 @@ static void start_biased(void)
 
 static void start_one_word_from_the_bias(void)
 {
-    atomic_init(&locks->mode, 1);
+    atomic_init(&locks->mode, NW_UPDATE_BIASED - 1);
 }
 
 static void update_shared(int rank)
@@ -28,14 +28,14 @@ static void update_shared(int rank)
 
 static void update_exclusively(int rank, bool is_word)
 {
-    if (!nw_update_try_lock(locks, rank, &all))
+    if (!nw_update_try_lock(locks, nw_update_holder(rank, is_word), &all))
         return;
     for (size_t i = 0; i < CHECKER_THREADS; i++)
         words[i]++;
-    nw_update_unlock(locks, is_word);
+    nw_update_unlock(locks, nw_update_holder(rank, is_word));
 }
 
-static void count_down_and_share(void)
+static void count_up_and_share(void)
 {
     update_exclusively(0, true);
     update_shared(0);
@@ -53,7 +53,7 @@ static void revoke_twice(void)
     update_exclusively(2, false);
 }
 
-SCENARIO(update_lock_loses_its_bias, 3, start_biased, count_down_and_share, share_twice,
+SCENARIO(update_lock_loses_its_bias, 3, start_biased, count_up_and_share, share_twice,
          revoke_twice);
-SCENARIO(update_lock_regains_its_bias, 3, start_one_word_from_the_bias, count_down_and_share,
+SCENARIO(update_lock_regains_its_bias, 3, start_one_word_from_the_bias, count_up_and_share,
          share_twice, revoke_twice);
