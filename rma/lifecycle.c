@@ -20,6 +20,7 @@
 typedef struct address {
     uint64_t size;
     uint64_t address;
+    uint64_t spare_name;
     uint32_t region_id;
     uint16_t kind;
     uint16_t has_custom;
@@ -130,11 +131,12 @@ static nw_region_t *new_region(const nw_comm_t *comm, const nw_region_options_t 
     return region;
 }
 
-static nw_result_t exchange_addresses(nw_region_t *region, nw_comm_t *comm, address_t *all)
+static nw_result_t exchange_addresses(nw_region_t *region, nw_comm_t *comm, uint64_t spare_name,
+                                      address_t *all)
 {
     const nw_member_t *self = &region->members[region->rank];
-    const address_t own = {self->part.size, (uintptr_t)self->part.data, self->region_id,
-                           (uint16_t)region->kind, region->custom != NULL};
+    const address_t own = {self->part.size, (uintptr_t)self->part.data, spare_name,
+                           self->region_id, (uint16_t)region->kind,     region->custom != NULL};
     const nw_result_t result = nw_allgather(comm, &own, all, sizeof own);
     for (int rank = 0; rank < region->size && result == NW_OK; rank++) {
         if (all[rank].kind != own.kind || all[rank].has_custom != own.has_custom)
@@ -144,17 +146,36 @@ static nw_result_t exchange_addresses(nw_region_t *region, nw_comm_t *comm, addr
                            rank);
         region->members[rank].part.size = all[rank].size;
         region->members[rank].part.address = all[rank].address;
+        region->members[rank].spare_name = all[rank].spare_name;
         region->members[rank].region_id = all[rank].region_id;
     }
     return result;
 }
 
+/* Returns the one that was kept. */
+static nw_spare_t exchange_spare(nw_spare_t spare)
+{
+    nw_engine_lock();
+    const nw_spare_t kept = nw_engine.rma->spare;
+    nw_engine.rma->spare = spare;
+    nw_engine_unlock();
+    return kept;
+}
+
+static void keep_spare(nw_spare_t spare)
+{
+    if (spare.segment)
+        nw_segment_detach(exchange_spare(spare).segment);
+}
+
 /* The last agreement keeps commands away until every member is ready for them. */
 static nw_result_t assemble(nw_region_t *region, nw_local_team_t *local, address_t *all)
 {
-    nw_result_t result = exchange_addresses(region, local->comm, all);
+    nw_spare_t spare = exchange_spare((nw_spare_t){0});
+    nw_result_t result = exchange_addresses(region, local->comm, spare.name, all);
     if (result == NW_OK)
-        result = nw_region_map(region, local);
+        result = nw_region_map(region, local, &spare);
+    keep_spare(spare);
     if (result == NW_OK) {
         nw_engine_lock();
         nw_list_append(&nw_engine.rma->regions, &region->link);
@@ -210,9 +231,12 @@ nw_result_t nw_region_free(nw_region_t *region)
         if (nw_neighbour_of(member->peer))
             nw_signal_raise(region, member, &region->control->pairs[region->rank].leaves, 1);
     const nw_result_t result = nw_region_barrier(region, "window free");
-    if (region->failed_barrier != 0)
+    if (region->failed_barrier != 0) {
         leave_zombie(region);
-    else
-        nw_region_destroy(region);
+        return result;
+    }
+    const nw_spare_t spare = nw_region_take_spare(region);
+    nw_region_destroy(region);
+    keep_spare(spare);
     return result;
 }

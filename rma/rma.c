@@ -56,6 +56,7 @@ void nw_rma_close(void)
         abandon(channel);
         nw_channel_free(channel);
     }
+    nw_segment_detach(rma->spare.segment);
     free(rma);
     nw_engine.rma = NULL;
 }

@@ -4,12 +4,14 @@
 
 #include "job/engine.h"
 #include "rma/completion/command.h"
+#include "rma/region/memory.h"
 
 typedef struct nw_rma {
     nw_list_t channels;
     nw_list_t regions;
     nw_list_t windows;
     nw_list_t heaps;
+    nw_spare_t spare;
     uint32_t last_region_id;
     uint64_t call_time;            /* of cross-memory attach; 0 until it has been measured */
     char fetched[NW_UPDATE_PIECE]; /* the result of the command that is being served */

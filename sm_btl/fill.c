@@ -14,9 +14,10 @@ enum {
  * unless the lines are in the sender's already. */
 static nw_sm_method_t first_guess(nw_sm_band_t band, bool is_far)
 {
-    if (nw_copy_prefers_string() && (is_far || band != NW_SM_PACKED))
+    if (nw_copy_prefers_string() &&
+        (is_far || (band != NW_SM_PACKED && band != NW_SM_PACKED_MIGRATING)))
         return NW_SM_STRINGS;
-    return is_far && band != NW_SM_MIGRATING ? NW_SM_STREAMING : NW_SM_VECTORS;
+    return is_far && band < NW_SM_MIGRATING ? NW_SM_STREAMING : NW_SM_VECTORS;
 }
 
 void nw_sm_choosers_init(nw_sm_t *sm)
@@ -36,15 +37,21 @@ static unsigned allowed_methods(const nw_sm_t *sm)
     return allowed ? allowed : 1U << NW_SM_VECTORS;
 }
 
+static nw_sm_band_t band_of(const nw_btl_payload_t *payload, bool is_migrating)
+{
+    if (payload->pack)
+        return is_migrating ? NW_SM_PACKED_MIGRATING : NW_SM_PACKED;
+    if (is_migrating)
+        return NW_SM_MIGRATING;
+    if (payload->size <= LARGEST_SHORT_MESSAGE)
+        return NW_SM_SHORT;
+    return nw_topology_fills_cache(payload->size) ? NW_SM_UNCACHED : NW_SM_LONG;
+}
+
 static unsigned class_of(nw_sm_endpoint_t *to, const nw_btl_payload_t *payload, size_t size,
                          bool is_migrating)
 {
-    const nw_sm_band_t band = is_migrating                             ? NW_SM_MIGRATING
-                              : payload->pack                          ? NW_SM_PACKED
-                              : payload->size <= LARGEST_SHORT_MESSAGE ? NW_SM_SHORT
-                              : nw_topology_fills_cache(payload->size) ? NW_SM_UNCACHED
-                                                                       : NW_SM_LONG;
-    return 2 * band + nw_sm_is_far(&to->base, size);
+    return 2 * band_of(payload, is_migrating) + nw_sm_is_far(&to->base, size);
 }
 
 /* Pack functions use ordinary stores, so they fill a bounce buffer that stays in the L1 cache. */

@@ -42,10 +42,11 @@ enum {
 typedef enum nw_sm_band {
     NW_SM_SHORT,
     NW_SM_LONG,
-    NW_SM_UNCACHED,  /* of a message that would fill the cache */
-    NW_SM_MIGRATING, /* in a buffer of migrating.h */
+    NW_SM_UNCACHED, /* of a message that would fill the cache */
     NW_SM_PACKED,
-    NW_SM_CLASSES = 2 * (NW_SM_PACKED + 1),
+    NW_SM_MIGRATING, /* in a buffer of migrating.h */
+    NW_SM_PACKED_MIGRATING,
+    NW_SM_CLASSES = 2 * (NW_SM_PACKED_MIGRATING + 1),
 } nw_sm_band_t;
 
 /* How a fragment is to be copied out. */

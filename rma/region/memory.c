@@ -15,6 +15,7 @@
 enum {
     /* Up to this many bytes for each member, reserving a window is cheaper than faulting it in. */
     LARGEST_RESERVED = 4 << 10,
+    LARGEST_SPARE = 64 << 10, /* likewise */
 };
 
 _Static_assert(offsetof(nw_control_t, update_lock) == 0, "the locks lie where the blocks do");
@@ -83,15 +84,42 @@ static void lay_out(nw_region_t *region, const int *ranks, int count, char *base
         nw_networks_add_stable_range(self->part.data, self->part.size, !region->grows);
 }
 
-static nw_result_t map_shared(nw_region_t *region, nw_local_team_t *local)
+/* All local members come to the same answer. */
+static bool suits(const nw_spare_t *spare, const nw_region_t *region, const nw_local_team_t *local,
+                  size_t size)
+{
+    for (int i = 0; i < local->team.size; i++)
+        if (region->members[local->members[i]].spare_name != spare->name)
+            return false;
+    return spare->segment && spare->ranks == local->team.size && !region->grows &&
+           nw_segment_size(spare->segment) == size;
+}
+
+static nw_result_t find_segment(nw_region_t *region, nw_local_team_t *local, nw_spare_t *spare)
 {
     const nw_share_plan_t plan = plan_for(region, local);
+    if (suits(spare, region, local, plan.size)) {
+        char *const base = nw_segment_base(spare->segment);
+        memset(base + plan.control_offset, 0, plan.control_size);
+        memset(base + plan.own_offset, 0, plan.own_size);
+        region->segment = spare->segment;
+        *spare = (nw_spare_t){0};
+        return NW_OK;
+    }
     const nw_result_t result =
         nw_share_segment(&local->team, &nw_engine.settings, &plan, &region->segment);
+    if (result == NW_OK && !region->grows)
+        nw_segment_seal(region->segment);
+    return result;
+}
+
+static nw_result_t map_shared(nw_region_t *region, nw_local_team_t *local, nw_spare_t *spare)
+{
+    const nw_result_t result = find_segment(region, local, spare);
     if (result != NW_OK)
         return result;
-    if (!region->grows)
-        nw_segment_seal(region->segment);
+    const nw_member_t *leader = &region->members[local->members[0]];
+    region->segment_name = (uint64_t)(leader->peer->number + 1) << 32 | leader->region_id;
     lay_out(region, local->members, local->team.size, nw_segment_base(region->segment));
     return NW_OK;
 }
@@ -115,7 +143,7 @@ static nw_result_t map_private(nw_region_t *region, const nw_local_team_t *local
     return NW_OK;
 }
 
-nw_result_t nw_region_map(nw_region_t *region, nw_local_team_t *local)
+nw_result_t nw_region_map(nw_region_t *region, nw_local_team_t *local, nw_spare_t *spare)
 {
     const bool must_share = region->kind == NW_WIN_SHARED || region->kind == NW_WIN_CONTIGUOUS;
     if (must_share && local->team.size < region->size)
@@ -124,10 +152,21 @@ nw_result_t nw_region_map(nw_region_t *region, nw_local_team_t *local)
                        local->team.size, region->size);
     if (local->team.size == 1)
         return map_private(region, local);
-    const nw_result_t result = map_shared(region, local);
+    const nw_result_t result = map_shared(region, local, spare);
     if (result == NW_OK || must_share || result == NW_ERR_PEER_GONE || result == NW_ERR_FORMAT)
         return result;
     return map_private(region, local);
+}
+
+nw_spare_t nw_region_take_spare(nw_region_t *region)
+{
+    const size_t ranks = region->update_locks.count;
+    if (!region->segment || region->grows ||
+        nw_segment_size(region->segment) > ranks * LARGEST_SPARE)
+        return (nw_spare_t){0};
+    const nw_spare_t spare = {region->segment, region->segment_name, (int)ranks};
+    region->segment = NULL;
+    return spare;
 }
 
 void nw_region_unmap(nw_region_t *region)

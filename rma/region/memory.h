@@ -5,8 +5,21 @@
 #include "rma/region/region.h"
 #include "rma/team.h"
 
-/* Collective over the local members, whose sizes must be known. Sets their `control` and `data`. */
-nw_result_t nw_region_map(nw_region_t *region, nw_local_team_t *local);
+/* The segment of a small region that was freed. Making one takes ten times as long as all else that
+ * a window needs, so the same ranks take it for their next. */
+typedef struct nw_spare {
+    nw_segment_t *segment; /* NULL if there is none */
+    uint64_t name;         /* the same on all ranks that have it; 0 if there is none */
+    int ranks;             /* how many they are */
+} nw_spare_t;
+
+/* Collective over the local members, whose sizes and spares must be known. Sets their `control` and
+ * `data`, and empties `spare` if it takes that. */
+nw_result_t nw_region_map(nw_region_t *region, nw_local_team_t *local, nw_spare_t *spare);
+
+/* Once no member uses the region: takes its segment from it, if that is worth keeping. */
+nw_spare_t nw_region_take_spare(nw_region_t *region);
+
 void nw_region_unmap(nw_region_t *region);
 
 /* For a region that grows: gives memory to a range of this rank's part. */

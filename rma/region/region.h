@@ -98,7 +98,8 @@ typedef struct nw_member {
     nw_part_t part;
     nw_peer_t *peer;
     int rank;
-    uint32_t region_id; /* the member's own for this region */
+    uint32_t region_id;  /* the member's own for this region */
+    uint64_t spare_name; /* of the spare segment that it came with */
     atomic_bool has_ended;
     atomic_bool is_watched;
     /* Under the engine's lock, but for this rank's own lock requests. */
@@ -126,6 +127,7 @@ typedef struct nw_region {
     nw_update_fn *custom;
 
     nw_segment_t *segment; /* NULL if the memory is private */
+    uint64_t segment_name; /* see nw_spare_t */
     size_t private_size;
     bool is_stable_range; /* its own part, as the networks know */
 
