@@ -61,6 +61,7 @@ typedef struct nw_p2p {
     struct nw_request_batch *request_batches;
     nw_list_t *spare_messages[NW_MESSAGE_CLASSES];
     size_t spare_message_bytes;
+    _Atomic(unsigned) messages_to_self; /* only a hint, so it needs no lock */
     int death_count;
     _Atomic(int) backlogged_peers; /* those with sends that are waiting for room */
     nw_flow_t flow;

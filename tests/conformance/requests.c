@@ -372,11 +372,8 @@ TEST_CASE(polls_call_the_idle_hook, ALONE)
     nw_cancel(receive.request);
     finish_cancelled(&receive);
     /* No wait here is long enough to be idle. */
-    for (calls_left = 1; !has_run_out(&calls_left);) {
-        transfer_t send = post_send(comm, me, TAG, 8, NW_SEND_SYNC);
-        receive_now(comm, me, TAG, 8);
-        finish_send(&send);
-    }
+    for (calls_left = 1; !has_run_out(&calls_left); receive_now(comm, me, TAG, 8))
+        send_now(comm, me, TAG, 8);
     nw_set_idle_hook(NULL, NULL);
 }
 

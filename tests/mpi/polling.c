@@ -55,9 +55,17 @@ static bool exchange_with_itself(void)
     return *flag;
 }
 
+static bool exchange_more_with_itself(void)
+{
+    static char bytes[2000];
+    OK(MPI_Sendrecv_replace(bytes, sizeof bytes, MPI_CHAR, me, TAG, me, TAG, comm,
+                            MPI_STATUS_IGNORE));
+    return *flag;
+}
+
 static bool (*const polls[])(void) = {
-    fetch_and_flush, get_and_flush_locally, get_and_wait, sync_and_load, lock_anew,
-    probe,           exchange_with_itself,
+    fetch_and_flush,      get_and_flush_locally,     get_and_wait, sync_and_load, lock_anew, probe,
+    exchange_with_itself, exchange_more_with_itself,
 };
 
 /* The first rank comes late, so the others' work is still to do when they begin to poll. */
