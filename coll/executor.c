@@ -66,9 +66,15 @@ NW_INLINE nw_request_t *advance(nw_operation_t *operation)
 {
     const nw_group_t *const group = operation->wait.group;
     nw_request_t *awaited = NULL;
-    while (!nw_group_has_failed(group) && !(awaited = nw_take_steps(operation)) &&
-           !operation->schedule.stage.is_last && !(awaited = await_room(operation)))
+    while (!nw_group_has_failed(group)) {
+        awaited = nw_take_steps(operation);
+        if (awaited || operation->schedule.stage.is_last || nw_group_has_failed(group))
+            break;
+        awaited = await_room(operation);
+        if (awaited)
+            break;
         plan_round(operation);
+    }
     if (awaited && NW_UNLIKELY(operation->wait.group->comm->has_dead_member))
         nw_group_fail(operation->wait.group, NW_ERR_PEER_GONE);
     return nw_group_has_failed(operation->wait.group) ? wind_down(operation) : awaited;
@@ -181,7 +187,7 @@ nw_result_t nw_execute(nw_group_t *group, const nw_collective_t *call, int tag,
         operation->wait.signature = signature;
         group->signatures[signature->number % 2] = *signature;
     }
-    if (operation)
+    if (operation && !operation->sends.first) /* markers come before any step */
         plan_round(operation);
     const nw_result_t result = operation ? run_to_end(operation) : report_failure(group);
     nw_engine_unlock();

@@ -16,7 +16,7 @@ static bool is_eager_past_limit(const nw_request_t *request)
     const size_t size = request->send.size;
     return size <= nw_min_size(MOST_TIMES_THE_LIMIT * peer->eager_limit, NW_EAGER_MAX) &&
            nw_area_of(peer) && nw_cursor_is_contiguous(&request->data) &&
-           nw_sm_has_warm_room(peer->endpoint, size) && nw_tuner_allows_staging() &&
+           nw_sm_has_buffers_for(peer->endpoint, size) && nw_tuner_allows_staging() &&
            !nw_btl_map(nw_peer_at(nw_engine.rank)->endpoint, (uintptr_t)request->data.layout.base,
                        size);
 }

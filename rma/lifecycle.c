@@ -56,8 +56,6 @@ static void disconnect(nw_region_t *region)
         }
     }
     nw_extents_release(region);
-    for (int rank = 0; rank < region->size; rank++)
-        nw_offers_settle(region, &region->members[rank]);
 }
 
 void nw_region_destroy(nw_region_t *region)
@@ -227,6 +225,8 @@ static void leave_zombie(nw_region_t *region)
 
 nw_result_t nw_region_free(nw_region_t *region)
 {
+    for (int rank = 0; rank < region->size; rank++)
+        nw_offers_finish(region, &region->members[rank]);
     for (nw_member_t *member = region->members; member < &region->members[region->size]; member++)
         if (nw_neighbour_of(member->peer))
             nw_signal_raise(region, member, &region->control->pairs[region->rank].leaves, 1);

@@ -25,7 +25,7 @@ enum {
     /* Enough for the 26 neighbours of a halo. Other senders keep to the inbox. */
     NW_SM_MOST_POLLED = 32,
     NW_SM_RING_SLOTS = 256,
-    /* Larger than an L2 cache, so that lines have left the receiver's before they are reused. */
+    /* Larger than most L2 caches, so that lines have left the receiver's before they are reused. */
     NW_SM_STAGING_SIZE = 1536 << 10,
     /* Ranks that take turns on a CPU share its caches, so they use less while they can. */
     NW_SM_CROWDED_LAP = 128 << 10,

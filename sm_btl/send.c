@@ -329,7 +329,7 @@ bool nw_sm_is_drained(nw_btl_endpoint_t *endpoint)
            (!to->ring || nw_spsc_is_drained(nw_sm_ring_queue(to->ring)));
 }
 
-bool nw_sm_has_warm_room(nw_btl_endpoint_t *endpoint, size_t size)
+bool nw_sm_has_buffers_for(nw_btl_endpoint_t *endpoint, size_t size)
 {
     const nw_sm_endpoint_t *to = nw_sm_endpoint_of(endpoint);
     return size <= nw_sm_buffers_at_hand(&to->sm->buffers) * NW_SM_BUFFER_SIZE && choose_ring(to);

@@ -87,6 +87,11 @@ nw_message_t *nw_message_new(nw_peer_t *peer, nw_envelope_t envelope, size_t siz
     return message;
 }
 
+size_t nw_message_record_size(const nw_message_t *message)
+{
+    return record_size(message->class);
+}
+
 void nw_message_match(nw_message_t *message, nw_request_t *request)
 {
     message->senders_result = NW_OK;

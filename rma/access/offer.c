@@ -8,8 +8,6 @@
 #include "rma/state.h"
 
 enum {
-    /* The target works on one piece while this rank copies the others. */
-    PIECES_UNDER_WAY = NW_MOST_OPEN_OFFERS,
     SMALLEST_PIECE = 8 << 10,
     LARGEST_PIECE = 64 << 10,
 
@@ -40,12 +38,17 @@ typedef struct series {
     size_t done;
     uint64_t first;
     uint64_t patience; /* of those under way */
-    piece_t pieces[PIECES_UNDER_WAY];
+    piece_t pieces[NW_MOST_OPEN_OFFERS];
 } series_t;
 
 static nw_pair_signals_t *signals_from(const nw_region_t *region, const nw_member_t *target)
 {
     return &region->control->pairs[target->rank];
+}
+
+static nw_pair_signals_t *signals_at(const nw_region_t *region, const nw_member_t *target)
+{
+    return &target->part.control->pairs[region->rank];
 }
 
 /* Pairs with the target's release: it is done with the room, and the result is there. */
@@ -57,20 +60,20 @@ static bool is_done(const nw_region_t *region, const nw_member_t *target, uint64
 
 static void free_room(nw_offers_t *offers, uint64_t number)
 {
-    struct iovec *room = &offers->rooms[number % PIECES_UNDER_WAY];
+    struct iovec *room = &offers->rooms[number % NW_MOST_OPEN_OFFERS];
     if (room->iov_base)
         nw_area_release(room->iov_base, room->iov_len);
     room->iov_base = NULL;
 }
 
-void nw_offers_settle(const nw_region_t *region, nw_member_t *target)
+static void settle(const nw_region_t *region, nw_member_t *target)
 {
     nw_offers_t *offers = &target->offers;
     if (offers->unfinished == 0 ||
         !(is_done(region, target, offers->unfinished) || nw_member_has_ended(target)))
         return;
     offers->unfinished = 0;
-    for (uint64_t number = 0; number < PIECES_UNDER_WAY; number++)
+    for (uint64_t number = 0; number < NW_MOST_OPEN_OFFERS; number++)
         free_room(offers, number);
 }
 
@@ -92,8 +95,9 @@ static bool is_due(const nw_region_t *region, nw_member_t *target, size_t calls)
         offers->pause -= calls;
         return false;
     }
-    nw_offers_settle(region, target);
-    offers->has_withdrawn = offers->has_withdrawn && !nw_sm_is_drained(target->peer->endpoint);
+    settle(region, target);
+    offers->has_withdrawn =
+        offers->has_withdrawn && signals_at(region, target)->seen_offer != (uint32_t)offers->made;
     return !offers->is_open && !offers->has_withdrawn && offers->unfinished == 0;
 }
 
@@ -173,13 +177,13 @@ static bool send_offer(series_t *series)
 {
     nw_member_t *target = series->target;
     const uint64_t number = target->offers.made + 1;
-    if (series->range == series->end || number - series->first == PIECES_UNDER_WAY)
+    if (series->range == series->end || number - series->first == NW_MOST_OPEN_OFFERS)
         return false;
     nw_offer_t offer = next_offer(series);
     const size_t count = offer.flags & NW_OFFER_IS_LIST ? offer.count : 1;
-    const piece_t piece = {offer.size,
-                           stage(series, &offer, &target->offers.rooms[number % PIECES_UNDER_WAY]),
-                           patience_for(series, count, offer.size)};
+    const piece_t piece = {
+        offer.size, stage(series, &offer, &target->offers.rooms[number % NW_MOST_OPEN_OFFERS]),
+        patience_for(series, count, offer.size)};
     const nw_btl_header_t header = nw_header_of_value(
         NW_AM_OFFER, target->region_id, number << 32 | (uint32_t)series->region->rank);
     if (!piece.result || target->peer->state != NW_PEER_ALIVE ||
@@ -188,7 +192,7 @@ static bool send_offer(series_t *series)
         return false;
     }
     target->offers.made = number;
-    series->pieces[number % PIECES_UNDER_WAY] = piece;
+    series->pieces[number % NW_MOST_OPEN_OFFERS] = piece;
     series->patience += piece.patience;
     nw_access_advance(&series->rest, offer.size);
     series->within += offer.size;
@@ -201,7 +205,7 @@ static bool send_offer(series_t *series)
 
 static void finish_first(series_t *series)
 {
-    const piece_t *piece = &series->pieces[series->first % PIECES_UNDER_WAY];
+    const piece_t *piece = &series->pieces[series->first % NW_MOST_OPEN_OFFERS];
     if (series->result)
         nw_copy(series->result + series->done, piece->result, piece->size);
     if (series->rest.update.action != NW_ACTION_KEEP)
@@ -212,18 +216,34 @@ static void finish_first(series_t *series)
 }
 
 /* Not a wait, which may yield: that would cost far more than is to be gained. */
-static bool is_first_done_in_time(const series_t *series)
+static bool is_done_in_time(const series_t *series, uint64_t number, uint64_t patience)
 {
-    if (is_done(series->region, series->target, series->first))
+    if (is_done(series->region, series->target, number))
         return true;
     bool is_in_time = false;
     nw_engine_unlock();
-    for (const uint64_t end = nw_clock_now() + series->patience;
-         !(is_in_time = is_done(series->region, series->target, series->first)) &&
-         nw_clock_now() < end;)
+    for (const uint64_t end = nw_clock_now() + patience;
+         !(is_in_time = is_done(series->region, series->target, number)) && nw_clock_now() < end;)
         nw_progress_step(0);
     nw_engine_lock();
     return is_in_time;
+}
+
+static void await(const nw_region_t *region, nw_member_t *target, uint64_t number)
+{
+    nw_signal_await(
+        (nw_awaited_signal_t){&signals_from(region, target)->done_offer, number, target, NULL},
+        "one-sided access");
+}
+
+void nw_offers_finish(const nw_region_t *region, nw_member_t *target)
+{
+    if (target->offers.unfinished == 0)
+        return;
+    await(region, target, target->offers.unfinished);
+    nw_engine_lock();
+    settle(region, target);
+    nw_engine_unlock();
 }
 
 static void withdraw(series_t *series)
@@ -231,19 +251,16 @@ static void withdraw(series_t *series)
     nw_member_t *target = series->target;
     nw_offers_t *offers = &target->offers;
     /* Only the count matters: frames and signals order the work. */
-    const uint64_t claimed =
-        atomic_exchange_explicit(&target->part.control->pairs[series->region->rank].decided_offer,
-                                 offers->made, memory_order_relaxed);
+    const uint64_t claimed = atomic_exchange_explicit(
+        &signals_at(series->region, target)->decided_offer, offers->made, memory_order_relaxed);
     offers->has_withdrawn = claimed < offers->made;
-    if (claimed >= series->first && series->rest.is_copy && series->result) {
-        offers->unfinished = claimed;
-        return;
-    }
-    if (claimed >= series->first) {
+    if (claimed >= series->first && !is_done_in_time(series, claimed, longest_patience)) {
+        if (series->rest.is_copy && series->result) {
+            offers->unfinished = claimed;
+            return;
+        }
         nw_engine_unlock();
-        nw_signal_await((nw_awaited_signal_t){&signals_from(series->region, target)->done_offer,
-                                              claimed, target, NULL},
-                        "one-sided access");
+        await(series->region, target, claimed);
         nw_engine_lock();
     }
     while (series->first <= claimed && is_done(series->region, target, series->first))
@@ -254,7 +271,7 @@ static void withdraw(series_t *series)
 
 static size_t piece_size_for(const nw_win_range_t *range, size_t unit)
 {
-    const size_t share = nw_round_up(range->size / PIECES_UNDER_WAY, NW_CACHE_LINE);
+    const size_t share = nw_round_up(range->size / NW_MOST_OPEN_OFFERS, NW_CACHE_LINE);
     const size_t size = nw_min_size(nw_max_size(share, SMALLEST_PIECE), LARGEST_PIECE);
     return size - size % unit;
 }
@@ -266,7 +283,8 @@ static void run(series_t *series)
     for (;;) {
         while (send_offer(series))
             continue;
-        if (series->first > offers->made || !is_first_done_in_time(series))
+        if (series->first > offers->made ||
+            !is_done_in_time(series, series->first, series->patience))
             break;
         finish_first(series);
     }

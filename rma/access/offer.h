@@ -56,7 +56,7 @@ static inline size_t nw_offer_result_start(const nw_offer_t *offer)
 size_t nw_offer_access(const nw_region_t *region, nw_member_t *target, const nw_win_range_t *ranges,
                        size_t count, const nw_access_t *access);
 
-/* Needs the lock. Frees the room of a get that was left to a stalled target, if that is done. */
-void nw_offers_settle(const nw_region_t *region, nw_member_t *target);
+/* Before the region is freed: waits for a target that has stalled in a get, which holds room. */
+void nw_offers_finish(const nw_region_t *region, nw_member_t *target);
 
 #endif

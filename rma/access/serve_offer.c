@@ -76,11 +76,13 @@ nw_delivery_t nw_serve_offer(const nw_frame_t *frame)
     nw_member_t *origin = &region->members[(uint32_t)nw_header_value(frame->header)];
     nw_pair_signals_t *signals = &region->control->pairs[origin->rank];
     const uint64_t number = atomic_load_explicit(&signals->decided_offer, memory_order_relaxed) + 1;
+    const uint32_t offered = (uint32_t)(nw_header_value(frame->header) >> 32);
+    atomic_store_explicit(&signals->seen_offer, offered, memory_order_relaxed);
     nw_offer_t offer;
     memcpy(&offer, frame->payload, sizeof offer);
     nw_update_lock_t *lock = offer.flags & NW_OFFER_IS_COPY ? NULL : &region->control->update_lock;
     const uint32_t holder = nw_update_holder(region->rank, false);
-    if ((uint32_t)number != nw_header_value(frame->header) >> 32 ||
+    if ((uint32_t)number != offered ||
         (lock && !nw_update_try_lock(lock, holder, &region->update_locks)))
         return NW_DELIVERY_TAKEN;
     const bool is_done = carry_out(region, origin, &offer, number);

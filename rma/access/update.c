@@ -146,6 +146,32 @@ NW_INLINE bool apply(const nw_region_t *region, nw_update_t update, void *place,
 DEFINE_WORD_UPDATE(update_32_bits, uint32_t)
 DEFINE_WORD_UPDATE(update_64_bits, uint64_t)
 
+/* Under the lock. One store, and none if nothing changes, so that neither this rank's death nor a
+ * poll that adds 0 can spoil the word. */
+NW_INLINE void apply_to_word(const nw_region_t *region, nw_update_t update, void *place,
+                             const void *operand, void *result, size_t size)
+{
+    uint64_t old = 0;
+    nw_store(&old, place, size);
+    uint64_t new = old;
+    apply(region, update, &new, operand, NULL, size);
+    if (new != old)
+        nw_store(place, &new, size);
+    if (result)
+        nw_store(result, &old, size);
+}
+
+NW_INLINE void apply_under_lock(const nw_region_t *region, nw_update_t update, void *place,
+                                const void *operand, void *result, size_t size, bool has_word)
+{
+    if (has_word && size == sizeof(uint64_t))
+        apply_to_word(region, update, place, operand, result, sizeof(uint64_t));
+    else if (has_word)
+        apply_to_word(region, update, place, operand, result, sizeof(uint32_t));
+    else
+        apply(region, update, place, operand, result, size);
+}
+
 /* A custom function must run exactly once, so it cannot be in a compare-and-swap loop. */
 NW_INLINE bool is_word(nw_update_t update, const void *place, size_t size)
 {
@@ -179,7 +205,7 @@ bool nw_region_try_update_own(const nw_region_t *region, void *place, size_t siz
     }
     if (!try_own_lock(region, has_word))
         return false;
-    apply(region, update, place, operand, result, size);
+    apply_under_lock(region, update, place, operand, result, size, has_word);
     nw_update_unlock(lock, nw_update_holder(region->rank, has_word));
     return true;
 }
@@ -302,7 +328,7 @@ nw_result_t nw_region_update(nw_region_t *region, int rank, size_t offset, size_
         const nw_result_t outcome = take_lock(region, lock, has_word);
         if (NW_UNLIKELY(outcome != NW_OK))
             return outcome;
-        apply(region, update, place, operand, result, size);
+        apply_under_lock(region, update, place, operand, result, size, has_word);
         drop_lock(region, lock, has_word);
     }
     if (NW_UNLIKELY(region->wakes_target))

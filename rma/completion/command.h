@@ -62,7 +62,7 @@ typedef struct nw_command {
 } nw_command_t;
 
 enum {
-    /* The most that one command moves, and that is updated under one hold of the update lock. */
+    /* The most that one command moves, and that an origin updates in one hold of the lock. */
     NW_COPY_PIECE = 256 << 10,
     NW_UPDATE_PIECE = 16 << 10,
 };

@@ -27,9 +27,11 @@ typedef struct nw_pair_signals {
     nw_signal_t grants; /* of that member's lock, when it was asked for by command */
     nw_signal_t claims; /* 1 from before it asks for the owner's lock until after it is done */
     nw_signal_t leaves; /* 1 once it has begun to free the region */
-    /* See access/offer.h. The first is about that member's offers, and the owner writes it too. */
+    /* See access/offer.h. The first two are about that member's offers, and the owner writes them.
+     */
+    _Atomic(uint32_t) seen_offer;
     _Atomic(uint64_t) decided_offer;
-    nw_signal_t done_offer;
+    alignas(2 * sizeof(uint64_t)) nw_signal_t done_offer;
     char fetched[sizeof(uint64_t)];
 } nw_pair_signals_t;
 

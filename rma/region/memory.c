@@ -15,7 +15,7 @@
 enum {
     /* Up to this many bytes for each member, reserving a window is cheaper than faulting it in. */
     LARGEST_RESERVED = 4 << 10,
-    LARGEST_SPARE = 64 << 10, /* likewise */
+    LARGEST_SPARE = 64 << 10, /* for each member; a spare has to be zeroed */
 };
 
 _Static_assert(offsetof(nw_control_t, update_lock) == 0, "the locks lie where the blocks do");
@@ -78,6 +78,8 @@ static void lay_out(nw_region_t *region, const int *ranks, int count, char *base
     const nw_member_t *self = &region->members[region->rank];
     region->control = self->part.control;
     region->update_locks = (nw_update_locks_t){base, control_size(region), (size_t)count};
+    if (region->wakes_target) /* its members poll words, and mix atomics with puts */
+        region->control->update_lock.mode = NW_UPDATE_BIASED;
     region->usable = region->grows ? 0 : self->part.size;
     region->is_stable_range = is_allocated(region) && self->part.size > 0;
     if (region->is_stable_range)

@@ -30,6 +30,7 @@ typedef struct nw_completion {
     _Atomic(uint64_t) answered;
 } nw_completion_t;
 
+/* The target works on one while the origin copies for the others. */
 enum {
     NW_MOST_OPEN_OFFERS = 4
 };
