@@ -1,6 +1,7 @@
 #include "base/backoff.h"
 
 #include "base/clock.h"
+#include "base/topology.h"
 
 #include <sched.h>
 #include <sys/resource.h>
@@ -12,6 +13,9 @@ enum {
     /* A sleep and a wake-up cost about as much as this many. */
     YIELDS_ON_A_CROWDED_NODE = 4,
     FIRST_YIELDS_TO_A_SLOW_ONE = 32,
+    /* Wake-ups during start-up pile ranks on a few CPUs, and the kernel is slow to spread ranks
+     * that yield. By this yield, start-up is over. */
+    YIELD_THAT_SPREADS = 2 * FIRST_YIELDS_TO_A_SLOW_ONE,
     POLLS_BETWEEN_YIELDS_WHEN_ALONE = 1024,
     POLLS_BETWEEN_YIELDS_WHEN_CROWDED = 4,
     /* After a slow yield, yields are avoided for this many times as long. */
@@ -29,6 +33,7 @@ static const uint64_t longest_penalty = 100 * NW_MILLISECOND;
 _Atomic(uint32_t) nw_backoff_spin_limit = SPINS_WHEN_ALONE;
 
 static atomic_bool is_node_crowded;
+static nw_crowd_t crowd;
 
 static _Thread_local struct {
     long switches;
@@ -46,10 +51,11 @@ static void set_crowded(bool is_crowded)
                           memory_order_relaxed);
 }
 
-void nw_backoff_set_node_crowded(bool is_crowded)
+void nw_backoff_set_crowd(nw_crowd_t node)
 {
-    is_node_crowded = is_crowded;
-    set_crowded(is_crowded);
+    crowd = node;
+    is_node_crowded = node.ranks > 0;
+    set_crowded(node.ranks > 0);
 }
 
 static long count_switches(void)
@@ -141,6 +147,8 @@ bool nw_backoff_yield_at_once(nw_backoff_t *backoff)
         return false;
     const unsigned count = atomic_load_explicit(&first_yields, memory_order_relaxed) + 1;
     atomic_store_explicit(&first_yields, count, memory_order_relaxed);
+    if (count == YIELD_THAT_SPREADS)
+        nw_topology_spread(crowd.index, crowd.ranks);
     if (count % FIRST_YIELDS_TO_A_SLOW_ONE == 0)
         return false;
     sched_yield();

@@ -36,8 +36,13 @@ NW_INLINE bool nw_backoff_is_crowded(void)
     return atomic_load_explicit(&nw_backoff_spin_limit, memory_order_relaxed) == 0;
 }
 
-/* Whether the node has more ranks than CPUs. */
-void nw_backoff_set_node_crowded(bool is_crowded);
+/* A node with more ranks than CPUs, and this rank's index there. Zero for any other node. */
+typedef struct nw_crowd {
+    size_t ranks;
+    size_t index;
+} nw_crowd_t;
+
+void nw_backoff_set_crowd(nw_crowd_t node);
 
 /* Whether this thread has lately had to share its CPU. */
 bool nw_backoff_has_met_crowd(uint64_t now);

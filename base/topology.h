@@ -44,6 +44,9 @@ int nw_topology_available_cpus(void);
 /* Lists allowed CPUs in rising order, at most `capacity`, and returns how many it listed. */
 int nw_topology_allowed_cpus(int *cpus, int capacity);
 
+/* Moves this thread to its even place among `count` that outnumber its CPUs. It stays unbound. */
+void nw_topology_spread(size_t index, size_t count);
+
 /* Whether this many bytes would fill this rank's share of the last level of cache. */
 bool nw_topology_fills_cache(size_t size);
 void nw_topology_set_cache_share(size_t size); /* 0 for all of it */

@@ -143,7 +143,7 @@ static nw_result_t open_transports(void)
         result = is_alone ? add_routes(&nw_engine.rank, 1) : add_routes(node->ranks, node->size);
     if (result != NW_OK)
         return result;
-    nw_backoff_set_node_crowded(nw_sm_is_crowded(nw_engine.sm));
+    nw_backoff_set_crowd(nw_sm_crowd(nw_engine.sm));
     nw_engine.doorbell = nw_sm_doorbell(nw_engine.sm);
     nw_engine.backing = nw_sm_backing(nw_engine.sm);
     nw_ps_page_end_start_up(nw_sm_id(nw_engine.sm));

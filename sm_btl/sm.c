@@ -221,6 +221,12 @@ bool nw_sm_is_crowded(nw_btl_t *btl)
 }
 
 /* Each rank has its staging area, and as much again of its own data. */
+nw_crowd_t nw_sm_crowd(nw_btl_t *btl)
+{
+    const nw_sm_t *sm = nw_sm_of(btl);
+    return sm->is_crowded ? (nw_crowd_t){sm->size, sm->index} : (nw_crowd_t){0};
+}
+
 bool nw_sm_crowd_fits_cache(nw_btl_t *btl)
 {
     const nw_sm_t *sm = nw_sm_of(btl);

@@ -2,6 +2,7 @@
 #ifndef NW_SM_BTL_SM_H
 #define NW_SM_BTL_SM_H
 
+#include "base/backoff.h"
 #include "base/location.h"
 #include "btl/btl.h"
 #include "fifo/doorbell.h"
@@ -41,6 +42,7 @@ bool nw_sm_has_neighbours(nw_btl_t *btl);
 
 /* The same on all ranks of the node. See nw_bindings_are_crowded. */
 bool nw_sm_is_crowded(nw_btl_t *btl);
+nw_crowd_t nw_sm_crowd(nw_btl_t *btl);
 
 /* On a crowded node: whether staged bytes stay in cache until their receiver's turn comes. */
 bool nw_sm_crowd_fits_cache(nw_btl_t *btl);

@@ -107,7 +107,7 @@ static void pass_in_a_crowd(int sender, char *data, size_t size)
         return;
     }
     REQUIRE_OK(nw_probe(nw_world(), sender, 0, NULL));
-    nw_backoff_set_node_crowded(true);
+    nw_backoff_set_crowd((nw_crowd_t){.ranks = 1});
     REQUIRE_OK(nw_recv(nw_world(), sender, 0, data, size, NULL));
 }
 
@@ -192,7 +192,7 @@ static void restore_time(void)
 
 START_TEST(on_a_crowded_node_a_wait_yields_first_and_soon_sleeps)
 {
-    nw_backoff_set_node_crowded(true);
+    nw_backoff_set_crowd((nw_crowd_t){.ranks = 1});
     for (int wait = 1; wait <= 10; wait++) {
         ck_assert(!nw_backoff_spin(&(nw_backoff_t){0}));
         ck_assert_int_le(wait_for(NW_SECOND), 4 * NW_SPINS_AFTER_A_YIELD);
@@ -204,7 +204,7 @@ END_TEST
 
 START_TEST(a_poll_yields_only_after_several_failures_in_a_row)
 {
-    nw_backoff_set_node_crowded(true);
+    nw_backoff_set_crowd((nw_crowd_t){.ranks = 1});
     for (int message = 0; message < 10; message++) {
         ck_assert(!nw_backoff_poll_failed() && !nw_backoff_poll_failed());
         nw_backoff_poll_succeeded();
