@@ -1,6 +1,7 @@
-/* Access to the private memory of a local target that is stopped, or polls only now and then. */
+/* Access to the memory of a local target that is stopped, or polls only now and then. */
 #include "base/clock.h"
 #include "base/topology.h"
+#include "p2p/core/area.h"
 #include "rma/window/window.h"
 #include "tests/fault/traffic.h"
 #include "tests/support/harness.h"
@@ -9,6 +10,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static void stop(pid_t pid)
@@ -57,7 +59,11 @@ START_TEST(any_number_of_ranges_are_reached_without_their_owner)
 }
 END_TEST
 
-static int64_t counters[3];
+enum {
+    WORDS = 20000 /* for several offers at once */
+};
+
+static int64_t counters[WORDS];
 
 static nw_win_t *expose_counters(void)
 {
@@ -116,18 +122,35 @@ START_TEST(a_withdrawn_offer_is_not_carried_out_later)
 }
 END_TEST
 
+static void count_all_up(nw_win_t *win, int64_t expected)
+{
+    static int64_t ones[WORDS];
+    static int64_t earlier[WORDS];
+    const size_t first = 3;
+    for (size_t i = first; i < WORDS; i++)
+        ones[i] = 1;
+    REQUIRE_OK(nw_accumulate(win, 1, 8 * first, &ones[first], &earlier[first], WORDS - first,
+                             NW_INT64, NW_SUM));
+    REQUIRE_OK(nw_win_flush(win, 1));
+    for (size_t i = first; i < WORDS; i++)
+        REQUIRE(earlier[i] == expected);
+}
+
 /* Goes on until some offers have been taken and some withdrawn, so that the two race. */
 static int64_t count_until_both_have_happened(nw_win_t *win)
 {
     int64_t count = 0;
-    for (int taken = 0, withdrawn = 0; count < 3000 || taken < 3 || withdrawn < 3;) {
-        count_up(win, count++);
+    for (int taken = 0, withdrawn = 0; count < 2000 || taken < 3 || withdrawn < 3;) {
         nw_offers_t *offers = &win->region->members[1].offers;
-        taken += offers->last_pause == 0 && !offers->has_withdrawn;
-        withdrawn += offers->has_withdrawn;
-        while (!nw_sm_is_drained(nw_peer_at(1)->endpoint))
-            nw_progress();
-        offers->pause = offers->last_pause = 0;
+        for (int is_long = 0; is_long < 2; is_long++) {
+            (is_long ? count_all_up : count_up)(win, count);
+            taken += offers->last_pause == 0 && !offers->has_withdrawn;
+            withdrawn += offers->has_withdrawn;
+            while (!nw_sm_is_drained(nw_peer_at(1)->endpoint))
+                nw_progress();
+            offers->pause = offers->last_pause = 0;
+        }
+        count++;
     }
     return count;
 }
@@ -149,6 +172,7 @@ RANK_BODY(count_at_a_rank_that_comes_and_goes)
         }
         REQUIRE_OK(nw_recv(nw_world(), 0, 0, &count, sizeof count, NULL));
         REQUIRE(counters[0] == count && counters[1] == 0 && counters[2] == count);
+        REQUIRE(counters[3] == count && counters[WORDS - 1] == count);
     }
     finish(win);
 }
@@ -161,6 +185,52 @@ START_TEST(an_offer_is_carried_out_exactly_once)
 }
 END_TEST
 
+static void stop_inside_the_copy(int signal)
+{
+    (void)signal;
+    mprotect(nw_area_of(nw_peer_at(0)), NW_AREA_SIZE, PROT_READ | PROT_WRITE);
+    raise(SIGSTOP);
+}
+
+/* The target stops as it writes the data of an offer that it has claimed. */
+RANK_BODY(get_from_a_rank_that_stops_halfway)
+{
+    nw_win_t *win = expose_counters();
+    pid_t pid = getpid();
+    if (nw_engine.rank == 1) {
+        counters[99] = 7;
+        signal(SIGSEGV, stop_inside_the_copy);
+        REQUIRE(mprotect(nw_area_of(nw_peer_at(0)), NW_AREA_SIZE, PROT_READ) == 0);
+    }
+    REQUIRE_OK(nw_bcast(nw_world(), 1, &pid, sizeof pid));
+    for (nw_offers_t *offers = &win->region->members[1].offers;
+         nw_engine.rank == 0 && offers->unfinished == 0; offers->pause = 0) {
+        counters[99] = 0;
+        REQUIRE_OK(nw_get(win, 1, 0, counters, 100 * sizeof *counters));
+        REQUIRE_OK(nw_win_flush(win, 1));
+        REQUIRE(counters[99] == 7);
+    }
+    if (nw_engine.rank == 0) {
+        await_state(pid, 'T');
+        REQUIRE(kill(pid, SIGCONT) == 0);
+        REQUIRE_OK(nw_send(nw_world(), 1, 0, NULL, 0));
+    }
+    for (bool has_come = nw_engine.rank == 0; !has_come;)
+        REQUIRE_OK(nw_iprobe(nw_world(), 0, 0, &has_come, NULL));
+    REQUIRE_OK(nw_win_unlock_all(win));
+    REQUIRE_OK(nw_win_free(win));
+    REQUIRE(nw_p2p()->area.free_units == NW_AREA_UNITS);
+    REQUIRE_OK(nw_finalize());
+}
+
+START_TEST(a_target_that_stops_inside_an_offer_holds_up_no_get)
+{
+    if (nw_topology_allowed_cpus((int[2]){0}, 2) < 2)
+        skip_test("an offer is taken only while both ranks run");
+    expect_success(run_job(2, "get_from_a_rank_that_stops_halfway", ""));
+}
+END_TEST
+
 Suite *make_suite(void)
 {
     Suite *suite = suite_create("fault_passive");
@@ -168,6 +238,7 @@ Suite *make_suite(void)
     tcase_add_test(cases, any_number_of_ranges_are_reached_without_their_owner);
     tcase_add_test(cases, a_withdrawn_offer_is_not_carried_out_later);
     tcase_add_test(cases, an_offer_is_carried_out_exactly_once);
+    tcase_add_test(cases, a_target_that_stops_inside_an_offer_holds_up_no_get);
     suite_add_tcase(suite, cases);
     return suite;
 }

@@ -323,15 +323,28 @@ static void add_one_to_the_owner(size_t words)
     REQUIRE_OK(nw_accumulate(win, OWNER, 0, (int64_t[]){1, 1}, NULL, words, NW_INT64, NW_SUM));
 }
 
-/* The victim's atomic instruction faults, and it stops there. Words go on, a longer update waits
- * for it, and its death leaves nothing half done. */
+/* Words that pass the lock between ranks earn it its bias. */
+static void contend_for_a_word(int rank)
+{
+    for (int turn = 0; turn < 400; turn++) {
+        if (rank == turn % 2)
+            REQUIRE_OK(nw_accumulate(win, OWNER, 0, &(int64_t){0}, NULL, 1, NW_INT64, NW_SUM));
+        REQUIRE_OK(nw_win_fence(win, false));
+    }
+}
+
+/* The victim's store faults, and it stops there. With the bias, words go on and a longer update
+ * waits for it. Either way, its death leaves nothing half done. */
 RANK_BODY(go_on_beside_a_stopped_atomic)
 {
-    const bool is_killed = body_number();
+    const bool is_killed = body_number() % 2;
+    const bool is_biased = body_number() / 2;
     REQUIRE_OK(nw_init());
     const int rank = carrier_rank();
     REQUIRE_OK(nw_win_create(nw_world(), &(nw_win_options_t){.size = sizeof memory}, &win));
     REQUIRE_OK(nw_win_fence(win, false));
+    if (is_biased)
+        contend_for_a_word(rank);
     volatile int64_t *words = nw_win_base(win, OWNER);
     if (rank == VICTIM) {
         REQUIRE(sigaction(SIGSEGV, &(struct sigaction){.sa_handler = stop_in_the_atomic}, NULL) ==
@@ -340,6 +353,8 @@ RANK_BODY(go_on_beside_a_stopped_atomic)
     } else {
         await_step(VICTIM, 1);
     }
+    if (rank == ORIGIN && !is_biased)
+        shared_state()->steps[ORIGIN] = 1;
     if (rank != OWNER)
         add_one_to_the_owner(1);
     if (rank == ORIGIN) {
@@ -350,7 +365,7 @@ RANK_BODY(go_on_beside_a_stopped_atomic)
         await_step(ORIGIN, 1);
         await_state(shared_state()->pids[VICTIM], 'T');
         nap(50 * NW_MILLISECOND);
-        REQUIRE(words[0] == 1 && words[1] == 0);
+        REQUIRE(words[0] == is_biased && words[1] == 0);
         announce_death();
         REQUIRE(kill(shared_state()->pids[VICTIM], is_killed ? SIGKILL : SIGCONT) == 0);
     }
@@ -361,7 +376,7 @@ RANK_BODY(go_on_beside_a_stopped_atomic)
         survive();
 }
 
-START_TEST(a_rank_that_stops_in_an_atomic_holds_up_only_longer_updates)
+START_TEST(a_rank_that_stops_or_dies_in_an_atomic_spoils_nothing)
 {
     expect_survivors("", 3, "go_on_beside_a_stopped_atomic", _i);
 }
@@ -476,7 +491,7 @@ Suite *make_suite(void)
     TCase *stops = tcase_create("stops");
     tcase_add_loop_test(stops, a_rank_that_stops_in_an_update_holds_up_only_updates_of_that_part, 0,
                         2);
-    tcase_add_loop_test(stops, a_rank_that_stops_in_an_atomic_holds_up_only_longer_updates, 0, 2);
+    tcase_add_loop_test(stops, a_rank_that_stops_or_dies_in_an_atomic_spoils_nothing, 0, 4);
     suite_add_tcase(suite, stops);
 
     TCase *contention = tcase_create("contention");

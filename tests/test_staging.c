@@ -85,7 +85,10 @@ static void replace(receiver_t *receiver)
 static size_t borrow(receiver_t *receiver, size_t size)
 {
     uint32_t offset = 0;
-    const size_t allocated = nw_sm_staging_alloc(&staging, &receiver->quota, size, &offset);
+    const bool is_small = size <= NW_BTL_SMALL_MAX && size % 2 == 0 &&
+                          nw_sm_staging_alloc_small(&staging, &receiver->quota, size, &offset);
+    const size_t allocated =
+        is_small ? size : nw_sm_staging_alloc(&staging, &receiver->quota, size, &offset);
     if (allocated > 0) {
         REQUIRE(offset % UNIT == 0 &&
                 (allocated == size || (allocated < size && allocated % UNIT == 0)));

@@ -49,9 +49,10 @@ static bool carry_out(const nw_region_t *region, const nw_member_t *origin, cons
             return false;
     }
     uint64_t last = number - 1;
-    /* Its release keeps the reads above before a withdrawal that comes too late. */
-    if (!atomic_compare_exchange_strong(&region->control->pairs[origin->rank].decided_offer, &last,
-                                        number))
+    /* Only who wins matters: the frame and the signal order the work. */
+    if (!atomic_compare_exchange_strong_explicit(
+            &region->control->pairs[origin->rank].decided_offer, &last, number,
+            memory_order_relaxed, memory_order_relaxed))
         return false;
 
     nw_access_t access = {offer->update, offer->flags & NW_OFFER_IS_COPY, offer->operand, NULL};

@@ -39,24 +39,38 @@ static void meet_without_blocking(void)
     OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
 }
 
+/* Too long for the straight path. */
+static void reduce_more_to_all(void)
+{
+    OK(MPI_Allreduce(MPI_IN_PLACE, (int[100]){0}, 100, MPI_INT, MPI_SUM, comm));
+}
+
+/* The last rank hears of the others only through the first. */
 TEST_CASE(what_was_sent_before_a_barrier_is_found_after_it, EVERYONE)
 {
     enum {
-        COUNT = 1000
+        COUNT = 10000
     };
-    static void (*const barriers[])(void) = {meet, reduce_to_all, meet_without_blocking};
-    for (int round = 0; round < 12; round++) {
+    static void (*const barriers[])(void) = {meet, reduce_to_all, reduce_more_to_all,
+                                             meet_without_blocking};
+    for (int round = 0; round < 16; round++) {
         note_case("round %d", round);
-        for (int i = 0; !is_sender && i < COUNT; i++)
-            send_now(comm, 0, round, 8);
-        if (is_sender)
+        const int reader = round / 4 % 2 ? 0 : ranks - 1;
+        static MPI_Request requests[COUNT];
+        const int started = me != reader && reader > 0 ? COUNT : 0;
+        for (int i = 0; i < started; i++)
+            OK(MPI_Isend(&reader, 1, MPI_INT, reader, round, comm, &requests[i]));
+        for (int i = started; me != reader && i < COUNT; i++)
+            send_now(comm, reader, round, 8);
+        if (me == reader)
             usleep(3000);
-        barriers[round % 3]();
+        barriers[round % 4]();
         int found = 0;
-        for (; is_sender && is_waiting(comm, MPI_ANY_SOURCE, round); found++)
+        for (; me == reader && is_waiting(comm, MPI_ANY_SOURCE, round); found++)
             OK(MPI_Recv(&(int64_t){0}, 8, MPI_BYTE, MPI_ANY_SOURCE, round, comm,
                         MPI_STATUS_IGNORE));
-        CHECK(!is_sender || found == COUNT * (ranks - 1));
+        CHECK(me != reader || found == COUNT * (ranks - 1));
+        OK(MPI_Waitall(started, requests, MPI_STATUSES_IGNORE));
         meet();
     }
 }

@@ -46,6 +46,34 @@ TEST_CASE(a_shared_window_is_mapped_by_all_or_refused, EVERYONE)
     }
 }
 
+/* Some get the last one's segment, and others come to ranks that have kept different ones. */
+TEST_CASE(a_window_is_new_whatever_was_freed_before_it, EVERYONE)
+{
+    const int first = me - me % 2;
+    const int count = first + 1 < nw_size(comm) ? 2 : 1;
+    nw_comm_t *pair = NULL;
+    OK(nw_comm_create(spare_context(0), (int[]){member(first), member(first + count - 1)}, count,
+                      me % 2, &pair));
+    for (int round = 0; round < 12; round++) {
+        nw_comm_t *const members = round % 4 == 3 ? pair : comm;
+        const size_t size = round < 6 ? 100 : 20000;
+        const int last = nw_size(members) - 1;
+        nw_win_t *win = NULL;
+        int64_t earlier = -1;
+        OK(nw_win_create(members, &(nw_win_options_t){.size = size}, &win));
+        char *const own = nw_win_base(win, nw_rank(members));
+        CHECK(own[8] == 0 && own[size - 1] == 0);
+        own[8] = own[size - 1] = 1;
+        OK(nw_win_lock(win, last, NW_LOCK_EXCLUSIVE));
+        OK(nw_fetch_and_op(win, last, 0, &(int64_t){1}, &earlier, NW_INT64, NW_SUM));
+        OK(nw_win_unlock(win, last));
+        OK(nw_win_fence(win, true));
+        CHECK(earlier >= 0 && earlier <= last && (nw_rank(members) != last || own[0] == last + 1));
+        OK(nw_win_free(win));
+    }
+    nw_comm_free(pair);
+}
+
 /* A dynamic window may say so only when the access completes. */
 static void check_out_of_range(const exposed_t *e, int rank, nw_result_t result)
 {

@@ -4,10 +4,10 @@ set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 set(checked base/fence.c base/futex.c base/lock.c fifo/mpsc.c fifo/spsc.c rma/region/update_lock.c
-            sm_btl/receive.c sm_btl/send.c sm_btl/staging.c)
+            sm_btl/migrating.c sm_btl/receive.c sm_btl/send.c sm_btl/staging.c)
 list(TRANSFORM checked PREPEND ${PROJECT_SOURCE_DIR}/)
-add_library(relacy_checked OBJECT EXCLUDE_FROM_ALL ${checked} cells.c lock.c queues.c
-            transport.c update_lock.c)
+add_library(relacy_checked OBJECT EXCLUDE_FROM_ALL ${checked} cells.c lock.c migrating.c
+            queues.c transport.c update_lock.c)
 target_compile_options(relacy_checked PRIVATE -O1 -fsanitize=thread
                        -include ${CMAKE_CURRENT_SOURCE_DIR}/redirect.h)
 
