@@ -55,6 +55,7 @@ struct nw_message {
     nw_payload_place_t place;
     nw_am_kind_t reply; /* CTS or FIN */
     nw_result_t senders_result;
+    bool is_filed; /* while it is unexpected: whether `entries` are in use */
     bool may_pull;
     bool owes_fin;
     uint8_t class; /* of its record, by the room for `payload` */

@@ -63,6 +63,11 @@ void nw_posted_list(nw_list_t *list)
     nw_table_visit(&nw_p2p()->matching.posted, append_posted, list);
 }
 
+static nw_message_t *message_of(nw_list_t *link)
+{
+    return NW_CONTAINER_OF(link, nw_message_t, link);
+}
+
 static bool is_filed(const nw_message_t *message, unsigned pattern)
 {
     return (nw_p2p()->matching.filed_patterns >> pattern & 1) && fits(message->envelope, pattern);
@@ -78,30 +83,59 @@ static void file_under(nw_message_t *message, unsigned pattern)
 void nw_unexpected_add(nw_message_t *message)
 {
     nw_list_append(&nw_p2p()->matching.arrivals, &message->link);
-    for (unsigned pattern = 0; pattern < NW_PATTERNS; pattern++)
-        file_under(message, pattern);
+    message->is_filed = false;
 }
 
 void nw_unexpected_remove(nw_message_t *message)
 {
     nw_list_remove(&message->link);
-    for (unsigned pattern = 0; pattern < NW_PATTERNS; pattern++)
+    for (unsigned pattern = 0; message->is_filed && pattern < NW_PATTERNS; pattern++)
         if (is_filed(message, pattern))
             nw_table_remove(&nw_p2p()->matching.unexpected, &message->entries[pattern]);
+}
+
+/* Those that are not filed are the latest. */
+static void file_messages(void)
+{
+    nw_list_t *const arrivals = &nw_p2p()->matching.arrivals;
+    nw_list_t *link = arrivals;
+    while (link->previous != arrivals && !message_of(link->previous)->is_filed)
+        link = link->previous;
+    for (; link != arrivals; link = link->next) {
+        message_of(link)->is_filed = true;
+        for (unsigned pattern = 0; pattern < NW_PATTERNS; pattern++)
+            file_under(message_of(link), pattern);
+    }
 }
 
 static void start_filing_under(unsigned pattern)
 {
     nw_p2p()->matching.filed_patterns |= 1U << pattern;
     NW_LIST_FOR_EACH(link, &nw_p2p()->matching.arrivals)
-        file_under(NW_CONTAINER_OF(link, nw_message_t, link), pattern);
+        file_under(message_of(link), pattern);
 }
 
 NW_OUT_OF_LINE nw_message_t *nw_unexpected_search(nw_envelope_t wanted)
 {
     const unsigned pattern = nw_pattern_of(wanted);
+    file_messages();
     if (NW_UNLIKELY(!(nw_p2p()->matching.filed_patterns >> pattern & 1)))
         start_filing_under(pattern);
     nw_table_entry_t *entry = nw_table_oldest(&nw_p2p()->matching.unexpected, wanted);
     return entry ? NW_CONTAINER_OF(entry - pattern, nw_message_t, entries) : NULL;
+}
+
+NW_OUT_OF_LINE nw_message_t *nw_unexpected_scan(nw_envelope_t wanted)
+{
+    enum {
+        MOST_SCANNED = 8
+    };
+    unsigned scanned = 0;
+    NW_LIST_FOR_EACH(link, &nw_p2p()->matching.arrivals) {
+        if (nw_envelope_fits(message_of(link)->envelope, wanted))
+            return message_of(link);
+        if (++scanned == MOST_SCANNED || message_of(link)->is_filed)
+            return nw_unexpected_search(wanted);
+    }
+    return NULL;
 }

@@ -5,7 +5,8 @@
  * a receive looks under one. Patterns that the program has never used are left out.
  *
  * Most messages come in the order of their receives, so receives first wait in a plain queue. They
- * are filed only when a message passes over the first of them. */
+ * are filed only when a message passes over the first of them. Likewise, messages are filed only
+ * when a receive passes over several. */
 #ifndef NW_P2P_MATCHING_MATCH_H
 #define NW_P2P_MATCHING_MATCH_H
 
@@ -18,7 +19,11 @@ void nw_posted_list(nw_list_t *list);
 
 void nw_unexpected_add(nw_message_t *message);
 void nw_unexpected_remove(nw_message_t *message);
+
+/* Each finds the oldest that fits. The first files them all, and the second only if there are many.
+ */
 nw_message_t *nw_unexpected_search(nw_envelope_t wanted);
+nw_message_t *nw_unexpected_scan(nw_envelope_t wanted);
 
 NW_INLINE unsigned nw_pattern_of(nw_envelope_t wanted)
 {
@@ -73,7 +78,7 @@ NW_INLINE nw_request_t *nw_posted_find(nw_envelope_t envelope)
 
 NW_INLINE nw_message_t *nw_unexpected_find(nw_envelope_t wanted)
 {
-    return nw_list_is_empty(&nw_p2p()->matching.arrivals) ? NULL : nw_unexpected_search(wanted);
+    return nw_list_is_empty(&nw_p2p()->matching.arrivals) ? NULL : nw_unexpected_scan(wanted);
 }
 
 #endif

@@ -55,7 +55,7 @@ void nw_unexpected_refuse(void)
 
 static nw_message_t *find_by_token(nw_envelope_t envelope, uint64_t token)
 {
-    nw_message_t *const oldest = nw_unexpected_find(envelope);
+    nw_message_t *const oldest = nw_unexpected_search(envelope);
     nw_message_t *message = oldest;
     while (message && !(message->owes_fin && message->token == token)) {
         message =
