@@ -65,7 +65,7 @@ const nw_setting_t nw_setting_table[] = {
         .default_text = "32 KiB",
         .min = 4 * KIB,
         .max = MIB,
-        .help = "Larger messages wait for their receive. Between nodes, 32 to 64 KiB means 64.",
+        .help = "Larger messages may wait for their receive. Between nodes, 32 to 64 KiB means 64.",
     },
     {
         .name = "NEARWIRE_UNEXPECTED_LIMIT",
