@@ -186,14 +186,36 @@ NW_INLINE void move_rows(stream_t stream, const nw_mpi_loop_t *column, places_t 
     }
 }
 
+/* Element j of row i goes to element i of row j, two by two. The counts are even. */
+static void transpose_words(places_t to, places_t from)
+{
+    typedef uint64_t pair_t
+        __attribute__((vector_size(2 * sizeof(uint64_t)), aligned(1), may_alias));
+    for (size_t i = 0; i < from.count; i += 2)
+#pragma GCC unroll 4
+        for (size_t j = 0; j < to.count; j += 2) {
+            const pair_t upper = ((const pair_t *)nw_mpi_at(place_at(from, i), 0))[j / 2];
+            const pair_t lower = ((const pair_t *)nw_mpi_at(place_at(from, i + 1), 0))[j / 2];
+            ((pair_t *)nw_mpi_at(place_at(to, j), 0))[i / 2] = (pair_t){upper[0], lower[0]};
+            ((pair_t *)nw_mpi_at(place_at(to, j + 1), 0))[i / 2] = (pair_t){upper[1], lower[1]};
+        }
+}
+
 /* A transposition takes a few columns at a time, row by row, so that it fetches each line once. */
 static void copy_columns(stream_t stream, const nw_mpi_loop_t *column, places_t places)
 {
     for (size_t done = 0; done < places.count; done += COLUMNS_AT_ONCE) {
         const places_t row = {place_at(places, done) + (uintptr_t)column->offset,
                               nw_min_size(COLUMNS_AT_ONCE, places.count - done), places.stride};
-        BY_SIZE(column->size, move_rows, after(stream, done * column->count * column->size), column,
-                row);
+        const stream_t part = after(stream, done * column->count * column->size);
+        const places_t rows = {row.first, column->count, column->stride};
+        const places_t packed = {(uintptr_t)part.packed, row.count,
+                                 (ptrdiff_t)(column->count * column->size)};
+        if (column->size == sizeof(uint64_t) && row.stride == sizeof(uint64_t) &&
+            (rows.count | row.count) % 2 == 0)
+            transpose_words(stream.is_packing ? packed : rows, stream.is_packing ? rows : packed);
+        else
+            BY_SIZE(column->size, move_rows, part, column, row);
     }
 }
 
@@ -355,7 +377,7 @@ typedef struct visitor {
 } visitor_t;
 
 /* The item at *index, and with it the units into which the builder has split the same block. */
-static nw_mpi_loop_t take_item(const nw_mpi_list_t *list, size_t *index)
+NW_INLINE nw_mpi_loop_t take_item(const nw_mpi_list_t *list, size_t *index)
 {
     nw_mpi_loop_t item = nw_mpi_item(list, (*index)++);
     for (; list->kind == NW_MPI_UNITS && *index < list->length &&
@@ -363,6 +385,17 @@ static nw_mpi_loop_t take_item(const nw_mpi_list_t *list, size_t *index)
          ++*index)
         item.size += list->unit;
     return item;
+}
+
+static void visit_block(visitor_t *visitor, uintptr_t place, size_t size)
+{
+    nw_layout_t run;
+    run.kind = NW_LAYOUT_CONTIGUOUS;
+    run.base = nw_mpi_at(place, 0);
+    run.size = nw_min_size(size, visitor->size);
+    run.stride = 0;
+    visitor->size -= run.size;
+    visitor->visit(visitor->context, &run);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the type's nesting
@@ -377,8 +410,13 @@ static void visit_loop(visitor_t *visitor, nw_mpi_loop_t loop, uintptr_t base)
     }
     const places_t places = {base + (uintptr_t)loop.offset, loop.count, loop.stride};
     for (size_t round = 0; round < loop.count && visitor->size > 0; round++)
-        for (size_t i = 0; i < loop.list->length && visitor->size > 0;)
-            visit_loop(visitor, take_item(loop.list, &i), place_at(places, round));
+        for (size_t i = 0; i < loop.list->length && visitor->size > 0;) {
+            const nw_mpi_loop_t item = take_item(loop.list, &i);
+            if (loop.list->kind == NW_MPI_LOOPS)
+                visit_loop(visitor, item, place_at(places, round));
+            else
+                visit_block(visitor, place_at(places, round) + (uintptr_t)item.offset, item.size);
+        }
 }
 
 void nw_mpi_visit(nw_mpi_buffer_t buffer, size_t size, nw_mpi_visit_fn *visit, void *context)

@@ -19,23 +19,36 @@ static nw_result_t copy_ranges(const nw_osc_transfer_t *transfer, const nw_win_r
                         : nw_get_ranges(win, rank, ranges, count, transfer->out + done);
 }
 
-/* For two buffers with the same long blocks at a stride. Returns false if they are not that.
- * Flattened, since a buffer that is passed by value stalls on the stores that have built it. */
+static inline void move_blocks(const nw_layout_t *to, const nw_layout_t *from, size_t size)
+{
+    const ptrdiff_t to_stride = to->stride;
+    const ptrdiff_t from_stride = from->stride;
+    uintptr_t target = (uintptr_t)to->base;
+    uintptr_t source = (uintptr_t)from->base;
+#pragma GCC unroll 4
+    for (size_t left = from->size; left > 0; left -= size) {
+        memmove(nw_mpi_at(target, 0), nw_mpi_at(source, 0), size);
+        target += (uintptr_t)to_stride;
+        source += (uintptr_t)from_stride;
+    }
+}
+
+/* For two buffers with the same blocks at a stride, which are long or words. Returns false if they
+ * are not that. Flattened, since a buffer that is passed by value stalls on the stores that have
+ * built it. */
 __attribute__((flatten)) static bool copy_block_by_block(const nw_ompi_buffer_t *target,
                                                          const nw_ompi_buffer_t *source)
 {
     nw_mpi_walker_t unused;
     const nw_layout_t to = nw_mpi_layout(nw_ompi_compiled(*target), &unused);
-    nw_layout_t from = nw_mpi_layout(nw_ompi_compiled(*source), &unused);
+    const nw_layout_t from = nw_mpi_layout(nw_ompi_compiled(*source), &unused);
     if (to.kind != NW_LAYOUT_STRIDED || from.kind != NW_LAYOUT_STRIDED || to.block != from.block ||
-        to.block < LONG_BLOCK)
+        (to.block < LONG_BLOCK && to.block != sizeof(double)))
         return false;
-    char *next = to.base;
-    for (const char *block = from.base; from.size > 0; from.size -= from.block) {
-        memmove(next, block, from.block);
-        next = nw_mpi_at((uintptr_t)next, to.stride);
-        block = nw_mpi_at((uintptr_t)block, from.stride);
-    }
+    if (to.block == sizeof(double))
+        move_blocks(&to, &from, sizeof(double));
+    else
+        move_blocks(&to, &from, to.block);
     return true;
 }
 

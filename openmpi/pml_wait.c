@@ -198,6 +198,40 @@ static int wait_some(size_t count, ompi_request_t **requests, int *done, int *in
     return stock.req_wait_some(count, requests, done, indices, statuses);
 }
 
+static bool is_request_ready(void *request)
+{
+    return is_ready(request);
+}
+
+/* Open MPI's own poll would go on to look for more, at the cost of a cache miss. */
+static bool stays_pending(ompi_request_t *request)
+{
+    if (!is_ours(request) || is_ready(request))
+        return false;
+    nw_progress_towards(is_request_ready, request);
+    return !is_ready(request);
+}
+
+static int test_one(ompi_request_t **handle, int *is_done, ompi_status_public_t *status)
+{
+    *is_done = !stays_pending(*handle);
+    if (!*is_done)
+        return MPI_SUCCESS;
+    return is_unwatched(*handle) ? wait_one(handle, status)
+                                 : stock.req_test(handle, is_done, status);
+}
+
+static int test_all(size_t count, ompi_request_t **requests, int *are_done,
+                    ompi_status_public_t *statuses)
+{
+    *are_done = false;
+    for (size_t i = 0; i < count; i++)
+        if (stays_pending(requests[i]))
+            return MPI_SUCCESS;
+    nw_pml_watch_requests();
+    return stock.req_test_all(count, requests, are_done, statuses);
+}
+
 static bool awaits_requests(nw_condition_fn *condition, void *context, const void **awaited)
 {
     if (condition == has_outcome)
@@ -218,6 +252,8 @@ void nw_pml_take_over_waiting(void)
     ompi_request_functions.req_wait_all = wait_all;
     ompi_request_functions.req_wait_any = wait_any;
     ompi_request_functions.req_wait_some = wait_some;
+    ompi_request_functions.req_test = test_one;
+    ompi_request_functions.req_test_all = test_all;
     opal_progress_register(progress);
     nw_set_idle_hook(run_other_components, NULL);
     nw_ompi_view.awaits_requests = awaits_requests;
