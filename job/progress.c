@@ -187,6 +187,16 @@ bool nw_progress_step(uint32_t spins)
     return has_moved;
 }
 
+/* With the lock, which it lets go of. */
+NW_INLINE bool step_in_passing(bool drains)
+{
+    nw_engine.is_in_passing = true;
+    const bool has_moved =
+        drains ? nw_progress_drain() : poll_once(nw_engine.networks.count > 0, 0);
+    nw_engine.is_in_passing = false;
+    return finish_step(has_moved);
+}
+
 /* Says whether anything has moved. One poll often settles the condition, and to look for more would
  * cost a cache miss. */
 NW_INLINE bool progress(nw_condition_fn *condition, void *context)
@@ -198,12 +208,12 @@ NW_INLINE bool progress(nw_condition_fn *condition, void *context)
     if (is_in_hook)
         return nw_progress_step(0);
     nw_networks_must_look();
-    if (try_to_begin_step() && finish_step(poll_once(nw_engine.networks.count > 0, 0))) {
+    if (try_to_begin_step() && step_in_passing(false)) {
         nw_backoff_poll_succeeded();
         if (condition && condition(context))
             return true;
         if (try_to_begin_step())
-            finish_step(nw_progress_drain());
+            step_in_passing(true);
         call_idle_hook();
         return true;
     }

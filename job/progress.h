@@ -35,6 +35,12 @@ bool nw_progress_drain(void);
 /* While a frame is being delivered: what the program is doing. */
 nw_activity_t nw_progress_activity(void);
 
+/* Likewise: whether it has work of its own, as far as the engine can tell. */
+static inline bool nw_progress_is_borrowing_time(void)
+{
+    return nw_engine.is_in_passing || nw_engine.progress_thread.is_standing_in;
+}
+
 /* Needs no lock. Changes while the program is making progress itself. */
 NW_INLINE uint32_t nw_progress_count_steps(void)
 {

@@ -13,6 +13,7 @@ typedef struct nw_rma {
     nw_list_t heaps;
     nw_spare_t spare;
     uint32_t last_region_id;
+    unsigned offering;             /* threads */
     uint64_t call_time;            /* of cross-memory attach; 0 until it has been measured */
     char fetched[NW_UPDATE_PIECE]; /* the result of the command that is being served */
 } nw_rma_t;

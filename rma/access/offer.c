@@ -37,7 +37,6 @@ typedef struct series {
     char *result;
     size_t done;
     uint64_t first;
-    uint64_t patience; /* of those under way */
     piece_t pieces[NW_MOST_OPEN_OFFERS];
 } series_t;
 
@@ -193,7 +192,6 @@ static bool send_offer(series_t *series)
     }
     target->offers.made = number;
     series->pieces[number % NW_MOST_OPEN_OFFERS] = piece;
-    series->patience += piece.patience;
     nw_access_advance(&series->rest, offer.size);
     series->within += offer.size;
     if (count > 1 || series->within == series->range->size) {
@@ -211,7 +209,6 @@ static void finish_first(series_t *series)
     if (series->rest.update.action != NW_ACTION_KEEP)
         series->target->peer->bytes_sent += piece->size;
     series->done += piece->size;
-    series->patience -= piece->patience;
     free_room(&series->target->offers, series->first++);
 }
 
@@ -276,15 +273,23 @@ static size_t piece_size_for(const nw_win_range_t *range, size_t unit)
     return size - size % unit;
 }
 
+/* The time that an access has saved so far may be spent on an interrupt at the target. */
+static uint64_t patience_for_first(const series_t *series)
+{
+    return series->pieces[series->first % NW_MOST_OPEN_OFFERS].patience +
+           nw_min_size(series->done / BYTES_IN_A_NANOSECOND / 2, longest_patience);
+}
+
 static void run(series_t *series)
 {
     nw_offers_t *offers = &series->target->offers;
     offers->is_open = true;
+    nw_engine.rma->offering++;
     for (;;) {
         while (send_offer(series))
             continue;
         if (series->first > offers->made ||
-            !is_done_in_time(series, series->first, series->patience))
+            !is_done_in_time(series, series->first, patience_for_first(series)))
             break;
         finish_first(series);
     }
@@ -293,6 +298,7 @@ static void run(series_t *series)
     offers->pause = offers->last_pause;
     if (series->first <= offers->made)
         withdraw(series);
+    nw_engine.rma->offering--;
     offers->is_open = false;
 }
 

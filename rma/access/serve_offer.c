@@ -5,6 +5,7 @@
 #include "rma/access/offer.h"
 #include "rma/access/serve.h"
 #include "rma/access/update.h"
+#include "rma/state.h"
 #include "rma/sync/signal.h"
 
 /* NULL if it lies outside this rank's part. The origin has not checked each range of a list. */
@@ -69,6 +70,17 @@ static bool carry_out(const nw_region_t *region, const nw_member_t *origin, cons
     return true;
 }
 
+/* Two copies of a long range beat the kernel's one only if this rank has nothing else to do. */
+static bool is_worth_taking(const nw_offer_t *offer)
+{
+    enum {
+        SHORTEST_LONG = 8 << 10
+    };
+    return (offer->flags & (NW_OFFER_IS_COPY | NW_OFFER_IS_LIST)) != NW_OFFER_IS_COPY ||
+           offer->size < SHORTEST_LONG ||
+           (!nw_progress_is_borrowing_time() && nw_engine.rma->offering == 0);
+}
+
 nw_delivery_t nw_serve_offer(const nw_frame_t *frame)
 {
     nw_region_t *region = nw_serve_find_region(nw_header_serial(frame->header));
@@ -83,7 +95,7 @@ nw_delivery_t nw_serve_offer(const nw_frame_t *frame)
     memcpy(&offer, frame->payload, sizeof offer);
     nw_update_lock_t *lock = offer.flags & NW_OFFER_IS_COPY ? NULL : &region->control->update_lock;
     const uint32_t holder = nw_update_holder(region->rank, false);
-    if ((uint32_t)number != offered ||
+    if ((uint32_t)number != offered || !is_worth_taking(&offer) ||
         (lock && !nw_update_try_lock(lock, holder, &region->update_locks)))
         return NW_DELIVERY_TAKEN;
     const bool is_done = carry_out(region, origin, &offer, number);
