@@ -199,7 +199,7 @@ RANK_BODY(get_from_a_rank_that_stops_halfway)
     pid_t pid = getpid();
     if (nw_engine.rank == 1) {
         counters[99] = 7;
-        signal(SIGSEGV, stop_inside_the_copy);
+        sigaction(SIGSEGV, &(struct sigaction){.sa_handler = stop_inside_the_copy}, NULL);
         REQUIRE(mprotect(nw_area_of(nw_peer_at(0)), NW_AREA_SIZE, PROT_READ) == 0);
     }
     REQUIRE_OK(nw_bcast(nw_world(), 1, &pid, sizeof pid));

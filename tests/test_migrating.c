@@ -10,10 +10,12 @@ enum {
 };
 
 static nw_sm_buffers_t ranks[RANKS];
-static nw_sm_part_t parts[RANKS];
+static nw_sm_part_t *parts;
 
 static void set_up(void)
 {
+    static alignas(nw_sm_part_t) char segment[RANKS * sizeof *parts];
+    parts = (void *)segment;
     for (size_t i = 0; i < RANKS; i++)
         nw_sm_buffers_init(&ranks[i], parts, sizeof *parts, i);
 }

@@ -5,7 +5,7 @@
 
 #include <sched.h>
 
-static nw_sm_part_t parts[2];
+static alignas(nw_sm_part_t) char parts[2][sizeof(nw_sm_part_t)];
 static nw_sm_buffers_t home;
 static nw_sm_buffers_t away;
 static nw_sm_buffer_t buffer;
