@@ -36,7 +36,8 @@ NW_INLINE bool nw_backoff_is_crowded(void)
     return atomic_load_explicit(&nw_backoff_spin_limit, memory_order_relaxed) == 0;
 }
 
-/* A node with more ranks than CPUs, and this rank's index there. Zero for any other node. */
+/* On a node with more ranks than CPUs, those that are bound like this one, and its index among
+ * them. Zero on any other node. */
 typedef struct nw_crowd {
     size_t ranks;
     size_t index;

@@ -112,7 +112,7 @@ nw_result_t nw_collective_start(nw_comm_t *comm, const nw_collective_t *call,
     if (call->series != 0 &&
         call->series / TAGS_OF_A_SERIES != FIRST_PERSISTENT_TAG / TAGS_OF_A_SERIES)
         return NW_FAIL(NW_ERR_ARGUMENT, "the series was not set by nw_collective_prepare");
-    count_call(comm);
+    comm->collectives++; /* a poll here could let the host start a call ahead of this one */
     const int tag = call->series != 0
                         ? call->series
                         : take_tag(&group->nonblocking_calls[call->kind],

@@ -155,10 +155,15 @@ NW_INLINE nw_envelope_t wanted_from(const nw_operation_t *operation, int rank)
                            comm->key | NW_COLLECTIVE_CONTEXT};
 }
 
-/* A small message that has come already needs no request. Only this operation has its tag. */
+/* A small message that has come already needs no request. Only this operation has its tag. A few
+ * calls go without, so that a loop of nonblocking ones polls in its waits. */
 NW_INLINE bool take_next(nw_operation_t *operation, int rank, void *to, size_t size)
 {
-    if (operation->receives.first || nw_unexpected_find(wanted_from(operation, rank)) ||
+    enum {
+        CALLS_BETWEEN_WAITS = 64
+    };
+    if (operation->receives.first || comm_of(operation)->collectives % CALLS_BETWEEN_WAITS == 0 ||
+        nw_unexpected_find(wanted_from(operation, rank)) ||
         !nw_take_small(comm_of(operation)->peers[rank], envelope_to(operation, rank), to, size))
         return false;
     operation->schedule.stage.received = size;

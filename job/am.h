@@ -31,7 +31,7 @@ typedef enum nw_am_kind {
     NW_AM_COMPARE, /* a context; a blocking collective's signature (coll/watchdog.h) */
 
     NW_AM_RMA,   /* nothing; the next bytes of the stream of one-sided commands */
-    NW_AM_OFFER, /* a region, a number and the origin; nw_offer_t (rma/access/offer.h) */
+    NW_AM_OFFER, /* a region and the origin; nw_offer_t (rma/access/offer.h) */
 } nw_am_kind_t;
 
 struct nw_route;

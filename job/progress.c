@@ -210,7 +210,7 @@ NW_INLINE bool progress(nw_condition_fn *condition, void *context)
     nw_networks_must_look();
     if (try_to_begin_step() && step_in_passing(false)) {
         nw_backoff_poll_succeeded();
-        if (condition && condition(context))
+        if (condition && nw_progress_count_steps() % STEPS_BETWEEN_HOOKS != 0 && condition(context))
             return true;
         if (try_to_begin_step())
             step_in_passing(true);

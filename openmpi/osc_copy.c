@@ -19,6 +19,14 @@ static nw_result_t copy_ranges(const nw_osc_transfer_t *transfer, const nw_win_r
                         : nw_get_ranges(win, rank, ranges, count, transfer->out + done);
 }
 
+static bool do_spans_overlap(const nw_ompi_buffer_t *a, const nw_ompi_buffer_t *b)
+{
+    const nw_osc_span_t spans[] = {nw_osc_span(*a), nw_osc_span(*b)};
+    const uintptr_t distance =
+        (b->address + (uintptr_t)spans[1].low) - (a->address + (uintptr_t)spans[0].low);
+    return distance < spans[0].size || -distance < spans[1].size;
+}
+
 static inline void move_blocks(const nw_layout_t *to, const nw_layout_t *from, size_t size)
 {
     const ptrdiff_t to_stride = to->stride;
@@ -33,9 +41,9 @@ static inline void move_blocks(const nw_layout_t *to, const nw_layout_t *from, s
     }
 }
 
-/* For two buffers with the same blocks at a stride, which are long or words. Returns false if they
- * are not that. Flattened, since a buffer that is passed by value stalls on the stores that have
- * built it. */
+/* For two buffers with the same blocks at a stride, which are long, or else words that lie apart.
+ * Returns false if they are not that. Flattened, since a buffer that is passed by value stalls on
+ * the stores that have built it. */
 __attribute__((flatten)) static bool copy_block_by_block(const nw_ompi_buffer_t *target,
                                                          const nw_ompi_buffer_t *source)
 {
@@ -43,7 +51,7 @@ __attribute__((flatten)) static bool copy_block_by_block(const nw_ompi_buffer_t 
     const nw_layout_t to = nw_mpi_layout(nw_ompi_compiled(*target), &unused);
     const nw_layout_t from = nw_mpi_layout(nw_ompi_compiled(*source), &unused);
     if (to.kind != NW_LAYOUT_STRIDED || from.kind != NW_LAYOUT_STRIDED || to.block != from.block ||
-        (to.block < LONG_BLOCK && to.block != sizeof(double)))
+        (to.block < LONG_BLOCK && (to.block != sizeof(double) || do_spans_overlap(target, source))))
         return false;
     if (to.block == sizeof(double))
         move_blocks(&to, &from, sizeof(double));

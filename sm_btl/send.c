@@ -325,6 +325,8 @@ void nw_sm_await_room(nw_btl_endpoint_t *endpoint)
 bool nw_sm_is_drained(nw_btl_endpoint_t *endpoint)
 {
     const nw_sm_endpoint_t *to = nw_sm_endpoint_of(endpoint);
+    if (nw_sm_is_self(to) && to->ring)
+        nw_spsc_free_slots(nw_sm_ring_queue(to->ring));
     return atomic_load_explicit(to->quota.released, memory_order_relaxed) == to->quota.allocated &&
            (!to->ring || nw_spsc_is_drained(nw_sm_ring_queue(to->ring)));
 }

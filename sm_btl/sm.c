@@ -221,12 +221,6 @@ bool nw_sm_is_crowded(nw_btl_t *btl)
 }
 
 /* Each rank has its staging area, and as much again of its own data. */
-nw_crowd_t nw_sm_crowd(nw_btl_t *btl)
-{
-    const nw_sm_t *sm = nw_sm_of(btl);
-    return sm->is_crowded ? (nw_crowd_t){sm->size, sm->index} : (nw_crowd_t){0};
-}
-
 bool nw_sm_crowd_fits_cache(nw_btl_t *btl)
 {
     const nw_sm_t *sm = nw_sm_of(btl);
@@ -247,6 +241,19 @@ nw_backing_t nw_sm_backing(nw_btl_t *btl)
 {
     const nw_segment_t *segment = nw_sm_of(btl)->segment;
     return segment ? nw_segment_backing(segment) : NW_BACKING_COUNT;
+}
+
+nw_crowd_t nw_sm_crowd(nw_btl_t *btl)
+{
+    const nw_sm_t *sm = nw_sm_of(btl);
+    const nw_affinity_t *own = &sm->binding.affinity;
+    nw_crowd_t crowd = {0};
+    for (size_t i = 0; sm->is_crowded && i < sm->size; i++) {
+        if (i == sm->index)
+            crowd.index = crowd.ranks;
+        crowd.ranks += CPU_EQUAL_S(sizeof *own, own->sets, part_of(sm, i)->binding.affinity.sets);
+    }
+    return crowd;
 }
 
 uint64_t nw_sm_id(nw_btl_t *btl)

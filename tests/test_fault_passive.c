@@ -144,11 +144,11 @@ static int64_t count_until_both_have_happened(nw_win_t *win)
         nw_offers_t *offers = &win->region->members[1].offers;
         for (int is_long = 0; is_long < 2; is_long++) {
             (is_long ? count_all_up : count_up)(win, count);
-            taken += offers->last_pause == 0 && !offers->has_withdrawn;
+            taken += offers->pause.last == 0 && !offers->has_withdrawn;
             withdrawn += offers->has_withdrawn;
             while (!nw_sm_is_drained(nw_peer_at(1)->endpoint))
                 nw_progress();
-            offers->pause = offers->last_pause = 0;
+            offers->pause = (nw_offer_pause_t){0};
         }
         count++;
     }
@@ -204,7 +204,7 @@ RANK_BODY(get_from_a_rank_that_stops_halfway)
     }
     REQUIRE_OK(nw_bcast(nw_world(), 1, &pid, sizeof pid));
     for (nw_offers_t *offers = &win->region->members[1].offers;
-         nw_engine.rank == 0 && offers->unfinished == 0; offers->pause = 0) {
+         nw_engine.rank == 0 && offers->unfinished == 0; offers->pause.left = 0) {
         counters[99] = 0;
         REQUIRE_OK(nw_get(win, 1, 0, counters, 100 * sizeof *counters));
         REQUIRE_OK(nw_win_flush(win, 1));

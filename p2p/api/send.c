@@ -2,26 +2,6 @@
 #include "base/error.h"
 #include "p2p/post.h"
 
-/* Such messages need no poll, but a program may wait for other work in a loop of them. */
-NW_OUT_OF_LINE static void count_message_to_self(void)
-{
-    enum {
-        MESSAGES_BETWEEN_POLLS = 32
-    };
-    _Atomic(unsigned) *const sent = &nw_p2p()->messages_to_self;
-    const unsigned count = atomic_load_explicit(sent, memory_order_relaxed) + 1;
-    atomic_store_explicit(sent, count, memory_order_relaxed);
-    if (count % MESSAGES_BETWEEN_POLLS == 0)
-        nw_progress();
-}
-
-NW_INLINE void unlock_after_send(const nw_comm_t *comm, int dest)
-{
-    nw_engine_unlock();
-    if (NW_UNLIKELY(dest == comm->rank))
-        count_message_to_self();
-}
-
 NW_INLINE bool try_small(const nw_comm_t *comm, int dest, int tag, const void *data, size_t size)
 {
     if (NW_UNLIKELY(size > NW_BTL_SMALL_MAX || !nw_comm_has_rank(comm, dest) || tag == NW_ANY_TAG ||
@@ -30,10 +10,7 @@ NW_INLINE bool try_small(const nw_comm_t *comm, int dest, int tag, const void *d
     const nw_envelope_t envelope = nw_envelope_to(comm, dest, comm->rank, tag);
     nw_engine_lock();
     const bool is_sent = nw_post_small(comm->peers[dest], envelope, data, size);
-    if (NW_LIKELY(is_sent))
-        unlock_after_send(comm, dest);
-    else
-        nw_engine_unlock();
+    nw_engine_unlock();
     return is_sent;
 }
 
@@ -65,7 +42,7 @@ NW_OUT_OF_LINE static nw_result_t send_and_wait(const nw_comm_t *comm, int dest,
     nw_request_t request;
     nw_engine_lock();
     start(&request, comm, dest, tag, &layout, flags);
-    unlock_after_send(comm, dest);
+    nw_engine_unlock();
     nw_progress_wait(nw_request_is_complete, &request);
     return nw_request_report(&request, NULL);
 }
@@ -99,7 +76,7 @@ nw_result_t nw_isend_layout(nw_comm_t *comm, int dest, int tag, const nw_layout_
             nw_request_give_back(started);
         *request = is_done ? NULL : started;
     }
-    unlock_after_send(comm, dest);
+    nw_engine_unlock();
     return started ? NW_OK : NW_ERR_NO_MEMORY;
 }
 

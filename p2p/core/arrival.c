@@ -7,23 +7,29 @@
 #include <stdlib.h>
 
 /* Senders that run ahead leave more records at once than malloc keeps at hand, and it gives large
- * ones back to the kernel, at a fault for each page. So records are kept, in a class for each
+ * ones back to the kernel, at a fault for each page. So records are kept, in four classes for each
  * doubling of their room. */
 enum {
     LEAST_ROOM = 64,
+    QUARTERS = 4,
     MOST_SPARE_BYTES = 4 << 20,
 };
 
-_Static_assert(LEAST_ROOM << (NW_MESSAGE_CLASSES - 1) == NW_EAGER_MAX, "each has a class");
+_Static_assert(LEAST_ROOM << NW_MESSAGE_CLASSES / QUARTERS == NW_EAGER_MAX, "each has a class");
 
 static unsigned class_of(size_t room)
 {
-    return room <= LEAST_ROOM ? 0 : 64 - (unsigned)__builtin_clzll((room - 1) / LEAST_ROOM);
+    if (room <= LEAST_ROOM)
+        return 0;
+    const unsigned doublings = 63 - (unsigned)__builtin_clzll((room - 1) / LEAST_ROOM);
+    const size_t quarter = (size_t)LEAST_ROOM / QUARTERS << doublings;
+    return QUARTERS * doublings + (unsigned)((room - 1) / quarter) - (QUARTERS - 1);
 }
 
 static size_t record_size(unsigned class)
 {
-    return sizeof(nw_message_t) + ((size_t)LEAST_ROOM << class);
+    const size_t quarter = (size_t)LEAST_ROOM / QUARTERS << class / QUARTERS;
+    return sizeof(nw_message_t) + (QUARTERS + class % QUARTERS) * quarter;
 }
 
 static nw_message_t *take_spare(unsigned class)
@@ -85,11 +91,6 @@ nw_message_t *nw_message_new(nw_peer_t *peer, nw_envelope_t envelope, size_t siz
     nw_list_init(&message->link);
     nw_list_init(&message->reply_link);
     return message;
-}
-
-size_t nw_message_record_size(const nw_message_t *message)
-{
-    return record_size(message->class);
 }
 
 void nw_message_match(nw_message_t *message, nw_request_t *request)

@@ -8,8 +8,6 @@
 nw_message_t *nw_message_new(nw_peer_t *peer, nw_envelope_t envelope, size_t size, size_t room);
 
 /* Notes that a receive has matched a message. Neither is in any list. */
-size_t nw_message_record_size(const nw_message_t *message);
-
 void nw_message_match(nw_message_t *message, nw_request_t *request);
 
 /* Sends the FIN, if the sender is waiting for one, and frees the message. */

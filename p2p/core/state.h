@@ -53,7 +53,7 @@ typedef struct nw_area {
 } nw_area_t;
 
 enum {
-    NW_MESSAGE_CLASSES = 15 /* from 64 B to the longest eager message */
+    NW_MESSAGE_CLASSES = 57 /* from 64 B to the longest eager message */
 };
 
 typedef struct nw_p2p {
@@ -61,7 +61,7 @@ typedef struct nw_p2p {
     struct nw_request_batch *request_batches;
     nw_list_t *spare_messages[NW_MESSAGE_CLASSES];
     size_t spare_message_bytes;
-    _Atomic(unsigned) messages_to_self; /* only a hint, so it needs no lock */
+    unsigned messages_to_self;
     int death_count;
     _Atomic(int) backlogged_peers; /* those with sends that are waiting for room */
     nw_flow_t flow;

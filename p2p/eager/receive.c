@@ -59,7 +59,7 @@ NW_OUT_OF_LINE static bool begin_message(nw_peer_t *peer, nw_btl_header_t header
         nw_message_match(message, request);
         nw_eager_accept(message, request);
     } else if (is_kept) {
-        nw_unexpected_keep(message, nw_message_record_size(message));
+        nw_unexpected_keep(message, sizeof *message + size);
     } else {
         nw_message_finish(message);
     }

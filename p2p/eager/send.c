@@ -12,11 +12,21 @@ static bool may_overlap_receive(nw_peer_t *peer, const nw_frame_t *frame)
                        nw_overlap(receive->data.layout.base, frame->payload, frame->size));
 }
 
+/* A program may wait for other work in a loop of such messages, so some must make it poll. A send
+ * may be tried twice. */
+static bool is_poll_due(void)
+{
+    enum {
+        TRIES_BETWEEN_POLLS = 64
+    };
+    return ++nw_p2p()->messages_to_self % TRIES_BETWEEN_POLLS < 2;
+}
+
 bool nw_eager_deliver_to_self(nw_peer_t *self, nw_btl_header_t header, const void *data,
                               size_t size)
 {
     const nw_frame_t frame = {header, data, size, .peer = self->number};
-    if (!nw_sm_is_drained(self->endpoint) || may_overlap_receive(self, &frame) ||
+    if (is_poll_due() || !nw_sm_is_drained(self->endpoint) || may_overlap_receive(self, &frame) ||
         nw_eager_on_first(&frame) == NW_DELIVERY_REFUSED)
         return false;
     nw_engine_wake();

@@ -11,7 +11,8 @@
 bool nw_eager_send_first(nw_request_t *request);
 bool nw_eager_send_rest(nw_request_t *request, bool *has_moved);
 
-/* A message to this rank needs no transport. Returns false if it would overtake one that is there.
+/* A message to this rank needs no transport. Returns false now and then, and if it would overtake
+ * one that is there.
  */
 bool nw_eager_deliver_to_self(nw_peer_t *self, nw_btl_header_t header, const void *data,
                               size_t size);

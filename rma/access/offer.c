@@ -87,11 +87,12 @@ static bool may_gain(const nw_member_t *target, nw_win_range_t range)
 }
 
 /* Withdrawn offers must not pile up in front of a target that computes. */
-static bool is_due(const nw_region_t *region, nw_member_t *target, size_t calls)
+static bool is_due(const nw_region_t *region, nw_member_t *target, nw_offer_pause_t *pause,
+                   size_t calls)
 {
     nw_offers_t *offers = &target->offers;
-    if (offers->pause >= calls) {
-        offers->pause -= calls;
+    if (pause->left >= calls) {
+        pause->left -= calls;
         return false;
     }
     settle(region, target);
@@ -183,8 +184,8 @@ static bool send_offer(series_t *series)
     const piece_t piece = {
         offer.size, stage(series, &offer, &target->offers.rooms[number % NW_MOST_OPEN_OFFERS]),
         patience_for(series, count, offer.size)};
-    const nw_btl_header_t header = nw_header_of_value(
-        NW_AM_OFFER, target->region_id, number << 32 | (uint32_t)series->region->rank);
+    const nw_btl_header_t header =
+        nw_header_of_value(NW_AM_OFFER, target->region_id, (uint64_t)series->region->rank);
     if (!piece.result || target->peer->state != NW_PEER_ALIVE ||
         !nw_peer_send_short(target->peer, header, &offer, sizeof offer)) {
         free_room(&target->offers, number);
@@ -248,8 +249,10 @@ static void withdraw(series_t *series)
     nw_member_t *target = series->target;
     nw_offers_t *offers = &target->offers;
     /* Only the count matters: frames and signals order the work. */
-    const uint64_t claimed = atomic_exchange_explicit(
-        &signals_at(series->region, target)->decided_offer, offers->made, memory_order_relaxed);
+    const uint32_t decided =
+        atomic_exchange_explicit(&signals_at(series->region, target)->decided_offer,
+                                 (uint32_t)offers->made, memory_order_relaxed);
+    const uint64_t claimed = offers->made - ((uint32_t)offers->made - decided);
     offers->has_withdrawn = claimed < offers->made;
     if (claimed >= series->first && !is_done_in_time(series, claimed, longest_patience)) {
         if (series->rest.is_copy && series->result) {
@@ -280,7 +283,7 @@ static uint64_t patience_for_first(const series_t *series)
            nw_min_size(series->done / BYTES_IN_A_NANOSECOND / 2, longest_patience);
 }
 
-static void run(series_t *series)
+static void run(series_t *series, nw_offer_pause_t *pause)
 {
     nw_offers_t *offers = &series->target->offers;
     offers->is_open = true;
@@ -293,9 +296,8 @@ static void run(series_t *series)
             break;
         finish_first(series);
     }
-    offers->last_pause =
-        series->done > 0 ? 0 : nw_min_size(2 * offers->last_pause + 1, LONGEST_PAUSE);
-    offers->pause = offers->last_pause;
+    pause->last = series->done > 0 ? 0 : nw_min_size(2 * pause->last + 1, LONGEST_PAUSE);
+    pause->left = pause->last;
     if (series->first <= offers->made)
         withdraw(series);
     nw_engine.rma->offering--;
@@ -305,10 +307,13 @@ static void run(series_t *series)
 size_t nw_offer_access(const nw_region_t *region, nw_member_t *target, const nw_win_range_t *ranges,
                        size_t count, const nw_access_t *access)
 {
+    nw_offer_pause_t *const pause = access->is_copy && ranges->size >= NW_LONG_OFFERED_COPY
+                                        ? &target->offers.pause_of_long_copies
+                                        : &target->offers.pause;
     size_t done = 0;
     nw_engine_lock();
     if (may_gain(target, *ranges) &&
-        is_due(region, target, count + ranges->size / SMALLEST_PIECE)) {
+        is_due(region, target, pause, count + ranges->size / SMALLEST_PIECE)) {
         series_t series = {.region = region,
                            .target = target,
                            .rest = *access,
@@ -317,7 +322,7 @@ size_t nw_offer_access(const nw_region_t *region, nw_member_t *target, const nw_
                            .piece_size = piece_size_for(ranges, access->update.unit),
                            .result = access->result,
                            .first = target->offers.made + 1};
-        run(&series);
+        run(&series, pause);
         done = series.done;
     }
     nw_engine_unlock();

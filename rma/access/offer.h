@@ -7,8 +7,9 @@
  * A pair numbers its offers, and one word in the target's control block counts those that are
  * decided. The target claims an offer by raising the count by one to its number, so it takes them
  * in order. The origin withdraws all by storing its last number, and learns how many were claimed.
- * The target claims only what it can carry out at once, reads the area only then, and signals when
- * it is done. One that stalls in between holds up the origin, unless it was only reading. */
+ * The target ignores what it cannot carry out at once, or is too busy for. It writes to the area
+ * only after a claim, and signals when it is done. One that stalls in between holds up the origin,
+ * unless that is only reading. */
 #ifndef NW_RMA_ACCESS_OFFER_H
 #define NW_RMA_ACCESS_OFFER_H
 
@@ -17,6 +18,8 @@
 
 enum {
     NW_MOST_OFFERED_RANGES = 256,
+    /* From this size, a put or get of one range gains only if its target has nothing else to do. */
+    NW_LONG_OFFERED_COPY = 8 << 10,
 
     NW_OFFER_IS_COPY = 1 << 0,
     NW_OFFER_FETCHES = 1 << 1,

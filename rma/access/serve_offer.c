@@ -35,7 +35,7 @@ static void copy_blocks(nw_peer_t *origin, const struct iovec *blocks, size_t co
 /* Does all of it, or nothing. Until the claim, the origin may be using the room for something else:
  * a list is then read in vain, but never trusted. */
 static bool carry_out(const nw_region_t *region, const nw_member_t *origin, const nw_offer_t *offer,
-                      uint64_t number)
+                      uint32_t number)
 {
     char *const room = nw_area_of(origin->peer) + (size_t)offer->room * NW_AREA_UNIT;
     const bool is_list = offer->flags & NW_OFFER_IS_LIST;
@@ -49,7 +49,7 @@ static bool carry_out(const nw_region_t *region, const nw_member_t *origin, cons
         if (!blocks[i].iov_base)
             return false;
     }
-    uint64_t last = number - 1;
+    uint32_t last = number - 1;
     /* Only who wins matters: the frame and the signal order the work. */
     if (!atomic_compare_exchange_strong_explicit(
             &region->control->pairs[origin->rank].decided_offer, &last, number,
@@ -70,14 +70,10 @@ static bool carry_out(const nw_region_t *region, const nw_member_t *origin, cons
     return true;
 }
 
-/* Two copies of a long range beat the kernel's one only if this rank has nothing else to do. */
 static bool is_worth_taking(const nw_offer_t *offer)
 {
-    enum {
-        SHORTEST_LONG = 8 << 10
-    };
     return (offer->flags & (NW_OFFER_IS_COPY | NW_OFFER_IS_LIST)) != NW_OFFER_IS_COPY ||
-           offer->size < SHORTEST_LONG ||
+           offer->size < NW_LONG_OFFERED_COPY ||
            (!nw_progress_is_borrowing_time() && nw_engine.rma->offering == 0);
 }
 
@@ -86,19 +82,20 @@ nw_delivery_t nw_serve_offer(const nw_frame_t *frame)
     nw_region_t *region = nw_serve_find_region(nw_header_serial(frame->header));
     if (!region || region->is_zombie)
         return NW_DELIVERY_TAKEN;
-    nw_member_t *origin = &region->members[(uint32_t)nw_header_value(frame->header)];
+    nw_member_t *origin = &region->members[nw_header_value(frame->header)];
     nw_pair_signals_t *signals = &region->control->pairs[origin->rank];
-    const uint64_t number = atomic_load_explicit(&signals->decided_offer, memory_order_relaxed) + 1;
-    const uint32_t offered = (uint32_t)(nw_header_value(frame->header) >> 32);
-    atomic_store_explicit(&signals->seen_offer, offered, memory_order_relaxed);
+    const uint64_t number = ++origin->served.offers;
+    atomic_store_explicit(&signals->seen_offer, (uint32_t)number, memory_order_relaxed);
     nw_offer_t offer;
     memcpy(&offer, frame->payload, sizeof offer);
     nw_update_lock_t *lock = offer.flags & NW_OFFER_IS_COPY ? NULL : &region->control->update_lock;
     const uint32_t holder = nw_update_holder(region->rank, false);
-    if ((uint32_t)number != offered || !is_worth_taking(&offer) ||
+    if (atomic_load_explicit(&signals->decided_offer, memory_order_relaxed) !=
+            (uint32_t)(number - 1) ||
+        !is_worth_taking(&offer) ||
         (lock && !nw_update_try_lock(lock, holder, &region->update_locks)))
         return NW_DELIVERY_TAKEN;
-    const bool is_done = carry_out(region, origin, &offer, number);
+    const bool is_done = carry_out(region, origin, &offer, (uint32_t)number);
     if (lock)
         nw_update_unlock(lock, holder);
     if (is_done)

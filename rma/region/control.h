@@ -8,7 +8,7 @@
 
 enum {
     /* Names the layout below, which is a wire format. */
-    NW_CONTROL_VERSION = 0x524d0009,
+    NW_CONTROL_VERSION = 0x524d000a,
     NW_BARRIER_ROUNDS = 31,
 };
 
@@ -27,13 +27,14 @@ typedef struct nw_pair_signals {
     nw_signal_t grants; /* of that member's lock, when it was asked for by command */
     nw_signal_t claims; /* 1 from before it asks for the owner's lock until after it is done */
     nw_signal_t leaves; /* 1 once it has begun to free the region */
-    /* See access/offer.h. The first two are about that member's offers, and the owner writes them.
-     */
-    _Atomic(uint32_t) seen_offer;
-    _Atomic(uint64_t) decided_offer;
-    alignas(2 * sizeof(uint64_t)) nw_signal_t done_offer;
+    /* See access/offer.h. The first two count that member's offers, modulo 2^32. */
+    _Atomic(uint32_t) seen_offer;    /* by the owner */
+    _Atomic(uint32_t) decided_offer; /* by either */
+    nw_signal_t done_offer;
     char fetched[sizeof(uint64_t)];
 } nw_pair_signals_t;
+
+_Static_assert(sizeof(nw_pair_signals_t) == NW_CACHE_LINE, "each member has a line of its own");
 
 typedef struct nw_control {
     nw_update_lock_t update_lock;

@@ -35,12 +35,17 @@ enum {
     NW_MOST_OPEN_OFFERS = 4
 };
 
+typedef struct nw_offer_pause {
+    size_t left; /* system calls to make before the next offer */
+    size_t last;
+} nw_offer_pause_t;
+
 /* This rank's offers to a member: see access/offer.h. */
 typedef struct nw_offers {
     uint64_t made;
     uint64_t unfinished; /* if not 0, the last offer of a get that the member was late with */
-    size_t pause;        /* system calls to make before the next offer */
-    size_t last_pause;
+    nw_offer_pause_t pause;
+    nw_offer_pause_t pause_of_long_copies;
     bool is_open;                            /* a thread is making some */
     bool has_withdrawn;                      /* some that the member may have yet to see */
     struct iovec rooms[NW_MOST_OPEN_OFFERS]; /* in the shared area, by number */
@@ -50,6 +55,7 @@ typedef struct nw_offers {
 typedef struct nw_served {
     nw_result_t error_to_report;
     size_t deferred_count;
+    uint64_t offers;
 } nw_served_t;
 
 typedef enum nw_lock_state {
