@@ -1,5 +1,6 @@
 /* Open MPI's table of collectives. From a description in mpi/collective.h, FORMS makes the
  * blocking, the nonblocking and the persistent call. */
+#include "base/compiler.h"
 #include "mpi/result.h"
 #include "openmpi/coll.h"
 #include "openmpi/release.h"
@@ -34,14 +35,15 @@ static int run(nw_mpi_call_t *call)
             ompi_request_t **handle, mca_coll_base_module_t *module)                         \
             WITH_REQUEST(description, nw_coll_request_prepare)
 
-#define BLOCKING_FORM(name, description, ...)                    \
-    static int name(__VA_ARGS__, mca_coll_base_module_t *module) \
-    {                                                            \
-        nw_mpi_call_t on_stack;                                  \
-        nw_mpi_call_t *const call = &on_stack;                   \
-        nw_coll_begin(call, module, comm);                       \
-        description;                                             \
-        return run(call);                                        \
+/* Flattened, since describing a short call takes a fifth of its time. */
+#define BLOCKING_FORM(name, description, ...)                               \
+    NW_FLATTEN static int name(__VA_ARGS__, mca_coll_base_module_t *module) \
+    {                                                                       \
+        nw_mpi_call_t on_stack;                                             \
+        nw_mpi_call_t *const call = &on_stack;                              \
+        nw_coll_begin(call, module, comm);                                  \
+        description;                                                        \
+        return run(call);                                                   \
     }
 
 #define FORMS(...) BLOCKING_FORM(__VA_ARGS__) NONBLOCKING_FORMS(__VA_ARGS__)

@@ -46,16 +46,16 @@ NW_SHORT_CALLS void nw_scatter_linear(nw_schedule_t *schedule)
             nw_plan_receive(schedule, call->root, own);
         return;
     }
-    for (int rank = 0; rank < size; rank++) {
-        const nw_span_t block = nw_block(&call->in, size, rank);
-        if (rank != call->root && block.size > 0)
-            nw_plan_send(schedule, rank, block);
-    }
+    for (int rank = 0; rank < size; rank++)
+        if (rank != call->root && nw_block(&call->in, size, rank).size > 0)
+            nw_plan_send(schedule, rank, nw_block(&call->in, size, rank));
     if (nw_is_in_place(call))
         return;
     if (own.layout->base == nw_block(&call->in, size, 0).layout->base) /* one buffer passed twice */
         nw_plan_wait(schedule, NW_STEP_WAIT_ALL);
-    nw_plan_copy(schedule, nw_block(&call->in, size, call->root), own);
+    const nw_span_t kept = nw_block(&call->in, size, call->root);
+    if (kept.size > 0 || own.size > 0)
+        nw_plan(schedule, NW_STEP_COPY, 0, kept, own);
 }
 
 typedef struct packed {

@@ -377,6 +377,24 @@ TEST_CASE(polls_call_the_idle_hook, ALONE)
     nw_set_idle_hook(NULL, NULL);
 }
 
+/* A host may start collectives from its hook, which all ranks must do in one order. */
+TEST_CASE(starting_an_operation_never_calls_the_idle_hook, ALONE)
+{
+    int calls_left = 1;
+    nw_set_idle_hook(count_down, &calls_left);
+    for (int i = 0; i < 70000; i++) {
+        nw_request_t *request = NULL;
+        OK(nw_collective_start(comm, &(nw_collective_t){.kind = NW_COLL_BARRIER}, &request));
+        CHECK(!request);
+    }
+    for (int i = 0; i < 100; i++)
+        send_now(comm, me, TAG, 8);
+    CHECK_EQ(calls_left, 1);
+    nw_set_idle_hook(NULL, NULL);
+    for (int i = 0; i < 100; i++)
+        receive_now(comm, me, TAG, 8);
+}
+
 /* With no message on its way, only the hook can end the first wait. */
 TEST_CASE(waits_call_the_idle_hook, PAIRS)
 {
