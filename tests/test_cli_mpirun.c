@@ -136,7 +136,9 @@ START_TEST(a_plugin_that_cannot_load_is_an_error)
 {
     const outcome_t job = run_shell(COPY_COMMAND "echo >$PLUGIN_DIR/mca_pml_nearwire.so;"
                                                  "bin/nearwire mpirun " PINGPONG);
-    expect_failure(job, "unable to open mca_pml_nearwire");
+    /* Open MPI 5's launcher may drop what the ranks print as they end, but not its own report. */
+    expect_failure(job, strstr(job.err, "Component: nearwire") ? "unable to be opened"
+                                                               : "unable to open mca_pml_nearwire");
     ck_assert_str_eq(job.out, "");
 }
 END_TEST
