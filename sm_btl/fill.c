@@ -12,18 +12,18 @@ enum {
 
 /* Where nothing is known of the CPU: between two that share no cache, memory is the shorter way,
  * unless the lines are in the sender's already. */
-static nw_sm_method_t first_guess(nw_sm_band_t band, bool is_far)
+static nw_sm_method_t first_guess(nw_sm_band_t band, bool is_far, bool prefers_string)
 {
-    if (nw_copy_prefers_string() &&
-        (is_far || (band != NW_SM_PACKED && band != NW_SM_PACKED_MIGRATING)))
+    if (prefers_string && (is_far || (band != NW_SM_PACKED && band != NW_SM_PACKED_MIGRATING)))
         return NW_SM_STRINGS;
     return is_far && band < NW_SM_MIGRATING ? NW_SM_STREAMING : NW_SM_VECTORS;
 }
 
 void nw_sm_choosers_init(nw_sm_t *sm)
 {
+    const bool prefers_string = nw_copy_prefers_string();
     for (unsigned i = 0; i < NW_SM_CLASSES; i++)
-        nw_sm_chooser_init(&sm->choosers[i], first_guess(i / 2, i % 2));
+        nw_sm_chooser_init(&sm->choosers[i], first_guess(i / 2, i % 2, prefers_string));
 }
 
 static unsigned allowed_methods(const nw_sm_t *sm)

@@ -23,7 +23,7 @@ unsigned char *nw_sm_buffer_bytes(const nw_sm_buffers_t *buffers, nw_sm_buffer_t
 static nw_sm_buffer_t take_cold(nw_sm_buffers_t *buffers)
 {
     _Atomic(uint32_t) *const returned = &part_of(buffers, buffers->home)->returned_buffers;
-    /* Pairs with the release in send_home: the last holder's reads are over. */
+    /* Pairs with the release in send_coldest_home: the last holder's reads are over. */
     if (buffers->at_home == 0 && atomic_load_explicit(returned, memory_order_relaxed) != 0)
         buffers->at_home = atomic_exchange_explicit(returned, 0, memory_order_acquire);
     if (buffers->at_home == 0)
