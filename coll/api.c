@@ -45,6 +45,15 @@ NW_INLINE bool is_empty(const nw_collective_t *call, size_t size)
     return size == 0 && call->kind != NW_COLL_BARRIER;
 }
 
+/* Empty blocks of these are not sent, so the call has no steps here. It may have on other ranks. */
+NW_INLINE bool is_idle(const nw_collective_t *call)
+{
+    return (call->kind == NW_COLL_GATHER || call->kind == NW_COLL_SCATTER ||
+            call->kind == NW_COLL_ALLTOALL) &&
+           !(call->flags & NW_COLL_SENDS_EMPTY) && !call->in.blocks && !call->out.blocks &&
+           call->in.layout.size == 0 && call->out.layout.size == 0;
+}
+
 static nw_result_t allreduce_in_slots(nw_group_t *group, uint64_t number,
                                       const nw_collective_t *call)
 {
@@ -117,7 +126,7 @@ nw_result_t nw_collective_start(nw_comm_t *comm, const nw_collective_t *call,
                         ? call->series
                         : take_tag(&group->nonblocking_calls[call->kind],
                                    FIRST_NONBLOCKING_TAG + (int)call->kind * TAGS_OF_A_SERIES);
-    return nw_execute_nonblocking(group, call, tag, request);
+    return is_idle(call) ? NW_OK : nw_execute_nonblocking(group, call, tag, request);
 }
 
 nw_result_t nw_collective_prepare(nw_comm_t *comm, nw_collective_t *call)

@@ -19,7 +19,7 @@ void nw_mpi_call_begin(nw_mpi_call_t *call, void *comm, int rank, int size)
     call->rank = rank;
     call->size = size;
     call->result = NW_OK;
-    call->is_aliased = false;
+    call->is_aliased = call->is_idle = false;
     call->op.unpacked = NULL;
     call->in.blocks = call->out.blocks = NULL;
 }
@@ -69,6 +69,16 @@ static inline MPI_Count item_at(nw_mpi_array_t array, int index)
 MPI_Count nw_mpi_block_count(const nw_mpi_blocks_t *blocks, int index)
 {
     return blocks->varies ? item_at(blocks->counts, index) : blocks->count;
+}
+
+bool nw_mpi_are_empty(const nw_mpi_blocks_t *blocks, int block_count)
+{
+    if (blocks->address == MPI_IN_PLACE || (blocks->varies && !blocks->counts.items))
+        return false;
+    for (int i = 0; i < block_count; i++)
+        if (nw_mpi_block_count(blocks, i) != 0)
+            return false;
+    return true;
 }
 
 /* The usual v call. */

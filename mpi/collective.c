@@ -7,6 +7,16 @@ static bool is_root(nw_mpi_call_t *call, int root)
     return call->rank == root;
 }
 
+bool nw_mpi_is_idle_with_root(int rank, int size, const nw_mpi_blocks_t *own,
+                              const nw_mpi_blocks_t *all, int root)
+{
+    if (!all->varies || root < 0 || root >= size) /* a mistake is left for the checks */
+        return false;
+    return rank == root ? (own->address == MPI_IN_PLACE || nw_mpi_are_empty(own, 1)) &&
+                              nw_mpi_are_empty(all, size)
+                        : nw_mpi_are_empty(own, 1);
+}
+
 static void set_unless_in_place(nw_mpi_call_t *call, nw_coll_buffer_t *buffer,
                                 const nw_mpi_blocks_t *whole)
 {
@@ -38,6 +48,8 @@ static void gather(nw_mpi_call_t *call, const nw_mpi_blocks_t *in, const nw_mpi_
                    bool has_out)
 {
     call->collective.flags |= out->varies ? NW_COLL_VARYING : 0;
+    if (call->is_idle)
+        return;
     set_unless_in_place(call, &call->collective.in, in);
     if (has_out)
         nw_mpi_set_blocks(call, &call->collective.out, call->size, out);
@@ -49,6 +61,7 @@ void nw_mpi_describe_gather(nw_mpi_call_t *call, const nw_mpi_blocks_t *in,
                             const nw_mpi_blocks_t *out, int root)
 {
     call->collective.kind = NW_COLL_GATHER;
+    call->is_idle = nw_mpi_is_idle_with_root(call->rank, call->size, in, out, root);
     gather(call, in, out, is_root(call, root));
 }
 
@@ -64,8 +77,12 @@ void nw_mpi_describe_scatter(nw_mpi_call_t *call, const nw_mpi_blocks_t *in,
 {
     call->collective.kind = NW_COLL_SCATTER;
     call->collective.flags |= in->varies ? NW_COLL_VARYING : 0;
+    const bool has_in = is_root(call, root);
+    call->is_idle = nw_mpi_is_idle_with_root(call->rank, call->size, out, in, root);
+    if (call->is_idle)
+        return;
     set_unless_in_place(call, &call->collective.out, out);
-    if (!is_root(call, root))
+    if (!has_in)
         return;
     nw_mpi_set_blocks(call, &call->collective.in, call->size, in);
     if (in->datatype == out->datatype)
@@ -76,9 +93,14 @@ void nw_mpi_describe_alltoall(nw_mpi_call_t *call, const nw_mpi_blocks_t *in,
                               const nw_mpi_blocks_t *out)
 {
     call->collective.kind = NW_COLL_ALLTOALL;
-    if (in->address == MPI_IN_PLACE)
-        call->collective.flags |= NW_COLL_IN_PLACE;
-    else
+    const bool is_in_place = in->address == MPI_IN_PLACE;
+    call->collective.flags |=
+        (out->varies ? NW_COLL_VARYING : 0) | (is_in_place ? NW_COLL_IN_PLACE : 0);
+    call->is_idle = out->varies && nw_mpi_are_empty(out, call->size) &&
+                    (is_in_place || nw_mpi_are_empty(in, call->size));
+    if (call->is_idle)
+        return;
+    if (!is_in_place)
         nw_mpi_set_blocks(call, &call->collective.in, call->size, in);
     nw_mpi_set_blocks(call, &call->collective.out, call->size, out);
     call->is_aliased = in->address && in->address == out->address &&

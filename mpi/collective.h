@@ -76,6 +76,7 @@ typedef struct nw_mpi_call {
     int size;
     nw_result_t result; /* NW_ERR_ARGUMENT or NW_ERR_NO_MEMORY if it could not be described */
     bool is_aliased;    /* it names one buffer twice, where it should say MPI_IN_PLACE */
+    bool is_idle;       /* a v or w call in which this rank moves nothing: blocking, it can end */
     nw_mpi_op_t op;
     nw_mpi_storage_t in;
     nw_mpi_storage_t out;
@@ -87,6 +88,8 @@ void nw_mpi_set_whole(nw_mpi_call_t *call, nw_coll_buffer_t *buffer, const nw_mp
 void nw_mpi_set_blocks(nw_mpi_call_t *call, nw_coll_buffer_t *buffer, int block_count,
                        const nw_mpi_blocks_t *blocks);
 MPI_Count nw_mpi_block_count(const nw_mpi_blocks_t *blocks, int index);
+/* Whether that many blocks hold no element. */
+bool nw_mpi_are_empty(const nw_mpi_blocks_t *blocks, int block_count);
 /* For a call that outlasts MPI's, in which the program may free its datatypes. */
 void nw_mpi_call_hold_types(const nw_mpi_call_t *call, bool holds);
 void nw_mpi_call_end(nw_mpi_call_t *call);
@@ -100,7 +103,10 @@ static inline size_t nw_mpi_parts(size_t size, nw_type_t type)
     return type == NW_DOUBLE ? size / sizeof(double) : type == NW_FLOAT ? size / sizeof(float) : 1;
 }
 
-/* collective.c */
+/* collective.c. Of a gatherv or a scatterv: `own` is this rank's block, and `all` are the root's.
+ */
+bool nw_mpi_is_idle_with_root(int rank, int size, const nw_mpi_blocks_t *own,
+                              const nw_mpi_blocks_t *all, int root);
 void nw_mpi_describe_bcast(nw_mpi_call_t *call, const nw_mpi_blocks_t *data, int root);
 void nw_mpi_describe_gather(nw_mpi_call_t *call, const nw_mpi_blocks_t *in,
                             const nw_mpi_blocks_t *out, int root);

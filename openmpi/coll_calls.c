@@ -9,6 +9,8 @@
 
 static int run(nw_mpi_call_t *call)
 {
+    if (call->is_idle && !(call->collective.flags & NW_COLL_SENDS_EMPTY))
+        return MPI_SUCCESS;
     const nw_result_t result = call->result == NW_OK
                                    ? nw_collective_run(nw_coll_comm(call), &call->collective)
                                    : call->result;
@@ -36,14 +38,14 @@ static int run(nw_mpi_call_t *call)
             WITH_REQUEST(description, nw_coll_request_prepare)
 
 /* Flattened, since describing a short call takes a fifth of its time. */
-#define BLOCKING_FORM(name, description, ...)                               \
-    NW_FLATTEN static int name(__VA_ARGS__, mca_coll_base_module_t *module) \
-    {                                                                       \
-        nw_mpi_call_t on_stack;                                             \
-        nw_mpi_call_t *const call = &on_stack;                              \
-        nw_coll_begin(call, module, comm);                                  \
-        description;                                                        \
-        return run(call);                                                   \
+#define BLOCKING_FORM(name, description, ...)                                              \
+    NW_FLATTEN NW_OUT_OF_LINE static int name(__VA_ARGS__, mca_coll_base_module_t *module) \
+    {                                                                                      \
+        nw_mpi_call_t on_stack;                                                            \
+        nw_mpi_call_t *const call = &on_stack;                                             \
+        nw_coll_begin(call, module, comm);                                                 \
+        description;                                                                       \
+        return run(call);                                                                  \
     }
 
 #define FORMS(...) BLOCKING_FORM(__VA_ARGS__) NONBLOCKING_FORMS(__VA_ARGS__)
@@ -100,7 +102,7 @@ FORMS(neighbor_alltoallw, nw_mpi_describe_neighbor_alltoall(call, NW_W(in), NW_W
       IN_W(MPI_Aint), OUT_W(MPI_Aint), COMM)
 // clang-format on
 
-/* These two have a straight path, which describing them would double the cost of. */
+/* These have a straight path, which describing them would double the cost of. */
 
 static int barrier(COMM, mca_coll_base_module_t *module)
 {
@@ -119,6 +121,24 @@ static int short_or_any_allreduce(OPERANDS, COMM, mca_coll_base_module_t *module
                                       kernel.op));
 }
 
+NW_FLATTEN static int idle_or_any_gatherv(IN, OUT_V, ROOT, COMM, mca_coll_base_module_t *module)
+{
+    if (nw_mpi_is_idle_with_root(ompi_comm_rank(comm), ompi_comm_size(comm), NW_EQUAL(in),
+                                 NW_V(out), root))
+        return MPI_SUCCESS;
+    return gatherv(in, in_count, in_type, out, out_counts, out_displacements, out_type, root, comm,
+                   module);
+}
+
+NW_FLATTEN static int idle_or_any_scatterv(IN_V, OUT, ROOT, COMM, mca_coll_base_module_t *module)
+{
+    if (nw_mpi_is_idle_with_root(ompi_comm_rank(comm), ompi_comm_size(comm), NW_EQUAL(out),
+                                 NW_V(in), root))
+        return MPI_SUCCESS;
+    return scatterv(in, in_counts, in_displacements, in_type, out, out_count, out_type, root, comm,
+                    module);
+}
+
 #define ADD(name)                                                  \
     (module->coll_##name = (name), module->coll_i##name = i##name, \
      module->coll_##name##_init = name##_init)
@@ -132,4 +152,6 @@ void nw_coll_add_calls(mca_coll_base_module_t *module)
     ADD(neighbor_allgather), ADD(neighbor_allgatherv);
     ADD(neighbor_alltoall), ADD(neighbor_alltoallv), ADD(neighbor_alltoallw);
     module->coll_allreduce = short_or_any_allreduce;
+    module->coll_gatherv = idle_or_any_gatherv;
+    module->coll_scatterv = idle_or_any_scatterv;
 }

@@ -35,6 +35,36 @@ TEST_CASE(communicators_come_and_go, EVERYONE)
     }
 }
 
+/* Rank 0 sends only in every other call, which must not take the place of the one before. */
+TEST_CASE(calls_in_which_a_rank_moves_nothing_keep_their_order, EVERYONE)
+{
+    enum {
+        CALLS = 4,
+        MOST_RANKS = 64
+    };
+    int size = 0;
+    OK(MPI_Comm_size(comm, &size));
+    CHECK_EQ(size <= MOST_RANKS, true);
+    const int root = size - 1;
+    const int none[MOST_RANKS] = {0};
+    int counts[CALLS][MOST_RANKS] = {0};
+    int sent[CALLS];
+    int gathered[CALLS] = {0};
+    MPI_Request requests[CALLS];
+    for (int call = 0; call < CALLS; call++) {
+        const int sender = call % 2 == 0 ? root : 0;
+        counts[call][sender] = 1;
+        sent[call] = 1 + call;
+        OK(MPI_Igatherv(&sent[call], me == sender, MPI_INT, &gathered[call], counts[call], none,
+                        MPI_INT, root, comm, &requests[call]));
+        OK(MPI_Gatherv(sent, 0, MPI_INT, gathered, none, none, MPI_INT, root, comm));
+        OK(MPI_Scatterv(sent, none, none, MPI_INT, gathered, 0, MPI_INT, root, comm));
+    }
+    OK(MPI_Waitall(CALLS, requests, MPI_STATUSES_IGNORE));
+    for (int call = 0; call < CALLS; call++)
+        CHECK_EQ(gathered[call], me == root ? 1 + call : 0);
+}
+
 int main(int argc, char **argv)
 {
     return run_mpi_cases(argc, argv, MPI_THREAD_SINGLE);
