@@ -1,6 +1,7 @@
 #include "base/backoff.h"
 
 #include "base/clock.h"
+#include "base/tally.h"
 #include "base/topology.h"
 
 #include <sched.h>
@@ -142,11 +143,10 @@ bool nw_backoff_yield(nw_backoff_t *backoff)
 /* This keeps off the history, whose pages would each cost a TLB miss after the switch. */
 bool nw_backoff_yield_at_once(nw_backoff_t *backoff)
 {
-    static atomic_uint first_yields; /* threads may lose counts */
+    static atomic_uint first_yields;
     if (!is_node_crowded || backoff->yields > 0 || !nw_backoff_is_crowded())
         return false;
-    const unsigned count = atomic_load_explicit(&first_yields, memory_order_relaxed) + 1;
-    atomic_store_explicit(&first_yields, count, memory_order_relaxed);
+    const unsigned count = nw_tally(&first_yields);
     if (count == YIELD_THAT_SPREADS)
         nw_topology_spread(crowd.index, crowd.ranks);
     if (count % FIRST_YIELDS_TO_A_SLOW_ONE == 0)

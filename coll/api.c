@@ -3,6 +3,7 @@
 #include "coll/algorithms/algorithms.h"
 #include "coll/check.h"
 #include "coll/executor.h"
+#include "coll/one_message.h"
 #include "coll/slots.h"
 #include "p2p/core/layout.h"
 
@@ -96,7 +97,8 @@ nw_result_t nw_collective_run(nw_comm_t *comm, const nw_collective_t *call)
     count_call(comm);
     if (nw_synchronizes(call->kind) && size != NW_UNKNOWN_SIZE)
         return run_synchronizing(group, call, size);
-    return nw_execute(group, call, (int)call->kind, NULL);
+    const int tag = (int)call->kind;
+    return nw_try_one_message(group, call, tag) ? NW_OK : nw_execute(group, call, tag, NULL);
 }
 
 /* A host MPI may start calls of its own from any thread that makes progress. */

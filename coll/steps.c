@@ -1,7 +1,7 @@
 #include "coll/steps.h"
 
 #include "base/error.h"
-#include "p2p/post.h"
+#include "coll/small.h"
 
 enum {
     /* Below this, a copy for each receiver costs less than their answers. */
@@ -80,7 +80,7 @@ NW_INLINE nw_request_t *new_request(nw_operation_t *operation, int rank, nw_requ
 
 NW_INLINE nw_envelope_t envelope_to(const nw_operation_t *operation, int rank)
 {
-    return nw_envelope_to(comm_of(operation), rank, NW_COLLECTIVE_SOURCE, operation->tag);
+    return nw_step_envelope_to(comm_of(operation), rank, operation->tag);
 }
 
 NW_OUT_OF_LINE static void post_send(nw_operation_t *operation, const nw_step_t *step,
@@ -96,9 +96,7 @@ NW_OUT_OF_LINE static void post_send(nw_operation_t *operation, const nw_step_t 
 
 NW_INLINE void send_span(nw_operation_t *operation, const nw_step_t *step)
 {
-    if (nw_has_gaps(step->from) ||
-        !nw_post_small(comm_of(operation)->peers[step->peer], envelope_to(operation, step->peer),
-                       nw_address_of(step->from), step->from.size))
+    if (!nw_try_send_span(comm_of(operation), step->peer, operation->tag, step->from))
         post_send(operation, step, false);
 }
 
@@ -148,23 +146,11 @@ NW_OUT_OF_LINE static void share(nw_operation_t *operation, const nw_step_t *ste
         nw_alarm_raise(&nw_engine.alarm);
 }
 
-NW_INLINE nw_envelope_t wanted_from(const nw_operation_t *operation, int rank)
-{
-    const nw_comm_t *comm = comm_of(operation);
-    return (nw_envelope_t){comm->peers[rank]->number, operation->tag,
-                           comm->key | NW_COLLECTIVE_CONTEXT};
-}
-
-/* A small message that has come already needs no request. Only this operation has its tag. A few
- * calls go without, so that a loop of nonblocking ones polls in its waits. */
+/* Only this operation has its tag. */
 NW_INLINE bool take_next(nw_operation_t *operation, int rank, void *to, size_t size)
 {
-    enum {
-        CALLS_BETWEEN_WAITS = 64
-    };
-    if (operation->receives.first || comm_of(operation)->collectives % CALLS_BETWEEN_WAITS == 0 ||
-        nw_unexpected_find(wanted_from(operation, rank)) ||
-        !nw_take_small(comm_of(operation)->peers[rank], envelope_to(operation, rank), to, size))
+    if (operation->receives.first ||
+        !nw_try_receive(comm_of(operation), rank, operation->tag, to, size))
         return false;
     operation->schedule.stage.received = size;
     return true;
@@ -176,7 +162,8 @@ NW_OUT_OF_LINE static void post_receive(nw_operation_t *operation, int rank, con
     if (!request)
         return;
     nw_queue_push(&operation->receives, request);
-    nw_post_receive(request, comm_of(operation), rank, wanted_from(operation, rank));
+    nw_post_receive(request, comm_of(operation), rank,
+                    nw_step_wanted_from(comm_of(operation), rank, operation->tag));
 }
 
 NW_INLINE void receive(nw_operation_t *operation, int rank, const nw_span_t *to)

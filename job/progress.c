@@ -155,7 +155,7 @@ NW_INLINE bool finish_step(bool has_moved)
 }
 
 /* Returns how long the hook lets a wait sleep. */
-NW_OUT_OF_LINE static uint64_t call_idle_hook(void)
+NW_INLINE uint64_t run_idle_hook(void)
 {
     if (NW_UNLIKELY(atomic_load_explicit(&nw_engine.wants_call, memory_order_relaxed)))
         nw_poller_answer();
@@ -170,6 +170,11 @@ NW_OUT_OF_LINE static uint64_t call_idle_hook(void)
     if (is_busy != atomic_load_explicit(&nw_engine.is_hook_busy, memory_order_relaxed))
         atomic_store_explicit(&nw_engine.is_hook_busy, is_busy, memory_order_relaxed);
     return is_busy ? 0 : longest_sleep_with_hook;
+}
+
+NW_OUT_OF_LINE static uint64_t call_idle_hook(void)
+{
+    return run_idle_hook();
 }
 
 NW_INLINE bool is_hook_due(uint32_t spins)
@@ -217,7 +222,7 @@ NW_INLINE bool progress(nw_condition_fn *condition, void *context)
         call_idle_hook();
         return true;
     }
-    call_idle_hook();
+    run_idle_hook();
     /* After a yield there may be news, and a host that heard of none would yield again. */
     return nw_backoff_poll_failed() && nw_progress_step(0);
 }

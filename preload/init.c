@@ -18,6 +18,7 @@ static const uint64_t roll_call_limit_per_rank = 10 * NW_MILLISECOND;
 static atomic_bool has_had_session;
 static bool is_host_ours; /* and not the plug-ins' */
 static bool has_joined;
+static nw_stand_aside_fn *stand_aside;
 
 int nw_note_session(int error)
 {
@@ -170,10 +171,8 @@ static void start(int rank, int size)
         nw_pmpi.Comm_free(&node);
 }
 
-int nw_serve_init(int error)
+static void init(void)
 {
-    if (error != MPI_SUCCESS)
-        return error;
     int rank = 0;
     int size = 0;
     nw_pmpi.Comm_rank(MPI_COMM_WORLD, &rank);
@@ -183,7 +182,7 @@ int nw_serve_init(int error)
     /* There can be only one host, so this fails if the plug-ins are here. */
     is_host_ours = nw_host_open(&(nw_host_t){.rank = rank, .is_preloaded = true}) == NW_OK;
     if (!is_host_ours)
-        return MPI_SUCCESS;
+        return;
     int level = 0;
     nw_pmpi.Query_thread(&level);
     nw_host.has_threads = level == MPI_THREAD_MULTIPLE;
@@ -194,19 +193,29 @@ int nw_serve_init(int error)
         start(rank, size);
     else
         nw_host_leave(NW_CAUSE_ALONE);
+}
+
+int nw_serve_init(int error)
+{
+    if (error != MPI_SUCCESS)
+        return error;
+    init();
+    if (!has_joined)
+        stand_aside(nw_host.library);
     return MPI_SUCCESS;
 }
 
 NW_API nw_backend_open_fn nw_backend_open;
 
 /* A later standard may have calls that send or receive, which would pass nearwire by. */
-nw_entry_fn *const *nw_backend_open(void *library)
+nw_entry_fn *const *nw_backend_open(void *library, nw_stand_aside_fn *loaders)
 {
     enum {
         OLDEST = 31,
         NEWEST = 50,
     };
     nw_host.library = library;
+    stand_aside = loaders;
     nw_pmpi_find(library);
     int version = 0;
     int subversion = 0;

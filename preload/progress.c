@@ -1,5 +1,7 @@
 #include "preload/progress.h"
 
+#include "base/tally.h"
+
 #include <nearwire/job.h>
 
 #include <dlfcn.h>
@@ -17,11 +19,10 @@ static atomic_bool is_hooked;
 
 /* Each loop runs the other, but not back again. */
 static _Thread_local bool is_in_other_loop;
-static _Thread_local unsigned turns;
 
-static bool is_due(bool has_work)
+static bool is_due(bool has_work, atomic_uint *turns)
 {
-    return !is_in_other_loop && (has_work || ++turns % TURNS_BETWEEN_IDLE_POLLS == 0);
+    return (has_work || nw_tally(turns) % TURNS_BETWEEN_IDLE_POLLS == 0) && !is_in_other_loop;
 }
 
 /* MPI has no call that only makes progress. On MPI_COMM_SELF a probe would make none, and over UCX
@@ -36,9 +37,10 @@ static void poll_host(void)
 
 static bool drive_host(void *unused)
 {
+    static atomic_uint turns;
     (void)unused;
     const bool has_work = nw_progress_state.has_host_traffic || nw_progress_state.host_objects > 0;
-    if (is_due(has_work)) {
+    if (is_due(has_work, &turns)) {
         is_in_other_loop = true;
         poll_host();
         is_in_other_loop = false;
@@ -49,7 +51,8 @@ static bool drive_host(void *unused)
 /* Open MPI's hook, which says whether anything has happened. */
 static int drive_nearwire(void)
 {
-    if (!is_hooked || !is_due(nw_progress_state.requests > 0))
+    static atomic_uint turns;
+    if (!is_hooked || !is_due(nw_progress_state.requests > 0, &turns))
         return is_in_other_loop;
     is_in_other_loop = true;
     const bool has_moved = nw_progress();

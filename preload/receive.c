@@ -94,7 +94,8 @@ int nw_serve_probe(nw_served_comm_t *comm, int source, int tag, MPI_Status *stat
                      status);
 }
 
-int nw_serve_iprobe(nw_served_comm_t *comm, int source, int tag, int *found, MPI_Status *status)
+inline int nw_serve_iprobe(nw_served_comm_t *comm, int source, int tag, int *found,
+                           MPI_Status *status)
 {
     nw_checked_t probe;
     if (!found || !check_probe(comm, source, tag, status, &probe))
@@ -150,8 +151,26 @@ int nw_serve_imrecv(nw_transfer_t transfer, MPI_Message *message, MPI_Request *h
     return MPI_SUCCESS;
 }
 
+static int mrecv_contiguous(nw_mpi_buffer_t buffer, MPI_Message *message, MPI_Status *status)
+{
+    nw_served_request_t *const request = nw_own_request(*message);
+    const MPI_Comm comm = request->comm->handle;
+    const nw_result_t result =
+        nw_mrecv(request->state, nw_mpi_first_byte(buffer), nw_mpi_size(buffer), &request->outcome);
+    if (result != NW_ERR_ARGUMENT) {
+        nw_set_status(status, &request->outcome);
+        nw_request_recycle(request);
+        *message = MPI_MESSAGE_NULL;
+    }
+    return NW_LIKELY(result == NW_OK) ? MPI_SUCCESS : nw_raise(comm, nw_mpi_error_of(result));
+}
+
 int nw_serve_mrecv(nw_transfer_t transfer, MPI_Message *message, MPI_Status *status)
 {
+    nw_mpi_buffer_t buffer;
+    if (message && nw_is_own(*message) && nw_is_status(status) &&
+        nw_check_buffer(transfer, &buffer) && nw_mpi_is_contiguous(buffer))
+        return mrecv_contiguous(buffer, message, status);
     MPI_Request handle = MPI_REQUEST_NULL;
     const int error = nw_serve_imrecv(transfer, message, nw_is_status(status) ? &handle : NULL);
     return error == MPI_SUCCESS ? nw_serve_wait(&handle, status) : error;

@@ -61,7 +61,10 @@ static nw_result_t start_with(nw_served_request_t *request, unsigned flags)
 
 nw_result_t nw_start_send(nw_served_request_t *request)
 {
-    return start_with(request, 0);
+    if (request->peer == NW_NO_RANK || request->layout.kind != NW_LAYOUT_CONTIGUOUS)
+        return start_with(request, 0);
+    return nw_isend(request->comm->inner, request->peer, request->tag, request->layout.base,
+                    request->layout.size, &request->inner);
 }
 
 static nw_result_t start_synchronous(nw_served_request_t *request)

@@ -4,7 +4,22 @@
 
 #include "preload/request.h"
 
-/* All but MPI_ERROR. The count and the flag are the host's to store. */
+/* Only the standard ABI keeps these private. */
+NW_INLINE void nw_set_status_size(MPI_Status *status, size_t size, bool is_cancelled)
+{
+#if defined(NW_ABI_MPICH)
+    status->low_count = (uint32_t)size;
+    status->high_count_and_cancelled = (uint32_t)(size >> 32) << 1 | is_cancelled;
+#elif defined(NW_ABI_OPENMPI)
+    status->count = size;
+    status->is_cancelled = is_cancelled;
+#else
+    nw_pmpi.Status_set_elements_x(status, MPI_BYTE, (MPI_Count)size);
+    nw_pmpi.Status_set_cancelled(status, is_cancelled);
+#endif
+}
+
+/* All but MPI_ERROR. */
 NW_INLINE void nw_set_status(MPI_Status *status, const nw_status_t *outcome)
 {
     if (status == MPI_STATUS_IGNORE)
@@ -14,8 +29,7 @@ NW_INLINE void nw_set_status(MPI_Status *status, const nw_status_t *outcome)
                          : outcome->source == NW_NO_RANK ? MPI_PROC_NULL
                                                          : MPI_ANY_SOURCE;
     status->MPI_TAG = outcome->tag >= 0 ? outcome->tag : MPI_ANY_TAG;
-    nw_pmpi.Status_set_elements_x(status, MPI_BYTE, is_cancelled ? 0 : (MPI_Count)outcome->size);
-    nw_pmpi.Status_set_cancelled(status, is_cancelled);
+    nw_set_status_size(status, is_cancelled ? 0 : outcome->size, is_cancelled);
 }
 
 /* MPICH refuses NULL where the others ignore it. */

@@ -17,7 +17,8 @@ typedef struct set {
     MPI_Status *statuses;
     int *found; /* the index, or the number of them */
     int *indices;
-    int next; /* those before it are complete */
+    int next;                     /* those before it are complete */
+    nw_served_request_t *awaited; /* that one, in MPI_Waitall */
     unsigned polls;
     bool is_over;
     int error;
@@ -311,10 +312,19 @@ static bool is_next_over(void *context)
         POLLS_BEFORE_SEARCH = 1024,
     };
     set_t *const set = context;
-    if (nw_request_poll(request_at(set, set->next)))
+    if (nw_request_poll(set->awaited))
         return true;
     return GIVES_UP && (set->error != MPI_SUCCESS ||
                         (++set->polls > POLLS_BEFORE_SEARCH && has_any_failed(set)));
+}
+
+/* Returns false if it is still pending. */
+NW_OUT_OF_LINE static bool await_next(set_t *set, nw_served_request_t *request)
+{
+    set->awaited = request;
+    set->polls = 0;
+    nw_wait_until(is_next_over, set);
+    return nw_request_poll(request);
 }
 
 /* Not by MPI_Testall, in which MPICH fails the requests of files and of persistent collectives. */
@@ -343,11 +353,7 @@ int nw_serve_waitall(int count, MPI_Request *handles, MPI_Status *statuses)
         await_hosts(&set);
     for (; set.next < count; set.next++) {
         nw_served_request_t *const request = request_at(&set, set.next);
-        if (request && !nw_request_poll(request)) {
-            set.polls = 0;
-            nw_wait_until(is_next_over, &set);
-        }
-        if (!request || nw_request_poll(request))
+        if (!request || nw_request_poll(request) || await_next(&set, request))
             finish_at(&set, request, set.next);
         else if (statuses != MPI_STATUSES_IGNORE)
             statuses[set.next].MPI_ERROR = MPI_ERR_PENDING;

@@ -80,11 +80,8 @@ nw_result_t nw_irecv_layout(nw_comm_t *comm, int source, int tag, const nw_layou
     return start_in_pool(comm, source, tag, layout, request);
 }
 
-bool nw_probe_look(void *context)
+NW_INLINE bool look(nw_probe_t *probe)
 {
-    nw_probe_t *probe = context;
-    if (probe->is_over)
-        return true;
     nw_engine_lock();
     nw_message_t *message = nw_unexpected_find(wanted_of(probe->comm, probe->source, probe->tag));
     const int gone = message ? -1 : nw_ended_source(probe->comm, probe->source);
@@ -94,13 +91,19 @@ bool nw_probe_look(void *context)
             (nw_status_t){NW_OK, message->envelope.source, message->envelope.tag, message->size};
         if (probe->takes_message)
             nw_unexpected_set_aside(message);
-    } else if (gone >= 0) {
+    } else if (NW_UNLIKELY(gone >= 0)) {
         probe->status = (nw_status_t){NW_ERR_PEER_GONE, gone, probe->tag, 0};
         nw_peer_explain_end(probe->comm->peers[gone]);
     }
     nw_engine_unlock();
     probe->is_over = message || gone >= 0;
     return probe->is_over;
+}
+
+bool nw_probe_look(void *context)
+{
+    nw_probe_t *probe = context;
+    return probe->is_over || look(probe);
 }
 
 static void await_message(nw_probe_t *probe)
@@ -113,14 +116,14 @@ static void await_message(nw_probe_t *probe)
     nw_label_pop(&label);
 }
 
-static nw_result_t run_probe(nw_probe_t *probe, bool waits, nw_status_t *status)
+NW_INLINE nw_result_t run_probe(nw_probe_t *probe, bool waits, nw_status_t *status)
 {
     const nw_result_t result = nw_comm_check_source(probe->comm, probe->source);
     if (result != NW_OK)
         return result;
     if (waits)
         await_message(probe);
-    else if (!nw_probe_look(probe) && nw_progress_towards(nw_probe_look, probe))
+    else if (!look(probe) && nw_progress_towards(nw_probe_look, probe))
         nw_probe_look(probe);
     if (status && probe->is_over)
         *status = probe->status;
@@ -142,8 +145,8 @@ nw_result_t nw_iprobe(nw_comm_t *comm, int source, int tag, bool *found, nw_stat
     return result;
 }
 
-static nw_result_t probe_and_take(nw_comm_t *comm, int source, int tag, bool waits,
-                                  nw_message_t **message, nw_status_t *status)
+NW_INLINE nw_result_t probe_and_take(nw_comm_t *comm, int source, int tag, bool waits,
+                                     nw_message_t **message, nw_status_t *status)
 {
     if (!message)
         return refuse_null("the message's address");
@@ -165,6 +168,14 @@ nw_result_t nw_improbe(nw_comm_t *comm, int source, int tag, nw_message_t **mess
     return probe_and_take(comm, source, tag, false, message, status);
 }
 
+/* With the lock. */
+static void start_accepting(nw_request_t *request, nw_message_t *message, const nw_layout_t *layout)
+{
+    nw_request_init(request, NW_REQUEST_MOVING, layout);
+    nw_list_remove(&message->link);
+    nw_post_accept(message, request);
+}
+
 nw_result_t nw_imrecv_layout(nw_message_t *message, const nw_layout_t *layout,
                              nw_request_t **request)
 {
@@ -175,11 +186,8 @@ nw_result_t nw_imrecv_layout(nw_message_t *message, const nw_layout_t *layout,
         return result;
     nw_engine_lock();
     nw_request_t *started = nw_request_take();
-    if (started) {
-        nw_request_init(started, NW_REQUEST_MOVING, layout);
-        nw_list_remove(&message->link);
-        nw_post_accept(message, started);
-    }
+    if (started)
+        start_accepting(started, message, layout);
     nw_engine_unlock();
     *request = started;
     return started ? NW_OK : NW_ERR_NO_MEMORY;
@@ -188,7 +196,13 @@ nw_result_t nw_imrecv_layout(nw_message_t *message, const nw_layout_t *layout,
 nw_result_t nw_mrecv(nw_message_t *message, void *data, size_t capacity, nw_status_t *status)
 {
     const nw_layout_t layout = nw_layout_contiguous(data, capacity);
-    nw_request_t *request = NULL;
-    const nw_result_t result = nw_imrecv_layout(message, &layout, &request);
-    return result == NW_OK ? nw_wait(&request, status) : result;
+    const nw_result_t result = message ? check_layout(&layout) : refuse_null("the message");
+    if (result != NW_OK)
+        return result;
+    nw_request_t request;
+    nw_engine_lock();
+    start_accepting(&request, message, &layout);
+    nw_engine_unlock();
+    nw_progress_wait(nw_request_is_complete, &request);
+    return nw_request_report(&request, status);
 }

@@ -1,5 +1,9 @@
 #include "p2p/matching/match.h"
 
+enum {
+    MOST_SCANNED = 8 /* as in a halo exchange; beyond it, the hash table is faster */
+};
+
 static bool fits(nw_envelope_t envelope, unsigned pattern)
 {
     return envelope.tag >= 0 || !(pattern & NW_PATTERN_ANY_TAG);
@@ -43,13 +47,28 @@ NW_OUT_OF_LINE static nw_request_t *search_with_wildcards(nw_envelope_t envelope
     return first;
 }
 
-nw_request_t *nw_posted_search(nw_envelope_t envelope)
+static nw_request_t *search_table(nw_envelope_t envelope)
 {
     if (!nw_list_is_empty(&nw_p2p()->matching.unfiled))
         file_receives();
     if (nw_p2p()->matching.posted_wildcards > 0)
         return search_with_wildcards(envelope);
     return posted_of(nw_table_oldest(&nw_p2p()->matching.posted, envelope));
+}
+
+nw_request_t *nw_posted_search(nw_envelope_t envelope)
+{
+    if (nw_p2p()->matching.posted.keys > 0)
+        return search_table(envelope);
+    unsigned scanned = 0;
+    NW_LIST_FOR_EACH(link, &nw_p2p()->matching.unfiled) {
+        nw_request_t *request = NW_CONTAINER_OF(link, nw_request_t, link);
+        if (nw_envelope_fits(envelope, request->posted.entry.key))
+            return request;
+        if (++scanned == MOST_SCANNED)
+            return search_table(envelope);
+    }
+    return NULL;
 }
 
 static void append_posted(nw_table_entry_t *entry, void *list)
@@ -127,9 +146,6 @@ NW_OUT_OF_LINE nw_message_t *nw_unexpected_search(nw_envelope_t wanted)
 
 NW_OUT_OF_LINE nw_message_t *nw_unexpected_scan(nw_envelope_t wanted)
 {
-    enum {
-        MOST_SCANNED = 8
-    };
     unsigned scanned = 0;
     NW_LIST_FOR_EACH(link, &nw_p2p()->matching.arrivals) {
         if (nw_envelope_fits(message_of(link)->envelope, wanted))

@@ -5,8 +5,7 @@
  * a receive looks under one. Patterns that the program has never used are left out.
  *
  * Most messages come in the order of their receives, so receives first wait in a plain queue. They
- * are filed only when a message passes over the first of them. Likewise, messages are filed only
- * when a receive passes over several. */
+ * are filed only when a message passes over several, and messages only when a receive does. */
 #ifndef NW_P2P_MATCHING_MATCH_H
 #define NW_P2P_MATCHING_MATCH_H
 

@@ -11,7 +11,8 @@
 #define NW_HANDLE(mpich, openmpi, standard) ((nw_handle_t)(mpich))
 typedef int nw_handle_t;
 typedef struct MPI_Status {
-    int internal[2];
+    uint32_t low_count;
+    uint32_t high_count_and_cancelled;
     int MPI_SOURCE;
     int MPI_TAG;
     int MPI_ERROR;
@@ -32,8 +33,8 @@ typedef struct MPI_Status {
     int MPI_SOURCE;
     int MPI_TAG;
     int MPI_ERROR;
-    int internal_flag;
-    uint64_t internal_count;
+    int is_cancelled;
+    uint64_t count;
 } MPI_Status;
 
 #elif defined(NW_ABI_STANDARD)

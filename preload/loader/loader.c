@@ -16,6 +16,18 @@
 nw_slot_t nw_mpi_slots[NW_CALL_COUNT];
 nw_slot_t nw_pmpi_slots[NW_CALL_COUNT];
 
+static void stand_aside(void *library)
+{
+    for (size_t i = 0; i < NW_CALL_COUNT; i++) {
+        if (i == NW_CALL_Finalize)
+            continue;
+        nw_entry_fn *const hosts = nw_find_entry(library, nw_pmpi_names[i]);
+        if (nw_mpi_slots[i] == nw_pmpi_slots[i])
+            nw_mpi_slots[i] = hosts;
+        nw_pmpi_slots[i] = hosts;
+    }
+}
+
 /* A site may name a link to this library, so the back ends lie beside what that leads to. */
 static nw_entry_fn *const *open_backend(void *library)
 {
@@ -28,7 +40,8 @@ static nw_entry_fn *const *open_backend(void *library)
     snprintf(path, sizeof path, "%s/" NW_BACKEND_DIR "/%s.so", own_path, abi);
     void *const backend = dlopen(path, RTLD_NOW);
     if (backend)
-        return ((nw_backend_open_fn *)nw_find_entry(backend, "nw_backend_open"))(library);
+        return ((nw_backend_open_fn *)nw_find_entry(backend, "nw_backend_open"))(library,
+                                                                                 stand_aside);
     fprintf(stderr, "nearwire: this process runs on its own MPI: %s\n", dlerror());
     return NULL;
 }

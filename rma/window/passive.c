@@ -1,6 +1,7 @@
 /* Passive target synchronisation: locks, and flushes within any epoch. */
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/tally.h"
 #include "rma/completion/origin.h"
 #include "rma/region/liveness.h"
 #include "rma/sync/ticket_lock.h"
@@ -13,9 +14,7 @@ enum {
 /* A program may poll a window in a loop that waits for nothing else. */
 static void make_some_progress(nw_win_t *win)
 {
-    const unsigned count = atomic_load_explicit(&win->flushes, memory_order_relaxed) + 1;
-    atomic_store_explicit(&win->flushes, count, memory_order_relaxed);
-    if (count % FLUSHES_BETWEEN_POLLS == 0)
+    if (nw_tally(&win->flushes) % FLUSHES_BETWEEN_POLLS == 0)
         nw_progress();
 }
 
