@@ -226,6 +226,13 @@ void nw_copy_by(nw_copy_way_t way, void *to, const void *from, size_t size)
         nw_copy(to, from, size);
 }
 
+NW_OUT_OF_LINE void nw_move_long(void *to, const void *from, size_t size)
+{
+    const size_t piece = nw_overlap(to, from, size) ? size : NW_LONGEST_MOVE;
+    for (size_t done = 0; done < size; done += piece)
+        memmove((char *)to + done, (const char *)from + done, nw_min_size(piece, size - done));
+}
+
 bool nw_copy_prefers_string(void)
 {
 #ifdef __x86_64__

@@ -85,6 +85,14 @@ NW_INLINE bool nw_overlap(const void *a, const void *b, size_t size)
     return (uintptr_t)a - (uintptr_t)b < size || (uintptr_t)b - (uintptr_t)a < size;
 }
 
+/* The C library gives up the string instruction at the size of the L2 cache, on AMD's CPUs, though
+ * it would still win. So long moves go in pieces. These two may overlap. */
+enum {
+    NW_LONGEST_MOVE = 128 << 10
+};
+
+void nw_move_long(void *to, const void *from, size_t size);
+
 /* For memory that its owner polls: a word is written by one store. With two overlapping stores, the
  * second could overwrite what the owner wrote after seeing the first. */
 NW_INLINE void nw_store(void *to, const void *from, size_t size)
@@ -97,8 +105,10 @@ NW_INLINE void nw_store(void *to, const void *from, size_t size)
         memcpy(to, from, sizeof(uint16_t));
     else if (size == 1)
         memcpy(to, from, 1);
-    else
+    else if (NW_LIKELY(size <= NW_LONGEST_MOVE))
         memmove(to, from, size);
+    else
+        nw_move_long(to, from, size);
 }
 
 #endif

@@ -29,11 +29,17 @@ static nw_mpi_storage_t *storage_of(nw_mpi_call_t *call, const nw_coll_buffer_t 
     return buffer == &call->collective.in ? &call->in : &call->out;
 }
 
+NW_OUT_OF_LINE static void set_layout_with_gaps(nw_layout_t *layout, nw_mpi_buffer_t buffer,
+                                                nw_mpi_walker_t *walker)
+{
+    *layout = nw_mpi_layout(buffer, walker);
+}
+
 /* Copying a layout that has just been built would stall on the stores before it. */
 static inline void set_layout(nw_layout_t *layout, nw_mpi_buffer_t buffer, nw_mpi_walker_t *walker)
 {
     if (!nw_mpi_is_contiguous(buffer)) {
-        *layout = nw_mpi_layout(buffer, walker);
+        set_layout_with_gaps(layout, buffer, walker);
         return;
     }
     layout->kind = NW_LAYOUT_CONTIGUOUS;
@@ -172,7 +178,7 @@ static void hold_buffer(const nw_coll_buffer_t *buffer, const nw_mpi_storage_t *
         hold_layout(&storage->blocks[i], holds);
 }
 
-void nw_mpi_call_hold_types(const nw_mpi_call_t *call, bool holds)
+NW_OUT_OF_LINE void nw_mpi_call_hold_types(const nw_mpi_call_t *call, bool holds)
 {
     hold_buffer(&call->collective.in, &call->in, holds);
     hold_buffer(&call->collective.out, &call->out, holds);

@@ -1,5 +1,6 @@
 /* MPI's operations in a collective: nearwire's own kernels where it has them, and otherwise the
  * host's or the program's function. */
+#include "base/compiler.h"
 #include "mpi/front_end.h"
 
 #include <stdlib.h>
@@ -58,11 +59,10 @@ static bool gets_whole_arrays(nw_coll_kind_t kind, const nw_mpi_op_t *op)
            (kind != NW_COLL_ALLREDUCE || !op->commutes);
 }
 
-void nw_mpi_set_op(nw_mpi_call_t *call, MPI_Op handle, MPI_Datatype datatype, size_t count)
+NW_OUT_OF_LINE static void set_hosts_op(nw_mpi_call_t *call, MPI_Op handle, MPI_Datatype datatype,
+                                        size_t count)
 {
     nw_reduction_t *reduction = &call->collective.reduction;
-    if (call->result != NW_OK || nw_mpi_find_kernel(datatype, handle, reduction))
-        return;
     reduction->op = NW_SUM;
     reduction->type = NW_UINT8;
     const nw_mpi_type_t *const type = count > 0 ? nw_mpi_type_of(datatype) : NULL;
@@ -83,4 +83,10 @@ void nw_mpi_set_op(nw_mpi_call_t *call, MPI_Op handle, MPI_Datatype datatype, si
     };
     if (!type->is_dense)
         make_room_to_unpack(call, count);
+}
+
+void nw_mpi_set_op(nw_mpi_call_t *call, MPI_Op handle, MPI_Datatype datatype, size_t count)
+{
+    if (call->result == NW_OK && !nw_mpi_find_kernel(datatype, handle, &call->collective.reduction))
+        set_hosts_op(call, handle, datatype, count);
 }

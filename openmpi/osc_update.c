@@ -374,8 +374,9 @@ static int rget_accumulate(const void *data, int count, ompi_datatype_t *datatyp
                           window, rank, request);
 }
 
-static int fetch_and_op(const void *data, void *result, ompi_datatype_t *datatype, int rank,
-                        ptrdiff_t displacement, ompi_op_t *mpi_op, ompi_win_t *window)
+NW_FLATTEN static int fetch_and_op(const void *data, void *result, ompi_datatype_t *datatype,
+                                   int rank, ptrdiff_t displacement, ompi_op_t *mpi_op,
+                                   ompi_win_t *window)
 {
     nw_type_t type = NW_UINT8;
     nw_op_t op = NW_NO_OP;

@@ -87,7 +87,7 @@ int nw_note_revocation(int error, nw_served_comm_t *comm)
     return MPI_SUCCESS;
 }
 
-void nw_comm_end(nw_served_comm_t *comm)
+NW_OUT_OF_LINE void nw_comm_end(nw_served_comm_t *comm)
 {
     nw_comm_free(comm->inner);
     nw_context_give_back(comm->context);
@@ -116,7 +116,7 @@ int nw_raise(MPI_Comm handle, int error)
     return error;
 }
 
-int nw_conclude_failure(const nw_served_comm_t *comm, nw_result_t result)
+NW_OUT_OF_LINE int nw_conclude_failure(const nw_served_comm_t *comm, nw_result_t result)
 {
     return result == NW_ERR_ARGUMENT ? NW_PASS : nw_raise(comm->handle, nw_mpi_error_of(result));
 }

@@ -137,9 +137,14 @@ function print_collective(i,    line) {
         print "    NW_REQUEST_COLLECTIVE(result, served, NW_FORM_" forms[i] ", request, " line ");"
 }
 
+# Describing a short collective takes a third of its time.
+function is_flattened(i) {
+    return kinds[i] == "collective" && forms[i] == "BLOCKING" && names[i] !~ /_c$|^Neighbor/
+}
+
 function print_entry(i,    host) {
     host = "nw_pmpi." names[i] "(" arguments_of(parameter_lists[i]) ")"
-    print "\nstatic " results[i] " " names[i] "(" parameter_lists[i] ")\n{"
+    print "\n" (is_flattened(i) ? "NW_FLATTEN " : "") "static " results[i] " " names[i] "(" parameter_lists[i] ")\n{"
     if (kinds[i] != "any") {
         print "    __attribute__((cleanup(nw_comm_leave)))"
         print "    nw_served_comm_t *const served = nw_comm_enter(comm);"

@@ -6,7 +6,7 @@ typedef enum answer {
     YES,
 } answer_t;
 
-bool nw_does_host_refuse_aliases(void)
+NW_OUT_OF_LINE bool nw_does_host_refuse_aliases(void)
 {
     static _Atomic(answer_t) answer;
     if (answer == UNASKED) {

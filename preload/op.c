@@ -54,7 +54,7 @@ static bool does_host_accept(MPI_Op op, MPI_Datatype datatype, nw_type_record_t 
 }
 
 /* A predefined operation on a derived type is for the host to judge. */
-bool nw_mpi_describe_op(nw_mpi_op_t *op)
+NW_OUT_OF_LINE bool nw_mpi_describe_op(nw_mpi_op_t *op)
 {
     nw_type_record_t *const record = op->type->owner;
     op->is_predefined = number_of(op->handle) != USERS;

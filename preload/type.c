@@ -101,7 +101,7 @@ static const nw_mpi_type_t *give_up(void)
 }
 
 /* Two threads may compile one type at once. The first to file it sets the attribute. */
-const nw_mpi_type_t *nw_find_other_type(MPI_Datatype handle)
+NW_OUT_OF_LINE const nw_mpi_type_t *nw_find_other_type(MPI_Datatype handle)
 {
     const nw_mpi_type_t *type = nw_handle_find(&other_types, handle);
     if (type || !is_usable(handle))

@@ -146,6 +146,20 @@ NW_INLINE bool apply(const nw_region_t *region, nw_update_t update, void *place,
 DEFINE_WORD_UPDATE(update_32_bits, uint32_t)
 DEFINE_WORD_UPDATE(update_64_bits, uint64_t)
 
+NW_INLINE uint64_t sum_of_words(nw_type_t type, uint64_t word, const void *operand)
+{
+    union {
+        uint64_t integer;
+        double real;
+    } sum = {word}, term;
+    memcpy(&term, operand, sizeof term);
+    if (type == NW_DOUBLE)
+        sum.real += term.real;
+    else
+        sum.integer += term.integer;
+    return sum.integer;
+}
+
 /* Under the lock. One store, and none if nothing changes, so that neither this rank's death nor a
  * poll that adds 0 can spoil the word. */
 NW_INLINE void apply_to_word(const nw_region_t *region, nw_update_t update, void *place,
@@ -154,7 +168,10 @@ NW_INLINE void apply_to_word(const nw_region_t *region, nw_update_t update, void
     uint64_t old = 0;
     nw_store(&old, place, size);
     uint64_t new = old;
-    apply(region, update, &new, operand, NULL, size);
+    if (update.action == NW_ACTION_COMBINE && update.op == NW_SUM && update.unit == sizeof new)
+        new = sum_of_words((nw_type_t)update.type, old, operand);
+    else
+        apply(region, update, &new, operand, NULL, size);
     if (new != old)
         nw_store(place, &new, size);
     if (result)

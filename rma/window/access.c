@@ -80,12 +80,39 @@ NW_INLINE bool describe(nw_type_t type, nw_op_t op, nw_update_t *update)
     return true;
 }
 
-NW_FLATTEN nw_result_t nw_accumulate(nw_win_t *win, int rank, size_t offset, const void *operand,
-                                     void *result, size_t count, nw_type_t type, nw_op_t op)
+NW_OUT_OF_LINE NW_FLATTEN static nw_result_t accumulate_any(nw_win_t *win, int rank, size_t offset,
+                                                            const void *operand, void *result,
+                                                            size_t count, nw_type_t type,
+                                                            nw_op_t op)
 {
     nw_update_t update;
     return describe(type, op, &update) ? issue(win, rank, offset, count, update, operand, result)
                                        : NW_ERR_ARGUMENT;
+}
+
+/* Counters and scattered sums add one long word, for which most of the checks fold away. */
+NW_INLINE bool adds_long_word(size_t count, nw_type_t type, nw_op_t op)
+{
+    return count == 1 && op == NW_SUM &&
+           (type == NW_DOUBLE || type == NW_INT64 || type == NW_UINT64);
+}
+
+NW_INLINE nw_result_t add_long_word(nw_win_t *win, int rank, size_t offset, const void *operand,
+                                    void *result, nw_type_t type)
+{
+    const nw_update_t sum = {.type = (uint16_t)type,
+                             .op = NW_SUM,
+                             .action = NW_ACTION_COMBINE,
+                             .unit = sizeof(uint64_t)};
+    return issue(win, rank, offset, 1, sum, operand, result);
+}
+
+NW_FLATTEN nw_result_t nw_accumulate(nw_win_t *win, int rank, size_t offset, const void *operand,
+                                     void *result, size_t count, nw_type_t type, nw_op_t op)
+{
+    return adds_long_word(count, type, op)
+               ? add_long_word(win, rank, offset, operand, result, type)
+               : accumulate_any(win, rank, offset, operand, result, count, type, op);
 }
 
 nw_result_t nw_accumulate_scattered(nw_win_t *win, int rank, const nw_layout_t *places,
@@ -156,13 +183,14 @@ nw_result_t nw_accumulate_custom(nw_win_t *win, int rank, size_t offset, const v
 NW_FLATTEN nw_result_t nw_fetch_and_op(nw_win_t *win, int rank, size_t offset, const void *operand,
                                        void *result, nw_type_t type, nw_op_t op)
 {
-    nw_update_t update;
     uint64_t copy = 0;
-    if (!describe(type, op, &update))
-        return NW_ERR_ARGUMENT;
-    if (operand && op != NW_NO_OP)
+    if (operand && adds_long_word(1, type, op)) {
+        memcpy(&copy, operand, sizeof copy);
+        return add_long_word(win, rank, offset, &copy, result, type);
+    }
+    if (operand && op != NW_NO_OP && nw_combiner(type, NW_SUM))
         nw_store(&copy, operand, nw_type_size(type));
-    return issue(win, rank, offset, 1, update, operand ? &copy : NULL, result);
+    return accumulate_any(win, rank, offset, operand ? &copy : NULL, result, 1, type, op);
 }
 
 NW_FLATTEN nw_result_t nw_compare_and_swap(nw_win_t *win, int rank, size_t offset,
