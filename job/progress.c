@@ -14,6 +14,8 @@ enum {
     SPINS_BETWEEN_HOOKS = 256,
     /* A short wait is not worth slowing down, even for a host that has work. */
     SPINS_BEFORE_BUSY_HOOK = 32,
+    /* In a long one, peers are more likely to be waiting for that host than this rank for them. */
+    BUSY_HOOKS_WHEN_IDLE = 6,
 };
 
 static const uint64_t shortest_sleep_with_hook = NW_MILLISECOND;
@@ -177,6 +179,13 @@ NW_OUT_OF_LINE static uint64_t call_idle_hook(void)
     return run_idle_hook();
 }
 
+NW_OUT_OF_LINE static void call_hook_in_step(uint32_t spins)
+{
+    const unsigned most = spins >= SPINS_UNTIL_IDLE ? BUSY_HOOKS_WHEN_IDLE : 1;
+    for (unsigned calls = 1; run_idle_hook() == 0 && calls < most; calls++)
+        continue;
+}
+
 NW_INLINE bool is_hook_due(uint32_t spins)
 {
     return (spins + 1) % SPINS_BETWEEN_HOOKS == 0 ||
@@ -188,7 +197,7 @@ bool nw_progress_step(uint32_t spins)
     const bool has_moved = try_to_begin_step() && finish_step(poll_once(are_networks_due(), spins));
     if (NW_UNLIKELY(nw_progress_count_steps() % STEPS_BETWEEN_HOOKS == 0 ||
                     (spins >= SPINS_BEFORE_BUSY_HOOK && is_hook_due(spins))))
-        call_idle_hook();
+        call_hook_in_step(spins);
     return has_moved;
 }
 
