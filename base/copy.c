@@ -52,7 +52,10 @@ NW_INLINE void copy_strands(char *to, const char *from, size_t size, move_line_f
 NW_INLINE void copy_block(char *to, const char *from, size_t size, move_line_fn *move)
 {
     if (size < LINE) {
-        nw_copy_short(to, from, size);
+        if (__builtin_constant_p(size))
+            memcpy(to, from, size);
+        else
+            nw_copy_short(to, from, size);
         return;
     }
     for (size_t done = 0; done + LINE < size; done += LINE)
@@ -63,6 +66,7 @@ NW_INLINE void copy_block(char *to, const char *from, size_t size, move_line_fn 
 NW_INLINE void copy_blocks_of(size_t size, char *to, const char *from, nw_blocks_t blocks,
                               move_line_fn *move)
 {
+#pragma GCC unroll 4
     for (ptrdiff_t i = 0; i < (ptrdiff_t)blocks.count; i++)
         copy_block(to + i * blocks.to_stride, from + i * blocks.from_stride, size, move);
 }

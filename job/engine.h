@@ -109,7 +109,9 @@ typedef struct nw_engine {
     _Atomic(nw_condition_fn *) idle_hook;
     _Atomic(void *) idle_context;
     atomic_bool is_hook_busy; /* as it last said */
-    atomic_bool wants_call;   /* `nearwire ps` asks which MPI call is polling */
+    atomic_bool is_hook_lazy;
+    atomic_uint lazy_polls;
+    atomic_bool wants_call; /* `nearwire ps` asks which MPI call is polling */
     nw_list_t waiters;
     nw_alarm_t alarm; /* raised when bytes have yet to leave, and the program may not come back */
     nw_progress_thread_t progress_thread;

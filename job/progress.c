@@ -1,6 +1,7 @@
 #include "job/progress.h"
 
 #include "base/clock.h"
+#include "base/tally.h"
 #include "job/networks.h"
 
 enum {
@@ -16,6 +17,7 @@ enum {
     SPINS_BEFORE_BUSY_HOOK = 32,
     /* In a long one, peers are more likely to be waiting for that host than this rank for them. */
     BUSY_HOOKS_WHEN_IDLE = 6,
+    POLLS_BETWEEN_LAZY_HOOKS = 8,
 };
 
 static const uint64_t shortest_sleep_with_hook = NW_MILLISECOND;
@@ -211,29 +213,55 @@ NW_INLINE bool step_in_passing(bool drains)
     return finish_step(has_moved);
 }
 
-/* Says whether anything has moved. One poll often settles the condition, and to look for more would
- * cost a cache miss. */
-NW_INLINE bool progress(nw_condition_fn *condition, void *context)
+/* After a poll that has moved something. That often settles the condition, and to look for more
+ * would cost a cache miss. */
+NW_OUT_OF_LINE static void go_on(nw_condition_fn *condition, void *context)
 {
-    if (!nw_engine.sm)
+    nw_backoff_poll_succeeded();
+    if (is_in_hook ||
+        (condition && nw_progress_count_steps() % STEPS_BETWEEN_HOOKS != 0 && condition(context)))
+        return;
+    if (try_to_begin_step())
+        step_in_passing(true);
+    call_idle_hook();
+}
+
+NW_INLINE bool poll_and_go_on(nw_condition_fn *condition, void *context)
+{
+    nw_networks_must_look();
+    if (!try_to_begin_step() || !step_in_passing(false))
         return false;
+    go_on(condition, context);
+    return true;
+}
+
+NW_OUT_OF_LINE static bool poll_with_hook(nw_condition_fn *condition, void *context)
+{
     /* The loop that has called the hook will go on. A drain here would make unexpected messages of
      * all that a sender has sent ahead. */
     if (is_in_hook)
         return nw_progress_step(0);
-    nw_networks_must_look();
-    if (try_to_begin_step() && step_in_passing(false)) {
-        nw_backoff_poll_succeeded();
-        if (condition && nw_progress_count_steps() % STEPS_BETWEEN_HOOKS != 0 && condition(context))
-            return true;
-        if (try_to_begin_step())
-            step_in_passing(true);
-        call_idle_hook();
+    if (poll_and_go_on(condition, context))
         return true;
-    }
     run_idle_hook();
     /* After a yield there may be news, and a host that heard of none would yield again. */
     return nw_backoff_poll_failed() && nw_progress_step(0);
+}
+
+/* The hook and the backoff are half the cost of an empty poll. */
+NW_INLINE bool may_leave_out_hook(void)
+{
+    return atomic_load_explicit(&nw_engine.is_hook_lazy, memory_order_relaxed) &&
+           !atomic_load_explicit(&nw_engine.is_hook_busy, memory_order_relaxed) &&
+           !nw_backoff_is_crowded() &&
+           nw_tally(&nw_engine.lazy_polls) % POLLS_BETWEEN_LAZY_HOOKS != 0;
+}
+
+/* Says whether anything has moved. */
+NW_INLINE bool progress(nw_condition_fn *condition, void *context)
+{
+    return nw_engine.sm && (may_leave_out_hook() ? poll_and_go_on(condition, context)
+                                                 : poll_with_hook(condition, context));
 }
 
 bool nw_progress(void)
@@ -241,7 +269,7 @@ bool nw_progress(void)
     return progress(NULL, NULL);
 }
 
-bool nw_progress_towards(nw_condition_fn *condition, void *context)
+inline bool nw_progress_towards(nw_condition_fn *condition, void *context)
 {
     return progress(condition, context);
 }
@@ -257,6 +285,12 @@ void nw_set_idle_hook(nw_condition_fn *hook, void *context)
     if (hook)
         atomic_store(&nw_engine.idle_context, context);
     atomic_store(&nw_engine.idle_hook, hook);
+    atomic_store(&nw_engine.is_hook_lazy, false);
+}
+
+void nw_set_idle_hook_lazy(bool is_lazy)
+{
+    atomic_store_explicit(&nw_engine.is_hook_lazy, is_lazy, memory_order_relaxed);
 }
 
 static bool prepare_sleep(void)

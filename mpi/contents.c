@@ -88,8 +88,8 @@ static bool get_contents(decoder_t *decoder, MPI_Datatype datatype, contents_t *
     const nw_mpi_queries_t *host = decoder->host;
     const envelope_t n = contents->envelope;
     const size_t total = n.integers + n.addresses + n.counts;
-    MPI_Count *numbers = calloc(1, total * sizeof(MPI_Count) + n.addresses * sizeof(MPI_Aint) +
-                                       n.types * sizeof(MPI_Datatype) + n.integers * sizeof(int));
+    MPI_Count *numbers = malloc(total * sizeof(MPI_Count) + n.addresses * sizeof(MPI_Aint) +
+                                n.types * sizeof(MPI_Datatype) + n.integers * sizeof(int));
     if (!numbers)
         return false;
     MPI_Aint *addresses = (void *)(numbers + total);
@@ -150,21 +150,14 @@ static nw_mpi_loop_t decode_vector(nw_mpi_builder_t *builder, const MPI_Count *n
                          numbers[2] * unit);
 }
 
-static NW_FLATTEN nw_mpi_loop_t decode_indexed(nw_mpi_builder_t *builder, const MPI_Count *numbers,
-                                               element_t element, ptrdiff_t unit,
-                                               bool has_one_length)
+static nw_mpi_loop_t decode_indexed(nw_mpi_builder_t *builder, const MPI_Count *numbers,
+                                    element_t element, ptrdiff_t unit, bool has_one_length)
 {
-    const MPI_Count count = numbers[0];
-    const MPI_Count *lengths = numbers + 1;
-    const MPI_Count *displacements = lengths + (has_one_length ? 1 : count);
-    nw_mpi_sequence_t blocks = {0};
-    nw_mpi_loop_t block = {0};
-    for (MPI_Count i = 0; i < count; i++) {
-        if (i == 0 || (!has_one_length && lengths[i] != lengths[i - 1]))
-            block = array_of(builder, element, lengths[i]);
-        nw_mpi_append(builder, &blocks, nw_mpi_shift(block, displacements[i] * unit));
-    }
-    return nw_mpi_join(builder, &blocks);
+    const size_t count = (size_t)numbers[0];
+    const int64_t *lengths = (const int64_t *)numbers + 1;
+    return nw_mpi_join_indexed(builder, element.loop, element.extent,
+                               (nw_mpi_index_t){count, lengths, !has_one_length,
+                                                lengths + (has_one_length ? 1 : count), unit});
 }
 
 /* The dimension that is `step` places from the one that varies fastest. */

@@ -167,7 +167,7 @@ static const nw_mpi_loop_t *column_of(const nw_mpi_list_t *list, places_t places
         places.count < FEWEST_TILE_ROUNDS)
         return NULL;
     const size_t step = (size_t)labs(places.stride);
-    return step >= list->loops->size && step <= NW_CACHE_LINE / FEWEST_TILE_ROUNDS &&
+    return step >= list->loops->size && step <= NW_MPI_WIDEST_COLUMN &&
                    places.count * step <= (size_t)labs(list->loops->stride)
                ? list->loops
                : NULL;

@@ -24,11 +24,16 @@ static bool is_block(const nw_mpi_loop_t *loop)
     return loop->count == 1 && !loop->list;
 }
 
+static nw_mpi_loop_t block_at(const nw_mpi_sequence_t *sequence, size_t index)
+{
+    return nw_mpi_block(sequence->entries[index].offset, sequence->entries[index].size);
+}
+
 static nw_mpi_loop_t item_at(const nw_mpi_sequence_t *sequence, size_t index)
 {
     const nw_mpi_entry_t entry = sequence->entries[index];
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an entry of size 0 has its loop
-    return entry.size > 0 ? nw_mpi_block(entry.offset, entry.size) : sequence->loops[entry.offset];
+    return entry.size > 0 ? block_at(sequence, index) : sequence->loops[entry.offset];
 }
 
 static void free_sequence(const nw_mpi_sequence_t *sequence)
@@ -103,19 +108,27 @@ static nw_mpi_bounds_t joint_bounds(nw_mpi_bounds_t a, nw_mpi_bounds_t b)
                                  (b.low >= a.high || b.high <= a.low)};
 }
 
+/* Without a division, which would take longer than all else that an item needs. */
+static bool is_surely_multiple(size_t size, size_t unit)
+{
+    return size == unit || ((size | unit) & (unit - 1)) == 0;
+}
+
 /* The list that suits a sequence, without its arrays. */
-static nw_mpi_list_t plan_list(const nw_mpi_sequence_t *sequence, size_t *size)
+NW_INLINE nw_mpi_list_t plan_list(const nw_mpi_sequence_t *sequence, bool has_loops, size_t *size)
 {
     const size_t length = sequence->length;
-    nw_mpi_list_t list = {sequence->loops ? NW_MPI_LOOPS : NW_MPI_BLOCKS, .length = length};
+    nw_mpi_list_t list = {has_loops ? NW_MPI_LOOPS : NW_MPI_BLOCKS, .length = length};
+    size_t total = 0;
     for (size_t i = 0; i < length; i++) {
-        const nw_mpi_loop_t item = item_at(sequence, i);
+        const nw_mpi_loop_t item = has_loops ? item_at(sequence, i) : block_at(sequence, i);
         const nw_mpi_bounds_t bounds = nw_mpi_bounds(&item);
         list.bounds = i > 0 ? joint_bounds(list.bounds, bounds) : bounds;
-        if (list.unit == 0 || item.size % list.unit != 0)
+        if (!is_surely_multiple(item.size, list.unit))
             list.unit = greatest_common_divisor(item.size, list.unit);
-        *size += item.count * item.size;
+        total += item.count * item.size;
     }
+    *size = total;
     const size_t most = list.unit <= LARGEST_SPLIT_UNIT ? MOST_UNITS_PER_BLOCK * length : length;
     if (list.kind == NW_MPI_BLOCKS && length > MOST_FIELDS && *size <= most * list.unit) {
         list.kind = NW_MPI_UNITS;
@@ -142,10 +155,14 @@ static nw_mpi_list_t *allocate_list(nw_mpi_builder_t *builder, nw_mpi_list_t pla
 
 static void fill_units(nw_mpi_list_t *list, const nw_mpi_sequence_t *sequence)
 {
+    const size_t unit = list->unit;
+    const size_t length = sequence->length;
     ptrdiff_t *offset = list->offsets;
-    for (size_t i = 0; i < sequence->length; i++)
-        for (size_t done = 0; done < sequence->entries[i].size; done += list->unit)
-            *offset++ = sequence->entries[i].offset + (ptrdiff_t)done;
+    for (size_t i = 0; i < length; i++) {
+        const nw_mpi_entry_t block = sequence->entries[i];
+        for (size_t done = 0; done < block.size; done += unit)
+            *offset++ = block.offset + (ptrdiff_t)done;
+    }
 }
 
 static void fill_items(nw_mpi_list_t *list, const nw_mpi_sequence_t *sequence)
@@ -166,8 +183,9 @@ static NW_OUT_OF_LINE nw_mpi_loop_t make_list(nw_mpi_builder_t *builder,
                                               const nw_mpi_sequence_t *sequence)
 {
     size_t size = 0;
-    nw_mpi_list_t *list =
-        sequence->length > 0 ? allocate_list(builder, plan_list(sequence, &size)) : NULL;
+    const nw_mpi_list_t plan =
+        sequence->loops ? plan_list(sequence, true, &size) : plan_list(sequence, false, &size);
+    nw_mpi_list_t *list = sequence->length > 0 ? allocate_list(builder, plan) : NULL;
     if (!list) {
         builder->has_failed = true;
         return nothing;
@@ -179,10 +197,15 @@ static NW_OUT_OF_LINE nw_mpi_loop_t make_list(nw_mpi_builder_t *builder,
     return (nw_mpi_loop_t){.count = 1, .size = size, .list = list};
 }
 
-static NW_OUT_OF_LINE nw_mpi_loop_t enclose(nw_mpi_builder_t *builder, nw_mpi_loop_t loop)
+/* The column of a matrix stays a loop however short it is, since columns are copied together. */
+static NW_OUT_OF_LINE nw_mpi_loop_t enclose(nw_mpi_builder_t *builder, nw_mpi_loop_t loop,
+                                            ptrdiff_t period)
 {
     nw_mpi_sequence_t body = {0};
-    nw_mpi_append(builder, &body, loop);
+    if (!loop.list && labs(period) <= NW_MPI_WIDEST_COLUMN && labs(period) < labs(loop.stride))
+        push(builder, &body, loop);
+    else
+        nw_mpi_append(builder, &body, loop);
     const nw_mpi_loop_t round = make_list(builder, &body);
     free_sequence(&body);
     return round;
@@ -192,7 +215,7 @@ static NW_OUT_OF_LINE nw_mpi_loop_t enclose(nw_mpi_builder_t *builder, nw_mpi_lo
 static nw_mpi_loop_t with_period(nw_mpi_builder_t *builder, nw_mpi_loop_t loop, ptrdiff_t period)
 {
     if (loop.count > 1 && (ptrdiff_t)loop.count * loop.stride != period)
-        loop = enclose(builder, loop);
+        loop = enclose(builder, loop, period);
     if (loop.count == 1)
         loop.stride = period;
     return loop;
@@ -239,6 +262,51 @@ nw_mpi_loop_t nw_mpi_join(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence
             : make_list(builder, sequence);
     free_sequence(sequence);
     return loop;
+}
+
+/* Programs make long indexed types for a single message, and their elements seldom have gaps. */
+static nw_mpi_sequence_t index_blocks(nw_mpi_builder_t *builder, nw_mpi_loop_t element,
+                                      nw_mpi_index_t index)
+{
+    nw_mpi_entry_t *const entries = reallocarray(NULL, index.count + 1, sizeof *entries);
+    builder->has_failed |= !entries;
+    size_t length = 0;
+    ptrdiff_t end = 0;
+    for (size_t i = 0; entries && i < index.count; i++) {
+        const size_t size = (size_t)index.lengths[i * index.length_step] * element.size;
+        const ptrdiff_t offset = element.offset + index.displacements[i] * index.unit;
+        if (size == 0)
+            continue;
+        if (offset == end && length > 0)
+            entries[length - 1].size += size;
+        else
+            entries[length++] = (nw_mpi_entry_t){offset, size};
+        end = offset + (ptrdiff_t)size;
+    }
+    return (nw_mpi_sequence_t){.entries = entries, .length = length};
+}
+
+static nw_mpi_sequence_t index_loops(nw_mpi_builder_t *builder, nw_mpi_loop_t element,
+                                     ptrdiff_t extent, nw_mpi_index_t index)
+{
+    nw_mpi_sequence_t sequence = {0};
+    nw_mpi_loop_t block = {0};
+    for (size_t i = 0; i < index.count; i++) {
+        const int64_t *length = &index.lengths[i * index.length_step];
+        if (i == 0 || *length != *(length - index.length_step))
+            block = nw_mpi_repeat(builder, element, (size_t)*length, extent);
+        nw_mpi_append(builder, &sequence, nw_mpi_shift(block, index.displacements[i] * index.unit));
+    }
+    return sequence;
+}
+
+nw_mpi_loop_t nw_mpi_join_indexed(nw_mpi_builder_t *builder, nw_mpi_loop_t element,
+                                  ptrdiff_t extent, nw_mpi_index_t index)
+{
+    nw_mpi_sequence_t sequence = is_block(&element) && (ptrdiff_t)element.size == extent
+                                     ? index_blocks(builder, element, index)
+                                     : index_loops(builder, element, extent, index);
+    return nw_mpi_join(builder, &sequence);
 }
 
 static void free_lists(nw_mpi_list_t *list)

@@ -43,6 +43,18 @@ nw_mpi_loop_t nw_mpi_repeat(nw_mpi_builder_t *builder, nw_mpi_loop_t loop, size_
 void nw_mpi_append(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence, nw_mpi_loop_t loop);
 nw_mpi_loop_t nw_mpi_join(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence);
 
+/* An indexed type's arguments. Block i has `lengths[i * length_step]` elements. */
+typedef struct nw_mpi_index {
+    size_t count;
+    const int64_t *lengths;
+    size_t length_step;
+    const int64_t *displacements;
+    ptrdiff_t unit; /* of displacement */
+} nw_mpi_index_t;
+
+nw_mpi_loop_t nw_mpi_join_indexed(nw_mpi_builder_t *builder, nw_mpi_loop_t element,
+                                  ptrdiff_t extent, nw_mpi_index_t index);
+
 /* The type whose element is `loop`, or NULL if any step has failed. */
 nw_mpi_type_t *nw_mpi_build(nw_mpi_builder_t *builder, nw_mpi_loop_t loop, ptrdiff_t extent);
 

@@ -6,6 +6,10 @@
 
 #include <stdlib.h>
 
+enum {
+    NW_MPI_WIDEST_COLUMN = 16 /* of those that are copied several at a time */
+};
+
 typedef enum nw_mpi_list_kind {
     NW_MPI_UNITS,  /* blocks of one size */
     NW_MPI_BLOCKS, /* blocks of any size */

@@ -8,7 +8,7 @@
 
 enum {
     /* A side with no work that we know of may still have some. */
-    TURNS_BETWEEN_IDLE_POLLS = 32
+    TURNS_BETWEEN_IDLE_POLLS = 16
 };
 
 nw_progress_state_t nw_progress_state;
@@ -44,6 +44,7 @@ static bool drive_host(void *unused)
         is_in_other_loop = true;
         poll_host();
         is_in_other_loop = false;
+        nw_set_idle_hook_lazy(!has_work);
     }
     return has_work;
 }
@@ -116,8 +117,10 @@ void nw_before_host_ends(void)
 
 void nw_note_host_traffic(void)
 {
-    if (!nw_progress_state.has_host_traffic)
+    if (!nw_progress_state.has_host_traffic) {
         nw_progress_state.has_host_traffic = true;
+        nw_set_idle_hook_lazy(false);
+    }
     nw_before_host_blocks();
 }
 
@@ -125,6 +128,7 @@ int nw_note_host_object(int error, int change)
 {
     if (error == MPI_SUCCESS)
         nw_progress_state.host_objects += change;
+    nw_set_idle_hook_lazy(false);
     return error;
 }
 

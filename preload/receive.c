@@ -100,11 +100,13 @@ inline int nw_serve_iprobe(nw_served_comm_t *comm, int source, int tag, int *fou
     nw_checked_t probe;
     if (!found || !check_probe(comm, source, tag, status, &probe))
         return NW_PASS;
-    nw_status_t outcome = {0};
+    nw_status_t outcome;
     bool is_found = false;
     const nw_result_t result = nw_iprobe(comm->inner, probe.peer, probe.tag, &is_found, &outcome);
     *found = is_found;
-    return nw_report(comm, result, &outcome, is_found ? status : MPI_STATUS_IGNORE);
+    if (is_found)
+        nw_set_status(status, &outcome);
+    return nw_conclude(comm, result);
 }
 
 /* A message's handle is that of the request that will receive it. That is made first, because a

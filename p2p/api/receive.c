@@ -82,21 +82,22 @@ nw_result_t nw_irecv_layout(nw_comm_t *comm, int source, int tag, const nw_layou
 
 NW_INLINE bool look(nw_probe_t *probe)
 {
+    const nw_envelope_t wanted = wanted_of(probe->comm, probe->source, probe->tag);
     nw_engine_lock();
-    nw_message_t *message = nw_unexpected_find(wanted_of(probe->comm, probe->source, probe->tag));
+    nw_message_t *message = nw_unexpected_find(wanted);
     const int gone = message ? -1 : nw_ended_source(probe->comm, probe->source);
+    probe->is_over = message || gone >= 0;
     if (message) {
         probe->message = message;
         probe->status =
             (nw_status_t){NW_OK, message->envelope.source, message->envelope.tag, message->size};
         if (probe->takes_message)
             nw_unexpected_set_aside(message);
-    } else if (NW_UNLIKELY(gone >= 0)) {
+    } else if (gone >= 0) {
         probe->status = (nw_status_t){NW_ERR_PEER_GONE, gone, probe->tag, 0};
         nw_peer_explain_end(probe->comm->peers[gone]);
     }
     nw_engine_unlock();
-    probe->is_over = message || gone >= 0;
     return probe->is_over;
 }
 
