@@ -4,6 +4,7 @@
 
 #include "base/compiler.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -32,10 +33,16 @@ typedef struct nw_frame {
 } nw_frame_t;
 
 typedef enum nw_delivery {
-    NW_DELIVERY_REFUSED, /* for lack of memory: the frame is to be delivered again */
+    NW_DELIVERY_REFUSED,   /* for lack of memory: the frame is to be delivered again */
+    NW_DELIVERY_POSTPONED, /* likewise, but it counts as progress; only in shared memory */
     NW_DELIVERY_TAKEN,
     NW_DELIVERY_EXPECTS_MORE, /* taken, and other receives are waiting */
 } nw_delivery_t;
+
+static inline bool nw_is_taken(nw_delivery_t delivery)
+{
+    return delivery >= NW_DELIVERY_TAKEN;
+}
 
 /* Runs with the engine's lock. It may send, but not poll. */
 typedef nw_delivery_t nw_am_handler_fn(const nw_frame_t *frame);

@@ -19,7 +19,7 @@ typedef struct nw_intake {
     bool is_left;
     size_t size;
     size_t combined;
-    char *spill; /* of at least `size` bytes */
+    char *spill; /* of at least `size` bytes; it may be `out` */
 } nw_intake_t;
 
 /* Where to receive the message. */

@@ -213,11 +213,20 @@ static void reduce(const nw_operation_t *operation, const nw_step_t *step)
     nw_engine_step_in(has_left);
 }
 
+/* The program's function leaves its result in the right operand, so a message that is that one goes
+ * straight to the result's place. */
+static bool lands_in_result(const nw_reduction_t *reduction, const nw_step_t *step)
+{
+    return reduction->function && step->kind == NW_STEP_REDUCE_RIGHT &&
+           !nw_overlap(nw_address_of(step->to), nw_address_of(step->from), step->to.size);
+}
+
 static void begin_intake(nw_operation_t *operation, const nw_step_t *step)
 {
     const nw_reduction_t *reduction = &operation->schedule.call->reduction;
     const size_t size = step->to.size;
-    if (!nw_operation_reserve(operation, &operation->spill, size))
+    const bool is_in_result = lands_in_result(reduction, step);
+    if (!is_in_result && !nw_operation_reserve(operation, &operation->spill, size))
         return;
     const bool is_spilt = reduction->function || size <= NW_BTL_SHORT_MAX;
     operation->intake = (nw_intake_t){
@@ -226,9 +235,9 @@ static void begin_intake(nw_operation_t *operation, const nw_step_t *step)
         .other = nw_address_of(step->from),
         .is_left = step->kind == NW_STEP_REDUCE_LEFT,
         .size = size,
-        .spill = operation->spill.bytes,
+        .spill = is_in_result ? nw_address_of(step->to) : operation->spill.bytes,
     };
-    if (take_next(operation, step->peer, operation->spill.bytes, size))
+    if (take_next(operation, step->peer, operation->intake.spill, size))
         return;
     const nw_layout_t layout = nw_intake_layout(&operation->intake);
     post_receive(operation, step->peer, &(nw_span_t){&layout, 0, size});

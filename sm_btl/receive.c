@@ -23,10 +23,12 @@ NW_OUT_OF_LINE static nw_delivery_t deliver_fragment(const nw_sm_endpoint_t *fro
         from->sm->am, &(nw_frame_t){frame->header, bytes + frame->offset, size, from->peer, 0,
                                     (uint8_t)nw_sm_methods[note.method].out,
                                     (uint8_t)nw_sm_methods[note.method].strategy});
+    if (!nw_is_taken(delivery))
+        return delivery;
     if (note.is_timed)
         atomic_fetch_add_explicit(&from->part->copies_out[note.class][note.method],
                                   nw_sm_timing(nw_clock_now() - start, size), memory_order_relaxed);
-    if (size >= NW_SM_SMALLEST_MIGRATING && delivery != NW_DELIVERY_REFUSED)
+    if (size >= NW_SM_SMALLEST_MIGRATING)
         nw_sm_buffer_keep(buffers, frame->buffer, size);
     return delivery;
 }
@@ -84,7 +86,7 @@ NW_INLINE nw_delivery_t take_from_ring(nw_sm_polled_t *polled, nw_spsc_t *queue,
     const uint32_t size = frame->size;
     expect_next(polled, frame, size);
     const nw_delivery_t delivery = deliver(from, frame, size);
-    if (NW_LIKELY(delivery != NW_DELIVERY_REFUSED))
+    if (NW_LIKELY(nw_is_taken(delivery)))
         release_frame(from, queue, frame, size);
     return delivery;
 }
@@ -130,10 +132,11 @@ NW_INLINE bool poll_ring(nw_sm_polled_t *polled)
     return frames > 0 || delivery != NW_DELIVERY_REFUSED;
 }
 
-/* One lap is all that the ring held at the start, however fast its sender refills it. */
+/* One lap is all that the ring held at the start, however fast its sender refills it. Each frame
+ * may be postponed once. */
 static void drain_ring(nw_sm_polled_t *polled)
 {
-    for (size_t i = 0; i < NW_SM_RING_SLOTS && poll_ring(polled); i++)
+    for (size_t i = 0; i < 2 * (size_t)NW_SM_RING_SLOTS && poll_ring(polled); i++)
         continue;
 }
 
@@ -175,8 +178,10 @@ NW_OUT_OF_LINE static bool take_from_inbox(nw_sm_t *sm, const nw_sm_frame_t *nod
     nw_sm_endpoint_t *from =
         &sm->endpoints[(size_t)((const char *)node - sm->first_part) / sm->part_size];
     const uint32_t size = node->size;
-    if (size < NW_SM_WAKE_REQUEST && deliver(from, node, size) == NW_DELIVERY_REFUSED)
-        return false;
+    const nw_delivery_t delivery =
+        size < NW_SM_WAKE_REQUEST ? deliver(from, node, size) : NW_DELIVERY_TAKEN;
+    if (!nw_is_taken(delivery))
+        return delivery == NW_DELIVERY_POSTPONED;
     nw_mpsc_release(&sm->part->inbox);
     if (size == NW_SM_RING_NOTICE)
         start_polling(sm, from, &from->part->rings[node->ring]);

@@ -41,6 +41,7 @@ typedef struct nw_incoming {
     nw_message_t *message; /* while no receive has matched it */
     size_t arrived;
     size_t size;
+    bool is_postponed; /* its first frame is to be delivered again */
 } nw_incoming_t;
 
 /* The peer's rendezvous messages that have matched, and are on their way. */

@@ -73,16 +73,30 @@ nw_delivery_t nw_eager_on_sync(const nw_frame_t *frame)
                : NW_DELIVERY_REFUSED;
 }
 
+/* A long fragment stays where it is for one more poll. If a probe is waiting for the message, its
+ * receive then takes the bytes from there. */
+static nw_delivery_t take_unexpected(nw_peer_t *peer, const nw_frame_t *frame)
+{
+    enum {
+        SMALLEST_POSTPONED = 4 << 10
+    };
+    if (!begin_message(peer, frame->header, NULL))
+        return NW_DELIVERY_REFUSED;
+    peer->incoming.is_postponed = frame->size >= SMALLEST_POSTPONED && nw_area_of(peer);
+    return peer->incoming.is_postponed ? NW_DELIVERY_POSTPONED : nw_eager_on_more(frame);
+}
+
 NW_OUT_OF_LINE static nw_delivery_t match_first(const nw_frame_t *frame)
 {
-    if (NW_UNLIKELY(frame->offset > 0))
-        return nw_eager_on_more(frame);
     nw_peer_t *peer = nw_peer_at(frame->peer);
+    if (NW_UNLIKELY(frame->offset > 0 || peer->incoming.is_postponed)) {
+        peer->incoming.is_postponed = false;
+        return nw_eager_on_more(frame);
+    }
     const nw_envelope_t envelope = nw_envelope_from(peer, frame->header);
     nw_request_t *request = nw_posted_find(envelope);
     if (!request)
-        return begin_message(peer, frame->header, NULL) ? nw_eager_on_more(frame)
-                                                        : NW_DELIVERY_REFUSED;
+        return take_unexpected(peer, frame);
     const size_t size = frame->size;
     const size_t whole = nw_header_size(frame->header);
     nw_cursor_store_by(frame->way, &request->data, 0, frame->payload, size);
