@@ -10,7 +10,7 @@
 static bool is_eager_past_limit(const nw_request_t *request)
 {
     enum {
-        MOST_TIMES_THE_LIMIT = 8
+        MOST_TIMES_THE_LIMIT = 16
     };
     const nw_peer_t *peer = request->peer;
     const size_t size = request->send.size;

@@ -1,7 +1,5 @@
 #include "p2p/core/control.h"
 
-#include <stdlib.h>
-
 static bool send_reply(nw_message_t *message)
 {
     const nw_transfer_t *transfer = &message->transfer;
@@ -11,7 +9,7 @@ static bool send_reply(nw_message_t *message)
         if (!nw_peer_send_short(message->peer, header, NULL, 0))
             return false;
         nw_list_remove(&message->reply_link);
-        free(message);
+        nw_message_free(message);
         return true;
     }
     const nw_cts_t cts = {
@@ -74,7 +72,7 @@ void nw_control_signal(nw_peer_t *peer, nw_am_kind_t kind, uint8_t value)
 void nw_control_drop(nw_outbox_t *outbox)
 {
     NW_LIST_FOR_EACH(link, &outbox->replies)
-        free(NW_CONTAINER_OF(link, nw_message_t, reply_link));
+        nw_message_free(NW_CONTAINER_OF(link, nw_message_t, reply_link));
     nw_list_init(&outbox->replies);
     outbox->owed_signals = 0;
 }

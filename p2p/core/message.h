@@ -37,7 +37,6 @@ typedef struct nw_transfer {
     uint32_t rts_count; /* this rank's to that peer, at the start */
     nw_choice_t choice;
     nw_strategy_t staged_by; /* the sender's choice for its last fragment */
-    uint64_t start;
 } nw_transfer_t;
 
 struct nw_message {
@@ -65,5 +64,14 @@ struct nw_message {
     };
     char payload[];
 };
+
+/* These need the engine's lock. */
+
+/* In no list, and owing nothing. `room` is for `payload`. NULL if there is no memory for it now. */
+nw_message_t *nw_message_new(nw_peer_t *peer, nw_envelope_t envelope, size_t size, size_t room);
+void nw_message_free(nw_message_t *message);
+
+/* After the last message has been freed. */
+void nw_messages_close(void);
 
 #endif

@@ -53,12 +53,12 @@ typedef struct nw_transfers {
     uint32_t next_serial;
     uint64_t ticket;
     bool awaits_wrote;
-    bool has_just_heard; /* DATA, since the task last ran */
-    bool cannot_map;     /* this rank's shareable buffers */
-    bool is_unclaimed;   /* all of a message is left to the sender, who has not begun */
+    bool cannot_map;   /* this rank's shareable buffers */
+    bool is_unclaimed; /* all of a message is left to the sender, who has not begun */
     uint64_t unclaimed_since;
     uint64_t silent_since; /* when DATA stopped coming; 0 while it comes */
-    uint64_t last_end;
+    unsigned silent_turns;
+    uint64_t timed_from; /* they overlap, so each is charged from the end of the one before */
 } nw_transfers_t;
 
 /* The context of the last message from a peer. Zero is right for the world's. */

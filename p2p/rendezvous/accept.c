@@ -79,7 +79,8 @@ static nw_choice_t choose(const nw_message_t *message, nw_reach_t reach)
     if (peer->endpoint->transport != NW_TRANSPORT_SM)
         return (nw_choice_t){.strategy = NW_STRATEGY_CACHED};
     if (message->may_pull &&
-        (peer->number == nw_engine.rank || !is_sender_worth_waiting_for(reach, transfer->start)) &&
+        (peer->number == nw_engine.rank ||
+         !is_sender_worth_waiting_for(reach, peer->transfers.timed_from)) &&
         nw_tuner_allows(NW_STRATEGY_PULL))
         return (nw_choice_t){.strategy = NW_STRATEGY_PULL};
     return nw_tuner_choose(&peer->tuner, peer->endpoint, transfer->size, reach, traffic_of(peer));
@@ -108,8 +109,9 @@ void nw_rendezvous_accept(nw_message_t *message, nw_request_t *request)
         .pulled_from = size,
         .fills_cache = nw_topology_fills_cache(size),
         .rts_count = peer->outbox.rts_count,
-        .start = nw_clock_now(),
     };
+    if (nw_transfers_are_done(&peer->transfers))
+        peer->transfers.timed_from = nw_clock_now();
     if (peer->obstacles & NW_PEER_IS_GONE)
         request->status.result = NW_ERR_PEER_GONE;
     if (size == 0 || peer->obstacles & NW_PEER_IS_GONE) {

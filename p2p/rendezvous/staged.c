@@ -4,7 +4,8 @@
 
 enum {
     /* A sender that comes back finds most of the work still there for it. */
-    TAKEOVER_PIECE = 256 << 10
+    TAKEOVER_PIECE = 256 << 10,
+    TURNS_WITHOUT_CLOCK = 64,
 };
 
 /* The sender has to wait for its turn on a CPU. */
@@ -53,7 +54,7 @@ nw_delivery_t nw_staged_on_data(const nw_frame_t *frame)
 {
     nw_peer_t *peer = nw_peer_at(frame->peer);
     peer->transfers.silent_since = 0;
-    peer->transfers.has_just_heard = true;
+    peer->transfers.silent_turns = 0;
     nw_message_t *message = find_staged(&peer->transfers, nw_header_serial(frame->header));
     if (!message)
         return NW_DELIVERY_TAKEN;
@@ -79,8 +80,10 @@ static nw_message_t *first_to_take_over(const nw_transfers_t *transfers)
 
 static bool has_lost_patience(nw_transfers_t *transfers)
 {
-    if (transfers->has_just_heard) {
-        transfers->has_just_heard = false; /* and needs no clock */
+    /* Between two fragments, reading the clock would only delay the next. */
+    if (transfers->silent_turns < TURNS_WITHOUT_CLOCK) {
+        transfers->silent_turns +=
+            nw_progress_is_borrowing_time() || nw_backoff_is_crowded() ? TURNS_WITHOUT_CLOCK : 1;
         return false;
     }
     const uint64_t now = nw_clock_now();

@@ -30,13 +30,12 @@ void nw_transfer_end(nw_message_t *message)
     nw_message_finish(message);
 }
 
-/* Transfers overlap, so each is charged only from the end of the one before. One that has turned
- * into an exchange proves nothing. */
+/* One that has turned into an exchange proves nothing to the tuner. */
 void nw_transfer_succeed(nw_message_t *message)
 {
     const nw_transfer_t *transfer = &message->transfer;
     nw_peer_t *peer = message->peer;
-    const uint64_t start = nw_max_size(transfer->start, peer->transfers.last_end);
+    const uint64_t start = peer->transfers.timed_from;
     const uint64_t now = nw_clock_now();
     const nw_choice_t choice = transfer->choice;
     const nw_strategy_t strategy =
@@ -44,7 +43,7 @@ void nw_transfer_succeed(nw_message_t *message)
     const size_t size = transfer->size;
     const bool was_one_way = transfer->rts_count == peer->outbox.rts_count;
     nw_transfer_end(message);
-    peer->transfers.last_end = now;
+    peer->transfers.timed_from = now;
     if (was_one_way)
         nw_tuner_record(choice, size, now - start);
     nw_engine.stats.transfers[strategy]++;
