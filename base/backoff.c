@@ -10,7 +10,7 @@
 enum {
     SPINS_WHEN_ALONE = 1024,
     YIELDS_BETWEEN_CHECKS = 64,
-    SWITCHES_IN_A_CROWD = 4,
+    MOST_YIELDS_TO_A_SWITCH = 16, /* in a crowd */
     /* A sleep and a wake-up cost about as much as this many. */
     YIELDS_ON_A_CROWDED_NODE = 4,
     FIRST_YIELDS_TO_A_SLOW_ONE = 32,
@@ -28,6 +28,7 @@ static const uint64_t time_before_sleep = 10 * NW_MILLISECOND;
 static const uint64_t time_before_sleep_on_crowded_node = 4 * NW_MILLISECOND;
 /* A busy process keeps the CPU for its slice, even from a thread that has been woken. */
 static const uint64_t time_before_sleep_beside_busy = 500 * NW_MICROSECOND;
+static const uint64_t time_between_checks = 2 * NW_MILLISECOND;
 static const uint64_t slow_yield = NW_MILLISECOND;
 static const uint64_t longest_penalty = 100 * NW_MILLISECOND;
 
@@ -38,10 +39,11 @@ static nw_crowd_t crowd;
 
 static _Thread_local struct {
     long switches;
-    unsigned yields;
+    unsigned yields;           /* in a crowd, since the last check */
     unsigned switching_yields; /* one bit each, the latest lowest */
     unsigned slow_yields;
     uint64_t last_yield;
+    uint64_t last_check;
     unsigned failed_polls;
     uint64_t avoid_yields_until;
 } history;
@@ -77,15 +79,20 @@ static void yield_and_look_for_crowd(void)
     set_crowded(has_switched_lately && history.switches != before);
 }
 
-static void yield_in_crowd(void)
+static void check_crowd(void)
 {
-    sched_yield();
-    if (++history.yields % YIELDS_BETWEEN_CHECKS != 0)
-        return;
     const long before = history.switches;
     history.switches = count_switches();
     history.switching_yields = 0;
-    set_crowded(history.switches - before >= SWITCHES_IN_A_CROWD);
+    set_crowded((history.switches - before) * MOST_YIELDS_TO_A_SWITCH >= history.yields);
+    history.yields = 0;
+}
+
+static void yield_in_crowd(void)
+{
+    sched_yield();
+    if (++history.yields == YIELDS_BETWEEN_CHECKS)
+        check_crowd();
 }
 
 /* On a crowded node, slow yields are only the other ranks at work. */
@@ -100,6 +107,13 @@ static void yield_and_learn(uint64_t start)
     const uint64_t end = nw_clock_now();
     const bool was_slow = end - start > slow_yield;
     const bool was_slow_lately = (history.slow_yields & 0xff) != 0;
+    /* A rank that has taken chance for a crowd pulls its messages, and then seldom yields. */
+    if (history.yields == 0) {
+        history.last_check = end;
+    } else if (end - history.last_check > time_between_checks) {
+        history.last_check = end;
+        check_crowd();
+    }
     history.slow_yields = history.slow_yields << 1 | was_slow;
     history.last_yield = end;
     if (was_slow && was_slow_lately) {

@@ -164,6 +164,24 @@ START_TEST(the_best_supported_kernel_is_chosen)
 }
 END_TEST
 
+START_TEST(long_stores_move_their_bytes_even_if_they_overlap)
+{
+    enum {
+        SIZE = 2 * NW_LONGEST_MOVE + 5
+    };
+    static const ptrdiff_t distances[] = {-SIZE, -7, 7, NW_LONGEST_MOVE + 1, SIZE};
+    static unsigned char moved[3 * SIZE + 1];
+    static unsigned char expected[sizeof moved];
+    for (size_t i = 0; i < sizeof moved; i++)
+        moved[i] = expected[i] = (unsigned char)(i % 251);
+    for (size_t i = 0; i < NW_COUNT_OF(distances); i++) {
+        nw_store(moved + SIZE + distances[i], moved + SIZE, SIZE);
+        memmove(expected + SIZE + distances[i], expected + SIZE, SIZE);
+        ck_assert(memcmp(moved, expected, sizeof moved) == 0);
+    }
+}
+END_TEST
+
 static TCase *add_case(Suite *suite, const char *name)
 {
     TCase *tests = tcase_create(name);
@@ -179,6 +197,7 @@ Suite *make_suite(void)
     tcase_add_test(tests, the_best_supported_kernel_is_chosen);
     tcase_add_test(tests, inline_copies_move_their_bytes_and_no_others);
     tcase_add_test(tests, string_copies_move_their_bytes_and_no_others);
+    tcase_add_test(tests, long_stores_move_their_bytes_even_if_they_overlap);
     for (int i = 0; nw_copy_kernels[i].name; i++) {
         if (!nw_copy_kernels[i].is_supported())
             continue;

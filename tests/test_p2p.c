@@ -1,6 +1,8 @@
 /* The C API through shared memory: the conformance suite under each setting that changes a
  * message's way, and what only a whole process can show. */
 #include "base/compiler.h"
+#include "p2p/core/peer.h"
+#include "tests/support/pattern.h"
 #include "tests/support/stats.h"
 
 #include <nearwire/nearwire.h>
@@ -142,6 +144,48 @@ START_TEST(a_call_without_memory_does_nothing)
 }
 END_TEST
 
+/* In odd turns the receiver first takes a later message, so the probed one has to move aside. The
+ * first turns go through the inbox, which postpones nothing. */
+RANK_BODY(probe_long_messages)
+{
+    enum {
+        SIZE = 20 << 10,
+        TURNS = 40
+    };
+    REQUIRE_OK(nw_init());
+    nw_comm_t *const world = nw_world();
+    static char data[SIZE];
+    int left_in_place = 0;
+    for (int turn = 0; turn < TURNS; turn++) {
+        if (nw_rank(world) == 0) {
+            fill_pattern(data, SIZE, (uint64_t)turn);
+            REQUIRE_OK(nw_recv(world, 1, 0, NULL, 0, NULL));
+            REQUIRE_OK(nw_send(world, 1, 0, data, SIZE));
+            REQUIRE_OK(nw_send(world, 1, 1, NULL, 0));
+            continue;
+        }
+        REQUIRE_OK(nw_send(world, 0, 0, NULL, 0));
+        REQUIRE_OK(nw_probe(world, 0, 0, NULL));
+        nw_engine_lock();
+        left_in_place += nw_peer_at(0)->incoming.is_postponed;
+        nw_engine_unlock();
+        if (turn % 2 == 1)
+            REQUIRE_OK(nw_recv(world, 0, 1, NULL, 0, NULL));
+        REQUIRE_OK(nw_recv(world, 0, 0, data, SIZE, NULL));
+        REQUIRE(has_pattern(data, SIZE, (uint64_t)turn));
+        if (turn % 2 == 0)
+            REQUIRE_OK(nw_recv(world, 0, 1, NULL, 0, NULL));
+    }
+    REQUIRE(nw_rank(world) == 0 || left_in_place > 0);
+    REQUIRE_OK(nw_finalize());
+}
+
+START_TEST(a_probed_message_waits_in_the_transport_for_its_receive)
+{
+    expect_success(run_job(2, "probe_long_messages", ""));
+}
+END_TEST
+
 START_TEST(the_examples_run)
 {
     ck_assert_str_eq(run_shell("$BUILD/examples/ring").out, "3 hops in 3 laps of 1 ranks\n");
@@ -179,6 +223,7 @@ Suite *make_suite(void)
     const char *flags = getenv("CFLAGS");
     if (!flags || !strstr(flags, "-fsanitize"))
         tcase_add_test(process, a_call_without_memory_does_nothing);
+    tcase_add_test(process, a_probed_message_waits_in_the_transport_for_its_receive);
     tcase_add_test(process, the_examples_run);
     suite_add_tcase(suite, process);
     return suite;

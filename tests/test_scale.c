@@ -13,6 +13,7 @@ static int pauses;
 #include <nearwire/nearwire.h>
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -142,11 +143,13 @@ START_TEST(crowded_ranks_stage_only_what_stays_in_cache)
 }
 END_TEST
 
-/* These two replace the C library's, so that a test decides what a yield costs. */
+/* These replace the C library's, so that a test decides what a yield costs. */
 static struct {
     uint64_t now;
     uint64_t yield_time; /* 0 for the real thing */
     int yields;
+    int switching_yields; /* that are to come */
+    long switches;
 } fake;
 
 int sched_yield(void)
@@ -155,6 +158,15 @@ int sched_yield(void)
         return (int)syscall(SYS_sched_yield);
     fake.yields++;
     fake.now += fake.yield_time;
+    fake.switches += fake.switching_yields-- > 0;
+    return 0;
+}
+
+int getrusage(int who, struct rusage *usage) // NOLINT(readability-inconsistent-*)
+{
+    if (fake.yield_time == 0)
+        return (int)syscall(SYS_getrusage, who, usage);
+    usage->ru_nivcsw = fake.switches;
     return 0;
 }
 
@@ -215,6 +227,20 @@ START_TEST(a_poll_yields_only_after_several_failures_in_a_row)
 }
 END_TEST
 
+START_TEST(a_crowd_is_believed_only_while_yields_switch)
+{
+    fake.yield_time = NW_MICROSECOND;
+    fake.switching_yields = 20;
+    for (int yields = 1; yields <= 30; yields++) {
+        fake.now += NW_MILLISECOND / 2;
+        ck_assert(nw_backoff_yield(&(nw_backoff_t){0}));
+        if (yields > 1 && yields <= 20)
+            ck_assert(nw_backoff_has_met_crowd(fake.now));
+    }
+    ck_assert(!nw_backoff_has_met_crowd(fake.now));
+}
+END_TEST
+
 START_TEST(a_busy_process_is_given_few_time_slices)
 {
     while (fake.now < NW_SECOND) {
@@ -254,6 +280,7 @@ Suite *make_suite(void)
     tcase_add_checked_fixture(yields, let_yields_take_a_time_slice, restore_time);
     tcase_add_test(yields, on_a_crowded_node_a_wait_yields_first_and_soon_sleeps);
     tcase_add_test(yields, a_poll_yields_only_after_several_failures_in_a_row);
+    tcase_add_test(yields, a_crowd_is_believed_only_while_yields_switch);
     tcase_add_loop_test(yields, a_busy_process_is_given_few_time_slices, 0, 2);
     suite_add_tcase(suite, yields);
     return suite;

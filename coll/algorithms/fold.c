@@ -31,6 +31,21 @@ void nw_plan_fold(nw_schedule_t *schedule, const int *ranks, int count, nw_span_
     nw_plan_copy(schedule, sum, result);
 }
 
+void nw_plan_fold_slice(nw_schedule_t *schedule, const int *ranks, int count, nw_span_t own,
+                        nw_span_t result)
+{
+    const nw_reduction_t *reduction = &schedule->call->reduction;
+    const int rank = schedule->hierarchy->rank;
+    if (count != 2 || !reduction->function || reduction->keeps_order ||
+        (ranks[0] != rank && ranks[1] != rank)) {
+        nw_plan_fold(schedule, ranks, count, own, result);
+        return;
+    }
+    const bool is_in_place = nw_is_same_place(own, result);
+    nw_plan(schedule, is_in_place ? NW_STEP_REDUCE_LEFT : NW_STEP_REDUCE_RIGHT,
+            ranks[ranks[0] == rank], own, result);
+}
+
 nw_span_t nw_plan_dense_output(nw_schedule_t *schedule, nw_span_t span)
 {
     return nw_has_gaps(span) ? nw_plan_scratch(schedule, span.size) : span;

@@ -12,6 +12,11 @@
 void nw_plan_fold(nw_schedule_t *schedule, const int *ranks, int count, nw_span_t own,
                   nw_span_t result);
 
+/* The same, where no other rank combines these bytes. A program's function leaves its result in the
+ * right operand, so if it commutes, a pair is put in the order that saves a copy. */
+void nw_plan_fold_slice(nw_schedule_t *schedule, const int *ranks, int count, nw_span_t own,
+                        nw_span_t result);
+
 /* The span, or a packed copy if it has gaps. */
 nw_span_t nw_plan_dense_input(nw_schedule_t *schedule, nw_span_t span);
 

@@ -186,7 +186,8 @@ static void gather_to_owners(nw_schedule_t *schedule, const exchange_t *exchange
     for (cursor_t cursor = owned_in(exchange); take_piece(exchange, &cursor, &piece);) {
         const nw_span_t own = find_operand(exchange, &operands, held, &piece);
         if (exchange->count > 1)
-            nw_plan_fold(schedule, piece.holders, exchange->count, own, place_of(owned, &piece));
+            nw_plan_fold_slice(schedule, piece.holders, exchange->count, own,
+                               place_of(owned, &piece));
         else if (own.layout)
             nw_plan_copy(schedule, own, place_of(owned, &piece));
         else
@@ -310,7 +311,7 @@ static void reduce_scatter_flat(nw_schedule_t *schedule, size_t offset, size_t m
     if (hierarchy->size == 1)
         nw_plan_copy(schedule, own, sum);
     else if (own.size > 0)
-        nw_plan_fold(schedule, hierarchy->ranks, hierarchy->size, own, sum);
+        nw_plan_fold_slice(schedule, hierarchy->ranks, hierarchy->size, own, sum);
 }
 
 /* A block's owner saves a hand-over if it takes the topmost operands itself. It does so unless they

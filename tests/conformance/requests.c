@@ -377,6 +377,29 @@ TEST_CASE(polls_call_the_idle_hook, ALONE)
     nw_set_idle_hook(NULL, NULL);
 }
 
+static bool count_down_as_busy(void *calls_left)
+{
+    return !count_down(calls_left);
+}
+
+TEST_CASE(a_lazy_hook_is_still_called_and_a_busy_one_always, ALONE)
+{
+    int calls_left = 2;
+    nw_set_idle_hook(count_down, &calls_left);
+    nw_set_idle_hook_lazy(true);
+    for (int i = 0; i < 32; i++)
+        nw_progress();
+    CHECK(has_run_out(&calls_left));
+    nw_set_idle_hook(count_down_as_busy, &calls_left);
+    nw_progress();
+    nw_set_idle_hook_lazy(true);
+    calls_left = 32;
+    for (int i = 0; i < 32; i++)
+        nw_progress();
+    CHECK(has_run_out(&calls_left));
+    nw_set_idle_hook(NULL, NULL);
+}
+
 /* A host may start collectives from its hook, which all ranks must do in one order. */
 TEST_CASE(starting_an_operation_never_calls_the_idle_hook, ALONE)
 {
