@@ -74,7 +74,7 @@ nw_delivery_t nw_eager_on_sync(const nw_frame_t *frame)
 }
 
 /* A long fragment stays where it is for one more poll. If a probe is waiting for the message, its
- * receive then takes the bytes from there. */
+ * receive then takes the bytes from there. A message to oneself may be in no transport. */
 static nw_delivery_t take_unexpected(nw_peer_t *peer, const nw_frame_t *frame)
 {
     enum {
@@ -82,7 +82,8 @@ static nw_delivery_t take_unexpected(nw_peer_t *peer, const nw_frame_t *frame)
     };
     if (!begin_message(peer, frame->header, NULL))
         return NW_DELIVERY_REFUSED;
-    peer->incoming.is_postponed = frame->size >= SMALLEST_POSTPONED && nw_area_of(peer);
+    peer->incoming.is_postponed = frame->size >= SMALLEST_POSTPONED && nw_area_of(peer) &&
+                                  !(peer->obstacles & NW_PEER_IS_SELF);
     return peer->incoming.is_postponed ? NW_DELIVERY_POSTPONED : nw_eager_on_more(frame);
 }
 
