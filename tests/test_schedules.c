@@ -426,10 +426,10 @@ START_TEST(a_crowded_node_gets_the_same_results)
 }
 END_TEST
 
-/* Like rounding, this tells any two ways of grouping the operands apart. */
+/* Like rounding, this commutes, and tells any two ways of grouping the operands apart. */
 static uint64_t blend(uint64_t left, uint64_t right)
 {
-    return (left ^ left >> 31) * 3 + (right ^ right >> 27) * 5;
+    return (left ^ left >> 31) * 3 + (right ^ right >> 31) * 3;
 }
 
 static void blend_all(void *context, const void *left, void *right, size_t count)
