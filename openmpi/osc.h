@@ -10,12 +10,16 @@
 
 #include <nearwire/rma.h>
 
+#include <stdatomic.h>
+
 typedef struct nw_osc_module {
     ompi_osc_base_module_t base;
     nw_win_t *win;
     nw_win_kind_t kind;
     bool has_started_targets; /* whether the latest start named any */
-    int units[];              /* each rank's displacement unit */
+    bool is_all_mapped;
+    atomic_uint requests; /* spaces out the progress that they make */
+    int units[];          /* each rank's displacement unit */
 } nw_osc_module_t;
 
 /* Data in a window: its address is an offset in the rank's part. */

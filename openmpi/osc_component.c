@@ -173,6 +173,10 @@ static int select_for(ompi_win_t *window, void **base, size_t size, int unit,
         const int error = nw_osc_result(result);
         return result == NW_ERR_UNREACHABLE ? MPI_ERR_RMA_SHARED : error;
     }
+    module->is_all_mapped = options.kind < NW_WIN_OWN;
+    for (int rank = 0; rank < ompi_comm_size(comm); rank++)
+        module->is_all_mapped &=
+            nw_win_base(module->win, rank) || nw_win_size(module->win, rank) == 0;
     install(module, window, flavor);
     if (options.kind < NW_WIN_OWN)
         *base = base_of(module, ompi_comm_rank(comm));

@@ -49,7 +49,11 @@ __attribute__((flatten)) static bool copy_block_by_block(const nw_ompi_buffer_t 
 {
     nw_mpi_walker_t unused;
     const nw_layout_t to = nw_mpi_layout(nw_ompi_compiled(*target), &unused);
-    const nw_layout_t from = nw_mpi_layout(nw_ompi_compiled(*source), &unused);
+    nw_layout_t from = to;
+    if (source->datatype == target->datatype && source->count == target->count)
+        from.base = nw_mpi_at((uintptr_t)to.base, (ptrdiff_t)(source->address - target->address));
+    else
+        from = nw_mpi_layout(nw_ompi_compiled(*source), &unused);
     if (to.kind != NW_LAYOUT_STRIDED || from.kind != NW_LAYOUT_STRIDED || to.block != from.block ||
         (to.block < LONG_BLOCK && (to.block != sizeof(double) || do_spans_overlap(target, source))))
         return false;

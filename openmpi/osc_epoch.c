@@ -105,7 +105,7 @@ static int synchronize(ompi_win_t *window)
 /* Open MPI passes any rank on unchecked, and -1 would mean all. */
 static int flush_one(nw_result_t (*call)(nw_win_t *win, int rank), int rank, ompi_win_t *window)
 {
-    if (ompi_win_peer_invalid(window, rank))
+    if (OPAL_UNLIKELY(ompi_win_peer_invalid(window, rank)))
         return rank == MPI_PROC_NULL ? MPI_SUCCESS : MPI_ERR_RANK;
     return nw_osc_result(call(nw_osc_win(window), rank));
 }

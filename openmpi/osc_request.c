@@ -1,5 +1,7 @@
 /* Requests for accesses that return data. The program holds one reference, and the notification
  * another. */
+#include "base/compiler.h"
+#include "base/tally.h"
 #include "openmpi/osc.h"
 
 #include "ompi/request/request.h"
@@ -25,12 +27,9 @@ static void complete(void *context, const nw_status_t *status)
     release(request);
 }
 
-int nw_osc_request(int result, ompi_win_t *window, int rank, ompi_request_t **request)
+/* Both ways make some progress, since a program may poll with requests that never have to wait. */
+NW_OUT_OF_LINE static int follow(ompi_win_t *window, int rank, ompi_request_t **request)
 {
-    *request = &ompi_request_empty;
-    if (result != MPI_SUCCESS)
-        return result;
-    /* Both make some progress, since a program may poll with requests that never have to wait. */
     if (nw_win_base(nw_osc_win(window), rank))
         return nw_osc_result(nw_win_flush_local(nw_osc_win(window), rank));
     nw_win_sync(nw_osc_win(window));
@@ -52,4 +51,20 @@ int nw_osc_request(int result, ompi_win_t *window, int rank, ompi_request_t **re
         free(made);
     }
     return nw_osc_result(outcome);
+}
+
+int nw_osc_request(int result, ompi_win_t *window, int rank, ompi_request_t **request)
+{
+    enum {
+        REQUESTS_BETWEEN_POLLS = 64
+    };
+    *request = &ompi_request_empty;
+    if (result != MPI_SUCCESS)
+        return result;
+    nw_osc_module_t *const module = nw_osc_module(window);
+    if (!module->is_all_mapped)
+        return follow(window, rank, request);
+    if (nw_tally(&module->requests) % REQUESTS_BETWEEN_POLLS == 0)
+        nw_progress();
+    return MPI_SUCCESS;
 }

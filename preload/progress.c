@@ -8,7 +8,8 @@
 
 enum {
     /* A side with no work that we know of may still have some. */
-    TURNS_BETWEEN_IDLE_POLLS = 16
+    TURNS_BETWEEN_POLLS_OF_HOST = 16,
+    TURNS_BETWEEN_POLLS_OF_NEARWIRE = 64,
 };
 
 nw_progress_state_t nw_progress_state;
@@ -19,20 +20,25 @@ static atomic_bool is_hooked;
 
 /* Each loop runs the other, but not back again. */
 static _Thread_local bool is_in_other_loop;
+/* Keeps Open MPI from yielding within nearwire's loop. Only a hint, and cheaper to read. */
+static atomic_bool is_polling_host;
 
-static bool is_due(bool has_work, atomic_uint *turns)
+static bool is_due(bool has_work, atomic_uint *turns, unsigned idle_turns)
 {
-    return (has_work || nw_tally(turns) % TURNS_BETWEEN_IDLE_POLLS == 0) && !is_in_other_loop;
+    return (has_work || nw_tally(turns) % idle_turns == 0) && !is_in_other_loop;
 }
 
 /* MPI has no call that only makes progress. On MPI_COMM_SELF a probe would make none, and over UCX
  * only one of Open MPI's in a hundred serves windows. */
 static void poll_host(void)
 {
-    if (opal_progress)
-        opal_progress();
-    else
+    if (!opal_progress) {
         nw_pmpi.Iprobe(MPI_ANY_SOURCE, 0, silent_comm, &(int){0}, MPI_STATUS_IGNORE);
+        return;
+    }
+    atomic_store_explicit(&is_polling_host, true, memory_order_relaxed);
+    opal_progress();
+    atomic_store_explicit(&is_polling_host, false, memory_order_relaxed);
 }
 
 static bool drive_host(void *unused)
@@ -40,7 +46,7 @@ static bool drive_host(void *unused)
     static atomic_uint turns;
     (void)unused;
     const bool has_work = nw_progress_state.has_host_traffic || nw_progress_state.host_objects > 0;
-    if (is_due(has_work, &turns)) {
+    if (is_due(has_work, &turns, TURNS_BETWEEN_POLLS_OF_HOST)) {
         is_in_other_loop = true;
         poll_host();
         is_in_other_loop = false;
@@ -53,8 +59,9 @@ static bool drive_host(void *unused)
 static int drive_nearwire(void)
 {
     static atomic_uint turns;
-    if (!is_hooked || !is_due(nw_progress_state.requests > 0, &turns))
-        return is_in_other_loop;
+    if (!is_hooked ||
+        !is_due(nw_progress_state.requests > 0, &turns, TURNS_BETWEEN_POLLS_OF_NEARWIRE))
+        return atomic_load_explicit(&is_polling_host, memory_order_relaxed);
     is_in_other_loop = true;
     const bool has_moved = nw_progress();
     is_in_other_loop = false;

@@ -370,10 +370,8 @@ static bool poll_request(void *request)
     return nw_request_poll(request);
 }
 
-int nw_serve_wait(MPI_Request *handle, MPI_Status *status)
+NW_OUT_OF_LINE static int wait_for_one(MPI_Request *handle, MPI_Status *status)
 {
-    if (!handle || !nw_is_status(status))
-        return NW_PASS;
     nw_served_request_t *const request = nw_served_request(*handle);
     if (NW_UNLIKELY(!request))
         return nw_needs_own_loop() ? nw_await_host(MPI_SUCCESS, handle, status) : NW_PASS;
@@ -382,6 +380,14 @@ int nw_serve_wait(MPI_Request *handle, MPI_Status *status)
     if (NW_UNLIKELY(request->ops))
         nw_wait_until(poll_request, request);
     return finish_alone(NW_COMPLETION_WAIT, request, handle, status);
+}
+
+inline int nw_serve_wait(MPI_Request *handle, MPI_Status *status)
+{
+    if (!handle || !nw_is_status(status) ||
+        (nw_progress_state.requests == 0 && !nw_is_own(*handle)))
+        return NW_PASS;
+    return wait_for_one(handle, status);
 }
 
 int nw_serve_test(nw_completion_t how, MPI_Request *handle, int *is_done, MPI_Status *status)

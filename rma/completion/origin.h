@@ -33,12 +33,16 @@ nw_result_t nw_origin_await(nw_region_t *region, int first, int end, bool result
 /* As nw_win_notify. */
 nw_result_t nw_origin_notify(nw_region_t *region, int rank, nw_notify_fn *notify, void *context);
 
-NW_INLINE nw_result_t nw_origin_complete(nw_region_t *region, int first, int end, bool results_only)
+NW_INLINE bool nw_origin_is_idle(const nw_region_t *region)
 {
     /* Pairs with the release when a member stops being busy: the replies' data is stored. */
-    if (NW_LIKELY(atomic_load_explicit(&region->busy_members, memory_order_acquire) == 0))
-        return NW_OK;
-    return nw_origin_await(region, first, end, results_only);
+    return atomic_load_explicit(&region->busy_members, memory_order_acquire) == 0;
+}
+
+NW_INLINE nw_result_t nw_origin_complete(nw_region_t *region, int first, int end, bool results_only)
+{
+    return NW_LIKELY(nw_origin_is_idle(region)) ? NW_OK
+                                                : nw_origin_await(region, first, end, results_only);
 }
 
 #endif

@@ -12,6 +12,13 @@ enum {
 };
 
 /* A program may poll a window in a loop that waits for nothing else. */
+NW_INLINE bool is_poll_next(const nw_win_t *win)
+{
+    return (atomic_load_explicit(&win->flushes, memory_order_relaxed) + 1) %
+               FLUSHES_BETWEEN_POLLS ==
+           0;
+}
+
 static void make_some_progress(nw_win_t *win)
 {
     if (nw_tally(&win->flushes) % FLUSHES_BETWEEN_POLLS == 0)
@@ -32,7 +39,7 @@ NW_INLINE nw_result_t complete(nw_win_t *win, int first, int end, bool results_o
     return result;
 }
 
-NW_INLINE nw_result_t flush(nw_win_t *win, int rank, bool results_only)
+NW_OUT_OF_LINE static nw_result_t flush_any(nw_win_t *win, int rank, bool results_only)
 {
     if (win && rank == NW_ALL_TARGETS) {
         if (!nw_win_is_fenced(win) && !nw_win_has_chosen_targets(win))
@@ -41,6 +48,20 @@ NW_INLINE nw_result_t flush(nw_win_t *win, int rank, bool results_only)
     }
     return nw_win_may_access(win, rank) ? complete(win, rank, rank + 1, results_only)
                                         : nw_win_refuse_access(win, rank);
+}
+
+/* Most flushes follow loads and stores, and have nothing to wait for or to report. */
+NW_INLINE nw_result_t flush(nw_win_t *win, int rank, bool results_only)
+{
+    if (NW_UNLIKELY(!nw_win_may_access(win, rank) || !nw_origin_is_idle(win->region) ||
+                    atomic_load_explicit(&win->region->ended_members, memory_order_relaxed) > 0 ||
+                    is_poll_next(win)))
+        return flush_any(win, rank, results_only);
+    nw_tally(&win->flushes);
+    nw_count_one_sided();
+    if (!results_only)
+        atomic_thread_fence(memory_order_seq_cst);
+    return NW_OK;
 }
 
 nw_result_t nw_win_flush(nw_win_t *win, int rank)
