@@ -127,7 +127,7 @@ bool nw_backoff_has_met_crowd(uint64_t now)
 {
     return now < history.avoid_yields_until ||
            (nw_backoff_is_crowded() &&
-            (is_node_crowded || now - history.last_yield < longest_penalty));
+            (is_node_crowded || now < history.last_yield + longest_penalty));
 }
 
 static bool is_time_to_sleep(const nw_backoff_t *backoff, uint64_t now)

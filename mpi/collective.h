@@ -76,11 +76,17 @@ typedef struct nw_mpi_call {
     int size;
     nw_result_t result; /* NW_ERR_ARGUMENT or NW_ERR_NO_MEMORY if it could not be described */
     bool is_aliased;    /* it names one buffer twice, where it should say MPI_IN_PLACE */
-    bool is_idle;       /* a v or w call in which this rank moves nothing: blocking, it can end */
+    bool is_idle;       /* a v or w call in which this rank has no bytes to move */
     nw_mpi_op_t op;
     nw_mpi_storage_t in;
     nw_mpi_storage_t out;
 } nw_mpi_call_t;
+
+/* Whether a blocking call need not be run. */
+static inline bool nw_mpi_is_over(const nw_mpi_call_t *call)
+{
+    return call->is_idle && !(call->collective.flags & NW_COLL_SENDS_EMPTY);
+}
 
 /* buffers.c */
 void nw_mpi_call_begin(nw_mpi_call_t *call, void *comm, int rank, int size);

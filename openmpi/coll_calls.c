@@ -9,7 +9,7 @@
 
 static int run(nw_mpi_call_t *call)
 {
-    if (call->is_idle && !(call->collective.flags & NW_COLL_SENDS_EMPTY))
+    if (nw_mpi_is_over(call))
         return MPI_SUCCESS;
     const nw_result_t result = call->result == NW_OK
                                    ? nw_collective_run(nw_coll_comm(call), &call->collective)

@@ -41,7 +41,7 @@ static nw_result_t check(const nw_mpi_call_t *call)
 int nw_run_collective(nw_mpi_call_t *call)
 {
     const nw_served_comm_t *const comm = call->comm;
-    if (call->is_idle)
+    if (nw_mpi_is_over(call))
         return MPI_SUCCESS;
     nw_result_t result = check(call);
     if (nw_host.has_threads)

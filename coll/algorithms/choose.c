@@ -15,7 +15,6 @@ enum {
      */
     MOST_OPERANDS_IN_SERIES = 2 * NW_RADIX,
     ALLREDUCED_IN_SERIES = 64 << 10,
-    ALLREDUCED_IN_SERIES_BY_FUNCTION = 32 << 10, /* which needs its operands copied first */
     REDUCED_IN_SERIES = 128 << 10,
     /* Ranks that take turns on a CPU gain nothing from sharing work, and pay for each message. */
     LARGEST_CROWDED_REDUCTION_BY_TREE = 256 << 10,
@@ -146,11 +145,8 @@ nw_algorithm_fn *nw_algorithm_for(const nw_hierarchy_t *hierarchy, const nw_coll
                    ? nw_reduce_tree
                    : nw_reduce_slices;
     case NW_COLL_ALLREDUCE:
-        return reduces_by_tree(hierarchy, call,
-                               call->reduction.function ? ALLREDUCED_IN_SERIES_BY_FUNCTION
-                                                        : ALLREDUCED_IN_SERIES)
-                   ? nw_allreduce_tree
-                   : nw_allreduce_slices;
+        return reduces_by_tree(hierarchy, call, ALLREDUCED_IN_SERIES) ? nw_allreduce_tree
+                                                                      : nw_allreduce_slices;
     case NW_COLL_REDUCE_SCATTER:
         return scatters_from_tree(hierarchy, call) ? nw_reduce_scatter_tree
                                                    : nw_reduce_scatter_slices;

@@ -1,7 +1,8 @@
 /* Steps that combine operands.
  *
  * Every reduction but a scan combines a group's parts as a op (b op (c op ...)), from the lowest
- * level up. So its bits depend on neither the algorithm nor the root. */
+ * level up. So its bits depend on neither the algorithm nor the root, if the operation commutes
+ * where it is said to. */
 #ifndef NW_COLL_ALGORITHMS_FOLD_H
 #define NW_COLL_ALGORITHMS_FOLD_H
 
