@@ -2,6 +2,7 @@
 
 #include "base/compiler.h"
 #include "mpi/datatype_builder.h"
+#include "mpi/spare.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -88,8 +89,9 @@ static bool get_contents(decoder_t *decoder, MPI_Datatype datatype, contents_t *
     const nw_mpi_queries_t *host = decoder->host;
     const envelope_t n = contents->envelope;
     const size_t total = n.integers + n.addresses + n.counts;
-    MPI_Count *numbers = malloc(total * sizeof(MPI_Count) + n.addresses * sizeof(MPI_Aint) +
-                                n.types * sizeof(MPI_Datatype) + n.integers * sizeof(int));
+    MPI_Count *numbers =
+        nw_mpi_take_memory(total * sizeof(MPI_Count) + n.addresses * sizeof(MPI_Aint) +
+                           n.types * sizeof(MPI_Datatype) + n.integers * sizeof(int));
     if (!numbers)
         return false;
     MPI_Aint *addresses = (void *)(numbers + total);
@@ -118,7 +120,7 @@ static void free_contents(const decoder_t *decoder, const contents_t *contents)
         if (get_envelope(decoder->host, contents->types[i], &envelope) && !is_predefined(envelope))
             decoder->host->Type_free(&contents->types[i]);
     }
-    free(contents->numbers);
+    nw_mpi_give_back_memory(contents->numbers);
 }
 
 /* A predefined type is one block, or a value and an index with a gap between them. */

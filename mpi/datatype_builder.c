@@ -5,6 +5,7 @@
 
 #include "base/compiler.h"
 #include "mpi/datatype_list.h"
+#include "mpi/spare.h"
 
 enum {
     /* A loop or list of at most this many items costs more to enter than to spell out. */
@@ -38,7 +39,7 @@ static nw_mpi_loop_t item_at(const nw_mpi_sequence_t *sequence, size_t index)
 
 static void free_sequence(const nw_mpi_sequence_t *sequence)
 {
-    free(sequence->entries);
+    nw_mpi_give_back_memory(sequence->entries);
     free(sequence->loops);
 }
 
@@ -51,6 +52,16 @@ static void *grown(nw_mpi_builder_t *builder, void *array, size_t length, size_t
     void *larger = realloc(array, nw_max_size(2 * length, FIRST_CAPACITY) * item_size);
     builder->has_failed = !larger;
     return larger ? larger : array;
+}
+
+nw_mpi_sequence_t nw_mpi_sequence_for(nw_mpi_builder_t *builder, size_t length)
+{
+    size_t reserved = FIRST_CAPACITY; /* it stays a length at which `grown` doubles */
+    while (reserved < length)
+        reserved *= 2;
+    nw_mpi_entry_t *const entries = nw_mpi_take_memory(reserved * sizeof *entries);
+    builder->has_failed |= !entries;
+    return (nw_mpi_sequence_t){.entries = entries, .reserved = entries ? reserved : 0};
 }
 
 NW_INLINE void push(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence, nw_mpi_loop_t item)
@@ -69,7 +80,8 @@ NW_INLINE void push(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence, nw_m
             return;
         }
     }
-    sequence->entries = grown(builder, sequence->entries, sequence->length, sizeof entry);
+    if (sequence->length >= sequence->reserved)
+        sequence->entries = grown(builder, sequence->entries, sequence->length, sizeof entry);
     if (!builder->has_failed)
         sequence->entries[sequence->length++] = entry;
 }
@@ -141,7 +153,8 @@ static nw_mpi_list_t *allocate_list(nw_mpi_builder_t *builder, nw_mpi_list_t pla
 {
     const size_t starts = plan.kind == NW_MPI_UNITS ? 0 : plan.length + 1;
     const size_t item_size = plan.kind == NW_MPI_LOOPS ? sizeof *plan.loops : sizeof *plan.offsets;
-    nw_mpi_list_t *list = malloc(sizeof plan + starts * sizeof(size_t) + plan.length * item_size);
+    nw_mpi_list_t *list =
+        nw_mpi_take_memory(sizeof plan + starts * sizeof(size_t) + plan.length * item_size);
     if (!list)
         return NULL;
     *list = plan;
@@ -268,8 +281,8 @@ nw_mpi_loop_t nw_mpi_join(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence
 static nw_mpi_sequence_t index_blocks(nw_mpi_builder_t *builder, nw_mpi_loop_t element,
                                       nw_mpi_index_t index)
 {
-    nw_mpi_entry_t *const entries = reallocarray(NULL, index.count + 1, sizeof *entries);
-    builder->has_failed |= !entries;
+    nw_mpi_sequence_t sequence = nw_mpi_sequence_for(builder, index.count);
+    nw_mpi_entry_t *const entries = sequence.entries;
     size_t length = 0;
     ptrdiff_t end = 0;
     for (size_t i = 0; entries && i < index.count; i++) {
@@ -283,7 +296,8 @@ static nw_mpi_sequence_t index_blocks(nw_mpi_builder_t *builder, nw_mpi_loop_t e
             entries[length++] = (nw_mpi_entry_t){offset, size};
         end = offset + (ptrdiff_t)size;
     }
-    return (nw_mpi_sequence_t){.entries = entries, .length = length};
+    sequence.length = length;
+    return sequence;
 }
 
 static nw_mpi_sequence_t index_loops(nw_mpi_builder_t *builder, nw_mpi_loop_t element,
@@ -313,7 +327,7 @@ static void free_lists(nw_mpi_list_t *list)
 {
     while (list) {
         nw_mpi_list_t *next = list->next;
-        free(list);
+        nw_mpi_give_back_memory(list);
         list = next;
     }
 }

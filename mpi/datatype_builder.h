@@ -22,6 +22,7 @@ typedef struct nw_mpi_entry {
 typedef struct nw_mpi_sequence {
     nw_mpi_entry_t *entries;
     size_t length;
+    size_t reserved;
     nw_mpi_loop_t *loops;
     size_t loop_count;
 } nw_mpi_sequence_t;
@@ -39,6 +40,9 @@ static inline nw_mpi_loop_t nw_mpi_shift(nw_mpi_loop_t loop, ptrdiff_t displacem
 
 nw_mpi_loop_t nw_mpi_repeat(nw_mpi_builder_t *builder, nw_mpi_loop_t loop, size_t count,
                             ptrdiff_t stride);
+
+/* An empty one, with room for that many blocks. */
+nw_mpi_sequence_t nw_mpi_sequence_for(nw_mpi_builder_t *builder, size_t length);
 
 void nw_mpi_append(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence, nw_mpi_loop_t loop);
 nw_mpi_loop_t nw_mpi_join(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence);

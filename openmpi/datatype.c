@@ -27,7 +27,7 @@ static NW_FLATTEN void append_element(nw_mpi_builder_t *builder, nw_mpi_sequence
 static nw_mpi_loop_t read_list(nw_mpi_builder_t *builder, const dt_elem_desc_t *item,
                                const dt_elem_desc_t *end)
 {
-    nw_mpi_sequence_t sequence = {0};
+    nw_mpi_sequence_t sequence = nw_mpi_sequence_for(builder, (size_t)(end - item));
     for (; item < end; item++) {
         if (item->elem.common.type != OPAL_DATATYPE_LOOP) {
             append_element(builder, &sequence, &item->elem);
