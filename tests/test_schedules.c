@@ -426,10 +426,19 @@ START_TEST(a_crowded_node_gets_the_same_results)
 }
 END_TEST
 
-/* Like rounding, this commutes, and tells any two ways of grouping the operands apart. */
+static bool keeps_order;
+
+/* Like rounding, this tells any two ways of grouping the operands apart. Where they must keep their
+ * order, it tells any two orders apart too. */
 static uint64_t blend(uint64_t left, uint64_t right)
 {
-    return (left ^ left >> 31) * 3 + (right ^ right >> 31) * 3;
+    return (left ^ left >> 31) * 3 +
+           (keeps_order ? (right ^ right >> 27) * 5 : (right ^ right >> 31) * 3);
+}
+
+static const nw_hierarchy_t *hierarchy_of(int rank)
+{
+    return (keeps_order ? machine.by_rank : machine.by_location)[rank];
 }
 
 static void blend_all(void *context, const void *left, void *right, size_t count)
@@ -443,7 +452,7 @@ static void blend_all(void *context, const void *left, void *right, size_t count
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the hierarchy
 static uint64_t blend_of_group(int rank, int level, size_t i)
 {
-    const nw_hierarchy_t *hierarchy = machine.by_location[rank];
+    const nw_hierarchy_t *hierarchy = hierarchy_of(rank);
     if (level == hierarchy->depth)
         return word_of(rank, 0, i);
     const nw_level_t *group = &hierarchy->levels[level];
@@ -455,13 +464,14 @@ static uint64_t blend_of_group(int rank, int level, size_t i)
 
 static void expect_grouping(nw_coll_kind_t kind, size_t size)
 {
-    const call_spec_t spec = {kind, size, .root = machine.ranks / 2, .function = blend_all};
+    const call_spec_t spec = {kind, size, .root = machine.ranks / 2, .function = blend_all,
+                              .keeps_order = keeps_order};
     call_t *calls = calls_new(&spec, machine.ranks);
     for (int rank = 0; rank < machine.ranks; rank++)
         fill_input(&calls[rank].collective, rank);
     expect_of_call(&spec, walk(&machine, calls).failure);
     for (size_t i = 0; i < size / WORD; i++) {
-        const uint64_t sum = blend_of_group(machine.by_location[0]->ranks[0], 0, i);
+        const uint64_t sum = blend_of_group(hierarchy_of(0)->ranks[0], 0, i);
         for (int rank = 0; rank < machine.ranks; rank++)
             if (kind == NW_COLL_ALLREDUCE || rank == spec.root)
                 REQUIRE(words_of(nw_whole(&calls[rank].collective.out.layout))[i] == sum);
@@ -472,9 +482,12 @@ static void expect_grouping(nw_coll_kind_t kind, size_t size)
 START_TEST(trees_and_slices_group_operands_alike)
 {
     machine = machine_new(&machines[_i].spec);
-    for (nw_coll_kind_t kind = NW_COLL_REDUCE; kind <= NW_COLL_ALLREDUCE; kind++) {
-        expect_grouping(kind, 200);
-        expect_grouping(kind, 66000);
+    for (int is_ordered = 0; is_ordered < 2; is_ordered++) {
+        keeps_order = is_ordered;
+        for (nw_coll_kind_t kind = NW_COLL_REDUCE; kind <= NW_COLL_ALLREDUCE; kind++) {
+            expect_grouping(kind, 200);
+            expect_grouping(kind, 66000);
+        }
     }
     machine_free(&machine);
 }
