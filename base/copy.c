@@ -237,17 +237,20 @@ NW_OUT_OF_LINE void nw_move_long(void *to, const void *from, size_t size)
         memmove((char *)to + done, (const char *)from + done, nw_min_size(piece, size - done));
 }
 
-bool nw_copy_prefers_string(void)
+nw_copy_way_t nw_copy_way_between_caches(void)
 {
 #ifdef __x86_64__
     enum {
         ZEN_5 = 0x1a
     };
+    if (!__builtin_cpu_is("amd"))
+        return NW_COPY_BY_VECTORS;
     unsigned signature = 0;
     unsigned unused = 0;
     __get_cpuid(1, &signature, &unused, &unused, &unused);
-    return __builtin_cpu_is("amd") && (signature >> 8 & 0xf) + (signature >> 20 & 0xff) >= ZEN_5;
+    const unsigned family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
+    return family >= ZEN_5 ? NW_COPY_BY_STRING : NW_COPY_BY_STREAMING;
 #else
-    return false;
+    return NW_COPY_BY_VECTORS;
 #endif
 }

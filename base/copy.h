@@ -43,8 +43,8 @@ typedef enum nw_copy_way {
 
 void nw_copy_by(nw_copy_way_t way, void *to, const void *from, size_t size);
 
-/* Whether this CPU is of a kind whose string instruction is known to beat a loop between cores. */
-bool nw_copy_prefers_string(void);
+/* The way that is known to be best between distant cores, on this kind of CPU. */
+nw_copy_way_t nw_copy_way_between_caches(void);
 
 /* Two moves of `width` bytes that overlap cover any size from `width` to twice that. */
 NW_INLINE void nw_copy_both_ends(char *to, const char *from, size_t size, size_t width)

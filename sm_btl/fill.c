@@ -4,26 +4,27 @@
 #include "sm_btl/state.h"
 
 enum {
-    /* A shorter copy is over before its stores are, so its time says little. */
+    /* A shorter copy takes little longer than its first miss, so its time says little. */
     SMALLEST_TIMED = 4 << 10,
     LARGEST_SHORT_MESSAGE = 32 << 10,
     BOUNCE_SIZE = 8 << 10,
 };
 
-/* Where nothing is known of the CPU: between two that share no cache, memory is the shorter way,
- * unless the lines are in the sender's already. */
-static nw_sm_method_t first_guess(nw_sm_band_t band, bool is_far, bool prefers_string)
+/* Memory is never the shorter way for lines that are in the sender's cache already. */
+static nw_sm_method_t first_guess(nw_sm_band_t band, bool is_far, nw_copy_way_t known)
 {
-    if (prefers_string && (is_far || (band != NW_SM_PACKED && band != NW_SM_PACKED_MIGRATING)))
+    if (known == NW_COPY_BY_STRING &&
+        (is_far || (band != NW_SM_PACKED && band != NW_SM_PACKED_MIGRATING)))
         return NW_SM_STRINGS;
-    return is_far && band < NW_SM_MIGRATING ? NW_SM_STREAMING : NW_SM_VECTORS;
+    return known == NW_COPY_BY_STREAMING && is_far && band < NW_SM_MIGRATING ? NW_SM_STREAMING
+                                                                             : NW_SM_VECTORS;
 }
 
 void nw_sm_choosers_init(nw_sm_t *sm)
 {
-    const bool prefers_string = nw_copy_prefers_string();
+    const nw_copy_way_t known = nw_copy_way_between_caches();
     for (unsigned i = 0; i < NW_SM_CLASSES; i++)
-        nw_sm_chooser_init(&sm->choosers[i], first_guess(i / 2, i % 2, prefers_string));
+        nw_sm_chooser_init(&sm->choosers[i], first_guess(i / 2, i % 2, known));
 }
 
 static unsigned allowed_methods(const nw_sm_t *sm)
@@ -93,8 +94,11 @@ nw_sm_copy_note_t nw_sm_fill(nw_sm_endpoint_t *to, void *fragment, const nw_btl_
     const bool is_timed = counts && chooser->phase == NW_SM_SAMPLING;
     const uint64_t start = is_timed ? nw_clock_now() : 0;
     copy_in(method, fragment, payload, size);
-    if (is_timed)
+    if (is_timed) {
+        /* The clock does not wait for stores. Intel's CPUs hide 6 KiB of streaming ones from it. */
+        atomic_thread_fence(memory_order_seq_cst);
         chooser->copies_in[method] += nw_sm_timing(nw_clock_now() - start, size);
+    }
     to->last_method = method;
     return (nw_sm_copy_note_t){(uint8_t)method, (uint8_t) class, is_timed};
 }
