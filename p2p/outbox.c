@@ -3,33 +3,54 @@
 #include "p2p/core/control.h"
 #include "p2p/eager/private_copy.h"
 #include "p2p/eager/send.h"
+#include "p2p/rendezvous/advice.h"
 #include "p2p/rendezvous/send.h"
 
+/* Shareable memory needs only one copy, and no system call. */
+static bool is_private_and_contiguous(const nw_request_t *request)
+{
+    return nw_cursor_is_contiguous(&request->data) &&
+           !nw_btl_map(nw_peer_at(nw_engine.rank)->endpoint, (uintptr_t)request->data.layout.base,
+                       request->send.size);
+}
+
 /* The handshake would take as long as a good part of the copy. Such room comes back only with the
- * peers' own messages, so this cannot flood a receiver. Shareable memory needs only one copy. */
-static bool is_eager_past_limit(const nw_request_t *request)
+ * peers' own messages, so this cannot flood a receiver. */
+static bool is_eager_past_limit(const nw_peer_t *peer, size_t size)
 {
     enum {
         MOST_TIMES_THE_LIMIT = 16
     };
-    const nw_peer_t *peer = request->peer;
-    const size_t size = request->send.size;
     return size <= nw_min_size(MOST_TIMES_THE_LIMIT * peer->eager_limit, NW_EAGER_MAX) &&
-           nw_area_of(peer) && nw_cursor_is_contiguous(&request->data) &&
-           nw_sm_has_buffers_for(peer->endpoint, size) && nw_tuner_allows_staging() &&
-           !nw_btl_map(nw_peer_at(nw_engine.rank)->endpoint, (uintptr_t)request->data.layout.base,
-                       size);
+           nw_sm_has_buffers_for(peer->endpoint, size) && nw_tuner_allows_staging();
+}
+
+/* If not, it says what the RTS is to advise. */
+static bool is_eager(const nw_request_t *request, nw_advice_t *advice)
+{
+    nw_peer_t *peer = request->peer;
+    const size_t size = request->send.size;
+    *advice = nw_cursor_is_contiguous(&request->data) ? NW_MAY_PULL : NW_CANNOT_PULL;
+    if (peer->obstacles & NW_PEER_IS_THROTTLING || nw_send_is_from_area(request))
+        return false;
+    if (size <= peer->eager_limit)
+        return true;
+    if (!nw_area_of(peer) || !is_private_and_contiguous(request))
+        return false;
+    const bool may_be_eager = is_eager_past_limit(peer, size);
+    if (!nw_advises_pull(peer, size))
+        return may_be_eager;
+    *advice = may_be_eager ? NW_PULL_ALWAYS : NW_PULL_IN_EXCHANGE;
+    return false;
 }
 
 static bool send_envelope(nw_request_t *request)
 {
-    nw_peer_t *peer = request->peer;
-    const bool is_eager = !(peer->obstacles & NW_PEER_IS_THROTTLING) &&
-                          !nw_send_is_from_area(request) &&
-                          (request->send.size <= peer->eager_limit || is_eager_past_limit(request));
-    if (!(is_eager ? nw_eager_send_first(request) : nw_rendezvous_send_rts(request)))
+    nw_advice_t advice = NW_CANNOT_PULL;
+    const bool goes_eagerly = is_eager(request, &advice);
+    if (!(goes_eagerly ? nw_eager_send_first(request) : nw_rendezvous_send_rts(request, advice)))
         return false;
-    nw_request_set_state(request, is_eager ? NW_REQUEST_EAGER : NW_REQUEST_UNMATCHED);
+    nw_request_set_state(request, goes_eagerly ? NW_REQUEST_EAGER : NW_REQUEST_UNMATCHED);
     return true;
 }
 
@@ -164,6 +185,10 @@ nw_delivery_t nw_outbox_on_fin(const nw_frame_t *frame)
 {
     nw_request_t *request = nw_request_of_token(frame->header);
     const nw_result_t result = (nw_result_t)nw_header_serial(frame->header);
+    float pull_cost = 0;
+    memcpy(&pull_cost, frame->payload, sizeof pull_cost);
+    if (pull_cost > 0)
+        nw_advice_learn(request->peer, request->send.size, pull_cost);
     request->status.result = result != NW_OK && request->is_cancelled ? NW_ERR_CANCELLED : result;
     request->send.needs_fin = false;
     if (nw_request_state(request) != NW_REQUEST_EAGER)

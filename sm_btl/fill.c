@@ -16,8 +16,8 @@ static nw_sm_method_t first_guess(nw_sm_band_t band, bool is_far, nw_copy_way_t 
     if (known == NW_COPY_BY_STRING &&
         (is_far || (band != NW_SM_PACKED && band != NW_SM_PACKED_MIGRATING)))
         return NW_SM_STRINGS;
-    return known == NW_COPY_BY_STREAMING && is_far && band < NW_SM_MIGRATING ? NW_SM_STREAMING
-                                                                             : NW_SM_VECTORS;
+    return known == NW_COPY_BY_STREAMING && is_far && band < NW_SM_SHORT_MIGRATING ? NW_SM_STREAMING
+                                                                                   : NW_SM_VECTORS;
 }
 
 void nw_sm_choosers_init(nw_sm_t *sm)
@@ -42,10 +42,10 @@ static nw_sm_band_t band_of(const nw_btl_payload_t *payload, bool is_migrating)
 {
     if (payload->pack)
         return is_migrating ? NW_SM_PACKED_MIGRATING : NW_SM_PACKED;
-    if (is_migrating)
-        return NW_SM_MIGRATING;
     if (payload->size <= LARGEST_SHORT_MESSAGE)
-        return NW_SM_SHORT;
+        return is_migrating ? NW_SM_SHORT_MIGRATING : NW_SM_SHORT;
+    if (is_migrating)
+        return NW_SM_LONG_MIGRATING;
     return nw_topology_fills_cache(payload->size) ? NW_SM_UNCACHED : NW_SM_LONG;
 }
 
@@ -100,7 +100,21 @@ nw_sm_copy_note_t nw_sm_fill(nw_sm_endpoint_t *to, void *fragment, const nw_btl_
         chooser->copies_in[method] += nw_sm_timing(nw_clock_now() - start, size);
     }
     to->last_method = method;
+    if (!payload->pack && payload->size > LARGEST_SHORT_MESSAGE)
+        to->long_chooser = chooser;
     return (nw_sm_copy_note_t){(uint8_t)method, (uint8_t) class, is_timed};
+}
+
+float nw_sm_staging_cost(nw_btl_endpoint_t *endpoint)
+{
+    const nw_sm_chooser_t *const chooser = nw_sm_endpoint_of(endpoint)->long_chooser;
+    return chooser && chooser->phase == NW_SM_RESTING && chooser->bytes_left > 0 ? chooser->cost
+                                                                                 : 0;
+}
+
+void nw_sm_bypass_staging(nw_btl_endpoint_t *endpoint, size_t size)
+{
+    nw_sm_endpoint_of(endpoint)->long_chooser->bytes_left -= (ptrdiff_t)size;
 }
 
 void nw_sm_copy_for(nw_btl_endpoint_t *reader, void *to, void *from, size_t size)

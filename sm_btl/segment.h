@@ -18,7 +18,7 @@
 
 #include <assert.h>
 
-#define NW_SM_LAYOUT_ID UINT32_C(0x534d000b)
+#define NW_SM_LAYOUT_ID UINT32_C(0x534d000c)
 
 enum {
     NW_SM_RINGS = 32,
@@ -44,7 +44,8 @@ typedef enum nw_sm_band {
     NW_SM_LONG,
     NW_SM_UNCACHED, /* of a message that would fill the cache */
     NW_SM_PACKED,
-    NW_SM_MIGRATING, /* in a buffer of migrating.h */
+    NW_SM_SHORT_MIGRATING, /* these are in buffers of migrating.h */
+    NW_SM_LONG_MIGRATING,
     NW_SM_PACKED_MIGRATING,
     NW_SM_CLASSES = 2 * (NW_SM_PACKED_MIGRATING + 1),
 } nw_sm_band_t;

@@ -47,13 +47,25 @@ static nw_span_t piece_of(const nw_schedule_t *schedule, int block, window_t win
                    window.offset, window.size);
 }
 
+/* Receivers may still have the lines of the program's own buffer, but never those of a new copy. */
+static nw_span_t piece_to_send(const nw_schedule_t *schedule, int block, window_t window)
+{
+    const nw_collective_t *call = schedule->call;
+    const nw_span_t piece = piece_of(schedule, block, window);
+    const nw_span_t original = nw_whole(&call->in.layout);
+    if (block != schedule->hierarchy->position || nw_is_in_place(call) || nw_has_gaps(original))
+        return piece;
+    const nw_span_t same = nw_part(original, window.offset, window.size);
+    return same.size == piece.size ? same : piece;
+}
+
 static void send_at_level(nw_schedule_t *schedule, int level, window_t window)
 {
     const nw_hierarchy_t *hierarchy = schedule->hierarchy;
     for (int block = 0; block < hierarchy->size; block++) {
         if (holder_at(hierarchy, level, block) != hierarchy->position)
             continue;
-        const nw_span_t piece = piece_of(schedule, block, window);
+        const nw_span_t piece = piece_to_send(schedule, block, window);
         if (piece.size > 0)
             pass_on(schedule, &hierarchy->levels[level], block, piece);
     }

@@ -32,6 +32,7 @@ typedef struct nw_transfer {
     size_t sender_from; /* the sender's share of a split */
     size_t sender_to;
     bool has_own_share;
+    bool has_crossed; /* one of this rank's to that peer, at the start */
     bool fills_cache; /* so that it is no use fetching the lines about to be written */
     uint32_t serial;
     uint32_t rts_count; /* this rank's to that peer, at the start */
@@ -54,7 +55,9 @@ struct nw_message {
     nw_payload_place_t place;
     nw_am_kind_t reply; /* CTS or FIN */
     nw_result_t senders_result;
-    bool is_filed; /* while it is unexpected: whether `entries` are in use */
+    nw_advice_t advice;
+    float pull_cost; /* for the FIN, in nanoseconds a byte; 0 is none */
+    bool is_filed;   /* while it is unexpected: whether `entries` are in use */
     bool may_pull;
     bool owes_fin;
     uint8_t class; /* of its record, by the room for `payload` */

@@ -52,6 +52,7 @@ typedef struct nw_transfers {
     nw_list_t rdma;        /* the transport ends each before the peer is gone */
     uint32_t next_serial;
     uint64_t ticket;
+    bool was_exchange; /* the last to end crossed one of this rank's */
     bool awaits_wrote;
     bool cannot_map;   /* this rank's shareable buffers */
     bool is_unclaimed; /* all of a message is left to the sender, who has not begun */

@@ -12,11 +12,14 @@ enum {
     FIRST_CLASS_BITS = 16,
     SIZE_CLASSES = 11,
     CLASSES = 2 * NW_REACH_COUNT * SIZE_CLASSES,
+    FIRST_CONTEST_BITS = 10,
+    CONTESTS = 16, /* for each kind of work */
 
-    /* Strategies are timed over a lap of the staging area. In the first of a trial's two, the
-     * caches still hold what the best one left there. */
+    /* A lap of the staging area. A single copy shows its worth sooner. */
     SAMPLE_BYTES = 2 << 20,
-    TRIAL_BYTES = 2 * SAMPLE_BYTES,
+    SHORT_SAMPLE_BYTES = 256 << 10,
+    /* In the first, the caches still hold what the best strategy left there. */
+    SAMPLES_IN_A_TRIAL = 2,
     LONGEST_BURST = 128 << 20,
     TRIALS_TAKE_ONE_PART_IN = 64,
 };
@@ -109,13 +112,20 @@ static void open_class(nw_size_class_t *class, size_t size, nw_reach_t reach)
     if (!(class->allowed >> class->best & 1))
         class->best = (nw_strategy_t)__builtin_ctz(class->allowed);
     class->preferred = class->running = class->best;
-    class->credit = -first_debt * (float)nw_max_size(size, TRIAL_BYTES);
+    class->credit =
+        -first_debt * (float)nw_max_size(size, (size_t)SAMPLES_IN_A_TRIAL * SHORT_SAMPLE_BYTES);
 }
 
-static size_t doublings(size_t size)
+static size_t sample_size(const nw_size_class_t *class, nw_strategy_t strategy)
+{
+    return strategy == class->best || strategy == NW_STRATEGY_CACHED ? SAMPLE_BYTES
+                                                                     : SHORT_SAMPLE_BYTES;
+}
+
+static size_t class_of(size_t size, size_t first_bits, size_t count)
 {
     const size_t bits = 64 - (size_t)__builtin_clzll(size);
-    return nw_min_size(bits - nw_min_size(bits, FIRST_CLASS_BITS), SIZE_CLASSES - 1);
+    return nw_min_size(bits - nw_min_size(bits, first_bits), count - 1);
 }
 
 static nw_strategy_t start_trial(nw_size_class_t *class)
@@ -147,7 +157,11 @@ static bool is_trial_due(const nw_size_class_t *class)
 /* Strategies that overlap slow each other down unevenly, so they change between bursts. */
 static nw_strategy_t next_to_run(nw_size_class_t *class, size_t size, bool is_in_burst)
 {
-    const size_t shortest_run = class->running == class->best ? 0 : TRIAL_BYTES;
+    const size_t shortest_run =
+        class->running == class->best
+            ? 0
+            : SAMPLES_IN_A_TRIAL *
+                  nw_max_size(sample_size(class, class->running), nw_min_size(size, SAMPLE_BYTES));
     if (class->run_bytes >= (is_in_burst ? LONGEST_BURST : shortest_run)) {
         class->running = is_trial_due(class) ? start_trial(class) : class->best;
         class->run_bytes = 0;
@@ -166,8 +180,8 @@ nw_choice_t nw_tuner_choose(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size
         tuner->classes = calloc(CLASSES, sizeof *tuner->classes);
     if (!tuner->classes)
         return (nw_choice_t){.strategy = NW_STRATEGY_CACHED};
-    nw_size_class_t *class =
-        &tuner->classes[(doublings(size) * NW_REACH_COUNT + reach) * 2 + is_distant];
+    const size_t doublings = class_of(size, FIRST_CLASS_BITS, SIZE_CLASSES);
+    nw_size_class_t *class = &tuner->classes[(doublings * NW_REACH_COUNT + reach) * 2 + is_distant];
     if (class->allowed != allowed_for(reach))
         open_class(class, size, reach);
     if (traffic == NW_TRAFFIC_EXCHANGE)
@@ -193,7 +207,7 @@ void nw_tuner_record(nw_choice_t choice, size_t size, uint64_t time)
     measured->sample_time +=
         (float)time * (choice.strategy == class->preferred ? preferred_discount : 1);
     measured->sample_bytes += size;
-    if (measured->sample_bytes < SAMPLE_BYTES)
+    if (measured->sample_bytes < sample_size(class, choice.strategy))
         return;
     end_sample(measured);
     /* An older figure wins too, if the best one has since become much slower. */
@@ -205,7 +219,17 @@ void nw_tuner_record(nw_choice_t choice, size_t size, uint64_t time)
     }
 }
 
+nw_contest_t *nw_tuner_contest(nw_tuner_t *tuner, nw_work_t work, size_t size)
+{
+    if (!tuner->contests)
+        tuner->contests = calloc((size_t)CONTESTS * NW_WORK_KINDS, sizeof *tuner->contests);
+    if (!tuner->contests)
+        return NULL;
+    return &tuner->contests[class_of(size, FIRST_CONTEST_BITS, CONTESTS) * NW_WORK_KINDS + work];
+}
+
 void nw_tuner_destroy(nw_tuner_t *tuner)
 {
+    free(tuner->contests);
     free(tuner->classes);
 }

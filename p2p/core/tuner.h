@@ -9,12 +9,14 @@
 #define NW_P2P_CORE_TUNER_H
 
 #include "btl/btl.h"
+#include "p2p/core/contest.h"
 
 typedef struct nw_size_class nw_size_class_t;
 
 /* Zero is a valid tuner. */
 typedef struct nw_tuner {
-    nw_size_class_t *classes; /* made on first use */
+    nw_size_class_t *classes; /* these are made on first use */
+    nw_contest_t *contests;
 } nw_tuner_t;
 
 typedef struct nw_choice {
@@ -38,7 +40,7 @@ typedef enum nw_traffic {
     NW_TRAFFIC_SINGLE,
     NW_TRAFFIC_BURST,
     /* Some go the other way, or the node is crowded. A strategy could win by starving the others,
-     * so none is tried. */
+     * so none is tried: see rendezvous/advice.h. */
     NW_TRAFFIC_EXCHANGE,
 } nw_traffic_t;
 
@@ -51,6 +53,17 @@ bool nw_tuner_allows_staging(void);
 nw_choice_t nw_tuner_choose(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size,
                             nw_reach_t reach, nw_traffic_t traffic);
 void nw_tuner_record(nw_choice_t choice, size_t size, uint64_t time);
+
+/* What this rank starts, and can time without the peer's part in other transfers. */
+typedef enum nw_work {
+    NW_WORK_SEND,
+    NW_WORK_PUT,
+    NW_WORK_GET,
+    NW_WORK_KINDS,
+} nw_work_t;
+
+/* The one for such work of about that size. NULL without memory. */
+nw_contest_t *nw_tuner_contest(nw_tuner_t *tuner, nw_work_t work, size_t size);
 
 void nw_tuner_destroy(nw_tuner_t *tuner);
 

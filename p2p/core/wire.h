@@ -10,12 +10,20 @@
 #include "job/am.h"
 #include "p2p/core/envelope.h"
 
+/* Whether the receiver may read the sender's buffer, and whether it should. */
+typedef enum nw_advice {
+    NW_CANNOT_PULL, /* the buffer has gaps */
+    NW_MAY_PULL,
+    NW_PULL_IN_EXCHANGE,
+    NW_PULL_ALWAYS, /* the message would otherwise have been eager */
+} nw_advice_t;
+
 /* Ready to send. */
 typedef struct nw_rts {
     uint64_t token;
     uint64_t size;
-    uint64_t address;     /* of the sender's buffer */
-    uint32_t may_pull;    /* that buffer has no gaps */
+    uint64_t address; /* of the sender's buffer */
+    uint32_t advice;
     uint32_t is_withheld; /* the message would have been eager, but for the throttle */
 } nw_rts_t;
 

@@ -22,7 +22,7 @@ static bool register_for_reading(nw_request_t *request)
     return request->is_pinned;
 }
 
-static bool send_rts(nw_request_t *request)
+static bool send_rts(nw_request_t *request, nw_advice_t advice)
 {
     nw_peer_t *peer = request->peer;
     const nw_envelope_t envelope = request->send.envelope;
@@ -30,7 +30,7 @@ static bool send_rts(nw_request_t *request)
         .token = (uintptr_t)request,
         .size = request->send.size,
         .address = (uintptr_t)request->data.layout.base,
-        .may_pull = nw_cursor_is_contiguous(&request->data),
+        .advice = advice,
         .is_withheld = !request->send.needs_fin && request->send.size <= peer->eager_limit,
     };
     if (nw_send_is_from_area(request)) {
@@ -38,7 +38,7 @@ static bool send_rts(nw_request_t *request)
         return nw_peer_send_short(peer, nw_header_of_message(NW_AM_AREA_RTS, envelope, 0), &rts,
                                   sizeof rts);
     }
-    if (!rts.may_pull || rts.is_withheld || !register_for_reading(request))
+    if (advice == NW_CANNOT_PULL || rts.is_withheld || !register_for_reading(request))
         return nw_peer_send_short(peer, nw_header_of_message(NW_AM_RTS, envelope, 0), &rts,
                                   sizeof rts);
     const nw_rdma_rts_t keyed = {rts.token, rts.size, rts.address, request->pin->key};
@@ -46,9 +46,9 @@ static bool send_rts(nw_request_t *request)
                               sizeof keyed);
 }
 
-bool nw_rendezvous_send_rts(nw_request_t *request)
+bool nw_rendezvous_send_rts(nw_request_t *request, nw_advice_t advice)
 {
-    if (!send_rts(request))
+    if (!send_rts(request, advice))
         return false;
     request->peer->outbox.rts_count++;
     request->send.needs_fin = true;

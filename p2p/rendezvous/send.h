@@ -6,7 +6,7 @@
 #include "p2p/core/request.h"
 
 /* Returns false if the transport has no room, and may then be called again. */
-bool nw_rendezvous_send_rts(nw_request_t *request);
+bool nw_rendezvous_send_rts(nw_request_t *request, nw_advice_t advice);
 
 /* Sends a few DATA frames for the sends that have had their CTS. Says whether any has left. */
 bool nw_rendezvous_send_data(nw_outbox_t *outbox);

@@ -11,15 +11,6 @@ static nw_message_t *first_of(const nw_transfers_t *transfers)
     return NW_CONTAINER_OF(transfers->single_copy.next, nw_message_t, link);
 }
 
-/* Ends a transfer of which only [from, to) is missing. */
-static void pull_rest(nw_message_t *message, size_t from, size_t to)
-{
-    if (nw_transfer_pull(message, from, to))
-        nw_transfer_succeed(message);
-    else
-        nw_staged_take_up(message);
-}
-
 /* Each rank of a pair takes the same half in both directions, so that data which is passed back
  * stays in one cache. */
 void nw_single_copy_share_out(nw_message_t *message, nw_reach_t reach)
@@ -64,12 +55,11 @@ static void end_split(nw_peer_t *peer, bool has_written)
     const nw_transfer_t *transfer = &message->transfer;
     peer->transfers.awaits_wrote = false;
     peer->transfers.is_unclaimed = false;
-    if (!transfer->has_own_share)
-        nw_staged_take_up(message);
-    else if (has_written)
+    if (transfer->has_own_share &&
+        (has_written || nw_transfer_pull(message, transfer->sender_from, transfer->sender_to)))
         nw_transfer_succeed(message);
     else
-        pull_rest(message, transfer->sender_from, transfer->sender_to);
+        nw_staged_take_up(message);
 }
 
 /* Once the sender has claimed its share, the buffer is in use until its WROTE comes. */
@@ -107,12 +97,26 @@ nw_delivery_t nw_single_copy_on_wrote(const nw_frame_t *frame)
     return NW_DELIVERY_TAKEN;
 }
 
+static void pull_all(nw_message_t *message)
+{
+    const size_t size = message->transfer.size;
+    const bool is_timed = message->advice >= NW_PULL_IN_EXCHANGE;
+    const uint64_t start = is_timed ? nw_clock_now() : 0;
+    if (!nw_transfer_pull(message, 0, size)) {
+        nw_staged_take_up(message);
+        return;
+    }
+    if (is_timed)
+        message->pull_cost = (float)(nw_clock_now() - start) / (float)size;
+    nw_transfer_succeed(message);
+}
+
 static void run_first(nw_message_t *message)
 {
     if (message->transfer.choice.strategy == NW_STRATEGY_SPLIT && send_split(message))
         run_split(message);
     else
-        pull_rest(message, 0, message->transfer.size);
+        pull_all(message);
 }
 
 static bool can_run_first(const nw_transfers_t *transfers)

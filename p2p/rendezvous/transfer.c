@@ -42,6 +42,7 @@ void nw_transfer_succeed(nw_message_t *message)
         choice.strategy < NW_STRATEGY_PULL ? transfer->staged_by : choice.strategy;
     const size_t size = transfer->size;
     const bool was_one_way = transfer->rts_count == peer->outbox.rts_count;
+    peer->transfers.was_exchange = transfer->has_crossed || !was_one_way;
     nw_transfer_end(message);
     peer->transfers.timed_from = now;
     if (was_one_way)

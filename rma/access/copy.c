@@ -1,18 +1,60 @@
 #include "rma/access/copy.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "rma/access/offer.h"
 #include "rma/access/rdma.h"
 #include "rma/completion/origin.h"
 
+typedef struct turn {
+    nw_way_t way;
+    nw_contest_t *timed_for;
+} turn_t;
+
+static bool copy_by_kernel(const nw_path_t *path, size_t from, size_t to, bool is_put, char *data)
+{
+    return is_put ? nw_path_write(path, from, data + from, to - from)
+                  : nw_path_read(path, from, data + from, to - from);
+}
+
+/* Whether offers pay depends on the CPU, and on which side has touched the bytes last. */
+static turn_t take_turn(nw_peer_t *peer, size_t size, bool is_put)
+{
+    enum {
+        SMALLEST_CONTESTED = 256
+    };
+    turn_t turn = {.way = NW_WAY_STAGED};
+    if (size < SMALLEST_CONTESTED)
+        return turn;
+    nw_engine_lock();
+    nw_contest_t *const contest =
+        nw_tuner_contest(&peer->tuner, is_put ? NW_WORK_PUT : NW_WORK_GET, size);
+    if (contest) {
+        turn.way = nw_contest_next(contest);
+        turn.timed_for = nw_contest_wants_cost(contest) ? contest : NULL;
+    }
+    nw_engine_unlock();
+    return turn;
+}
+
 static bool copy_by_transport(const nw_region_t *region, const nw_path_t *path,
                               nw_win_range_t range, bool is_put, char *data)
 {
+    const turn_t turn = take_turn(path->target->peer, range.size, is_put);
+    const uint64_t start = turn.timed_for ? nw_clock_now() : 0;
     const nw_access_t access = is_put ? nw_access_of_put(data) : nw_access_of_get(data);
-    const size_t done = nw_offer_access(region, path->target, &range, 1, &access);
-    return done == range.size ||
-           (is_put ? nw_path_write(path, done, data + done, range.size - done)
-                   : nw_path_read(path, done, data + done, range.size - done));
+    const size_t done =
+        turn.way == NW_WAY_STAGED ? nw_offer_access(region, path->target, &range, 1, &access) : 0;
+    if (done < range.size && !copy_by_kernel(path, done, range.size, is_put, data))
+        return false;
+    /* Offers that the target misses see to their own pauses. */
+    if (turn.timed_for && (turn.way == NW_WAY_KERNEL || done > 0)) {
+        const float cost = (float)(nw_clock_now() - start) / (float)range.size;
+        nw_engine_lock();
+        nw_contest_record(turn.timed_for, turn.way, cost);
+        nw_engine_unlock();
+    }
+    return true;
 }
 
 static bool copy_directly(nw_region_t *region, const nw_path_t *path, size_t offset, bool is_put,

@@ -1,0 +1,33 @@
+/* Chooses between two copies through shared memory and the kernel's one, for like transfers.
+ *
+ * The cheaper way holds the title. Now and then the other gets two turns, of which the first warms
+ * the caches, and rests the longer the more it has lost by. It reads no clock. */
+#ifndef NW_P2P_CORE_CONTEST_H
+#define NW_P2P_CORE_CONTEST_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum nw_way {
+    NW_WAY_STAGED,
+    NW_WAY_KERNEL,
+    NW_WAYS,
+} nw_way_t;
+
+/* Zero is a valid one. Costs are in nanoseconds a byte; 0 is unknown. */
+typedef struct nw_contest {
+    float latest[NW_WAYS];
+    float costs[NW_WAYS]; /* the lower of the last two, since noise only ever adds */
+    uint32_t turns;       /* since the last trial began */
+    nw_way_t holder;
+    nw_way_t running;
+} nw_contest_t;
+
+nw_way_t nw_contest_next(nw_contest_t *contest);
+
+/* Whether the latest turn's cost is wanted. Any other is welcome too. */
+bool nw_contest_wants_cost(const nw_contest_t *contest);
+
+void nw_contest_record(nw_contest_t *contest, nw_way_t way, float cost);
+
+#endif
