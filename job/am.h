@@ -21,7 +21,7 @@ typedef enum nw_am_kind {
     NW_AM_DATA,     /* serial and offset; bytes */
     NW_AM_SPLIT,    /* token; nw_split_t */
     NW_AM_WROTE,    /* whether the sender has written its share of a split */
-    NW_AM_FIN,      /* the send's result, in place of a serial, token, and any pull's cost */
+    NW_AM_FIN,      /* the send's result, in place of a serial, token, and a copy's time */
     NW_AM_CANCEL,   /* envelope; token */
 
     NW_AM_THROTTLE, /* whether to send only by rendezvous */

@@ -30,7 +30,6 @@ static bool is_eager(const nw_request_t *request, nw_advice_t *advice)
 {
     nw_peer_t *peer = request->peer;
     const size_t size = request->send.size;
-    *advice = nw_cursor_is_contiguous(&request->data) ? NW_MAY_PULL : NW_CANNOT_PULL;
     if (peer->obstacles & NW_PEER_IS_THROTTLING || nw_send_is_from_area(request))
         return false;
     if (size <= peer->eager_limit)
@@ -38,15 +37,13 @@ static bool is_eager(const nw_request_t *request, nw_advice_t *advice)
     if (!nw_area_of(peer) || !is_private_and_contiguous(request))
         return false;
     const bool may_be_eager = is_eager_past_limit(peer, size);
-    if (!nw_advises_pull(peer, size))
-        return may_be_eager;
-    *advice = may_be_eager ? NW_PULL_ALWAYS : NW_PULL_IN_EXCHANGE;
-    return false;
+    *advice = nw_advise(peer, size, may_be_eager);
+    return may_be_eager && !advice->is_binding;
 }
 
 static bool send_envelope(nw_request_t *request)
 {
-    nw_advice_t advice = NW_CANNOT_PULL;
+    nw_advice_t advice = {0};
     const bool goes_eagerly = is_eager(request, &advice);
     if (!(goes_eagerly ? nw_eager_send_first(request) : nw_rendezvous_send_rts(request, advice)))
         return false;
@@ -185,10 +182,10 @@ nw_delivery_t nw_outbox_on_fin(const nw_frame_t *frame)
 {
     nw_request_t *request = nw_request_of_token(frame->header);
     const nw_result_t result = (nw_result_t)nw_header_serial(frame->header);
-    float pull_cost = 0;
-    memcpy(&pull_cost, frame->payload, sizeof pull_cost);
-    if (pull_cost > 0)
-        nw_advice_learn(request->peer, request->send.size, pull_cost);
+    uint32_t copy_time = 0;
+    memcpy(&copy_time, frame->payload, sizeof copy_time);
+    if (copy_time > 0)
+        nw_advice_learn(request, copy_time);
     request->status.result = result != NW_OK && request->is_cancelled ? NW_ERR_CANCELLED : result;
     request->send.needs_fin = false;
     if (nw_request_state(request) != NW_REQUEST_EAGER)

@@ -46,7 +46,6 @@ static void judge(nw_sm_chooser_t *chooser, _Atomic(nw_sm_timing_t) copies_out[N
             chooser->best = method;
         }
     }
-    chooser->cost = least;
     chooser->rest = nw_min_size(chooser->best == holder ? 4 * chooser->rest : 0, LONGEST_REST);
     chooser->rest = nw_max_size(chooser->rest, SHORTEST_REST);
 }

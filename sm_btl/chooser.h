@@ -59,7 +59,6 @@ typedef struct nw_sm_chooser {
     unsigned turn;
     nw_sm_timing_t copies_in[NW_SM_METHODS];
     float last_costs[NW_SM_METHODS]; /* in nanoseconds a byte; 0 is unknown */
-    float cost;                      /* the best one's */
 } nw_sm_chooser_t;
 
 void nw_sm_chooser_init(nw_sm_chooser_t *chooser, nw_sm_method_t first_guess);

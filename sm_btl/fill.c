@@ -100,21 +100,7 @@ nw_sm_copy_note_t nw_sm_fill(nw_sm_endpoint_t *to, void *fragment, const nw_btl_
         chooser->copies_in[method] += nw_sm_timing(nw_clock_now() - start, size);
     }
     to->last_method = method;
-    if (!payload->pack && payload->size > LARGEST_SHORT_MESSAGE)
-        to->long_chooser = chooser;
     return (nw_sm_copy_note_t){(uint8_t)method, (uint8_t) class, is_timed};
-}
-
-float nw_sm_staging_cost(nw_btl_endpoint_t *endpoint)
-{
-    const nw_sm_chooser_t *const chooser = nw_sm_endpoint_of(endpoint)->long_chooser;
-    return chooser && chooser->phase == NW_SM_RESTING && chooser->bytes_left > 0 ? chooser->cost
-                                                                                 : 0;
-}
-
-void nw_sm_bypass_staging(nw_btl_endpoint_t *endpoint, size_t size)
-{
-    nw_sm_endpoint_of(endpoint)->long_chooser->bytes_left -= (ptrdiff_t)size;
 }
 
 void nw_sm_copy_for(nw_btl_endpoint_t *reader, void *to, void *from, size_t size)

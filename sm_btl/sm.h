@@ -71,11 +71,6 @@ bool nw_sm_is_drained(nw_btl_endpoint_t *endpoint);
 /* Whether that many bytes for the peer fit into the buffers at hand: see migrating.h. */
 bool nw_sm_has_buffers_for(nw_btl_endpoint_t *endpoint, size_t size);
 
-/* What the two copies of a long message to the peer take, in nanoseconds a byte. 0 while that is to
- * be measured: at first, and again after enough bytes have been staged, or have bypassed it. */
-float nw_sm_staging_cost(nw_btl_endpoint_t *endpoint);
-void nw_sm_bypass_staging(nw_btl_endpoint_t *endpoint, size_t size);
-
 /* Copies to shared memory, in the way that suits that reader. */
 void nw_sm_copy_for(nw_btl_endpoint_t *reader, void *to, void *from, size_t size);
 

@@ -28,7 +28,6 @@ typedef struct nw_sm_endpoint {
     uint32_t fenced_frames; /* since the ring was last parked */
     nw_sm_access_t access;
     nw_sm_method_t last_method;
-    nw_sm_chooser_t *long_chooser; /* of its last long and contiguous message, if any */
     ptrdiff_t bytes_until_probe;
     uint32_t sampled_count;
     unsigned slow_fetches; /* one bit each, the latest lowest */

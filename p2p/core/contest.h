@@ -1,7 +1,7 @@
 /* Chooses between two copies through shared memory and the kernel's one, for like transfers.
  *
- * The cheaper way holds the title. Now and then the other gets two turns, of which the first warms
- * the caches, and rests the longer the more it has lost by. It reads no clock. */
+ * The cheaper way holds the title. Now and then the other gets three turns, of which the first
+ * warms the caches, and rests the longer the more it has lost by. It reads no clock. */
 #ifndef NW_P2P_CORE_CONTEST_H
 #define NW_P2P_CORE_CONTEST_H
 
@@ -21,6 +21,7 @@ typedef struct nw_contest {
     uint32_t turns;       /* since the last trial began */
     nw_way_t holder;
     nw_way_t running;
+    bool has_new_holder; /* which may have won by the other's bad luck */
 } nw_contest_t;
 
 nw_way_t nw_contest_next(nw_contest_t *contest);

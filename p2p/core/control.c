@@ -6,7 +6,7 @@ static bool send_reply(nw_message_t *message)
     if (message->reply == NW_AM_FIN) {
         const nw_btl_header_t header =
             nw_header_of_value(NW_AM_FIN, message->senders_result, message->token);
-        if (!nw_peer_send_short(message->peer, header, &message->pull_cost, sizeof(float)))
+        if (!nw_peer_send_short(message->peer, header, &message->copy_time, sizeof(uint32_t)))
             return false;
         nw_list_remove(&message->reply_link);
         nw_message_free(message);

@@ -56,8 +56,8 @@ struct nw_message {
     nw_am_kind_t reply; /* CTS or FIN */
     nw_result_t senders_result;
     nw_advice_t advice;
-    float pull_cost; /* for the FIN, in nanoseconds a byte; 0 is none */
-    bool is_filed;   /* while it is unexpected: whether `entries` are in use */
+    uint32_t copy_time; /* for the FIN; 0 is none */
+    bool is_filed;      /* while it is unexpected: whether `entries` are in use */
     bool may_pull;
     bool owes_fin;
     uint8_t class; /* of its record, by the room for `payload` */

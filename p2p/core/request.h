@@ -51,6 +51,8 @@ struct nw_request {
                     size_t offset;
                     size_t size; /* less than the message's if the receiver asked for less */
                     bool needs_fin;
+                    nw_advice_t advice;
+                    uint32_t copy_time; /* if the advice wants it */
                 } send;
             };
             nw_cursor_t data;

@@ -19,7 +19,7 @@ enum {
     SAMPLE_BYTES = 2 << 20,
     SHORT_SAMPLE_BYTES = 256 << 10,
     /* In the first, the caches still hold what the best strategy left there. */
-    SAMPLES_IN_A_TRIAL = 2,
+    SAMPLES_IN_A_TRIAL = 3,
     LONGEST_BURST = 128 << 20,
     TRIALS_TAKE_ONE_PART_IN = 64,
 };

@@ -10,12 +10,11 @@
 #include "job/am.h"
 #include "p2p/core/envelope.h"
 
-/* Whether the receiver may read the sender's buffer, and whether it should. */
-typedef enum nw_advice {
-    NW_CANNOT_PULL, /* the buffer has gaps */
-    NW_MAY_PULL,
-    NW_PULL_IN_EXCHANGE,
-    NW_PULL_ALWAYS, /* the message would otherwise have been eager */
+/* See rendezvous/advice.h. Zero is none. */
+typedef struct nw_advice {
+    uint8_t way;
+    bool is_binding; /* even outside an exchange */
+    bool wants_time; /* of the receiver's copy, in the FIN */
 } nw_advice_t;
 
 /* Ready to send. */
@@ -23,8 +22,10 @@ typedef struct nw_rts {
     uint64_t token;
     uint64_t size;
     uint64_t address; /* of the sender's buffer */
-    uint32_t advice;
-    uint32_t is_withheld; /* the message would have been eager, but for the throttle */
+    bool may_pull;    /* that buffer has no gaps */
+    bool is_withheld; /* the message would have been eager, but for the throttle */
+    nw_advice_t advice;
+    uint8_t padding[3];
 } nw_rts_t;
 
 /* The same, for a buffer that is registered for RDMA. */

@@ -6,8 +6,6 @@
 #include "p2p/rendezvous/single_copy.h"
 #include "p2p/rendezvous/staged.h"
 
-#include <float.h>
-
 static bool run(nw_task_t *task)
 {
     nw_transfers_t *transfers = NW_CONTAINER_OF(task, nw_transfers_t, task);
@@ -62,7 +60,7 @@ static nw_reach_t find_reach(nw_message_t *message)
 static nw_traffic_t traffic_of(const nw_message_t *message)
 {
     const nw_peer_t *peer = message->peer;
-    if (peer->route.is_crowded || message->transfer.has_crossed)
+    if (peer->route.is_crowded || message->transfer.has_crossed || message->advice.is_binding)
         return NW_TRAFFIC_EXCHANGE;
     return nw_transfers_are_done(&peer->transfers) ? NW_TRAFFIC_SINGLE : NW_TRAFFIC_BURST;
 }
@@ -75,14 +73,6 @@ static bool is_sender_worth_waiting_for(nw_reach_t reach, uint64_t now)
            (reach == NW_REACH_DIRECT && nw_sm_crowd_fits_cache(nw_engine.sm));
 }
 
-/* An RTS may come before this rank has sent its own, so the last transfer counts too. */
-static bool is_pull_advised(const nw_message_t *message)
-{
-    return message->advice == NW_PULL_ALWAYS ||
-           ((message->transfer.has_crossed || message->peer->transfers.was_exchange) &&
-            nw_exchange_is_pulled(message));
-}
-
 static nw_choice_t choose(const nw_message_t *message, nw_reach_t reach)
 {
     nw_peer_t *peer = message->peer;
@@ -90,7 +80,8 @@ static nw_choice_t choose(const nw_message_t *message, nw_reach_t reach)
     if (peer->endpoint->transport != NW_TRANSPORT_SM)
         return (nw_choice_t){.strategy = NW_STRATEGY_CACHED};
     if (message->may_pull &&
-        (peer->number == nw_engine.rank || (reach == NW_REACH_DIRECT && is_pull_advised(message)) ||
+        (peer->number == nw_engine.rank ||
+         (reach == NW_REACH_DIRECT && nw_is_pull_advised(message)) ||
          !is_sender_worth_waiting_for(reach, peer->transfers.timed_from)) &&
         nw_tuner_allows(NW_STRATEGY_PULL))
         return (nw_choice_t){.strategy = NW_STRATEGY_PULL};
@@ -124,9 +115,6 @@ void nw_rendezvous_accept(nw_message_t *message, nw_request_t *request)
         .fills_cache = nw_topology_fills_cache(size),
         .rts_count = peer->outbox.rts_count,
     };
-    /* Unless a pull succeeds, its sender is to learn that it had better been eager. */
-    if (message->advice == NW_PULL_ALWAYS)
-        message->pull_cost = FLT_MAX;
     if (nw_transfers_are_done(&peer->transfers))
         peer->transfers.timed_from = nw_clock_now();
     if (peer->obstacles & NW_PEER_IS_GONE)

@@ -20,8 +20,8 @@ static nw_delivery_t take_rts(const nw_frame_t *frame, const nw_rts_t *rts,
     message->place = place;
     message->token = rts->token;
     message->address = rts->address;
-    message->advice = (nw_advice_t)rts->advice;
-    message->may_pull = rts->advice != NW_CANNOT_PULL;
+    message->may_pull = rts->may_pull;
+    message->advice = rts->advice;
     message->owes_fin = true;
     if (rts->is_withheld)
         message->senders_result = NW_OK; /* even if it is dropped, as an eager message may be */
@@ -61,6 +61,6 @@ nw_delivery_t nw_rendezvous_on_rdma_rts(const nw_frame_t *frame)
 {
     nw_rdma_rts_t rts;
     memcpy(&rts, frame->payload, sizeof rts);
-    return take_rts(frame, &(nw_rts_t){rts.token, rts.size, rts.address, NW_MAY_PULL, false},
+    return take_rts(frame, &(nw_rts_t){rts.token, rts.size, rts.address, .may_pull = true},
                     NW_PAYLOAD_REGISTERED, &rts.key);
 }

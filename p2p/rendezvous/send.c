@@ -1,6 +1,7 @@
 #include "p2p/rendezvous/send.h"
 
 #include "p2p/core/control.h"
+#include "p2p/rendezvous/advice.h"
 
 enum {
     /* Enough to stay ahead of the receiver, and little enough that other peers get their turn. */
@@ -22,7 +23,7 @@ static bool register_for_reading(nw_request_t *request)
     return request->is_pinned;
 }
 
-static bool send_rts(nw_request_t *request, nw_advice_t advice)
+static bool send_rts(nw_request_t *request)
 {
     nw_peer_t *peer = request->peer;
     const nw_envelope_t envelope = request->send.envelope;
@@ -30,7 +31,8 @@ static bool send_rts(nw_request_t *request, nw_advice_t advice)
         .token = (uintptr_t)request,
         .size = request->send.size,
         .address = (uintptr_t)request->data.layout.base,
-        .advice = advice,
+        .may_pull = nw_cursor_is_contiguous(&request->data),
+        .advice = request->send.advice,
         .is_withheld = !request->send.needs_fin && request->send.size <= peer->eager_limit,
     };
     if (nw_send_is_from_area(request)) {
@@ -38,7 +40,7 @@ static bool send_rts(nw_request_t *request, nw_advice_t advice)
         return nw_peer_send_short(peer, nw_header_of_message(NW_AM_AREA_RTS, envelope, 0), &rts,
                                   sizeof rts);
     }
-    if (advice == NW_CANNOT_PULL || rts.is_withheld || !register_for_reading(request))
+    if (!rts.may_pull || rts.is_withheld || !register_for_reading(request))
         return nw_peer_send_short(peer, nw_header_of_message(NW_AM_RTS, envelope, 0), &rts,
                                   sizeof rts);
     const nw_rdma_rts_t keyed = {rts.token, rts.size, rts.address, request->pin->key};
@@ -48,7 +50,9 @@ static bool send_rts(nw_request_t *request, nw_advice_t advice)
 
 bool nw_rendezvous_send_rts(nw_request_t *request, nw_advice_t advice)
 {
-    if (!send_rts(request, advice))
+    request->send.advice = advice;
+    request->send.copy_time = 0;
+    if (!send_rts(request))
         return false;
     request->peer->outbox.rts_count++;
     request->send.needs_fin = true;
@@ -70,14 +74,22 @@ nw_delivery_t nw_rendezvous_on_cts(const nw_frame_t *frame)
     return NW_DELIVERY_TAKEN;
 }
 
+static bool send_fragment(nw_request_t *request)
+{
+    const uint64_t start = nw_advice_start_timing(request->send.advice);
+    if (!nw_send_fragment(
+            request, nw_header_of_value(NW_AM_DATA, request->send.serial, request->send.offset)))
+        return false;
+    nw_advice_add_time(&request->send.copy_time, start);
+    return true;
+}
+
 bool nw_rendezvous_send_data(nw_outbox_t *outbox)
 {
     int frames = 0;
     for (; frames < FRAMES_PER_TURN; frames++) {
         nw_request_t *request = nw_request_first(&outbox->cleared);
-        if (!request ||
-            !nw_send_fragment(request, nw_header_of_value(NW_AM_DATA, request->send.serial,
-                                                          request->send.offset)))
+        if (!request || !send_fragment(request))
             break;
         if (request->send.offset == request->send.size)
             nw_send_settle(request, NW_REQUEST_MOVING);

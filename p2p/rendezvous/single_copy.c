@@ -1,5 +1,6 @@
 #include "p2p/rendezvous/single_copy.h"
 
+#include "p2p/rendezvous/advice.h"
 #include "p2p/rendezvous/staged.h"
 
 enum {
@@ -99,15 +100,12 @@ nw_delivery_t nw_single_copy_on_wrote(const nw_frame_t *frame)
 
 static void pull_all(nw_message_t *message)
 {
-    const size_t size = message->transfer.size;
-    const bool is_timed = message->advice >= NW_PULL_IN_EXCHANGE;
-    const uint64_t start = is_timed ? nw_clock_now() : 0;
-    if (!nw_transfer_pull(message, 0, size)) {
+    const uint64_t start = nw_advice_start_timing(message->advice);
+    if (!nw_transfer_pull(message, 0, message->transfer.size)) {
         nw_staged_take_up(message);
         return;
     }
-    if (is_timed)
-        message->pull_cost = (float)(nw_clock_now() - start) / (float)size;
+    nw_advice_add_time(&message->copy_time, start);
     nw_transfer_succeed(message);
 }
 

@@ -1,6 +1,7 @@
 #include "p2p/rendezvous/staged.h"
 
 #include "p2p/core/control.h"
+#include "p2p/rendezvous/advice.h"
 
 enum {
     /* A sender that comes back finds most of the work still there for it. */
@@ -59,7 +60,9 @@ nw_delivery_t nw_staged_on_data(const nw_frame_t *frame)
     if (!message)
         return NW_DELIVERY_TAKEN;
     nw_transfer_t *transfer = &message->transfer;
+    const uint64_t start = nw_advice_start_timing(message->advice);
     store(transfer, frame);
+    nw_advice_add_time(&message->copy_time, start);
     if (frame->size > NW_BTL_SHORT_MAX)
         transfer->staged_by = frame->strategy;
     transfer->staged += frame->size;
@@ -103,6 +106,8 @@ static void take_over(nw_message_t *message)
         return;
     }
     transfer->pulled_from = from;
+    message->advice.wants_time = false; /* it would be neither way's */
+    message->copy_time = 0;
     if (from == transfer->staged)
         nw_transfer_succeed(message);
 }

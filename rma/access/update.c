@@ -11,6 +11,7 @@
 
 enum {
     SPINS_BETWEEN_POLLS = 64,
+    SMALLEST_CLAIMED = 2 << 10,
 };
 
 /* Longer than the lock is held, unless the holder loses its CPU. */
@@ -90,10 +91,19 @@ NW_INLINE void drop_lock(const nw_region_t *region, nw_update_lock_t *lock, bool
         yield_to_owner(lock);
 }
 
+/* Lines that are read and then written would otherwise be asked of their owner twice. */
+static void claim_lines(const char *place, size_t size)
+{
+    for (size_t offset = 0; offset < size; offset += NW_CACHE_LINE)
+        __builtin_prefetch(place + offset, 1);
+}
+
 /* With plain loads and stores. `earlier` may be NULL. Says whether it has stored to `place`. */
 NW_INLINE bool apply(const nw_region_t *region, nw_update_t update, void *place,
                      const void *operand, void *earlier, size_t size)
 {
+    if (earlier && size > SMALLEST_CLAIMED && update.action != NW_ACTION_KEEP)
+        claim_lines(place, size);
     if (earlier)
         nw_store(earlier, place, size);
     switch ((nw_action_t)update.action) {
