@@ -1,7 +1,9 @@
 /* Chooses between two copies through shared memory and the kernel's one, for like transfers.
  *
- * The cheaper way holds the title. Now and then the other gets three turns, of which the first
- * warms the caches, and rests the longer the more it has lost by. It reads no clock. */
+ * One way holds the title. Now and then the other gets a trial of three turns, of which the first
+ * warms the caches, and then rests the longer the more it has lost by. A busy sibling thread slows
+ * both ways by half for a while, so only costs from the same moment are compared. It reads no
+ * clock. */
 #ifndef NW_P2P_CORE_CONTEST_H
 #define NW_P2P_CORE_CONTEST_H
 
@@ -18,10 +20,11 @@ typedef enum nw_way {
 typedef struct nw_contest {
     float latest[NW_WAYS];
     float costs[NW_WAYS]; /* the lower of the last two, since noise only ever adds */
-    uint32_t turns;       /* since the last trial began */
+    float holders_cost;   /* at the last trial */
+    uint16_t turns;       /* since that began */
+    uint16_t rest;        /* in turns, beyond the shortest */
     nw_way_t holder;
     nw_way_t running;
-    bool has_new_holder; /* which may have won by the other's bad luck */
 } nw_contest_t;
 
 nw_way_t nw_contest_next(nw_contest_t *contest);

@@ -32,6 +32,8 @@ static const float switching_ratio = 0.98F;
 static const float stale_switching_ratio = 0.75F;
 /* The first choice is given up only for a clear gain. */
 static const float preferred_discount = 0.92F;
+/* A sender that rewrites a small buffer after a single copy has to get its lines back first. */
+static const float small_staging_discount = 0.8F;
 
 /* Costs are in nanoseconds a byte; 0 is unknown. */
 typedef struct measured {
@@ -196,6 +198,13 @@ static void end_sample(cost_t *measured)
     *measured = (cost_t){.latest = cost, .cost = was_faster ? measured->latest : cost};
 }
 
+static float discount_on(nw_strategy_t preferred, size_t size)
+{
+    return preferred == NW_STRATEGY_CACHED && size < NW_SMALLEST_LEAVING_CORE
+               ? small_staging_discount
+               : preferred_discount;
+}
+
 void nw_tuner_record(nw_choice_t choice, size_t size, uint64_t time)
 {
     nw_size_class_t *class = choice.class;
@@ -205,7 +214,8 @@ void nw_tuner_record(nw_choice_t choice, size_t size, uint64_t time)
         class->credit += (float)time / TRIALS_TAKE_ONE_PART_IN;
     cost_t *measured = &class->costs[choice.strategy];
     measured->sample_time +=
-        (float)time * (choice.strategy == class->preferred ? preferred_discount : 1);
+        (float)time *
+        (choice.strategy == class->preferred ? discount_on(class->preferred, size) : 1);
     measured->sample_bytes += size;
     if (measured->sample_bytes < sample_size(class, choice.strategy))
         return;

@@ -11,6 +11,11 @@
 #include "btl/btl.h"
 #include "p2p/core/contest.h"
 
+/* A message of this size and its copy overflow a core's own caches. */
+enum {
+    NW_SMALLEST_LEAVING_CORE = 1 << 20
+};
+
 typedef struct nw_size_class nw_size_class_t;
 
 /* Zero is a valid tuner. */

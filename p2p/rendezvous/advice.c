@@ -1,7 +1,10 @@
 #include "p2p/rendezvous/advice.h"
 
-/* A message too long to be eager also drives the program's data from the caches of both. */
-static const float surcharge_on_staging = 1.2F;
+/* What the copies' times leave out. A sender that rewrites a pulled buffer has to get its lines
+ * back from the receiver's cache. Those of a larger one have left it, but staging drives the
+ * program's data out as well. */
+static const float surcharge_on_small_pull = 1.4F;
+static const float surcharge_on_large_staging = 1.2F;
 static const float cost_of_the_impossible = 1e3F;
 
 static nw_contest_t *contest_for(nw_peer_t *peer, size_t size)
@@ -21,6 +24,13 @@ nw_advice_t nw_advise(nw_peer_t *peer, size_t size, bool may_be_eager)
     return (nw_advice_t){(uint8_t)way, may_be_eager && wants_time, wants_time};
 }
 
+static float surcharge(nw_way_t way, size_t size)
+{
+    if (size < NW_SMALLEST_LEAVING_CORE)
+        return way == NW_WAY_KERNEL ? surcharge_on_small_pull : 1;
+    return way == NW_WAY_STAGED ? surcharge_on_large_staging : 1;
+}
+
 void nw_advice_learn(const nw_request_t *send, uint32_t receivers_time)
 {
     const nw_advice_t advice = send->send.advice;
@@ -33,9 +43,7 @@ void nw_advice_learn(const nw_request_t *send, uint32_t receivers_time)
     if (advice.is_binding && advice.way == NW_WAY_KERNEL && way != NW_WAY_KERNEL)
         nw_contest_record(contest, NW_WAY_KERNEL, cost_of_the_impossible);
     else
-        nw_contest_record(contest, way,
-                          way == NW_WAY_STAGED && !advice.is_binding ? surcharge_on_staging * cost
-                                                                     : cost);
+        nw_contest_record(contest, way, surcharge(way, size) * cost);
 }
 
 bool nw_is_pull_advised(const nw_message_t *message)
