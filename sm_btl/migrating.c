@@ -66,6 +66,13 @@ size_t nw_sm_buffers_at_hand(const nw_sm_buffers_t *buffers)
            nw_min_size(buffers->credit, (size_t)__builtin_popcount(buffers->at_home));
 }
 
+size_t nw_sm_buffers_take_peak(nw_sm_buffers_t *buffers)
+{
+    const size_t peak = buffers->peak;
+    buffers->peak = 0;
+    return peak;
+}
+
 static void send_coldest_home(nw_sm_buffers_t *buffers)
 {
     const uint32_t number = remove_held(buffers, 0) - 1;
@@ -81,6 +88,7 @@ void nw_sm_buffer_keep(nw_sm_buffers_t *buffers, nw_sm_buffer_t buffer, uint32_t
     if (buffers->count == NW_SM_MOST_HELD)
         send_coldest_home(buffers);
     buffers->held[buffers->count++] = (nw_sm_held_t){buffer, size};
+    buffers->peak = nw_max_size(buffers->peak, buffers->count);
 }
 
 void nw_sm_buffers_sweep(nw_sm_buffers_t *buffers)

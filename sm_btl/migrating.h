@@ -38,6 +38,7 @@ typedef struct nw_sm_buffers {
     uint32_t credit;  /* how many of those may be taken */
     bool was_used;    /* since the last sweep */
     size_t count;
+    size_t peak;
     nw_sm_held_t held[NW_SM_MOST_HELD]; /* coldest first */
 } nw_sm_buffers_t;
 
@@ -50,6 +51,9 @@ nw_sm_buffer_t nw_sm_buffer_take(nw_sm_buffers_t *buffers, size_t size);
 
 /* How many can be taken for certain. */
 size_t nw_sm_buffers_at_hand(const nw_sm_buffers_t *buffers);
+
+/* The most that it has held since the last call. */
+size_t nw_sm_buffers_take_peak(nw_sm_buffers_t *buffers);
 
 /* After a fragment has been read, be it from NW_SM_NO_BUFFER. Each lets this rank take one cold
  * buffer, so traffic in one direction never does. */

@@ -331,8 +331,13 @@ bool nw_sm_is_drained(nw_btl_endpoint_t *endpoint)
            (!to->ring || nw_spsc_is_drained(nw_sm_ring_queue(to->ring)));
 }
 
+/* Those that it has had lately count once too. In an exchange, a rank that waits for its turn would
+ * otherwise pass on what its peer has just sent, and start each round without any. */
 bool nw_sm_has_buffers_for(nw_btl_endpoint_t *endpoint, size_t size)
 {
     const nw_sm_endpoint_t *to = nw_sm_endpoint_of(endpoint);
-    return size <= nw_sm_buffers_at_hand(&to->sm->buffers) * NW_SM_BUFFER_SIZE && choose_ring(to);
+    nw_sm_buffers_t *const buffers = &to->sm->buffers;
+    const size_t count =
+        nw_max_size(nw_sm_buffers_at_hand(buffers), nw_sm_buffers_take_peak(buffers));
+    return size <= count * NW_SM_BUFFER_SIZE && choose_ring(to);
 }
