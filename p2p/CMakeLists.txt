@@ -1,6 +1,6 @@
 # Bottom first: a file uses only those before it.
 nearwire_add_layer(p2p
-    SOURCES core/layout.c core/table.c core/contest.c core/tuner.c core/peer.c core/area.c
+    SOURCES core/layout.c core/table.c core/bandit.c core/tuner.c core/peer.c core/area.c
             core/request.c core/buffer.c core/message.c core/control.c core/flow.c core/arrival.c
             matching/context.c matching/match.c matching/unexpected.c matching/comm.c
             eager/receive.c eager/send.c eager/private_copy.c

@@ -22,11 +22,11 @@ static bool is_eager_past_limit(const nw_peer_t *peer, size_t size)
         MOST_TIMES_THE_LIMIT = 16
     };
     return size <= nw_min_size(MOST_TIMES_THE_LIMIT * peer->eager_limit, NW_EAGER_MAX) &&
-           nw_sm_has_buffers_for(peer->endpoint, size) && nw_tuner_allows_staging();
+           nw_sm_count_on_buffers(peer->endpoint, size) && nw_tuner_allows_staging();
 }
 
-/* If not, it says what the RTS is to advise. */
-static bool is_eager(const nw_request_t *request, nw_advice_t *advice)
+/* If it decides against, it says what the RTS is to advise. */
+static bool decide_on_eager(const nw_request_t *request, nw_advice_t *advice)
 {
     nw_peer_t *peer = request->peer;
     const size_t size = request->send.size;
@@ -44,7 +44,7 @@ static bool is_eager(const nw_request_t *request, nw_advice_t *advice)
 static bool send_envelope(nw_request_t *request)
 {
     nw_advice_t advice = {0};
-    const bool goes_eagerly = is_eager(request, &advice);
+    const bool goes_eagerly = decide_on_eager(request, &advice);
     if (!(goes_eagerly ? nw_eager_send_first(request) : nw_rendezvous_send_rts(request, advice)))
         return false;
     nw_request_set_state(request, goes_eagerly ? NW_REQUEST_EAGER : NW_REQUEST_UNMATCHED);

@@ -331,9 +331,9 @@ bool nw_sm_is_drained(nw_btl_endpoint_t *endpoint)
            (!to->ring || nw_spsc_is_drained(nw_sm_ring_queue(to->ring)));
 }
 
-/* Those that it has had lately count once too. In an exchange, a rank that waits for its turn would
- * otherwise pass on what its peer has just sent, and start each round without any. */
-bool nw_sm_has_buffers_for(nw_btl_endpoint_t *endpoint, size_t size)
+/* In an exchange, a rank that waits for its turn passes on what its peer has just sent. By the
+ * buffers at hand alone, it would start each round without any. */
+bool nw_sm_count_on_buffers(nw_btl_endpoint_t *endpoint, size_t size)
 {
     const nw_sm_endpoint_t *to = nw_sm_endpoint_of(endpoint);
     nw_sm_buffers_t *const buffers = &to->sm->buffers;

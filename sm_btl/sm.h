@@ -68,8 +68,9 @@ uint64_t nw_sm_id(nw_btl_t *btl);
 /* Whether the peer is known to have taken every frame that was sent to it. */
 bool nw_sm_is_drained(nw_btl_endpoint_t *endpoint);
 
-/* Whether that many bytes for the peer fit into the buffers at hand: see migrating.h. */
-bool nw_sm_has_buffers_for(nw_btl_endpoint_t *endpoint, size_t size);
+/* Whether that many bytes for the peer fit into the buffers at hand, or into those that were so
+ * since the last call: see migrating.h. */
+bool nw_sm_count_on_buffers(nw_btl_endpoint_t *endpoint, size_t size);
 
 /* Copies to shared memory, in the way that suits that reader. */
 void nw_sm_copy_for(nw_btl_endpoint_t *reader, void *to, void *from, size_t size);

@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 
 /* Of the address, the handshake and the records. Like them, it is in the host's byte order. */
-#define NW_TCP_VERSION UINT32_C(0x4e575404)
+#define NW_TCP_VERSION UINT32_C(0x4e575405)
 
 enum {
     NW_TCP_IFACES_MAX = 32

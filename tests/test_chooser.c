@@ -27,6 +27,7 @@ static const machine_t machines[] = {
     {ALL, NW_SM_STRINGS, {{99, 44}, {29, 41}, {28, 82}, {29, 48}}},      /* Zen 5, far */
     {NOT_MIXED, NW_SM_VECTORS, {{17, 17}, {33, 33}, {36, 36}}},          /* Zen 4, near */
     {NOT_MIXED, NW_SM_STREAMING, {{135, 135}, {190, 190}, {29, 29}}},    /* Zen 4, far */
+    {NOT_MIXED, NW_SM_VECTORS, {{20, 60}, {20, 75}, {200, 90}}},         /* Xeon */
     {1 << NW_SM_VECTORS, NW_SM_VECTORS, {{99, 44}, {29, 41}, {28, 82}}}, /* with one way allowed */
 };
 

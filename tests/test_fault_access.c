@@ -3,7 +3,10 @@
 #include "tests/fault/carrier.h"
 #include "tests/fault/launch.h"
 #include "tests/fault/traffic.h"
+#include "tests/support/pattern.h"
 #include "tests/support/stats.h"
+
+#include <nearwire/nearwire.h>
 
 #include <errno.h>
 #include <stdlib.h>
@@ -44,6 +47,38 @@ START_TEST(a_filter_on_both_calls_means_copying)
     deny_system_call("process_vm_readv", _i % 2 ? ENOSYS : EPERM);
     deny_system_call("process_vm_writev", _i % 2 ? ENOSYS : EPERM);
     expect_only_staged_copies(run_fault_case(launches[_i], "ring", 10), 0);
+}
+END_TEST
+
+/* Long enough for trials of both ways, at a size that may be eager and at one that cannot be. */
+RANK_BODY(exchange_many)
+{
+    static const size_t sizes[] = {(96 << 10) + 8, MIB + 8};
+    static char sent[MIB + 8];
+    static char received[MIB + 8];
+    REQUIRE_OK(nw_init());
+    nw_comm_t *const world = nw_world();
+    const int other = 1 - nw_rank(world);
+    for (uint64_t turn = 0; turn < 200; turn++) {
+        const size_t size = sizes[turn % 2];
+        nw_request_t *send = NULL;
+        fill_pattern(sent, size, 2 * turn + (uint64_t)nw_rank(world));
+        REQUIRE_OK(nw_isend(world, other, 0, sent, size, &send));
+        REQUIRE_OK(nw_recv(world, other, 0, received, size, NULL));
+        REQUIRE_OK(nw_waitall(1, &send, NULL));
+        REQUIRE(has_pattern(received, size, 2 * turn + (uint64_t)other));
+    }
+    REQUIRE_OK(nw_finalize());
+}
+
+START_TEST(exchanges_try_pulls_and_do_without_them)
+{
+    drop_privileges();
+    const outcome_t job = run_job(2, "exchange_many", "NEARWIRE_STATS=1");
+    expect_silent_success(job);
+    ck_assert_uint_gt(stat_of(job, 1, "pull"), 0);
+    deny_system_call("process_vm_readv", EPERM);
+    expect_only_staged_copies(run_job(2, "exchange_many", "NEARWIRE_STATS=1"), 1);
 }
 END_TEST
 
@@ -134,6 +169,7 @@ Suite *make_suite(void)
     TCase *tests = tcase_create("access");
     tcase_add_test(tests, without_a_fault_memory_is_read_directly);
     tcase_add_loop_test(tests, a_filter_on_both_calls_means_copying, 0, all);
+    tcase_add_test(tests, exchanges_try_pulls_and_do_without_them);
     tcase_add_loop_test(tests, a_filter_on_writing_alone_loses_no_half, 0, all);
     tcase_add_loop_test(tests, a_filter_may_come_after_access_has_worked, 0, all - 1);
     tcase_add_loop_test(tests, a_rank_that_is_not_dumpable_is_not_read, 0, all);

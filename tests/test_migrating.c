@@ -73,6 +73,20 @@ START_TEST(traffic_in_one_direction_takes_none)
 }
 END_TEST
 
+START_TEST(buffers_that_were_passed_on_are_remembered_once)
+{
+    pass(0, 1, SIZE);
+    pass(0, 1, SIZE);
+    pass(1, 0, SIZE);
+    pass(1, 0, SIZE);
+    pass(0, 1, SIZE);
+    pass(0, 1, SIZE);
+    ck_assert_uint_eq(ranks[0].count, 0);
+    ck_assert_uint_eq(nw_sm_buffers_take_peak(&ranks[0]), 2);
+    ck_assert_uint_eq(nw_sm_buffers_take_peak(&ranks[0]), 0);
+}
+END_TEST
+
 START_TEST(an_answer_goes_in_the_buffer_that_had_its_size)
 {
     pass(0, 1, SIZE);
@@ -92,6 +106,7 @@ Suite *make_suite(void)
     tcase_add_checked_fixture(tests, set_up, NULL);
     tcase_add_test(tests, no_buffer_is_lost_or_held_twice);
     tcase_add_test(tests, traffic_in_one_direction_takes_none);
+    tcase_add_test(tests, buffers_that_were_passed_on_are_remembered_once);
     tcase_add_test(tests, an_answer_goes_in_the_buffer_that_had_its_size);
     Suite *suite = suite_create("migrating");
     suite_add_tcase(suite, tests);

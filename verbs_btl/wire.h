@@ -14,7 +14,7 @@
 
 #include <assert.h>
 
-#define NW_VERBS_VERSION UINT32_C(0x4e575604)
+#define NW_VERBS_VERSION UINT32_C(0x4e575605)
 /* Just below the wrap, so that every run crosses it. */
 #define NW_VERBS_FIRST_NUMBER (UINT32_MAX - 3)
 

@@ -47,6 +47,22 @@ static nw_span_t piece_of(const nw_schedule_t *schedule, int block, window_t win
                    window.offset, window.size);
 }
 
+/* Some programs send from the place of another rank's block, and hosts let them. */
+static bool is_clear_of_result(const nw_schedule_t *schedule, nw_span_t data)
+{
+    const nw_coll_buffer_t *out = &schedule->call->out;
+    const uintptr_t start = (uintptr_t)nw_address_of(data);
+    for (int i = 0; i < (out->blocks ? schedule->hierarchy->size : 1); i++) {
+        const nw_span_t place = nw_whole(out->blocks ? &out->blocks[i] : &out->layout);
+        if (nw_has_gaps(place))
+            return false;
+        const uintptr_t first = (uintptr_t)nw_address_of(place);
+        if (start < first + place.size && first < start + data.size)
+            return false;
+    }
+    return true;
+}
+
 /* Receivers may still have the lines of the program's own buffer, but never those of a new copy. */
 static nw_span_t piece_to_send(const nw_schedule_t *schedule, int block, window_t window)
 {
@@ -56,7 +72,7 @@ static nw_span_t piece_to_send(const nw_schedule_t *schedule, int block, window_
     if (block != schedule->hierarchy->position || nw_is_in_place(call) || nw_has_gaps(original))
         return piece;
     const nw_span_t same = nw_part(original, window.offset, window.size);
-    return same.size == piece.size ? same : piece;
+    return same.size == piece.size && is_clear_of_result(schedule, same) ? same : piece;
 }
 
 static void send_at_level(nw_schedule_t *schedule, int level, window_t window)

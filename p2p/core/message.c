@@ -84,6 +84,7 @@ nw_message_t *nw_message_new(nw_peer_t *peer, nw_envelope_t envelope, size_t siz
     message->held = 0;
     message->place = NW_PAYLOAD_INLINE;
     message->senders_result = NW_ERR_PEER_GONE;
+    message->advice = (nw_advice_t){0};
     message->copy_time = 0;
     message->owes_fin = false;
     message->class = (uint8_t) class;

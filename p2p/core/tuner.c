@@ -12,8 +12,8 @@ enum {
     FIRST_CLASS_BITS = 16,
     SIZE_CLASSES = 11,
     CLASSES = 2 * NW_REACH_COUNT * SIZE_CLASSES,
-    FIRST_CONTEST_BITS = 10,
-    CONTESTS = 16, /* for each kind of work */
+    FIRST_BANDIT_BITS = 10,
+    BANDITS = 16, /* for each kind of work */
 
     /* A lap of the staging area. A single copy shows its worth sooner. */
     SAMPLE_BYTES = 2 << 20,
@@ -229,17 +229,17 @@ void nw_tuner_record(nw_choice_t choice, size_t size, uint64_t time)
     }
 }
 
-nw_contest_t *nw_tuner_contest(nw_tuner_t *tuner, nw_work_t work, size_t size)
+nw_bandit_t *nw_tuner_bandit(nw_tuner_t *tuner, nw_work_t work, size_t size)
 {
-    if (!tuner->contests)
-        tuner->contests = calloc((size_t)CONTESTS * NW_WORK_KINDS, sizeof *tuner->contests);
-    if (!tuner->contests)
+    if (!tuner->bandits)
+        tuner->bandits = calloc((size_t)BANDITS * NW_WORK_KINDS, sizeof *tuner->bandits);
+    if (!tuner->bandits)
         return NULL;
-    return &tuner->contests[class_of(size, FIRST_CONTEST_BITS, CONTESTS) * NW_WORK_KINDS + work];
+    return &tuner->bandits[class_of(size, FIRST_BANDIT_BITS, BANDITS) * NW_WORK_KINDS + work];
 }
 
 void nw_tuner_destroy(nw_tuner_t *tuner)
 {
-    free(tuner->contests);
+    free(tuner->bandits);
     free(tuner->classes);
 }

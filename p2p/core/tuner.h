@@ -9,7 +9,7 @@
 #define NW_P2P_CORE_TUNER_H
 
 #include "btl/btl.h"
-#include "p2p/core/contest.h"
+#include "p2p/core/bandit.h"
 
 /* A message of this size and its copy overflow a core's own caches. */
 enum {
@@ -21,7 +21,7 @@ typedef struct nw_size_class nw_size_class_t;
 /* Zero is a valid tuner. */
 typedef struct nw_tuner {
     nw_size_class_t *classes; /* these are made on first use */
-    nw_contest_t *contests;
+    nw_bandit_t *bandits;
 } nw_tuner_t;
 
 typedef struct nw_choice {
@@ -68,7 +68,7 @@ typedef enum nw_work {
 } nw_work_t;
 
 /* The one for such work of about that size. NULL without memory. */
-nw_contest_t *nw_tuner_contest(nw_tuner_t *tuner, nw_work_t work, size_t size);
+nw_bandit_t *nw_tuner_bandit(nw_tuner_t *tuner, nw_work_t work, size_t size);
 
 void nw_tuner_destroy(nw_tuner_t *tuner);
 

@@ -12,7 +12,7 @@
 
 /* See rendezvous/advice.h. Zero is none. */
 typedef struct nw_advice {
-    uint8_t way;
+    uint8_t arm;
     bool is_binding; /* even outside an exchange */
     bool wants_time; /* of the receiver's copy, in the FIN */
 } nw_advice_t;

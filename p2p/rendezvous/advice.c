@@ -7,43 +7,47 @@ static const float surcharge_on_small_pull = 1.4F;
 static const float surcharge_on_large_staging = 1.2F;
 static const float cost_of_the_impossible = 1e3F;
 
-static nw_contest_t *contest_for(nw_peer_t *peer, size_t size)
+static nw_bandit_t *bandit_for(nw_peer_t *peer, size_t size)
 {
-    if (peer->route.is_crowded || !nw_tuner_allows(NW_STRATEGY_PULL) || !nw_tuner_allows_staging())
+    if (peer->route.is_crowded || peer->number == nw_engine.rank ||
+        !nw_tuner_allows(NW_STRATEGY_PULL) || !nw_tuner_allows_staging())
         return NULL;
-    return nw_tuner_contest(&peer->tuner, NW_WORK_SEND, size);
+    return nw_tuner_bandit(&peer->tuner, NW_WORK_SEND, size);
 }
 
 nw_advice_t nw_advise(nw_peer_t *peer, size_t size, bool may_be_eager)
 {
-    nw_contest_t *const contest = contest_for(peer, size);
-    if (!contest)
+    /* A send that waits for room comes here again and again, and would use up the turns. */
+    nw_bandit_t *const bandit =
+        peer->obstacles & NW_PEER_HAS_BACKLOG ? NULL : bandit_for(peer, size);
+    if (!bandit)
         return (nw_advice_t){0};
-    const nw_way_t way = nw_contest_next(contest);
-    const bool wants_time = way == NW_WAY_KERNEL || nw_contest_wants_cost(contest);
-    return (nw_advice_t){(uint8_t)way, may_be_eager && wants_time, wants_time};
+    const nw_arm_t arm = nw_bandit_next(bandit);
+    const bool wants_time = arm == NW_ARM_KERNEL || nw_bandit_wants_cost(bandit);
+    return (nw_advice_t){(uint8_t)arm, may_be_eager && wants_time, wants_time};
 }
 
-static float surcharge(nw_way_t way, size_t size)
+static float surcharge(nw_arm_t arm, size_t size)
 {
     if (size < NW_SMALLEST_LEAVING_CORE)
-        return way == NW_WAY_KERNEL ? surcharge_on_small_pull : 1;
-    return way == NW_WAY_STAGED ? surcharge_on_large_staging : 1;
+        return arm == NW_ARM_KERNEL ? surcharge_on_small_pull : 1;
+    return arm == NW_ARM_STAGING ? surcharge_on_large_staging : 1;
 }
 
 void nw_advice_learn(const nw_request_t *send, uint32_t receivers_time)
 {
     const nw_advice_t advice = send->send.advice;
     const size_t size = send->data.layout.size;
-    nw_contest_t *const contest = advice.wants_time ? contest_for(send->peer, size) : NULL;
-    if (!contest)
+    nw_bandit_t *const bandit = advice.wants_time ? bandit_for(send->peer, size) : NULL;
+    if (!bandit)
         return;
-    const nw_way_t way = send->send.offset > 0 ? NW_WAY_STAGED : NW_WAY_KERNEL;
+    const bool has_staged = send->send.offset > 0;
+    const nw_arm_t arm = has_staged ? NW_ARM_STAGING : NW_ARM_KERNEL;
     const float cost = ((float)receivers_time + (float)send->send.copy_time) / (float)size;
-    if (advice.is_binding && advice.way == NW_WAY_KERNEL && way != NW_WAY_KERNEL)
-        nw_contest_record(contest, NW_WAY_KERNEL, cost_of_the_impossible);
+    if (advice.is_binding && advice.arm == NW_ARM_KERNEL && arm != NW_ARM_KERNEL)
+        nw_bandit_record(bandit, NW_ARM_KERNEL, cost_of_the_impossible);
     else
-        nw_contest_record(contest, way, surcharge(way, size) * cost);
+        nw_bandit_record(bandit, arm, surcharge(arm, size) * cost);
 }
 
 bool nw_is_pull_advised(const nw_message_t *message)
@@ -56,7 +60,7 @@ bool nw_is_pull_advised(const nw_message_t *message)
     /* A rank that pulled while its peer staged would make two of the three copies. So the lower
      * one's advice holds for both directions. */
     if (message->advice.is_binding || peer->number < nw_engine.rank)
-        return message->advice.way == NW_WAY_KERNEL;
-    const nw_contest_t *const contest = contest_for(peer, message->size);
-    return contest && contest->running == NW_WAY_KERNEL;
+        return message->advice.arm == NW_ARM_KERNEL;
+    const nw_bandit_t *const bandit = bandit_for(peer, message->size);
+    return bandit && bandit->running == NW_ARM_KERNEL;
 }

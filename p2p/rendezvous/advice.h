@@ -2,7 +2,7 @@
  *
  * Both CPUs are busy then, so the way wins whose copies take them less time together. A pull does
  * where the kernel is quick, and the bytes are in the receiver's cache from the last time, or fit
- * in none. The sender holds the contest: its RTS advises a way, and the FIN brings the time. */
+ * in none. The sender holds the bandit: its RTS advises a way, and the FIN brings the time. */
 #ifndef NW_P2P_RENDEZVOUS_ADVICE_H
 #define NW_P2P_RENDEZVOUS_ADVICE_H
 

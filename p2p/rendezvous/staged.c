@@ -16,7 +16,7 @@ void nw_staged_start(nw_message_t *message)
 {
     nw_transfers_t *transfers = &message->peer->transfers;
     message->transfer.serial = transfers->next_serial++;
-    message->owes_fin = message->may_pull;
+    message->owes_fin = message->may_pull || message->advice.wants_time;
     if (nw_list_is_empty(&transfers->staged))
         transfers->silent_since = 0;
     nw_list_move(&transfers->staged, &message->link);

@@ -7,8 +7,8 @@
 #include "rma/completion/origin.h"
 
 typedef struct turn {
-    nw_way_t way;
-    nw_contest_t *timed_for;
+    nw_arm_t arm;
+    nw_bandit_t *timed_for;
 } turn_t;
 
 static bool copy_by_kernel(const nw_path_t *path, size_t from, size_t to, bool is_put, char *data)
@@ -21,17 +21,17 @@ static bool copy_by_kernel(const nw_path_t *path, size_t from, size_t to, bool i
 static turn_t take_turn(nw_peer_t *peer, size_t size, bool is_put)
 {
     enum {
-        SMALLEST_CONTESTED = 256
+        SMALLEST_CHOSEN = 256
     };
-    turn_t turn = {.way = NW_WAY_STAGED};
-    if (size < SMALLEST_CONTESTED)
+    turn_t turn = {.arm = NW_ARM_STAGING};
+    if (size < SMALLEST_CHOSEN)
         return turn;
     nw_engine_lock();
-    nw_contest_t *const contest =
-        nw_tuner_contest(&peer->tuner, is_put ? NW_WORK_PUT : NW_WORK_GET, size);
-    if (contest) {
-        turn.way = nw_contest_next(contest);
-        turn.timed_for = nw_contest_wants_cost(contest) ? contest : NULL;
+    nw_bandit_t *const bandit =
+        nw_tuner_bandit(&peer->tuner, is_put ? NW_WORK_PUT : NW_WORK_GET, size);
+    if (bandit) {
+        turn.arm = nw_bandit_next(bandit);
+        turn.timed_for = nw_bandit_wants_cost(bandit) ? bandit : NULL;
     }
     nw_engine_unlock();
     return turn;
@@ -44,14 +44,14 @@ static bool copy_by_transport(const nw_region_t *region, const nw_path_t *path,
     const uint64_t start = turn.timed_for ? nw_clock_now() : 0;
     const nw_access_t access = is_put ? nw_access_of_put(data) : nw_access_of_get(data);
     const size_t done =
-        turn.way == NW_WAY_STAGED ? nw_offer_access(region, path->target, &range, 1, &access) : 0;
+        turn.arm == NW_ARM_STAGING ? nw_offer_access(region, path->target, &range, 1, &access) : 0;
     if (done < range.size && !copy_by_kernel(path, done, range.size, is_put, data))
         return false;
     /* Offers that the target misses see to their own pauses. */
-    if (turn.timed_for && (turn.way == NW_WAY_KERNEL || done > 0)) {
+    if (turn.timed_for && (turn.arm == NW_ARM_KERNEL || done > 0)) {
         const float cost = (float)(nw_clock_now() - start) / (float)range.size;
         nw_engine_lock();
-        nw_contest_record(turn.timed_for, turn.way, cost);
+        nw_bandit_record(turn.timed_for, turn.arm, cost);
         nw_engine_unlock();
     }
     return true;

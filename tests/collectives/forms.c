@@ -199,6 +199,26 @@ TEST_CASE(persistent_calls_start_in_any_order_and_again, EVERYONE)
         tear_down(&exercises[kind]);
 }
 
+/* No rule allows it, but some MPI programs do so, and their hosts let them at most sizes. */
+TEST_CASE(an_allgather_may_send_from_the_first_block, EVERYONE)
+{
+    const size_t ranks = (size_t)nw_size(comm);
+    const size_t size = (512 << 10) / ranks;
+    uint8_t *all = new_zeroed(ranks, size);
+    for (size_t repeat = 0; repeat < 1 + 40 / ranks; repeat++) {
+        memset(all, me, size);
+        const nw_collective_t allgather = {
+            .kind = NW_COLL_ALLGATHER,
+            .in.layout = nw_layout_contiguous(all, size),
+            .out.layout = nw_layout_contiguous(all, ranks * size),
+        };
+        OK(nw_collective_run(comm, &allgather));
+        for (size_t i = 0; i < ranks * size; i += 61)
+            CHECK_EQ(all[i], i / size);
+    }
+    free(all);
+}
+
 /* The last rank sends one word less than the root has room for, and then one more. */
 TEST_CASE(a_lenient_call_fails_only_where_room_is_lacking, EVERYONE)
 {
