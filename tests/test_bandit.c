@@ -59,10 +59,10 @@ START_TEST(a_long_run_loses_little_to_the_best_arm)
 }
 END_TEST
 
-START_TEST(it_soon_leaves_an_arm_that_has_become_much_slower)
+START_TEST(it_leaves_an_arm_that_has_become_much_slower_within_its_rest)
 {
-    take_turns(&machines[0], 5000);
-    take_turns(&machines[2], 520);
+    take_turns(&machines[0], 100);
+    take_turns(&machines[2], 3300);
     ck_assert_int_eq(bandit.best, NW_ARM_KERNEL);
 }
 END_TEST
@@ -70,7 +70,7 @@ END_TEST
 START_TEST(it_finds_an_arm_that_has_become_faster)
 {
     take_turns(&machines[0], 5000);
-    take_turns(&(machine_t){{0.07F, 0.03F}, NW_ARM_KERNEL}, 2100);
+    take_turns(&(machine_t){{0.07F, 0.03F}, NW_ARM_KERNEL}, 8200);
     ck_assert_int_eq(bandit.best, NW_ARM_KERNEL);
 }
 END_TEST
@@ -92,7 +92,7 @@ Suite *make_suite(void)
     TCase *tests = tcase_create("bandit");
     tcase_add_loop_test(tests, it_settles_within_twenty_turns, 0, NW_COUNT_OF(machines));
     tcase_add_loop_test(tests, a_long_run_loses_little_to_the_best_arm, 0, NW_COUNT_OF(machines));
-    tcase_add_test(tests, it_soon_leaves_an_arm_that_has_become_much_slower);
+    tcase_add_test(tests, it_leaves_an_arm_that_has_become_much_slower_within_its_rest);
     tcase_add_test(tests, it_finds_an_arm_that_has_become_faster);
     tcase_add_test(tests, without_costs_few_turns_are_spent_on_asking);
     Suite *suite = suite_create("bandit");

@@ -6,10 +6,10 @@ enum {
     TIMED_TURNS = 2,
     FIRST_LAP = 16,
     SHORTEST_LAP = 32,
-    MOST_LAPS_IN_A_REST = 8,
+    MOST_LAPS_IN_A_REST = 4,
     REST_WITHOUT_COSTS = 128,
-    LONGEST_REST = 2048,
-    TRIALS_LOSE_ONE_PART_IN = 128,
+    LONGEST_REST = 8192,
+    TRIALS_LOSE_ONE_PART_IN = 512,
 };
 
 static const float switching_ratio = 0.9F;

@@ -205,17 +205,22 @@ TEST_CASE(an_allgather_may_send_from_the_first_block, EVERYONE)
     const size_t ranks = (size_t)nw_size(comm);
     const size_t size = (512 << 10) / ranks;
     uint8_t *all = new_zeroed(ranks, size);
-    for (size_t repeat = 0; repeat < 1 + 40 / ranks; repeat++) {
-        memset(all, me, size);
-        const nw_collective_t allgather = {
-            .kind = NW_COLL_ALLGATHER,
-            .in.layout = nw_layout_contiguous(all, size),
-            .out.layout = nw_layout_contiguous(all, ranks * size),
-        };
-        OK(nw_collective_run(comm, &allgather));
-        for (size_t i = 0; i < ranks * size; i += 61)
-            CHECK_EQ(all[i], i / size);
-    }
+    memset(all, me, size);
+    const nw_collective_t allgather = {
+        .kind = NW_COLL_ALLGATHER,
+        .in.layout = nw_layout_contiguous(all, size),
+        .out.layout = nw_layout_contiguous(all, ranks * size),
+    };
+    /* The first block arrives at the others before its sender asks for theirs. */
+    nw_request_t *request = NULL;
+    if (me != 0)
+        stay_away();
+    OK(nw_collective_start(comm, &allgather, &request));
+    for (int i = 0; me == 0 && i < 3; i++)
+        stay_away();
+    OK(nw_wait(&request, NULL));
+    for (size_t i = 0; i < ranks * size; i += 61)
+        CHECK_EQ(all[i], i / size);
     free(all);
 }
 
