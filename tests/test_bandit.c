@@ -23,7 +23,7 @@ static unsigned seed = 1;
 /* Up to a twentieth more, and interrupted now and then. */
 static float with_noise(float cost)
 {
-    return cost * (float)(100 + rand_r(&seed) % 6) / (rand_r(&seed) % 200 == 0 ? 2 : 100);
+    return cost * (float)(100 + rand_r(&seed) % 6) / (rand_r(&seed) % 200 == 0 ? 2.0F : 100.0F);
 }
 
 /* Returns the time that it takes, as a multiple of the best arm's. A change of arms finds the
