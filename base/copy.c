@@ -13,6 +13,8 @@ enum {
     /* Software prefetch distance. The hardware's prefetcher stops at a page boundary. */
     FETCH_AHEAD = 4 << 10,
     STRANDS = 4,
+    ZEN_3_AND_4 = 0x19,
+    ZEN_5 = 0x1a,
 };
 
 typedef void move_line_fn(char *to, const char *from);
@@ -203,8 +205,24 @@ const nw_copy_kernel_t nw_copy_kernels[] = {
 
 const nw_copy_kernel_t *nw_copy_kernel = nw_copy_kernels;
 
-__attribute__((constructor)) static void choose_kernel(void)
+size_t nw_string_hazard;
+
+/* 0 for another maker's CPU. */
+static unsigned amd_family(void)
 {
+#ifdef __x86_64__
+    unsigned signature = 0;
+    unsigned unused = 0;
+    __builtin_cpu_init();
+    if (__builtin_cpu_is("amd") && __get_cpuid(1, &signature, &unused, &unused, &unused))
+        return (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
+#endif
+    return 0;
+}
+
+__attribute__((constructor)) static void suit_cpu(void)
+{
+    nw_string_hazard = amd_family() == ZEN_3_AND_4 ? 31 : 0;
     while (!nw_copy_kernel->is_supported())
         nw_copy_kernel++;
 }
@@ -220,7 +238,7 @@ static void copy_string(void *to, const void *from, size_t size)
 
 void nw_copy_by(nw_copy_way_t way, void *to, const void *from, size_t size)
 {
-    if (way == NW_COPY_BY_STRING)
+    if (way == NW_COPY_BY_STRING && !nw_is_string_slow(to, from))
         copy_string(to, from, size);
     else if (way == NW_COPY_BY_STREAMING)
         nw_copy_kernel->streaming(to, from, size);
@@ -232,25 +250,20 @@ void nw_copy_by(nw_copy_way_t way, void *to, const void *from, size_t size)
 
 NW_OUT_OF_LINE void nw_move_long(void *to, const void *from, size_t size)
 {
-    const size_t piece = nw_overlap(to, from, size) ? size : NW_LONGEST_MOVE;
-    for (size_t done = 0; done < size; done += piece)
-        memmove((char *)to + done, (const char *)from + done, nw_min_size(piece, size - done));
+    if (nw_overlap(to, from, size))
+        memmove(to, from, size);
+    else if (nw_is_string_slow(to, from))
+        nw_copy(to, from, size);
+    else
+        for (size_t done = 0; done < size; done += NW_LONGEST_MOVE)
+            memcpy((char *)to + done, (const char *)from + done,
+                   nw_min_size(NW_LONGEST_MOVE, size - done));
 }
 
 nw_copy_way_t nw_copy_way_between_caches(void)
 {
-#ifdef __x86_64__
-    enum {
-        ZEN_5 = 0x1a
-    };
-    if (!__builtin_cpu_is("amd"))
-        return NW_COPY_BY_VECTORS;
-    unsigned signature = 0;
-    unsigned unused = 0;
-    __get_cpuid(1, &signature, &unused, &unused, &unused);
-    const unsigned family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
-    return family >= ZEN_5 ? NW_COPY_BY_STRING : NW_COPY_BY_STREAMING;
-#else
-    return NW_COPY_BY_VECTORS;
-#endif
+    const unsigned family = amd_family();
+    return family == 0       ? NW_COPY_BY_VECTORS
+           : family >= ZEN_5 ? NW_COPY_BY_STRING
+                             : NW_COPY_BY_STREAMING;
 }

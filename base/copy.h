@@ -85,6 +85,15 @@ NW_INLINE bool nw_overlap(const void *a, const void *b, size_t size)
     return (uintptr_t)a - (uintptr_t)b < size || (uintptr_t)b - (uintptr_t)a < size;
 }
 
+/* On Zen 3 and 4, the string instruction is 20 times slower if the destination lies just past the
+ * source within a page, as it does for two blocks from malloc. This is how far; elsewhere, 0. */
+extern size_t nw_string_hazard;
+
+NW_INLINE bool nw_is_string_slow(const void *to, const void *from)
+{
+    return ((uintptr_t)to - (uintptr_t)from - 1) % (4 << 10) < nw_string_hazard;
+}
+
 /* The C library gives up the string instruction at the size of the L2 cache, on AMD's CPUs, though
  * it would still win. So long moves go in pieces. These two may overlap. */
 enum {
@@ -105,7 +114,7 @@ NW_INLINE void nw_store(void *to, const void *from, size_t size)
         memcpy(to, from, sizeof(uint16_t));
     else if (size == 1)
         memcpy(to, from, 1);
-    else if (NW_LIKELY(size <= NW_LONGEST_MOVE))
+    else if (NW_LIKELY(size <= NW_LONGEST_MOVE && !nw_is_string_slow(to, from)))
         memmove(to, from, size);
     else
         nw_move_long(to, from, size);

@@ -113,7 +113,7 @@ bool nw_sm_read(nw_btl_endpoint_t *endpoint, void *to, uint64_t from, size_t siz
 {
     nw_sm_endpoint_t *peer = nw_sm_endpoint_of(endpoint);
     if (nw_sm_is_self(peer)) {
-        memmove(to, nw_sm_pointer(from), size);
+        nw_store(to, nw_sm_pointer(from), size);
         return true;
     }
     const void *mapped = nw_sm_map(endpoint, from, size);

@@ -169,8 +169,9 @@ START_TEST(long_stores_move_their_bytes_even_if_they_overlap)
     enum {
         SIZE = 2 * NW_LONGEST_MOVE + 5
     };
-    static const ptrdiff_t distances[] = {-SIZE, -7, 7, NW_LONGEST_MOVE + 1, SIZE};
-    static unsigned char moved[3 * SIZE + 1];
+    static const ptrdiff_t distances[] = {-SIZE, -7, 7, NW_LONGEST_MOVE + 1, SIZE, SIZE + 4096};
+    static unsigned char moved[3 * SIZE + 4096 + 1];
+    nw_string_hazard = _i == 0 ? 0 : 31;
     static unsigned char expected[sizeof moved];
     for (size_t i = 0; i < sizeof moved; i++)
         moved[i] = expected[i] = (unsigned char)(i % 251);
@@ -179,6 +180,19 @@ START_TEST(long_stores_move_their_bytes_even_if_they_overlap)
         memmove(expected + SIZE + distances[i], expected + SIZE, SIZE);
         ck_assert(memcmp(moved, expected, sizeof moved) == 0);
     }
+}
+END_TEST
+
+START_TEST(the_string_instruction_is_slow_only_just_past_its_source)
+{
+    static const char pages[3 * 4096];
+    nw_string_hazard = 31;
+    for (size_t distance = 0; distance < 4096; distance++)
+        ck_assert_int_eq(nw_is_string_slow(pages + 4096 + distance, pages),
+                         distance >= 1 && distance <= 31);
+    ck_assert(nw_is_string_slow(pages + 16, pages + 8192));
+    nw_string_hazard = 0;
+    ck_assert(!nw_is_string_slow(pages + 4096 + 16, pages));
 }
 END_TEST
 
@@ -197,7 +211,8 @@ Suite *make_suite(void)
     tcase_add_test(tests, the_best_supported_kernel_is_chosen);
     tcase_add_test(tests, inline_copies_move_their_bytes_and_no_others);
     tcase_add_test(tests, string_copies_move_their_bytes_and_no_others);
-    tcase_add_test(tests, long_stores_move_their_bytes_even_if_they_overlap);
+    tcase_add_loop_test(tests, long_stores_move_their_bytes_even_if_they_overlap, 0, 2);
+    tcase_add_test(tests, the_string_instruction_is_slow_only_just_past_its_source);
     for (int i = 0; nw_copy_kernels[i].name; i++) {
         if (!nw_copy_kernels[i].is_supported())
             continue;
