@@ -15,8 +15,10 @@ enum {
     YIELDS_ON_A_CROWDED_NODE = 4,
     FIRST_YIELDS_TO_A_SLOW_ONE = 32,
     /* Wake-ups during start-up pile ranks on a few CPUs, and the kernel is slow to spread ranks
-     * that yield. By this yield, start-up is over. */
-    YIELD_THAT_SPREADS = 2 * FIRST_YIELDS_TO_A_SLOW_ONE,
+     * that yield. By this wait start-up is over, but with large messages that takes a while. So
+     * some earlier waits spread the ranks too. */
+    LAST_WAIT_THAT_SPREADS = 64,
+    WAITS_BETWEEN_SPREADS = 8,
     POLLS_BETWEEN_YIELDS_WHEN_ALONE = 1024,
     POLLS_BETWEEN_YIELDS_WHEN_CROWDED = 4,
     /* After a slow yield, yields are avoided for this many times as long. */
@@ -161,7 +163,7 @@ bool nw_backoff_yield_at_once(nw_backoff_t *backoff)
     if (!is_node_crowded || backoff->yields > 0 || !nw_backoff_is_crowded())
         return false;
     const unsigned count = nw_tally(&first_yields);
-    if (count == YIELD_THAT_SPREADS)
+    if (count <= LAST_WAIT_THAT_SPREADS && count % WAITS_BETWEEN_SPREADS == 0)
         nw_topology_spread(crowd.index, crowd.ranks);
     if (count % FIRST_YIELDS_TO_A_SLOW_ONE == 0)
         return false;
