@@ -91,12 +91,13 @@ START_TEST(a_job_grows_onto_other_nodes)
 }
 END_TEST
 
-/* Rank 0 then prints how many bytes each of its node's two links has sent. */
+/* Rank 0 then prints how many bytes each of its node's two links has sent. A rail that joins late,
+ * or is full for a while, falls some MiB behind, so the whole must be much more than that. */
 RANK_BODY(send_and_count)
 {
     REQUIRE_OK(nw_init());
     exchange_round_the_ring(1);
-    for (uint64_t i = 0; i < 8; i++)
+    for (uint64_t i = 0; i < 32; i++)
         (rank() == 0 ? send_payload : receive_payload)(1 - rank(), 0, 2 * MIB, i);
     REQUIRE_OK(nw_barrier(nw_world()));
     if (rank() == 0)
@@ -131,7 +132,7 @@ START_TEST(large_messages_take_every_link_that_may_be_used)
     sprintf(script, "%s " PAIR "$SELF --rank send_and_count", routes[_i].script);
     const outcome_t job = run_on(routes[_i].cluster, script);
     expect_success(job);
-    ck_assert_uint_gt(stat_of(job, 0, "tcp"), 16 * MIB);
+    ck_assert_uint_gt(stat_of(job, 0, "tcp"), 64 * MIB);
     char *second = NULL;
     const long first = strtol(job.out, &second, 10);
     const long percent = 100 * strtol(second, NULL, 10) / (first + strtol(second, NULL, 10));
