@@ -5,6 +5,7 @@
  * there, and a ring is passed over or reassigned only when it is parked and empty. */
 #include "base/copy.h"
 #include "base/fence.h"
+#include "base/topology.h"
 #include "sm_btl/state.h"
 
 enum {
@@ -336,6 +337,10 @@ bool nw_sm_is_drained(nw_btl_endpoint_t *endpoint)
 bool nw_sm_count_on_buffers(nw_btl_endpoint_t *endpoint, size_t size)
 {
     const nw_sm_endpoint_t *to = nw_sm_endpoint_of(endpoint);
+    /* Buffers would leave the cache before their reader's turn, and one copy is then quicker. */
+    if (to->sm->is_crowded &&
+        nw_topology_fills_cache(to->sm->ranks_per_cpu * NW_SM_MOST_HELD * NW_SM_BUFFER_SIZE))
+        return false;
     nw_sm_buffers_t *const buffers = &to->sm->buffers;
     const size_t count =
         nw_max_size(nw_sm_buffers_at_hand(buffers), nw_sm_buffers_take_peak(buffers));
