@@ -85,8 +85,8 @@ NW_INLINE bool nw_overlap(const void *a, const void *b, size_t size)
     return (uintptr_t)a - (uintptr_t)b < size || (uintptr_t)b - (uintptr_t)a < size;
 }
 
-/* On Zen 3 and 4, the string instruction is 20 times slower if the destination lies just past the
- * source within a page, as it does for two blocks from malloc. This is how far; elsewhere, 0. */
+/* On Zen 3, the string instruction is 20 times slower if the destination lies just past the source
+ * within a page, as it does for two blocks from malloc. This is how far, for all of its family. */
 extern size_t nw_string_hazard;
 
 NW_INLINE bool nw_is_string_slow(const void *to, const void *from)
