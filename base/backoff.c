@@ -19,7 +19,7 @@ enum {
      * some earlier waits spread the ranks too. */
     LAST_WAIT_THAT_SPREADS = 64,
     WAITS_BETWEEN_SPREADS = 8,
-    POLLS_BETWEEN_YIELDS_WHEN_ALONE = 1024,
+    POLLS_BETWEEN_YIELDS_WHEN_ALONE = 2048,
     POLLS_BETWEEN_YIELDS_WHEN_CROWDED = 4,
     /* After a slow yield, yields are avoided for this many times as long. */
     SLOW_YIELD_PENALTY = 32,
@@ -190,11 +190,12 @@ void nw_backoff_stay_awake(nw_backoff_t *backoff)
         yield_and_learn(nw_clock_now());
 }
 
-bool nw_backoff_poll_failed(void)
+bool nw_backoff_poll_failed(unsigned polls)
 {
     const unsigned limit = nw_backoff_is_crowded() ? POLLS_BETWEEN_YIELDS_WHEN_CROWDED
                                                    : POLLS_BETWEEN_YIELDS_WHEN_ALONE;
-    if (++history.failed_polls < limit)
+    history.failed_polls += polls;
+    if (history.failed_polls < limit)
         return false;
     history.failed_polls = 0;
     const uint64_t now = nw_clock_now();

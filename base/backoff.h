@@ -80,9 +80,9 @@ bool nw_backoff_yield(nw_backoff_t *backoff);
 /* For a caller that should have slept and could not. */
 void nw_backoff_stay_awake(nw_backoff_t *backoff);
 
-/* For a poll that found nothing, in a caller that must not sleep and may have work of its own.
+/* For polls that found nothing, in a caller that must not sleep and may have work of its own.
  * Returns true if it has yielded. */
-bool nw_backoff_poll_failed(void);
+bool nw_backoff_poll_failed(unsigned polls);
 
 /* Only failures in a row lead to a yield. */
 void nw_backoff_poll_succeeded(void);

@@ -41,6 +41,11 @@ static inline bool nw_lock_is_wanted(const nw_lock_t *lock)
     return atomic_load_explicit(&lock->queue_length, memory_order_relaxed) > 0;
 }
 
+NW_INLINE void nw_lock_leave_as_owner(nw_lock_t *lock)
+{
+    atomic_store_explicit(&lock->owner_is_inside, false, memory_order_release);
+}
+
 NW_INLINE bool nw_lock_enter_as_owner(nw_lock_t *lock)
 {
     const void *const self = __builtin_thread_pointer();
@@ -51,7 +56,7 @@ NW_INLINE bool nw_lock_enter_as_owner(nw_lock_t *lock)
     /* Pairs with the release that restores the bias: the other thread's writes are visible. */
     if (NW_LIKELY(atomic_load_explicit(&lock->owner, memory_order_acquire) == self))
         return true;
-    atomic_store_explicit(&lock->owner_is_inside, false, memory_order_release);
+    nw_lock_leave_as_owner(lock);
     return false;
 }
 
@@ -72,7 +77,7 @@ NW_INLINE void nw_lock_leave(nw_lock_t *lock)
     if (NW_UNLIKELY(lock->is_held_by_mutex))
         nw_lock_leave_by_mutex(lock);
     else
-        atomic_store_explicit(&lock->owner_is_inside, false, memory_order_release);
+        nw_lock_leave_as_owner(lock);
 }
 
 #endif

@@ -33,4 +33,10 @@ static inline bool nw_mpsc_has_taken(const nw_mpsc_t *queue)
     return queue->oldest != 0;
 }
 
+/* Consumer: whether the next peek would find nothing, as far as it can tell. */
+static inline bool nw_mpsc_is_empty(const nw_mpsc_t *queue)
+{
+    return queue->oldest == 0 && atomic_load_explicit(&queue->newest, memory_order_relaxed) == 0;
+}
+
 #endif

@@ -110,7 +110,9 @@ typedef struct nw_engine {
     _Atomic(void *) idle_context;
     atomic_bool is_hook_busy; /* as it last said */
     atomic_bool is_hook_lazy;
-    atomic_uint lazy_polls;
+    atomic_uint hookless_polls; /* still to come */
+    atomic_uint hookless_run;   /* how many the last call of the hook was followed by */
+    _Atomic(uint64_t) hook_time;
     atomic_bool wants_call; /* `nearwire ps` asks which MPI call is polling */
     nw_list_t waiters;
     nw_alarm_t alarm; /* raised when bytes have yet to leave, and the program may not come back */

@@ -17,9 +17,10 @@ enum {
     SPINS_BEFORE_BUSY_HOOK = 32,
     /* In a long one, peers are more likely to be waiting for that host than this rank for them. */
     BUSY_HOOKS_WHEN_IDLE = 6,
-    POLLS_BETWEEN_LAZY_HOOKS = 8,
+    MOST_HOOKLESS_POLLS = 63,
 };
 
+static const uint64_t longest_time_without_hook = 4 * NW_MICROSECOND;
 static const uint64_t shortest_sleep_with_hook = NW_MILLISECOND;
 static const uint64_t longest_sleep_with_hook = 10 * NW_MILLISECOND;
 static const uint64_t longest_watching_sleep = 100 * NW_MILLISECOND;
@@ -131,9 +132,14 @@ nw_activity_t nw_progress_activity(void)
 }
 
 /* The count of steps is only a hint, so it needs no atomic increment. */
-NW_INLINE bool try_to_begin_step(void)
+NW_INLINE void count_step(void)
 {
     atomic_store_explicit(&nw_engine.steps, nw_progress_count_steps() + 1, memory_order_relaxed);
+}
+
+NW_INLINE bool try_to_begin_step(void)
+{
+    count_step();
     return nw_lock_try_enter(&nw_engine.lock);
 }
 
@@ -235,6 +241,26 @@ NW_INLINE bool poll_and_go_on(nw_condition_fn *condition, void *context)
     return true;
 }
 
+/* The hook and the backoff are most of the cost of an empty poll, so a tight loop leaves them out
+ * of ever longer runs. A program that computes between its polls gets them every time. Returns the
+ * length of the run that has ended. All of this is only a hint, which threads may spoil. */
+static unsigned plan_hookless_run(void)
+{
+    if (!atomic_load_explicit(&nw_engine.is_hook_lazy, memory_order_relaxed) ||
+        atomic_load_explicit(&nw_engine.is_hook_busy, memory_order_relaxed) ||
+        nw_backoff_is_crowded())
+        return 0;
+    const uint64_t now = nw_clock_now();
+    const bool is_tight = now - atomic_load_explicit(&nw_engine.hook_time, memory_order_relaxed) <
+                          longest_time_without_hook;
+    const unsigned last = atomic_load_explicit(&nw_engine.hookless_run, memory_order_relaxed);
+    const unsigned next = is_tight ? (2 * last + 1) & MOST_HOOKLESS_POLLS : 0;
+    atomic_store_explicit(&nw_engine.hook_time, now, memory_order_relaxed);
+    atomic_store_explicit(&nw_engine.hookless_run, next, memory_order_relaxed);
+    atomic_store_explicit(&nw_engine.hookless_polls, next, memory_order_relaxed);
+    return last;
+}
+
 NW_OUT_OF_LINE static bool poll_with_hook(nw_condition_fn *condition, void *context)
 {
     /* The loop that has called the hook will go on. A drain here would make unexpected messages of
@@ -245,16 +271,25 @@ NW_OUT_OF_LINE static bool poll_with_hook(nw_condition_fn *condition, void *cont
         return true;
     run_idle_hook();
     /* After a yield there may be news, and a host that heard of none would yield again. */
-    return nw_backoff_poll_failed() && nw_progress_step(0);
+    return nw_backoff_poll_failed(1 + plan_hookless_run()) && nw_progress_step(0);
 }
 
-/* The hook and the backoff are half the cost of an empty poll. */
 NW_INLINE bool may_leave_out_hook(void)
 {
-    return atomic_load_explicit(&nw_engine.is_hook_lazy, memory_order_relaxed) &&
-           !atomic_load_explicit(&nw_engine.is_hook_busy, memory_order_relaxed) &&
-           !nw_backoff_is_crowded() &&
-           nw_tally(&nw_engine.lazy_polls) % POLLS_BETWEEN_LAZY_HOOKS != 0;
+    const unsigned left = atomic_load_explicit(&nw_engine.hookless_polls, memory_order_relaxed);
+    if (left > 0)
+        atomic_store_explicit(&nw_engine.hookless_polls, left - 1, memory_order_relaxed);
+    return left > 0;
+}
+
+inline bool nw_progress_pass(void)
+{
+    if (nw_engine.networks.count > 0 || !nw_list_is_empty(&nw_engine.tasks) ||
+        !nw_list_is_empty(&nw_engine.deferred) || !nw_sm_is_quiet(nw_engine.sm) ||
+        !may_leave_out_hook())
+        return false;
+    count_step();
+    return true;
 }
 
 /* Says whether anything has moved. */
@@ -285,12 +320,16 @@ void nw_set_idle_hook(nw_condition_fn *hook, void *context)
     if (hook)
         atomic_store(&nw_engine.idle_context, context);
     atomic_store(&nw_engine.idle_hook, hook);
-    atomic_store(&nw_engine.is_hook_lazy, false);
+    nw_set_idle_hook_lazy(false);
 }
 
 void nw_set_idle_hook_lazy(bool is_lazy)
 {
     atomic_store_explicit(&nw_engine.is_hook_lazy, is_lazy, memory_order_relaxed);
+    if (is_lazy)
+        return;
+    atomic_store_explicit(&nw_engine.hookless_polls, 0, memory_order_relaxed);
+    atomic_store_explicit(&nw_engine.hook_time, 0, memory_order_relaxed);
 }
 
 static bool prepare_sleep(void)

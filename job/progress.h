@@ -32,6 +32,10 @@ static inline void nw_progress_defer(nw_deferred_t *deferred)
 /* Takes what has arrived, within a bound. Deferred calls are left for later. */
 bool nw_progress_drain(void);
 
+/* Stands for a poll in a tight loop, at a fraction of its cost. Returns false, and does nothing,
+ * unless it is certain that there is no work. */
+bool nw_progress_pass(void);
+
 /* While a frame is being delivered: what the program is doing. */
 nw_activity_t nw_progress_activity(void);
 

@@ -90,7 +90,7 @@ int nw_pml_probe(int source, int tag, ompi_communicator_t *comm, ompi_status_pub
 int nw_pml_iprobe(int source, int tag, ompi_communicator_t *comm, int *found,
                   ompi_status_public_t *status)
 {
-    nw_status_t outcome = {0};
+    nw_status_t outcome;
     bool is_found = false;
     const nw_result_t result = nw_iprobe(nw_pml_comm(comm), source, tag, &is_found, &outcome);
     *found = is_found;

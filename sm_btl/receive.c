@@ -257,6 +257,17 @@ bool nw_sm_poll(nw_btl_t *btl)
     return has_moved;
 }
 
+inline bool nw_sm_is_quiet(nw_btl_t *btl)
+{
+    nw_sm_t *sm = nw_sm_of(btl);
+    for (size_t i = 0; i < sm->polled_count; i++) {
+        if (nw_spsc_peek(nw_sm_ring_queue(sm->polled[i].ring)))
+            return false;
+        fetch_expected(&sm->polled[i]);
+    }
+    return nw_mpsc_is_empty(&sm->part->inbox);
+}
+
 /* With every ring parked, any frame comes with a push to the inbox, which rings the doorbell. */
 bool nw_sm_prepare_sleep(nw_btl_t *btl)
 {

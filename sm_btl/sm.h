@@ -65,6 +65,9 @@ nw_backing_t nw_sm_backing(nw_btl_t *btl);
 /* A random number that the ranks of one node and job have in common. */
 uint64_t nw_sm_id(nw_btl_t *btl);
 
+/* Whether a poll would find no frame. */
+bool nw_sm_is_quiet(nw_btl_t *btl);
+
 /* Whether the peer is known to have taken every frame that was sent to it. */
 bool nw_sm_is_drained(nw_btl_endpoint_t *endpoint);
 

@@ -218,11 +218,11 @@ START_TEST(a_poll_yields_only_after_several_failures_in_a_row)
 {
     nw_backoff_set_crowd((nw_crowd_t){.ranks = 1});
     for (int message = 0; message < 10; message++) {
-        ck_assert(!nw_backoff_poll_failed() && !nw_backoff_poll_failed());
+        ck_assert(!nw_backoff_poll_failed(1) && !nw_backoff_poll_failed(1));
         nw_backoff_poll_succeeded();
     }
     for (int poll = 0; poll < 8; poll++)
-        nw_backoff_poll_failed();
+        nw_backoff_poll_failed(1);
     ck_assert_int_eq(fake.yields, 2);
 }
 END_TEST
@@ -245,7 +245,7 @@ START_TEST(a_busy_process_is_given_few_time_slices)
 {
     while (fake.now < NW_SECOND) {
         if (_i == 0)
-            nw_backoff_poll_failed();
+            nw_backoff_poll_failed(1);
         else
             wait_for(100 * NW_MICROSECOND);
         fake.now += NW_MICROSECOND;

@@ -108,8 +108,8 @@ NW_API bool nw_progress_towards(nw_condition_fn *condition, void *context);
  * sleep, and soon calls it in every turn. The hook may call nw_progress. NULL removes it. */
 NW_API void nw_set_idle_hook(nw_condition_fn *hook, void *context);
 
-/* For a runtime that knows of no work: lets most tests and polls that find nothing leave the hook
- * out, unless it has returned true. A new hook is not lazy. */
+/* For a runtime that knows of no work: lets a tight loop of tests or polls that find nothing call
+ * the hook only about once a microsecond, unless it has returned true. A new hook is not lazy. */
 NW_API void nw_set_idle_hook_lazy(bool is_lazy);
 
 /* For a runtime that puts nearwire under a host, an MPI library that has transports of its own. */

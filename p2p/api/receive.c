@@ -136,7 +136,20 @@ nw_result_t nw_probe(nw_comm_t *comm, int source, int tag, nw_status_t *status)
     return run_probe(&(nw_probe_t){.comm = comm, .source = source, .tag = tag}, true, status);
 }
 
-nw_result_t nw_iprobe(nw_comm_t *comm, int source, int tag, bool *found, nw_status_t *status)
+/* Most probes that do not wait are turns of a loop in which nothing has come. This makes no call.
+ */
+NW_INLINE bool pass(const nw_comm_t *comm, int source)
+{
+    if (!nw_comm_has_source(comm, source) || !nw_lock_enter_as_owner(&nw_engine.lock))
+        return false;
+    const bool has_passed = nw_list_is_empty(&nw_p2p()->matching.arrivals) &&
+                            nw_is_source_sound(comm, source) && nw_progress_pass();
+    nw_lock_leave_as_owner(&nw_engine.lock);
+    return has_passed;
+}
+
+NW_OUT_OF_LINE static nw_result_t probe_once(nw_comm_t *comm, int source, int tag, bool *found,
+                                             nw_status_t *status)
 {
     if (!found)
         return refuse_null("the flag's address");
@@ -144,6 +157,15 @@ nw_result_t nw_iprobe(nw_comm_t *comm, int source, int tag, bool *found, nw_stat
     const nw_result_t result = run_probe(&probe, false, status);
     *found = probe.message != NULL;
     return result;
+}
+
+NW_FLATTEN nw_result_t nw_iprobe(nw_comm_t *comm, int source, int tag, bool *found,
+                                 nw_status_t *status)
+{
+    if (!found || !pass(comm, source))
+        return probe_once(comm, source, tag, found, status);
+    *found = false;
+    return NW_OK;
 }
 
 NW_INLINE nw_result_t probe_and_take(nw_comm_t *comm, int source, int tag, bool waits,

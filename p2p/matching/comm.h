@@ -43,12 +43,15 @@ NW_INLINE nw_result_t nw_comm_check_dest(const nw_comm_t *comm, int dest, int ta
     return nw_comm_refuse_send(comm, dest);
 }
 
+NW_INLINE bool nw_comm_has_source(const nw_comm_t *comm, int source)
+{
+    return nw_comm_has_rank(comm, source) ? comm->peers[source]->endpoint != NULL
+                                          : comm && source == NW_ANY_SOURCE;
+}
+
 NW_INLINE nw_result_t nw_comm_check_source(const nw_comm_t *comm, int source)
 {
-    if (NW_LIKELY(nw_comm_has_rank(comm, source) ? comm->peers[source]->endpoint != NULL
-                                                 : comm && source == NW_ANY_SOURCE))
-        return NW_OK;
-    return nw_comm_refuse(comm, source);
+    return NW_LIKELY(nw_comm_has_source(comm, source)) ? NW_OK : nw_comm_refuse(comm, source);
 }
 
 #endif

@@ -2,6 +2,7 @@
 #include "tests/conformance/fixture.h"
 
 #include <stdatomic.h>
+#include <unistd.h>
 
 TEST_CASE(a_synchronous_send_waits_for_its_receive, PAIRS)
 {
@@ -397,6 +398,36 @@ TEST_CASE(a_lazy_hook_is_still_called_and_a_busy_one_always, ALONE)
     for (int i = 0; i < 32; i++)
         nw_progress();
     CHECK(has_run_out(&calls_left));
+    nw_set_idle_hook(NULL, NULL);
+}
+
+TEST_CASE(a_lazy_hook_is_called_in_every_poll_between_other_work, ALONE)
+{
+    int calls_left = 40;
+    nw_set_idle_hook(count_down, &calls_left);
+    nw_set_idle_hook_lazy(true);
+    for (int i = 0; i < 40; i++) {
+        CHECK(!is_waiting(comm, me, TAG));
+        usleep(100);
+    }
+    CHECK_EQ(calls_left, 0);
+    nw_set_idle_hook(NULL, NULL);
+}
+
+TEST_CASE(a_tight_loop_of_probes_calls_a_lazy_hook_and_misses_nothing, ALONE)
+{
+    int calls_left = 0;
+    nw_set_idle_hook(count_down, &calls_left);
+    nw_set_idle_hook_lazy(true);
+    for (int round = 0; round < 100; round++) {
+        calls_left = 2;
+        for (int i = 0; i < 128 + round; i++)
+            CHECK(!is_waiting(comm, me, TAG));
+        CHECK(has_run_out(&calls_left));
+        send_now(comm, me, TAG, 8);
+        CHECK(is_waiting(comm, me, TAG));
+        receive_now(comm, me, TAG, 8);
+    }
     nw_set_idle_hook(NULL, NULL);
 }
 
