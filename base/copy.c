@@ -114,7 +114,7 @@ AVX512 static void avx512_cached(void *to, const void *from, size_t size)
     copy_lines(to, from, size, avx512_move, avx512_move);
 }
 
-AVX512 static void avx512_from_memory(void *to, const void *from, size_t size)
+AVX512 static void avx512_interleaved(void *to, const void *from, size_t size)
 {
     copy_strands(to, from, size, avx512_move);
 }
@@ -154,7 +154,7 @@ AVX2 static void avx2_cached(void *to, const void *from, size_t size)
     copy_lines(to, from, size, avx2_move, avx2_move);
 }
 
-AVX2 static void avx2_from_memory(void *to, const void *from, size_t size)
+AVX2 static void avx2_interleaved(void *to, const void *from, size_t size)
 {
     copy_strands(to, from, size, avx2_move);
 }
@@ -194,9 +194,9 @@ static void portable_blocks(void *to, const void *from, const nw_blocks_t *block
 
 const nw_copy_kernel_t nw_copy_kernels[] = {
 #ifdef __x86_64__
-    {"avx512", avx512_is_supported, avx512_cached, avx512_from_memory, avx512_streaming,
+    {"avx512", avx512_is_supported, avx512_cached, avx512_interleaved, avx512_streaming,
      avx512_blocks},
-    {"avx2", avx2_is_supported, avx2_cached, avx2_from_memory, avx2_streaming, avx2_blocks},
+    {"avx2", avx2_is_supported, avx2_cached, avx2_interleaved, avx2_streaming, avx2_blocks},
 #endif
     {"portable", portable_is_supported, portable_cached, portable_cached, portable_cached,
      portable_blocks},
@@ -207,8 +207,10 @@ const nw_copy_kernel_t *nw_copy_kernel = nw_copy_kernels;
 
 size_t nw_string_hazard;
 
-/* 0 for another maker's CPU. */
-static unsigned amd_family(void)
+/* 0 for another maker's CPU. It is read once, since a guest traps on each query. */
+static unsigned amd_family;
+
+static unsigned read_amd_family(void)
 {
 #ifdef __x86_64__
     unsigned signature = 0;
@@ -222,7 +224,8 @@ static unsigned amd_family(void)
 
 __attribute__((constructor)) static void suit_cpu(void)
 {
-    nw_string_hazard = amd_family() == ZEN_3_AND_4 ? 31 : 0;
+    amd_family = read_amd_family();
+    nw_string_hazard = amd_family == ZEN_3_AND_4 ? 31 : 0;
     while (!nw_copy_kernel->is_supported())
         nw_copy_kernel++;
 }
@@ -242,8 +245,8 @@ void nw_copy_by(nw_copy_way_t way, void *to, const void *from, size_t size)
         copy_string(to, from, size);
     else if (way == NW_COPY_BY_STREAMING)
         nw_copy_kernel->streaming(to, from, size);
-    else if (way == NW_COPY_FROM_MEMORY)
-        nw_copy_kernel->from_memory(to, from, size);
+    else if (way == NW_COPY_INTERLEAVED)
+        nw_copy_kernel->interleaved(to, from, size);
     else
         nw_copy(to, from, size);
 }
@@ -262,8 +265,7 @@ NW_OUT_OF_LINE void nw_move_long(void *to, const void *from, size_t size)
 
 nw_copy_way_t nw_copy_way_between_caches(void)
 {
-    const unsigned family = amd_family();
-    return family == 0       ? NW_COPY_BY_VECTORS
-           : family >= ZEN_5 ? NW_COPY_BY_STRING
-                             : NW_COPY_BY_STREAMING;
+    return amd_family == 0       ? NW_COPY_BY_VECTORS
+           : amd_family >= ZEN_5 ? NW_COPY_BY_STRING
+                                 : NW_COPY_BY_STREAMING;
 }

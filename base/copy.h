@@ -20,8 +20,8 @@ typedef struct nw_copy_kernel {
     const char *name;
     bool (*is_supported)(void);
     void (*cached)(void *to, const void *from, size_t size);
-    /* The same for a source that is in no cache. */
-    void (*from_memory)(void *to, const void *from, size_t size);
+    /* Several streams at once, for a source in memory or in a distant cache. */
+    void (*interleaved)(void *to, const void *from, size_t size);
     /* Non-temporal stores, where the CPU has them. The bytes are ordered before any later store. */
     void (*streaming)(void *to, const void *from, size_t size);
     void (*blocks)(void *to, const void *from, const nw_blocks_t *blocks);
@@ -38,7 +38,7 @@ typedef enum nw_copy_way {
     NW_COPY_BY_VECTORS,
     NW_COPY_BY_STRING, /* `rep movsb`, or the C library's choice */
     NW_COPY_BY_STREAMING,
-    NW_COPY_FROM_MEMORY,
+    NW_COPY_INTERLEAVED,
 } nw_copy_way_t;
 
 void nw_copy_by(nw_copy_way_t way, void *to, const void *from, size_t size);

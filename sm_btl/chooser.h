@@ -17,6 +17,7 @@ typedef enum nw_sm_method {
     NW_SM_STRINGS,
     NW_SM_STREAMING,
     NW_SM_STREAMING_THEN_STRING,
+    NW_SM_VECTORS_THEN_INTERLEAVED,
     NW_SM_METHODS,
 } nw_sm_method_t;
 
@@ -27,9 +28,11 @@ static const struct {
 } nw_sm_methods[NW_SM_METHODS] = {
     [NW_SM_VECTORS] = {NW_COPY_BY_VECTORS, NW_COPY_BY_VECTORS, NW_STRATEGY_CACHED},
     [NW_SM_STRINGS] = {NW_COPY_BY_STRING, NW_COPY_BY_STRING, NW_STRATEGY_STRING},
-    [NW_SM_STREAMING] = {NW_COPY_BY_STREAMING, NW_COPY_FROM_MEMORY, NW_STRATEGY_STREAMING},
+    [NW_SM_STREAMING] = {NW_COPY_BY_STREAMING, NW_COPY_INTERLEAVED, NW_STRATEGY_STREAMING},
     [NW_SM_STREAMING_THEN_STRING] = {NW_COPY_BY_STREAMING, NW_COPY_BY_STRING,
                                      NW_STRATEGY_STREAMING},
+    [NW_SM_VECTORS_THEN_INTERLEAVED] = {NW_COPY_BY_VECTORS, NW_COPY_INTERLEAVED,
+                                        NW_STRATEGY_CACHED},
 };
 
 /* A sum of copies: nanoseconds in the high half, and bytes in the low. So one atomic adds both. */

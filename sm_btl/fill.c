@@ -27,7 +27,9 @@ void nw_sm_choosers_init(nw_sm_t *sm)
         nw_sm_chooser_init(&sm->choosers[i], first_guess(i / 2, i % 2, known));
 }
 
-static unsigned allowed_methods(const nw_sm_t *sm)
+/* Interleaved streams read fastest from a distant cache. But they leave the lines slower for their
+ * sender to write again, which the samples do not show. */
+static unsigned allowed_methods(const nw_sm_t *sm, bool is_migrating)
 {
     unsigned strategies = 0;
     for (size_t i = 0; i < sm->strategies->count; i++)
@@ -35,6 +37,8 @@ static unsigned allowed_methods(const nw_sm_t *sm)
     unsigned allowed = 0;
     for (nw_sm_method_t method = 0; method < NW_SM_METHODS; method++)
         allowed |= (strategies >> nw_sm_methods[method].strategy & 1) << method;
+    if (!is_migrating)
+        allowed &= ~(1U << NW_SM_VECTORS_THEN_INTERLEAVED);
     return allowed ? allowed : 1U << NW_SM_VECTORS;
 }
 
@@ -76,7 +80,7 @@ static void copy_in(nw_sm_method_t method, void *to, const nw_btl_payload_t *pay
         pack_and_copy(way, to, payload, size);
     else
         nw_copy_by(way == NW_COPY_BY_VECTORS && nw_topology_fills_cache(payload->size)
-                       ? NW_COPY_FROM_MEMORY
+                       ? NW_COPY_INTERLEAVED
                        : way,
                    to, (const char *)payload->source + payload->offset, size);
 }
@@ -88,9 +92,10 @@ nw_sm_copy_note_t nw_sm_fill(nw_sm_endpoint_t *to, void *fragment, const nw_btl_
     const unsigned class = class_of(to, payload, size, is_migrating);
     nw_sm_chooser_t *const chooser = &sm->choosers[class];
     const bool counts = size >= SMALLEST_TIMED;
+    const unsigned allowed = allowed_methods(sm, is_migrating);
     const nw_sm_method_t method =
-        counts ? nw_sm_choose(chooser, allowed_methods(sm), size, sm->part->copies_out[class])
-               : nw_sm_chooser_best(chooser, allowed_methods(sm));
+        counts ? nw_sm_choose(chooser, allowed, size, sm->part->copies_out[class])
+               : nw_sm_chooser_best(chooser, allowed);
     const bool is_timed = counts && chooser->phase == NW_SM_SAMPLING;
     const uint64_t start = is_timed ? nw_clock_now() : 0;
     copy_in(method, fragment, payload, size);
@@ -109,7 +114,8 @@ void nw_sm_copy_for(nw_btl_endpoint_t *reader, void *to, void *from, size_t size
     const nw_btl_payload_t payload = {.source = from, .size = size};
     const nw_sm_chooser_t *const chooser =
         &peer->sm->choosers[class_of(peer, &payload, size, false)];
-    copy_in(size < NW_SM_SMALLEST_CHOSEN ? NW_SM_VECTORS
-                                         : nw_sm_chooser_best(chooser, allowed_methods(peer->sm)),
+    copy_in(size < NW_SM_SMALLEST_CHOSEN
+                ? NW_SM_VECTORS
+                : nw_sm_chooser_best(chooser, allowed_methods(peer->sm, false)),
             to, &payload, size);
 }

@@ -189,8 +189,9 @@ static size_t chunk_size(const nw_sm_endpoint_t *to, const nw_btl_payload_t *pay
         return nw_min_size(long_share, LARGEST_CHUNK);
     if (payload->is_followed || to->sm->is_crowded)
         return USUAL_CHUNK;
-    const size_t smallest =
-        to->last_method == NW_SM_VECTORS ? SMALLEST_CHUNK : SMALLEST_SLOW_STARTING_CHUNK;
+    const size_t smallest = nw_sm_methods[to->last_method].in == NW_COPY_BY_VECTORS
+                                ? SMALLEST_CHUNK
+                                : SMALLEST_SLOW_STARTING_CHUNK;
     const size_t share = nw_round_up(payload->size / CHUNKS_PER_MESSAGE, SMALLEST_CHUNK);
     return nw_min_size(nw_max_size(share, smallest), USUAL_CHUNK);
 }
@@ -305,7 +306,8 @@ size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
         commit_to_ring(to, ring);
     else
         send_through_inbox(to, frame);
-    if (payload->size <= LARGEST_PREPARED && !payload->is_followed && note.method == NW_SM_VECTORS)
+    if (payload->size <= LARGEST_PREPARED && !payload->is_followed &&
+        nw_sm_methods[note.method].in == NW_COPY_BY_VECTORS)
         prepare_for_next(to->sm, payload->size);
     return size;
 }

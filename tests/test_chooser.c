@@ -9,7 +9,9 @@ enum {
     FRAGMENT = 32 << 10,
     MEBIBYTE = 1 << 20,
     ALL = (1 << NW_SM_METHODS) - 1,
-    NOT_MIXED = ALL & ~(1 << NW_SM_STREAMING_THEN_STRING),
+    /* Not every machine has a record of every method. */
+    FIRST_FOUR = ALL & ~(1 << NW_SM_VECTORS_THEN_INTERLEAVED),
+    NOT_MIXED = FIRST_FOUR & ~(1 << NW_SM_STREAMING_THEN_STRING),
     /* Fragments that a receiver has yet to copy out. */
     LAG = 16,
 };
@@ -23,11 +25,14 @@ typedef struct machine {
 } machine_t;
 
 static const machine_t machines[] = {
-    {ALL, NW_SM_STRINGS, {{20, 22}, {12, 23}, {55, 68}, {49, 50}}},      /* Zen 5, near */
-    {ALL, NW_SM_STRINGS, {{99, 44}, {29, 41}, {28, 82}, {29, 48}}},      /* Zen 5, far */
-    {NOT_MIXED, NW_SM_VECTORS, {{17, 17}, {33, 33}, {36, 36}}},          /* Zen 4, near */
-    {NOT_MIXED, NW_SM_STREAMING, {{135, 135}, {190, 190}, {29, 29}}},    /* Zen 4, far */
-    {NOT_MIXED, NW_SM_VECTORS, {{20, 60}, {20, 75}, {200, 90}}},         /* Xeon */
+    /* Zen 3, far: an exchange and a stream */
+    {ALL, NW_SM_VECTORS_THEN_INTERLEAVED, {{41, 88}, {48, 88}, {91, 55}, {82, 59}, {38, 76}}},
+    {ALL, NW_SM_STREAMING_THEN_STRING, {{148, 90}, {156, 103}, {94, 54}, {71, 56}, {146, 56}}},
+    {FIRST_FOUR, NW_SM_STRINGS, {{20, 22}, {12, 23}, {55, 68}, {49, 50}}}, /* Zen 5, near */
+    {FIRST_FOUR, NW_SM_STRINGS, {{99, 44}, {29, 41}, {28, 82}, {29, 48}}}, /* Zen 5, far */
+    {NOT_MIXED, NW_SM_VECTORS, {{17, 17}, {33, 33}, {36, 36}}},            /* Zen 4, near */
+    {NOT_MIXED, NW_SM_STREAMING, {{135, 135}, {190, 190}, {29, 29}}},      /* Zen 4, far */
+    {NOT_MIXED, NW_SM_VECTORS, {{20, 60}, {20, 75}, {200, 90}}},           /* Xeon */
     {1 << NW_SM_VECTORS, NW_SM_VECTORS, {{99, 44}, {29, 41}, {28, 82}}}, /* with one way allowed */
 };
 
@@ -88,9 +93,9 @@ END_TEST
 START_TEST(the_choice_follows_a_change_of_costs)
 {
     nw_sm_chooser_init(&chooser, NW_SM_VECTORS);
-    send_mebibytes(&machines[2], 4 << 10);
-    send_mebibytes(&machines[3], 1200);
-    ck_assert_int_eq(chooser.best, machines[3].best);
+    send_mebibytes(&machines[4], 4 << 10);
+    send_mebibytes(&machines[5], 1200);
+    ck_assert_int_eq(chooser.best, machines[5].best);
 }
 END_TEST
 

@@ -102,9 +102,9 @@ START_TEST(cached_copies_move_their_bytes_and_no_others)
 }
 END_TEST
 
-START_TEST(copies_from_memory_move_their_bytes_and_no_others)
+START_TEST(copies_interleaved_move_their_bytes_and_no_others)
 {
-    expect_copies(nw_copy_kernels[_i].from_memory);
+    expect_copies(nw_copy_kernels[_i].interleaved);
 }
 END_TEST
 
@@ -218,7 +218,7 @@ Suite *make_suite(void)
             continue;
         tests = add_case(suite, nw_copy_kernels[i].name);
         tcase_add_loop_test(tests, cached_copies_move_their_bytes_and_no_others, i, i + 1);
-        tcase_add_loop_test(tests, copies_from_memory_move_their_bytes_and_no_others, i, i + 1);
+        tcase_add_loop_test(tests, copies_interleaved_move_their_bytes_and_no_others, i, i + 1);
         tcase_add_loop_test(tests, streaming_copies_move_their_bytes_and_no_others, i, i + 1);
         tcase_add_loop_test(tests, blocks_are_gathered_and_scattered_and_their_gaps_kept, i, i + 1);
     }
