@@ -67,8 +67,10 @@ void nw_region_destroy(nw_region_t *region)
     disconnect(region);
     nw_engine_unlock();
     nw_region_unmap(region);
-    for (int rank = 0; rank < region->size; rank++)
+    for (int rank = 0; rank < region->size; rank++) {
         free(region->members[rank].attached.items);
+        nw_tuner_destroy(&region->members[rank].tuner);
+    }
     free(region);
 }
 

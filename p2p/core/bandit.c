@@ -31,7 +31,7 @@ static bool is_trial_due(const nw_bandit_t *bandit)
 
 static void start_trial(nw_bandit_t *bandit)
 {
-    bandit->running = bandit->best == NW_ARM_STAGING ? NW_ARM_KERNEL : NW_ARM_STAGING;
+    bandit->running = bandit->best == NW_ARM_USUAL ? NW_ARM_OTHER : NW_ARM_USUAL;
     bandit->latest[bandit->running] = 0;
     bandit->cost_to_beat = bandit->costs[bandit->best];
     bandit->turns = 0;

@@ -1,5 +1,4 @@
-/* A two-armed bandit: for like transfers, it chooses between two copies through shared memory and
- * the kernel's one. It reads no clock.
+/* A two-armed bandit: for like transfers, it chooses between two ways to copy. It reads no clock.
  *
  * Now and then the other arm than the best gets a trial of three turns, of which the first warms
  * the caches, and then rests the longer the more it has lost by. A busy sibling thread slows both
@@ -11,9 +10,12 @@
 #include <stdint.h>
 
 typedef enum nw_arm {
-    NW_ARM_STAGING,
-    NW_ARM_KERNEL,
+    NW_ARM_USUAL,
+    NW_ARM_OTHER,
     NW_ARMS,
+    /* Between private memories: two copies through shared memory, or the kernel's one. */
+    NW_ARM_STAGING = NW_ARM_USUAL,
+    NW_ARM_KERNEL = NW_ARM_OTHER,
 } nw_arm_t;
 
 /* Zero is a valid one. Costs are in nanoseconds a byte; 0 is unknown. */

@@ -112,6 +112,7 @@ typedef struct nw_member {
     /* Under the engine's lock, but for this rank's own lock requests. */
     nw_completion_t completion;
     nw_offers_t offers;
+    nw_tuner_t tuner; /* of copies to and from its mapped part */
     nw_served_t served;
     nw_lock_pair_t lock;
     nw_attached_list_t attached; /* this rank's own, or a copy of a local member's */

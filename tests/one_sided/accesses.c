@@ -39,6 +39,25 @@ TEST_CASE(a_window_of_one_rank, ALONE)
     with_each_kind(LARGE + 1, move_every_size);
 }
 
+/* Long enough for each way of copying to get its trial. */
+static void move_like_sizes(const exposed_t *e)
+{
+    for (size_t turn = 0; turn < 24; turn++)
+        move_one_size(e, e->size - 1 - 13 * turn);
+}
+
+TEST_CASE(repeated_puts_and_gets_hold_whichever_copy_is_tried, PAIRS)
+{
+    with_each_kind(24000, move_like_sizes);
+}
+
+TEST_CASE(puts_and_gets_larger_than_the_cache, PAIRS)
+{
+    exposed_t e = expose(NW_WIN_ALLOCATED, scaled(40 << 20, 300000));
+    move_one_size(&e, e.size - 1 - 13);
+    withdraw(&e);
+}
+
 static void move_word_by_word(const exposed_t *e)
 {
     const size_t count = e->size / sizeof(int64_t);
