@@ -4,4 +4,4 @@ nearwire_add_layer(base
             topology.c version.c
     USES PkgConfig::HWLOC)
 target_compile_definitions(nearwire_base PRIVATE NW_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(reduce.c PROPERTIES COMPILE_OPTIONS "-fopenmp-simd;-fno-lto")
+set_source_files_properties(reduce.c PROPERTIES COMPILE_OPTIONS "-fopenmp-simd;-funroll-loops;-fno-lto")

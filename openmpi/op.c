@@ -81,7 +81,7 @@ static bool find_op(const ompi_op_t *mpi_op, nw_op_t *op)
 bool nw_mpi_reduction(const ompi_datatype_t *datatype, const ompi_op_t *mpi_op, nw_type_t *type,
                       nw_op_t *op)
 {
-    if (datatype == MPI_DOUBLE && mpi_op == MPI_SUM) { /* by far the commonest */
+    if (OPAL_LIKELY(datatype == MPI_DOUBLE && mpi_op == MPI_SUM)) { /* by far the commonest */
         *type = NW_DOUBLE;
         *op = NW_SUM;
         return true;

@@ -52,13 +52,19 @@ static inline int nw_osc_result(nw_result_t result)
 }
 
 /* A displacement that overflows becomes one that no window holds. */
-static inline nw_osc_target_t nw_osc_target(ompi_win_t *window, int rank, ptrdiff_t displacement,
-                                            int count, ompi_datatype_t *datatype)
+static inline size_t nw_osc_offset(const ompi_win_t *window, int rank, ptrdiff_t displacement)
 {
     ptrdiff_t offset = 0;
     if (__builtin_mul_overflow(displacement, nw_osc_module(window)->units[rank], &offset))
         offset = PTRDIFF_MAX;
-    return (nw_osc_target_t){window, rank, {(uintptr_t)offset, (size_t)count, datatype}};
+    return (size_t)offset;
+}
+
+static inline nw_osc_target_t nw_osc_target(ompi_win_t *window, int rank, ptrdiff_t displacement,
+                                            int count, ompi_datatype_t *datatype)
+{
+    return (nw_osc_target_t){
+        window, rank, {nw_osc_offset(window, rank, displacement), (size_t)count, datatype}};
 }
 
 /* Each fills in its operations. */

@@ -303,33 +303,43 @@ NW_OUT_OF_LINE static int update_any(nw_ompi_buffer_t in, const nw_ompi_buffer_t
 static bool is_native(const ompi_datatype_t *datatype, const ompi_op_t *mpi_op, nw_type_t *type,
                       nw_op_t *op)
 {
+    if (nw_mpi_reduction(datatype, mpi_op, type, op))
+        return true;
     *op = mpi_op == MPI_REPLACE ? NW_REPLACE : NW_NO_OP;
-    return mpi_op == MPI_REPLACE || mpi_op == MPI_NO_OP
-               ? nw_mpi_element_type(datatype, type)
-               : nw_mpi_reduction(datatype, mpi_op, type, op);
-}
-
-static bool are_alike(nw_ompi_buffer_t a, nw_ompi_buffer_t b)
-{
-    return a.datatype == b.datatype && a.count == b.count;
+    return (mpi_op == MPI_REPLACE || mpi_op == MPI_NO_OP) && nw_mpi_element_type(datatype, type);
 }
 
 /* Most updates are of plain arrays, which need no walk. */
-__attribute__((always_inline)) static inline int
-update(nw_ompi_buffer_t in, const nw_ompi_buffer_t *out, nw_osc_target_t target, ompi_op_t *mpi_op)
+typedef struct array {
+    size_t count; /* 0 if it is none */
+    nw_type_t type;
+    nw_op_t op;
+} array_t;
+
+static array_t array_of(int count, const ompi_datatype_t *datatype, const ompi_op_t *mpi_op)
 {
-    nw_type_t type = NW_UINT8;
-    nw_op_t op = NW_NO_OP;
-    if ((mpi_op != MPI_NO_OP && !are_alike(in, target.data)) ||
-        (out && !are_alike(*out, target.data)) || target.data.count == 0)
-        return update_any(in, out, target, mpi_op);
-    const bool has_parts = !is_native(target.data.datatype, mpi_op, &type, &op);
-    if (has_parts && !nw_mpi_reduction_of_parts(target.data.datatype, mpi_op, &type, &op))
-        return update_any(in, out, target, mpi_op);
-    return nw_osc_result(nw_accumulate(nw_osc_win(target.window), target.rank, target.data.address,
-                                       nw_mpi_at(in.address, 0),
-                                       out ? nw_mpi_at(out->address, 0) : NULL,
-                                       target.data.count * (has_parts ? 2 : 1), type, op));
+    array_t array = {.count = (size_t)count};
+    if (!is_native(datatype, mpi_op, &array.type, &array.op))
+        array.count *= nw_mpi_reduction_of_parts(datatype, mpi_op, &array.type, &array.op) ? 2 : 0;
+    return array;
+}
+
+static int update_array(array_t array, const void *data, void *result, int rank,
+                        ptrdiff_t displacement, ompi_win_t *window)
+{
+    return nw_osc_result(nw_accumulate(nw_osc_win(window), rank,
+                                       nw_osc_offset(window, rank, displacement), data, result,
+                                       array.count, array.type, array.op));
+}
+
+/* It takes the same arguments, so that the common case need not build any. */
+NW_OUT_OF_LINE static int accumulate_any(const void *data, int count, ompi_datatype_t *datatype,
+                                         int rank, ptrdiff_t displacement, int target_count,
+                                         ompi_datatype_t *target_datatype, ompi_op_t *op,
+                                         ompi_win_t *window)
+{
+    return update_any(nw_ompi_buffer(data, (size_t)count, datatype), NULL,
+                      nw_osc_target(window, rank, displacement, target_count, target_datatype), op);
 }
 
 NW_FLATTEN static int accumulate(const void *data, int count, ompi_datatype_t *datatype, int rank,
@@ -337,8 +347,11 @@ NW_FLATTEN static int accumulate(const void *data, int count, ompi_datatype_t *d
                                  ompi_datatype_t *target_datatype, ompi_op_t *op,
                                  ompi_win_t *window)
 {
-    return update(nw_ompi_buffer(data, (size_t)count, datatype), NULL,
-                  nw_osc_target(window, rank, displacement, target_count, target_datatype), op);
+    const bool are_alike = datatype == target_datatype && count == target_count;
+    const array_t array = are_alike ? array_of(count, datatype, op) : (array_t){0};
+    return NW_LIKELY(array.count > 0) ? update_array(array, data, NULL, rank, displacement, window)
+                                      : accumulate_any(data, count, datatype, rank, displacement,
+                                                       target_count, target_datatype, op, window);
 }
 
 NW_FLATTEN static int get_accumulate(const void *data, int count, ompi_datatype_t *datatype,
@@ -348,9 +361,15 @@ NW_FLATTEN static int get_accumulate(const void *data, int count, ompi_datatype_
                                      ompi_datatype_t *target_datatype, ompi_op_t *op,
                                      ompi_win_t *window)
 {
+    const bool are_alike =
+        result_datatype == target_datatype && result_count == target_count &&
+        (op == MPI_NO_OP || (datatype == target_datatype && count == target_count));
+    const array_t array = are_alike ? array_of(target_count, target_datatype, op) : (array_t){0};
+    if (NW_LIKELY(array.count > 0))
+        return update_array(array, data, result, rank, displacement, window);
     const nw_ompi_buffer_t out = nw_ompi_buffer(result, (size_t)result_count, result_datatype);
-    return update(nw_ompi_buffer(data, (size_t)count, datatype), &out,
-                  nw_osc_target(window, rank, displacement, target_count, target_datatype), op);
+    return update_any(nw_ompi_buffer(data, (size_t)count, datatype), &out,
+                      nw_osc_target(window, rank, displacement, target_count, target_datatype), op);
 }
 
 static int raccumulate(const void *data, int count, ompi_datatype_t *datatype, int rank,
@@ -383,7 +402,7 @@ NW_FLATTEN static int fetch_and_op(const void *data, void *result, ompi_datatype
     if (!is_native(datatype, mpi_op, &type, &op))
         return get_accumulate(data, 1, datatype, result, 1, datatype, rank, displacement, 1,
                               datatype, mpi_op, window);
-    const size_t offset = nw_osc_target(window, rank, displacement, 1, datatype).data.address;
+    const size_t offset = nw_osc_offset(window, rank, displacement);
     return nw_osc_result(nw_fetch_and_op(nw_osc_win(window), rank, offset, data, result, type, op));
 }
 

@@ -97,22 +97,37 @@ NW_INLINE bool adds_long_word(size_t count, nw_type_t type, nw_op_t op)
            (type == NW_DOUBLE || type == NW_INT64 || type == NW_UINT64);
 }
 
-NW_INLINE nw_result_t add_long_word(nw_win_t *win, int rank, size_t offset, const void *operand,
-                                    void *result, nw_type_t type)
+NW_INLINE nw_update_t combination(nw_type_t type, nw_op_t op, size_t unit)
 {
-    const nw_update_t sum = {.type = (uint16_t)type,
-                             .op = NW_SUM,
-                             .action = NW_ACTION_COMBINE,
-                             .unit = sizeof(uint64_t)};
-    return issue(win, rank, offset, 1, sum, operand, result);
+    return (nw_update_t){.type = (uint16_t)type,
+                         .op = (uint16_t)op,
+                         .action = NW_ACTION_COMBINE,
+                         .unit = (uint16_t)unit};
 }
 
-NW_FLATTEN nw_result_t nw_accumulate(nw_win_t *win, int rank, size_t offset, const void *operand,
-                                     void *result, size_t count, nw_type_t type, nw_op_t op)
+NW_OUT_OF_LINE NW_FLATTEN static nw_result_t add_long_word(nw_win_t *win, int rank, size_t offset,
+                                                           const void *operand, void *result,
+                                                           nw_type_t type)
 {
-    return adds_long_word(count, type, op)
-               ? add_long_word(win, rank, offset, operand, result, type)
-               : accumulate_any(win, rank, offset, operand, result, count, type, op);
+    return issue(win, rank, offset, 1, combination(type, NW_SUM, sizeof(uint64_t)), operand,
+                 result);
+}
+
+NW_OUT_OF_LINE NW_FLATTEN static nw_result_t combine(nw_win_t *win, int rank, size_t offset,
+                                                     const void *operand, void *result,
+                                                     size_t count, nw_type_t type, nw_op_t op)
+{
+    return issue(win, rank, offset, count, combination(type, op, nw_type_size(type)), operand,
+                 result);
+}
+
+nw_result_t nw_accumulate(nw_win_t *win, int rank, size_t offset, const void *operand, void *result,
+                          size_t count, nw_type_t type, nw_op_t op)
+{
+    if (adds_long_word(count, type, op))
+        return add_long_word(win, rank, offset, operand, result, type);
+    return (nw_combiner(type, op) ? combine : accumulate_any)(win, rank, offset, operand, result,
+                                                              count, type, op);
 }
 
 nw_result_t nw_accumulate_scattered(nw_win_t *win, int rank, const nw_layout_t *places,
@@ -186,7 +201,7 @@ NW_FLATTEN nw_result_t nw_fetch_and_op(nw_win_t *win, int rank, size_t offset, c
     uint64_t copy = 0;
     if (operand && adds_long_word(1, type, op)) {
         memcpy(&copy, operand, sizeof copy);
-        return add_long_word(win, rank, offset, &copy, result, type);
+        return issue(win, rank, offset, 1, combination(type, NW_SUM, sizeof copy), &copy, result);
     }
     if (operand && op != NW_NO_OP && nw_combiner(type, NW_SUM))
         nw_store(&copy, operand, nw_type_size(type));
