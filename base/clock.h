@@ -2,6 +2,7 @@
 #ifndef NW_BASE_CLOCK_H
 #define NW_BASE_CLOCK_H
 
+#include <stdatomic.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -15,6 +16,20 @@ static inline uint64_t nw_clock_now(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * NW_SECOND + (uint64_t)now.tv_nsec;
+}
+
+/* A hit in a shared cache takes half of this; memory or another die, twice this. */
+enum {
+    NW_SLOW_FETCH = 65
+};
+
+/* The time's top bit is zero, but the data dependency orders the load after the clock read. */
+static inline uint32_t nw_timed_load(const _Atomic(uint32_t) *word, uint64_t *time)
+{
+    const uint64_t start = nw_clock_now();
+    const uint32_t value = atomic_load_explicit(word + (start >> 63), memory_order_relaxed);
+    *time = nw_clock_now() - start;
+    return value;
 }
 
 static inline struct timespec nw_clock_timespec(uint64_t time)

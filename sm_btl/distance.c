@@ -5,8 +5,6 @@
 
 enum {
     BYTES_BETWEEN_PROBES = 128 << 10,
-    /* A hit in a shared cache takes half of this; memory or another die, twice this. */
-    SLOW_FETCH_NANOSECONDS = 65,
     /* Noise only ever slows a fetch, so a few fast ones among the latest are proof. */
     FETCHES_REMEMBERED = 6,
     FAST_FETCHES_WHEN_NEAR = 2,
@@ -16,30 +14,21 @@ enum {
     HITS_ON_ONE_CORE = 8,
 };
 
-/* The time's top bit is zero, but the data dependency orders the load after the clock read. */
-static uint32_t timed_load(const _Atomic(uint32_t) *word, uint64_t *time)
-{
-    const uint64_t start = nw_clock_now();
-    const uint32_t value = atomic_load_explicit(word + (start >> 63), memory_order_relaxed);
-    *time = nw_clock_now() - start;
-    return value;
-}
-
 /* Times a load of the ring's `freed`, which the peer writes and this rank reads once a lap. If it
  * has changed since this rank last read it, the line came from the peer's cache. */
 static void sample(nw_sm_endpoint_t *peer, const nw_spsc_t *queue)
 {
     uint64_t miss = 0;
     uint64_t hit = 0;
-    const uint32_t count = timed_load(&queue->freed, &miss);
+    const uint32_t count = nw_timed_load(&queue->freed, &miss);
     if (count == peer->sampled_count || count + NW_SM_RING_SLOTS == queue->room_until)
         return;
-    timed_load(&queue->freed, &hit);
+    nw_timed_load(&queue->freed, &hit);
     peer->sampled_count = count;
     peer->hits_in_a_row = miss < hit + HIT_NANOSECONDS ? peer->hits_in_a_row + 1 : 0;
     if (peer->hits_in_a_row > 0 && peer->hits_in_a_row < HITS_ON_ONE_CORE)
         return;
-    peer->slow_fetches = peer->slow_fetches << 1 | (miss > hit + SLOW_FETCH_NANOSECONDS);
+    peer->slow_fetches = peer->slow_fetches << 1 | (miss > hit + NW_SLOW_FETCH);
 }
 
 bool nw_sm_is_far(nw_btl_endpoint_t *endpoint, size_t bytes)
@@ -52,4 +41,9 @@ bool nw_sm_is_far(nw_btl_endpoint_t *endpoint, size_t bytes)
     }
     const unsigned fast = ~peer->slow_fetches & ((1U << FETCHES_REMEMBERED) - 1);
     return __builtin_popcount(fast) < FAST_FETCHES_WHEN_NEAR;
+}
+
+void nw_sm_adopt_distance(nw_btl_endpoint_t *endpoint, bool is_far)
+{
+    nw_sm_endpoint_of(endpoint)->slow_fetches = is_far ? ~0U : 0;
 }

@@ -75,6 +75,10 @@ bool nw_sm_is_drained(nw_btl_endpoint_t *endpoint);
  * since the last call: see migrating.h. */
 bool nw_sm_count_on_buffers(nw_btl_endpoint_t *endpoint, size_t size);
 
+/* Takes over the peer's measurement of their distance. This rank has none unless it sends frames.
+ */
+void nw_sm_adopt_distance(nw_btl_endpoint_t *endpoint, bool is_far);
+
 /* Copies to shared memory, in the way that suits that reader. */
 void nw_sm_copy_for(nw_btl_endpoint_t *reader, void *to, void *from, size_t size);
 

@@ -34,6 +34,12 @@ nw_arm_t nw_bandit_next(nw_bandit_t *bandit);
 /* Whether the latest turn's cost is wanted. Any other is welcome too, and none has to come. */
 bool nw_bandit_wants_cost(const nw_bandit_t *bandit);
 
+/* Whether it is the first of a trial, which finds the caches as the other arm has left them. */
+static inline bool nw_bandit_is_warming(const nw_bandit_t *bandit)
+{
+    return bandit->running != bandit->best && bandit->turns == 0;
+}
+
 void nw_bandit_record(nw_bandit_t *bandit, nw_arm_t arm, float cost);
 
 #endif

@@ -64,6 +64,7 @@ typedef enum nw_work {
     NW_WORK_SEND,
     NW_WORK_PUT,
     NW_WORK_GET,
+    NW_WORK_UPDATE,
     NW_WORK_KINDS,
 } nw_work_t;
 

@@ -13,10 +13,12 @@ enum {
 
     CALLS_TIMED = 4,
     BYTES_IN_A_NANOSECOND = 8, /* of cross-memory attach, roughly */
+    DISTANT_BYTES_IN_A_NANOSECOND = 4,
     /* Each miss in a row doubles the pause, so that misses cost next to nothing. */
     LONGEST_PAUSE = 4096,
 };
 
+static const uint64_t distant_round_trip = NW_MICROSECOND;
 static const uint64_t longest_patience = 100 * NW_MICROSECOND;
 
 typedef struct piece {
@@ -77,13 +79,16 @@ static void settle(const nw_region_t *region, nw_member_t *target)
 }
 
 /* It must not overtake commands. Without cross-memory attach those are better, as they need no
- * wait, and so are loads and stores where the memory is mapped. */
+ * wait, and so are loads and stores where the transport maps the memory. */
 static bool may_gain(const nw_member_t *target, nw_win_range_t range)
 {
     const nw_peer_t *peer = target->peer;
-    return target->part.control && !target->completion.is_busy && !peer->route.is_crowded &&
-           peer->state == NW_PEER_ALIVE && peer->endpoint->ops->can_access(peer->endpoint) &&
-           !nw_btl_map(peer->endpoint, target->part.address + range.offset, range.size);
+    if (!target->part.control || target->completion.is_busy || peer->route.is_crowded ||
+        peer->state != NW_PEER_ALIVE)
+        return false;
+    return target->part.data ||
+           (peer->endpoint->ops->can_access(peer->endpoint) &&
+            !nw_btl_map(peer->endpoint, target->part.address + range.offset, range.size));
 }
 
 /* Withdrawn offers must not pile up in front of a target that computes. */
@@ -113,10 +118,12 @@ static uint64_t time_a_call(nw_btl_endpoint_t *endpoint, uint64_t address)
     return least;
 }
 
-/* How long that much of the access would take by cross-memory attach. */
+/* How long that much of the access would take by cross-memory attach, or in a distant cache. */
 static uint64_t patience_for(const series_t *series, size_t count, size_t size)
 {
     const nw_member_t *target = series->target;
+    if (target->part.data)
+        return distant_round_trip + size / DISTANT_BYTES_IN_A_NANOSECOND;
     uint64_t *call_time = &nw_engine.rma->call_time;
     if (*call_time == 0)
         *call_time =
@@ -180,6 +187,9 @@ static bool send_offer(series_t *series)
     if (series->range == series->end || number - series->first == NW_MOST_OPEN_OFFERS)
         return false;
     nw_offer_t offer = next_offer(series);
+    nw_btl_endpoint_t *const endpoint = target->peer->endpoint;
+    if (nw_offer_is_long_get(&offer) && endpoint->ops->is_far(endpoint, offer.size))
+        offer.flags |= NW_OFFER_IS_FAR;
     const size_t count = offer.flags & NW_OFFER_IS_LIST ? offer.count : 1;
     const piece_t piece = {
         offer.size, stage(series, &offer, &target->offers.rooms[number % NW_MOST_OPEN_OFFERS]),
@@ -206,7 +216,8 @@ static void finish_first(series_t *series)
 {
     const piece_t *piece = &series->pieces[series->first % NW_MOST_OPEN_OFFERS];
     if (series->result)
-        nw_copy(series->result + series->done, piece->result, piece->size);
+        nw_copy_by(piece->size < SMALLEST_PIECE ? NW_COPY_BY_VECTORS : NW_COPY_INTERLEAVED,
+                   series->result + series->done, piece->result, piece->size);
     if (series->rest.update.action != NW_ACTION_KEEP)
         series->target->peer->bytes_sent += piece->size;
     series->done += piece->size;
@@ -296,10 +307,13 @@ static void run(series_t *series, nw_offer_pause_t *pause)
             break;
         finish_first(series);
     }
-    pause->last = series->done > 0 ? 0 : nw_min_size(2 * pause->last + 1, LONGEST_PAUSE);
-    pause->left = pause->last;
+    const bool was_in_time = series->done > 0;
     if (series->first <= offers->made)
         withdraw(series);
+    /* Whether a slow target is worth it for mapped memory, mapped.h measures. */
+    const bool has_gained = series->target->part.data ? series->done > 0 : was_in_time;
+    pause->last = has_gained ? 0 : nw_min_size(2 * pause->last + 1, LONGEST_PAUSE);
+    pause->left = pause->last;
     nw_engine.rma->offering--;
     offers->is_open = false;
 }

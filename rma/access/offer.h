@@ -25,6 +25,7 @@ enum {
     NW_OFFER_FETCHES = 1 << 1,
     NW_OFFER_IS_LIST = 1 << 2,
     NW_OFFER_IS_INLINE = 1 << 3, /* a word at most, whose result goes with the signal */
+    NW_OFFER_IS_FAR = 1 << 4,    /* as the origin has measured; only in a long get */
 };
 
 /* The payload of NW_AM_OFFER. */
@@ -41,6 +42,12 @@ typedef struct nw_offer {
 } nw_offer_t;
 
 _Static_assert(sizeof(nw_offer_t) <= NW_BTL_SHORT_MAX, "an offer is one cache line");
+
+static inline bool nw_offer_is_long_get(const nw_offer_t *offer)
+{
+    const unsigned get = NW_OFFER_IS_COPY | NW_OFFER_FETCHES;
+    return (offer->flags & get) == get && offer->size >= NW_LONG_OFFERED_COPY;
+}
 
 static inline size_t nw_offer_operand_start(const nw_offer_t *offer)
 {

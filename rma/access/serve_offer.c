@@ -95,6 +95,8 @@ nw_delivery_t nw_serve_offer(const nw_frame_t *frame)
         !is_worth_taking(&offer) ||
         (lock && !nw_update_try_lock(lock, holder, &region->update_locks)))
         return NW_DELIVERY_TAKEN;
+    if (nw_offer_is_long_get(&offer))
+        nw_sm_adopt_distance(origin->peer->endpoint, offer.flags & NW_OFFER_IS_FAR);
     const bool is_done = carry_out(region, origin, &offer, (uint32_t)number);
     if (lock)
         nw_update_unlock(lock, holder);

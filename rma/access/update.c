@@ -4,6 +4,7 @@
 #include "base/copy.h"
 #include "base/error.h"
 #include "base/reduce.h"
+#include "rma/access/mapped.h"
 #include "rma/access/offer.h"
 #include "rma/access/path.h"
 #include "rma/completion/origin.h"
@@ -315,6 +316,16 @@ static nw_result_t update_directly(nw_region_t *region, const nw_path_t *path, w
     return NW_OK;
 }
 
+static nw_result_t update_mapped(nw_region_t *region, const nw_path_t *path, nw_win_range_t range,
+                                 work_t *work)
+{
+    const nw_mapped_access_t access = nw_mapped_begin(region, path->target, range, &work->rest);
+    advance(work, access.done);
+    const nw_result_t result = update_directly(region, path, work);
+    nw_mapped_end(access);
+    return result;
+}
+
 NW_OUT_OF_LINE static nw_result_t update_on_any_path(nw_region_t *region, int rank, size_t offset,
                                                      work_t *work)
 {
@@ -323,9 +334,11 @@ NW_OUT_OF_LINE static nw_result_t update_on_any_path(nw_region_t *region, int ra
     if (result != NW_OK)
         return result;
     nw_count_one_sided();
+    const nw_win_range_t range = {offset, work->size};
+    if (path.kind == NW_PATH_MAPPED)
+        return update_mapped(region, &path, range, work);
     if (path.kind == NW_PATH_TRANSPORT)
-        advance(work, nw_offer_access(region, path.target, &(nw_win_range_t){offset, work->size}, 1,
-                                      &work->rest));
+        advance(work, nw_offer_access(region, path.target, &range, 1, &work->rest));
     if (path.kind != NW_PATH_COMMANDS)
         result = update_directly(region, &path, work);
     while (result == NW_OK && work->done < work->size) {

@@ -158,6 +158,7 @@ nw_result_t nw_win_lock(nw_win_t *win, int rank, nw_lock_mode_t mode)
     if (result != NW_OK)
         return result;
     nw_win_set_fenced(win, false);
+    nw_win_set_active(win, false);
     win->locks++;
     return NW_OK;
 }
@@ -216,6 +217,7 @@ nw_result_t nw_win_lock_all(nw_win_t *win, nw_lock_mode_t mode)
     if (result != NW_OK)
         return result;
     nw_win_set_fenced(win, false);
+    nw_win_set_active(win, false);
     win->is_all_locked = true;
     win->locks += win->size;
     return NW_OK;

@@ -63,6 +63,11 @@ NW_INLINE void nw_win_set_fenced(nw_win_t *win, bool is_fenced)
                           memory_order_relaxed);
 }
 
+NW_INLINE void nw_win_set_active(const nw_win_t *win, bool is_active)
+{
+    atomic_store_explicit(&win->region->has_active_targets, is_active, memory_order_relaxed);
+}
+
 /* Whether it is inside nw_win_start or a lock. */
 NW_INLINE bool nw_win_has_chosen_targets(const nw_win_t *win)
 {

@@ -201,6 +201,37 @@ TEST_CASE(long_updates_lose_nothing, EVERYONE)
     with_each_kind(8 * scaled(50001, 5001), sum_long_arrays);
 }
 
+/* Enough epochs for offers to get their trial. Each rank adds to the next in its own turn. */
+static void sum_in_many_epochs(const exposed_t *e)
+{
+    const size_t count = e->size / sizeof(int32_t) - 1;
+    int32_t *operand = new_blank(e->size);
+    int32_t *earlier = new_blank(e->size);
+    for (size_t i = 0; i < count; i++)
+        operand[i] = (int32_t)i;
+    for (int round = 0; round < 60 * e->ranks; round++) {
+        const int sums = round / e->ranks;
+        OK(nw_win_fence(e->win, false));
+        if (round % e->ranks != me)
+            continue;
+        OK(nw_accumulate(e->win, e->next, e->starts[e->next] + sizeof(int32_t), operand,
+                         sums % 2 ? earlier : NULL, count, NW_INT32, NW_SUM));
+        OK(nw_win_flush(e->win, e->next));
+        for (size_t i = 0; sums % 2 && i < count; i++)
+            CHECK_EQ(earlier[i], sums * i);
+    }
+    OK(nw_win_fence(e->win, true));
+    for (size_t i = 0; i <= count; i++)
+        CHECK_EQ(((int32_t *)e->own)[i], i > 0 ? 60 * (i - 1) : 0);
+    free(operand);
+    free(earlier);
+}
+
+TEST_CASE(repeated_long_updates_hold_whoever_makes_them, PAIRS)
+{
+    with_each_kind(70000, sum_in_many_epochs);
+}
+
 static void use_the_custom_function(const exposed_t *e)
 {
     uint8_t *operand = new_pattern(e->size, 1);
