@@ -13,6 +13,7 @@ enum {
     /* Software prefetch distance. The hardware's prefetcher stops at a page boundary. */
     FETCH_AHEAD = 4 << 10,
     STRANDS = 4,
+    SMALLEST_INTERLEAVED_MOVE = 4 << 20,
     ZEN_3_AND_4 = 0x19,
     ZEN_5 = 0x1a,
 };
@@ -253,10 +254,15 @@ void nw_copy_by(nw_copy_way_t way, void *to, const void *from, size_t size)
 
 NW_OUT_OF_LINE void nw_move_long(void *to, const void *from, size_t size)
 {
+    const bool is_zen_3 = amd_family == ZEN_3_AND_4;
     if (nw_overlap(to, from, size))
         memmove(to, from, size);
+    else if (is_zen_3 && size >= SMALLEST_INTERLEAVED_MOVE)
+        nw_copy_kernel->interleaved(to, from, size);
     else if (nw_is_string_slow(to, from))
         nw_copy(to, from, size);
+    else if (is_zen_3)
+        memcpy(to, from, size);
     else
         for (size_t done = 0; done < size; done += NW_LONGEST_MOVE)
             memcpy((char *)to + done, (const char *)from + done,

@@ -40,10 +40,6 @@ NW_OUT_OF_LINE void nw_mapped_get(const nw_region_t *region, nw_member_t *target
                                   void *data, size_t size)
 {
     const char *const place = nw_member_place(target, offset);
-    if (should_bypass_cache(size) && !nw_overlap(place, data, size)) {
-        nw_copy_by(NW_COPY_INTERLEAVED, data, place, size);
-        return;
-    }
     const nw_access_t get = nw_access_of_get(data);
     const nw_mapped_access_t access =
         nw_mapped_begin(region, target, (nw_win_range_t){offset, size}, &get);
