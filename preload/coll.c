@@ -16,12 +16,42 @@ inline int nw_serve_short_allreduce(const nw_served_comm_t *comm, const void *in
                                     MPI_Count count, MPI_Datatype datatype, MPI_Op op)
 {
     nw_reduction_t kernel;
-    if (count <= 0 || count > NW_MPI_SHORT_COUNT || in == out || out == MPI_IN_PLACE ||
+    if (count < 0 || count > NW_MPI_SHORT_COUNT || in == out || out == MPI_IN_PLACE ||
         !nw_mpi_find_kernel(datatype, op, &kernel))
         return NW_PASS;
+    if (NW_UNLIKELY(count == 0))
+        return MPI_SUCCESS;
     const size_t parts = nw_mpi_parts(nw_find_type(datatype)->size, kernel.type);
     return nw_conclude(comm, nw_allreduce(comm->inner, in == MPI_IN_PLACE ? out : in, out,
                                           parts * (size_t)count, kernel.type, kernel.op));
+}
+
+NW_INLINE bool is_empty(const nw_served_comm_t *comm, const nw_mpi_blocks_t *blocks)
+{
+    return NW_UNLIKELY(blocks->varies
+                           ? blocks->displacements.items && nw_mpi_are_empty(blocks, comm->size)
+                           : blocks->count == 0) &&
+           blocks->address != MPI_IN_PLACE && nw_handle_peek(&nw_common_types, blocks->datatype);
+}
+
+inline int nw_serve_empty_bcast(const nw_served_comm_t *comm, const nw_mpi_blocks_t *data, int root)
+{
+    return is_empty(comm, data) && root >= 0 && root < comm->size ? MPI_SUCCESS : NW_PASS;
+}
+
+inline int nw_serve_empty_reduce(const nw_served_comm_t *comm, const nw_mpi_blocks_t *in,
+                                 const void *out, MPI_Op op, int root)
+{
+    return in->count == 0 && out != MPI_IN_PLACE &&
+                   nw_mpi_find_kernel(in->datatype, op, &(nw_reduction_t){0})
+               ? nw_serve_empty_bcast(comm, in, root)
+               : NW_PASS;
+}
+
+inline int nw_serve_empty_exchange(const nw_served_comm_t *comm, const nw_mpi_blocks_t *in,
+                                   const nw_mpi_blocks_t *out)
+{
+    return is_empty(comm, in) && is_empty(comm, out) ? MPI_SUCCESS : NW_PASS;
 }
 
 /* A host that does not refuse the arguments makes the call, with messages of its own. */

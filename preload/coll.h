@@ -16,6 +16,13 @@ int nw_serve_barrier(const nw_served_comm_t *comm);
 int nw_serve_short_allreduce(const nw_served_comm_t *comm, const void *in, void *out,
                              MPI_Count count, MPI_Datatype datatype, MPI_Op op);
 
+/* These give NW_PASS unless the call is empty, and plainly without mistake. */
+int nw_serve_empty_bcast(const nw_served_comm_t *comm, const nw_mpi_blocks_t *data, int root);
+int nw_serve_empty_reduce(const nw_served_comm_t *comm, const nw_mpi_blocks_t *in, const void *out,
+                          MPI_Op op, int root);
+int nw_serve_empty_exchange(const nw_served_comm_t *comm, const nw_mpi_blocks_t *in,
+                            const nw_mpi_blocks_t *out);
+
 int nw_run_collective(nw_mpi_call_t *call);
 
 /* A request whose state is a call to be described. NULL stands for NW_ERR_NO_MEMORY. */

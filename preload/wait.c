@@ -166,6 +166,28 @@ static bool is_host_over_for_any(set_t *set)
     return is_done || set->error != MPI_SUCCESS;
 }
 
+NW_INLINE bool try_to_finish_one(set_t *set, nw_served_request_t *request, int index)
+{
+    if (!request || !nw_request_poll(request))
+        return false;
+    *set->found = index;
+    set->error = finish(set->how, request, &set->handles[index], set->statuses, &set->culprit);
+    set->must_raise = set->error != MPI_SUCCESS;
+    return set->is_over = true;
+}
+
+/* Requests mostly end in order, and then the rest of a long array need not be looked at. */
+static bool attempt_first(set_t *set)
+{
+    const MPI_Request null = MPI_REQUEST_NULL;
+    if (!set->handles || !nw_is_status(set->statuses))
+        return false;
+    int first = 0;
+    while (first < set->count && set->handles[first] == null)
+        first++;
+    return first < set->count && try_to_finish_one(set, active_request_at(set, first), first);
+}
+
 static bool attempt_any(void *context)
 {
     set_t *const set = context;
@@ -174,12 +196,8 @@ static bool attempt_any(void *context)
     bool is_any_pending = false;
     for (int i = 0; i < set->count; i++) {
         nw_served_request_t *const request = active_request_at(set, i);
-        if (request && nw_request_poll(request)) {
-            *set->found = i;
-            set->error = finish(set->how, request, &set->handles[i], set->statuses, &set->culprit);
-            set->must_raise = set->error != MPI_SUCCESS;
-            return set->is_over = true;
-        }
+        if (try_to_finish_one(set, request, i))
+            return true;
         is_any_pending |= request != NULL;
     }
     *set->found = MPI_UNDEFINED;
@@ -196,7 +214,7 @@ int nw_serve_any(nw_completion_t how, int count, MPI_Request *handles, int *inde
 {
     set_t set = {
         .how = how, .count = count, .handles = handles, .statuses = status, .found = index};
-    if (!index || !is_done || !open_set(&set))
+    if (!index || !is_done || !(attempt_first(&set) || open_set(&set)))
         return NW_PASS;
     try_until_over(&set, attempt_any);
     *is_done = set.is_over;

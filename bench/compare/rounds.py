@@ -16,6 +16,7 @@ from .rows import STARTUP, Launch, Row
 # Open MPI 4.1's mpirun often hangs when its ranks exit at once. So that it still gets a figure,
 # a start-up that fails is given up on early and tried again in the next round.
 STARTUP_TIMEOUT = 2
+ROWS_IN_A_JOB = 600  # Intel MPI's launcher crashes on a thousand arguments
 RESTARTS_MAX = 10  # of one job in one round, each after the row in which it failed
 
 
@@ -47,7 +48,8 @@ def _jobs(rows: Sequence[Row]) -> list[list[Row]]:
     jobs: dict[Launch | str, list[Row]] = {}
     for row in rows:
         jobs.setdefault(row.name if row.launch.alone else row.launch, []).append(row)
-    return list(jobs.values())
+    return [job[start:start + ROWS_IN_A_JOB]
+            for job in jobs.values() for start in range(0, len(job), ROWS_IN_A_JOB)]
 
 
 def _parse(contender: Contender, rows: Sequence[Row], output: str) -> Iterator[Sample]:

@@ -5,6 +5,10 @@
 #include "job/engine.h"
 #include "p2p/core/table.h"
 
+enum {
+    NW_CONTEXT_HASH_BITS = 8
+};
+
 /* See p2p/matching/match.h. */
 typedef struct nw_matching {
     nw_list_t unfiled;  /* posted receives, all younger than those in `posted` */
@@ -16,6 +20,7 @@ typedef struct nw_matching {
     nw_list_t probed;        /* messages that nw_mprobe has taken */
     nw_table_t posted;
     nw_table_t unexpected;
+    size_t arrivals_by_context[1 << NW_CONTEXT_HASH_BITS];
 } nw_matching_t;
 
 /* See p2p/core/flow.h. */

@@ -99,14 +99,27 @@ static void file_under(nw_message_t *message, unsigned pattern)
                         key_of(message->envelope, pattern));
 }
 
+static size_t *count_for(uint64_t key)
+{
+    const uint32_t hash = (uint32_t)(key & NW_CONTEXT_MAX) * UINT32_C(0x9e3779b9);
+    return &nw_p2p()->matching.arrivals_by_context[hash >> (32 - NW_CONTEXT_HASH_BITS)];
+}
+
+bool nw_unexpected_may_exist(uint64_t key)
+{
+    return *count_for(key) > 0;
+}
+
 void nw_unexpected_add(nw_message_t *message)
 {
+    ++*count_for(message->envelope.context);
     nw_list_append(&nw_p2p()->matching.arrivals, &message->link);
     message->is_filed = false;
 }
 
 void nw_unexpected_remove(nw_message_t *message)
 {
+    --*count_for(message->envelope.context);
     nw_list_remove(&message->link);
     for (unsigned pattern = 0; message->is_filed && pattern < NW_PATTERNS; pattern++)
         if (is_filed(message, pattern))

@@ -75,6 +75,9 @@ NW_INLINE nw_request_t *nw_posted_find(nw_envelope_t envelope)
     return oldest || !nw_is_any_posted() ? oldest : nw_posted_search(envelope);
 }
 
+/* False if it is certain that none is on that communicator. */
+bool nw_unexpected_may_exist(uint64_t key);
+
 NW_INLINE nw_message_t *nw_unexpected_find(nw_envelope_t wanted)
 {
     return nw_list_is_empty(&nw_p2p()->matching.arrivals) ? NULL : nw_unexpected_scan(wanted);

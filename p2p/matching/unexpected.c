@@ -31,6 +31,8 @@ static void discard(nw_message_t *message)
 
 void nw_unexpected_drop(uint64_t key, bool only_internal)
 {
+    if (!nw_unexpected_may_exist(key))
+        return;
     NW_LIST_FOR_EACH(link, &nw_p2p()->matching.arrivals) {
         nw_message_t *message = NW_CONTAINER_OF(link, nw_message_t, link);
         if ((message->envelope.context & ~NW_COLLECTIVE_CONTEXT) == key &&
