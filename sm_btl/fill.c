@@ -42,6 +42,13 @@ static unsigned allowed_methods(const nw_sm_t *sm, bool is_migrating)
     return allowed ? allowed : 1U << NW_SM_VECTORS;
 }
 
+/* For a short fragment, on which the fence after streaming stores would cost most of the time. */
+static unsigned without_streaming(unsigned allowed)
+{
+    const unsigned rest = allowed & ~(1U << NW_SM_STREAMING | 1U << NW_SM_STREAMING_THEN_STRING);
+    return rest ? rest : allowed;
+}
+
 static nw_sm_band_t band_of(const nw_btl_payload_t *payload, bool is_migrating)
 {
     if (payload->pack)
@@ -95,7 +102,7 @@ nw_sm_copy_note_t nw_sm_fill(nw_sm_endpoint_t *to, void *fragment, const nw_btl_
     const unsigned allowed = allowed_methods(sm, is_migrating);
     const nw_sm_method_t method =
         counts ? nw_sm_choose(chooser, allowed, size, sm->part->copies_out[class])
-               : nw_sm_chooser_best(chooser, allowed);
+               : nw_sm_chooser_best(chooser, without_streaming(allowed));
     const bool is_timed = counts && chooser->phase == NW_SM_SAMPLING;
     const uint64_t start = is_timed ? nw_clock_now() : 0;
     copy_in(method, fragment, payload, size);
