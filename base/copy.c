@@ -13,6 +13,8 @@ enum {
     /* Software prefetch distance. The hardware's prefetcher stops at a page boundary. */
     FETCH_AHEAD = 4 << 10,
     STRANDS = 4,
+    BLOCKS_AT_ONCE = 8,
+    BLOCKS_AHEAD = 256,
     SMALLEST_INTERLEAVED_MOVE = 4 << 20,
     ZEN_3_AND_4 = 0x19,
     ZEN_5 = 0x1a,
@@ -69,9 +71,21 @@ NW_INLINE void copy_block(char *to, const char *from, size_t size, move_line_fn 
 NW_INLINE void copy_blocks_of(size_t size, char *to, const char *from, nw_blocks_t blocks,
                               move_line_fn *move)
 {
-#pragma GCC unroll 4
-    for (ptrdiff_t i = 0; i < (ptrdiff_t)blocks.count; i++)
-        copy_block(to + i * blocks.to_stride, from + i * blocks.from_stride, size, move);
+    size_t left = blocks.count;
+    /* A loop of short moves fills the CPU's window with a few lines, so it fetches ahead. */
+    for (; size < LINE && left >= BLOCKS_AT_ONCE; left -= BLOCKS_AT_ONCE) {
+        const ptrdiff_t ahead = left > BLOCKS_AHEAD ? BLOCKS_AHEAD : 0;
+        __builtin_prefetch(from + ahead * blocks.from_stride);
+        __builtin_prefetch(to + ahead * blocks.to_stride, 1);
+#pragma GCC unroll 8
+        for (ptrdiff_t i = 0; i < BLOCKS_AT_ONCE; i++) {
+            copy_block(to, from, size, move);
+            to += blocks.to_stride;
+            from += blocks.from_stride;
+        }
+    }
+    for (; left > 0; left--, to += blocks.to_stride, from += blocks.from_stride)
+        copy_block(to, from, size, move);
 }
 
 /* The sizes of common elements get loops of their own, with one move a block. */
