@@ -1,5 +1,6 @@
 #include "p2p/core/tuner.h"
 
+#include "base/topology.h"
 #include "job/engine.h"
 
 #include <stdlib.h>
@@ -7,6 +8,8 @@
 enum {
     /* Messages of this size evict the line by which the distance is measured. */
     SMALLEST_EVICTING = 4 << 20,
+    /* A message of this size and its copy overflow a core's own caches. */
+    SMALLEST_LEAVING_CORE = 1 << 20,
 
     /* One class for each doubling of the size. */
     FIRST_CLASS_BITS = 16,
@@ -32,8 +35,7 @@ static const float switching_ratio = 0.98F;
 static const float stale_switching_ratio = 0.75F;
 /* The first choice is given up only for a clear gain. */
 static const float preferred_discount = 0.92F;
-/* A sender that rewrites a small buffer after a single copy has to get its lines back first. */
-static const float small_staging_discount = 0.8F;
+static const float discount_for_keeping_lines = 0.8F;
 
 /* Costs are in nanoseconds a byte; 0 is unknown. */
 typedef struct measured {
@@ -52,6 +54,7 @@ struct nw_size_class {
     nw_strategy_t running;
     size_t run_bytes; /* since it was chosen */
     float credit;     /* the time that trials may lose */
+    bool is_far;
 };
 
 /* Valgrind cannot see the bytes that another process writes, and would report them as undefined. */
@@ -77,6 +80,11 @@ bool nw_tuner_allows_staging(void)
 {
     return nw_tuner_allows(NW_STRATEGY_CACHED) || nw_tuner_allows(NW_STRATEGY_STRING) ||
            nw_tuner_allows(NW_STRATEGY_STREAMING);
+}
+
+bool nw_single_copy_takes_lines(size_t size, bool is_far)
+{
+    return size < SMALLEST_LEAVING_CORE || (is_far && !nw_topology_fills_cache(size));
 }
 
 static bool suits(nw_strategy_t strategy, nw_reach_t reach)
@@ -186,6 +194,7 @@ nw_choice_t nw_tuner_choose(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size
     nw_size_class_t *class = &tuner->classes[(doublings * NW_REACH_COUNT + reach) * 2 + is_distant];
     if (class->allowed != allowed_for(reach))
         open_class(class, size, reach);
+    class->is_far = is_distant;
     if (traffic == NW_TRAFFIC_EXCHANGE)
         return (nw_choice_t){.strategy = class->preferred};
     return (nw_choice_t){next_to_run(class, size, traffic == NW_TRAFFIC_BURST), class};
@@ -198,10 +207,10 @@ static void end_sample(cost_t *measured)
     *measured = (cost_t){.latest = cost, .cost = was_faster ? measured->latest : cost};
 }
 
-static float discount_on(nw_strategy_t preferred, size_t size)
+static float discount_on(const nw_size_class_t *class, size_t size)
 {
-    return preferred == NW_STRATEGY_CACHED && size < NW_SMALLEST_LEAVING_CORE
-               ? small_staging_discount
+    return class->preferred == NW_STRATEGY_CACHED && nw_single_copy_takes_lines(size, class->is_far)
+               ? discount_for_keeping_lines
                : preferred_discount;
 }
 
@@ -214,8 +223,7 @@ void nw_tuner_record(nw_choice_t choice, size_t size, uint64_t time)
         class->credit += (float)time / TRIALS_TAKE_ONE_PART_IN;
     cost_t *measured = &class->costs[choice.strategy];
     measured->sample_time +=
-        (float)time *
-        (choice.strategy == class->preferred ? discount_on(class->preferred, size) : 1);
+        (float)time * (choice.strategy == class->preferred ? discount_on(class, size) : 1);
     measured->sample_bytes += size;
     if (measured->sample_bytes < sample_size(class, choice.strategy))
         return;

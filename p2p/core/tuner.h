@@ -11,11 +11,6 @@
 #include "btl/btl.h"
 #include "p2p/core/bandit.h"
 
-/* A message of this size and its copy overflow a core's own caches. */
-enum {
-    NW_SMALLEST_LEAVING_CORE = 1 << 20
-};
-
 typedef struct nw_size_class nw_size_class_t;
 
 /* Zero is a valid tuner. */
@@ -53,6 +48,10 @@ void nw_tuners_open(void);
 
 bool nw_tuner_allows(nw_strategy_t strategy);
 bool nw_tuner_allows_staging(void);
+
+/* Whether a sender that writes its buffer again after a single copy has to get the lines back from
+ * the receiver's cache. No copy's time shows that cost. */
+bool nw_single_copy_takes_lines(size_t size, bool is_far);
 
 /* The receiver's choice for a rendezvous, and then the time that it took. */
 nw_choice_t nw_tuner_choose(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size,

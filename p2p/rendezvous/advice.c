@@ -1,9 +1,8 @@
 #include "p2p/rendezvous/advice.h"
 
-/* What the copies' times leave out. A sender that rewrites a pulled buffer has to get its lines
- * back from the receiver's cache. Those of a larger one have left it, but staging drives the
- * program's data out as well. */
-static const float surcharge_on_small_pull = 1.4F;
+/* What the copies' times leave out. A pull may take the sender's lines. Where those leave the cache
+ * anyway, staging drives the program's data out as well. */
+static const float surcharge_on_taking_lines = 1.4F;
 static const float surcharge_on_large_staging = 1.2F;
 static const float cost_of_the_impossible = 1e3F;
 
@@ -27,10 +26,10 @@ nw_advice_t nw_advise(nw_peer_t *peer, size_t size, bool may_be_eager)
     return (nw_advice_t){(uint8_t)arm, may_be_eager && wants_time, wants_time};
 }
 
-static float surcharge(nw_arm_t arm, size_t size)
+static float surcharge(nw_arm_t arm, nw_btl_endpoint_t *endpoint, size_t size)
 {
-    if (size < NW_SMALLEST_LEAVING_CORE)
-        return arm == NW_ARM_KERNEL ? surcharge_on_small_pull : 1;
+    if (nw_single_copy_takes_lines(size, endpoint->ops->is_far(endpoint, 0)))
+        return arm == NW_ARM_KERNEL ? surcharge_on_taking_lines : 1;
     return arm == NW_ARM_STAGING ? surcharge_on_large_staging : 1;
 }
 
@@ -47,7 +46,7 @@ void nw_advice_learn(const nw_request_t *send, uint32_t receivers_time)
     if (advice.is_binding && advice.arm == NW_ARM_KERNEL && arm != NW_ARM_KERNEL)
         nw_bandit_record(bandit, NW_ARM_KERNEL, cost_of_the_impossible);
     else
-        nw_bandit_record(bandit, arm, surcharge(arm, size) * cost);
+        nw_bandit_record(bandit, arm, surcharge(arm, send->peer->endpoint, size) * cost);
 }
 
 bool nw_is_pull_advised(const nw_message_t *message)
