@@ -268,14 +268,14 @@ void nw_copy_by(nw_copy_way_t way, void *to, const void *from, size_t size)
 
 NW_OUT_OF_LINE void nw_move_long(void *to, const void *from, size_t size)
 {
-    const bool is_zen_3 = amd_family == ZEN_3_AND_4;
+    const bool is_zen_3_or_4 = amd_family == ZEN_3_AND_4;
     if (nw_overlap(to, from, size))
         memmove(to, from, size);
-    else if (is_zen_3 && size >= SMALLEST_INTERLEAVED_MOVE)
+    else if (is_zen_3_or_4 && size >= SMALLEST_INTERLEAVED_MOVE)
         nw_copy_kernel->interleaved(to, from, size);
     else if (nw_is_string_slow(to, from))
         nw_copy(to, from, size);
-    else if (is_zen_3)
+    else if (is_zen_3_or_4)
         memcpy(to, from, size);
     else
         for (size_t done = 0; done < size; done += NW_LONGEST_MOVE)

@@ -95,7 +95,8 @@ NW_INLINE bool nw_is_string_slow(const void *to, const void *from)
 }
 
 /* The C library gives up the string instruction at the size of the L2 cache, on AMD's CPUs, though
- * it would still win on Zen 5. So long moves go in pieces, except on Zen 3. These two may overlap.
+ * it would still win on Zen 5. So long moves go in pieces, except in Zen 3's family. These two may
+ * overlap.
  */
 enum {
     NW_LONGEST_MOVE = 128 << 10

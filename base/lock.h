@@ -36,6 +36,11 @@ static inline bool nw_lock_is_owner_inside(const nw_lock_t *lock)
     return atomic_load_explicit(&lock->owner_is_inside, memory_order_relaxed);
 }
 
+static inline bool nw_lock_is_biased_to_caller(const nw_lock_t *lock)
+{
+    return atomic_load_explicit(&lock->owner, memory_order_relaxed) == __builtin_thread_pointer();
+}
+
 static inline bool nw_lock_is_wanted(const nw_lock_t *lock)
 {
     return atomic_load_explicit(&lock->queue_length, memory_order_relaxed) > 0;

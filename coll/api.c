@@ -40,9 +40,19 @@ NW_INLINE nw_group_t *group_for(nw_comm_t *comm, const nw_collective_t *call, nw
     return NW_LIKELY(group) ? group : nw_group_create(comm, result);
 }
 
-/* Ranks may leave such a call out, as Open MPI does for a count of 0, so it leaves no trace. */
-NW_INLINE bool is_empty(const nw_collective_t *call, size_t size)
+static bool are_blocks_empty(const nw_coll_buffer_t *buffer, int count)
 {
+    for (int i = 0; i < count; i++)
+        if (nw_block(buffer, count, i).size > 0)
+            return false;
+    return true;
+}
+
+/* Ranks may leave such a call out, as Open MPI does for a count of 0, so it leaves no trace. */
+NW_INLINE bool is_empty(const nw_comm_t *comm, const nw_collective_t *call, size_t size)
+{
+    if (size == NW_UNKNOWN_SIZE)
+        return call->kind == NW_COLL_ALLGATHER && are_blocks_empty(&call->out, comm->size);
     return size == 0 && call->kind != NW_COLL_BARRIER;
 }
 
@@ -92,7 +102,7 @@ nw_result_t nw_collective_run(nw_comm_t *comm, const nw_collective_t *call)
     if (!group)
         return result;
     const size_t size = nw_call_size(call, comm->rank, comm->size);
-    if (is_empty(call, size))
+    if (is_empty(comm, call, size))
         return NW_OK;
     count_call(comm);
     if (nw_synchronizes(call->kind) && size != NW_UNKNOWN_SIZE)
@@ -118,7 +128,7 @@ nw_result_t nw_collective_start(nw_comm_t *comm, const nw_collective_t *call,
     *request = NULL;
     nw_result_t result = NW_OK;
     nw_group_t *group = group_for(comm, call, &result);
-    if (!group || is_empty(call, nw_call_size(call, comm->rank, comm->size)))
+    if (!group || is_empty(comm, call, nw_call_size(call, comm->rank, comm->size)))
         return result;
     if (call->series != 0 &&
         call->series / TAGS_OF_A_SERIES != FIRST_PERSISTENT_TAG / TAGS_OF_A_SERIES)
@@ -135,7 +145,7 @@ nw_result_t nw_collective_prepare(nw_comm_t *comm, nw_collective_t *call)
 {
     nw_result_t result = NW_OK;
     nw_group_t *group = group_for(comm, call, &result);
-    if (group && !is_empty(call, nw_call_size(call, comm->rank, comm->size)))
+    if (group && !is_empty(comm, call, nw_call_size(call, comm->rank, comm->size)))
         call->series = take_tag(&group->persistent_calls, FIRST_PERSISTENT_TAG);
     return result;
 }

@@ -1,7 +1,6 @@
 #include "job/progress.h"
 
 #include "base/clock.h"
-#include "base/tally.h"
 #include "job/networks.h"
 
 enum {
@@ -17,10 +16,10 @@ enum {
     SPINS_BEFORE_BUSY_HOOK = 32,
     /* In a long one, peers are more likely to be waiting for that host than this rank for them. */
     BUSY_HOOKS_WHEN_IDLE = 6,
-    MOST_HOOKLESS_POLLS = 63,
+    MOST_HOOKLESS_POLLS = 31,
 };
 
-static const uint64_t longest_time_without_hook = 4 * NW_MICROSECOND;
+static const uint64_t longest_tight_run = 2 * NW_MICROSECOND;
 static const uint64_t shortest_sleep_with_hook = NW_MILLISECOND;
 static const uint64_t longest_sleep_with_hook = 10 * NW_MILLISECOND;
 static const uint64_t longest_watching_sleep = 100 * NW_MILLISECOND;
@@ -224,6 +223,7 @@ NW_INLINE bool step_in_passing(bool drains)
 NW_OUT_OF_LINE static void go_on(nw_condition_fn *condition, void *context)
 {
     nw_backoff_poll_succeeded();
+    nw_progress_end_hookless_run();
     if (is_in_hook ||
         (condition && nw_progress_count_steps() % STEPS_BETWEEN_HOOKS != 0 && condition(context)))
         return;
@@ -242,8 +242,8 @@ NW_INLINE bool poll_and_go_on(nw_condition_fn *condition, void *context)
 }
 
 /* The hook and the backoff are most of the cost of an empty poll, so a tight loop leaves them out
- * of ever longer runs. A program that computes between its polls gets them every time. Returns the
- * length of the run that has ended. All of this is only a hint, which threads may spoil. */
+ * of ever longer runs. News ends a run, as does the progress thread's slow round, in case the loop
+ * has given way to other work. Returns the length of the last run. Threads may spoil the counts. */
 static unsigned plan_hookless_run(void)
 {
     if (!atomic_load_explicit(&nw_engine.is_hook_lazy, memory_order_relaxed) ||
@@ -251,8 +251,8 @@ static unsigned plan_hookless_run(void)
         nw_backoff_is_crowded())
         return 0;
     const uint64_t now = nw_clock_now();
-    const bool is_tight = now - atomic_load_explicit(&nw_engine.hook_time, memory_order_relaxed) <
-                          longest_time_without_hook;
+    const bool is_tight =
+        now - atomic_load_explicit(&nw_engine.hook_time, memory_order_relaxed) < longest_tight_run;
     const unsigned last = atomic_load_explicit(&nw_engine.hookless_run, memory_order_relaxed);
     const unsigned next = is_tight ? (2 * last + 1) & MOST_HOOKLESS_POLLS : 0;
     atomic_store_explicit(&nw_engine.hook_time, now, memory_order_relaxed);
@@ -282,7 +282,7 @@ NW_INLINE bool may_leave_out_hook(void)
     return left > 0;
 }
 
-inline bool nw_progress_pass(void)
+inline bool nw_progress_skip_poll(void)
 {
     if (nw_engine.networks.count > 0 || !nw_list_is_empty(&nw_engine.tasks) ||
         !nw_list_is_empty(&nw_engine.deferred) || !nw_sm_is_quiet(nw_engine.sm) ||
@@ -328,7 +328,7 @@ void nw_set_idle_hook_lazy(bool is_lazy)
     atomic_store_explicit(&nw_engine.is_hook_lazy, is_lazy, memory_order_relaxed);
     if (is_lazy)
         return;
-    atomic_store_explicit(&nw_engine.hookless_polls, 0, memory_order_relaxed);
+    nw_progress_end_hookless_run();
     atomic_store_explicit(&nw_engine.hook_time, 0, memory_order_relaxed);
 }
 

@@ -34,7 +34,7 @@ bool nw_progress_drain(void);
 
 /* Stands for a poll in a tight loop, at a fraction of its cost. Returns false, and does nothing,
  * unless it is certain that there is no work. */
-bool nw_progress_pass(void);
+bool nw_progress_skip_poll(void);
 
 /* While a frame is being delivered: what the program is doing. */
 nw_activity_t nw_progress_activity(void);
@@ -49,6 +49,12 @@ static inline bool nw_progress_is_borrowing_time(void)
 NW_INLINE uint32_t nw_progress_count_steps(void)
 {
     return atomic_load_explicit(&nw_engine.steps, memory_order_relaxed);
+}
+
+/* Needs no lock. The next poll that finds nothing calls the idle hook, however lazy that is. */
+NW_INLINE void nw_progress_end_hookless_run(void)
+{
+    atomic_store_explicit(&nw_engine.hookless_polls, 0, memory_order_relaxed);
 }
 
 /* These take the lock. */

@@ -28,6 +28,7 @@ static void do_slow_round(void)
         nw_sm_drop_stale_mappings(nw_engine.sm);
         nw_engine_unlock();
     }
+    nw_progress_end_hookless_run();
     nw_liveness_check();
     nw_engine.handlers->tick();
     nw_ps_page_answer();

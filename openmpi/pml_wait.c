@@ -256,8 +256,8 @@ void nw_pml_take_over_waiting(void)
     ompi_request_functions.req_test_all = test_all;
     opal_progress_register(progress);
     nw_set_idle_hook(run_other_components, NULL);
-    /* Open MPI's own windows may need their target's every poll. */
-    nw_set_idle_hook_lazy(nw_serves(NW_SERVICE_WINDOWS));
+    /* Open MPI's own windows and collectives may need every poll. */
+    nw_set_idle_hook_lazy(nw_serves(NW_SERVICE_WINDOWS) && nw_serves(NW_SERVICE_COLLECTIVES));
     nw_ompi_view.awaits_requests = awaits_requests;
     nw_host_set_view(&nw_ompi_view);
 }

@@ -28,7 +28,8 @@ void nw_sm_choosers_init(nw_sm_t *sm)
 }
 
 /* Interleaved streams read fastest from a distant cache. But they leave the lines slower for their
- * sender to write again, which the samples do not show. */
+ * sender to write again, which the samples do not show. A migrating buffer is next written by its
+ * reader. */
 static unsigned allowed_methods(const nw_sm_t *sm, bool is_migrating)
 {
     unsigned strategies = 0;
@@ -111,7 +112,8 @@ nw_sm_copy_note_t nw_sm_fill(nw_sm_endpoint_t *to, void *fragment, const nw_btl_
         atomic_thread_fence(memory_order_seq_cst);
         chooser->copies_in[method] += nw_sm_timing(nw_clock_now() - start, size);
     }
-    to->last_method = method;
+    if (counts)
+        to->last_method = method;
     return (nw_sm_copy_note_t){(uint8_t)method, (uint8_t) class, is_timed};
 }
 
@@ -121,8 +123,8 @@ void nw_sm_copy_for(nw_btl_endpoint_t *reader, void *to, void *from, size_t size
     const nw_btl_payload_t payload = {.source = from, .size = size};
     const nw_sm_chooser_t *const chooser =
         &peer->sm->choosers[class_of(peer, &payload, size, false)];
-    copy_in(size < NW_SM_SMALLEST_CHOSEN
-                ? NW_SM_VECTORS
-                : nw_sm_chooser_best(chooser, allowed_methods(peer->sm, false)),
-            to, &payload, size);
+    const unsigned allowed = allowed_methods(peer->sm, false);
+    const nw_sm_method_t method =
+        nw_sm_chooser_best(chooser, size < SMALLEST_TIMED ? without_streaming(allowed) : allowed);
+    copy_in(size < NW_SM_SMALLEST_CHOSEN ? NW_SM_VECTORS : method, to, &payload, size);
 }

@@ -138,14 +138,14 @@ nw_result_t nw_probe(nw_comm_t *comm, int source, int tag, nw_status_t *status)
 
 /* Most probes that do not wait are turns of a loop in which nothing has come. This makes no call.
  */
-NW_INLINE bool pass(const nw_comm_t *comm, int source)
+NW_INLINE bool try_to_skip(const nw_comm_t *comm, int source)
 {
     if (!nw_comm_has_source(comm, source) || !nw_lock_enter_as_owner(&nw_engine.lock))
         return false;
-    const bool has_passed = nw_list_is_empty(&nw_p2p()->matching.arrivals) &&
-                            nw_is_source_sound(comm, source) && nw_progress_pass();
+    const bool has_skipped = nw_list_is_empty(&nw_p2p()->matching.arrivals) &&
+                             nw_is_source_sound(comm, source) && nw_progress_skip_poll();
     nw_lock_leave_as_owner(&nw_engine.lock);
-    return has_passed;
+    return has_skipped;
 }
 
 NW_OUT_OF_LINE static nw_result_t probe_once(nw_comm_t *comm, int source, int tag, bool *found,
@@ -162,7 +162,7 @@ NW_OUT_OF_LINE static nw_result_t probe_once(nw_comm_t *comm, int source, int ta
 NW_FLATTEN nw_result_t nw_iprobe(nw_comm_t *comm, int source, int tag, bool *found,
                                  nw_status_t *status)
 {
-    if (!found || !pass(comm, source))
+    if (!found || !try_to_skip(comm, source))
         return probe_once(comm, source, tag, found, status);
     *found = false;
     return NW_OK;

@@ -13,7 +13,7 @@
 
 typedef struct nw_size_class nw_size_class_t;
 
-/* Zero is a valid tuner. */
+/* Zero is a valid tuner. A window keeps one more for each target, and uses only its bandits. */
 typedef struct nw_tuner {
     nw_size_class_t *classes; /* these are made on first use */
     nw_bandit_t *bandits;

@@ -16,7 +16,7 @@ NW_INLINE void nw_put_mapped(nw_region_t *region, int rank, char *place, const v
     if (NW_LIKELY(size < NW_LONG_MAPPED_ACCESS))
         nw_store(place, data, size);
     else
-        nw_mapped_put(&region->members[rank], place, data, size);
+        nw_mapped_put(region, &region->members[rank], place, data, size);
     if (NW_UNLIKELY(region->wakes_target))
         nw_member_wake(&region->members[rank]);
 }

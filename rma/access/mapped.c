@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/copy.h"
+#include "base/float_mode.h"
 #include "base/topology.h"
 #include "rma/access/offer.h"
 
@@ -15,50 +16,56 @@ enum {
 static const float surcharge_on_streaming = 1.5F;
 static const float surcharge_on_taking_lines = 2.5F;
 
-/* A string instruction that is good between caches sees to this itself. */
-static bool should_bypass_cache(size_t size)
+/* A turn takes the engine's lock, for which threads must not have to queue. */
+static bool may_take_turn(const nw_region_t *region, const nw_member_t *target)
 {
-    return nw_copy_way_between_caches() != NW_COPY_BY_STRING && nw_topology_fills_cache(size);
+    return target->rank != region->rank && nw_lock_is_biased_to_caller(&nw_engine.lock);
 }
 
-NW_OUT_OF_LINE void nw_mapped_put(nw_member_t *target, void *place, const void *data, size_t size)
+NW_OUT_OF_LINE void nw_mapped_put(const nw_region_t *region, nw_member_t *target, void *place,
+                                  const void *data, size_t size)
 {
-    if (nw_overlap(place, data, size)) {
+    if (nw_overlap(place, data, size) || !may_take_turn(region, target)) {
         nw_store(place, data, size);
         return;
     }
+    /* Where the string instruction is best, it is so for memory too. */
+    const bool fills_cache = nw_topology_fills_cache(size);
+    const bool usually_streams = fills_cache && nw_copy_way_between_caches() != NW_COPY_BY_STRING;
     const nw_turn_t turn = nw_turn_take(&target->tuner, NW_WORK_PUT, size);
-    const bool streams = should_bypass_cache(size) == (turn.arm == NW_ARM_USUAL);
+    const bool streams = usually_streams == (turn.arm == NW_ARM_USUAL);
     if (streams)
         nw_copy_by(NW_COPY_BY_STREAMING, place, data, size);
     else
         nw_store(place, data, size);
-    nw_turn_end(turn, streams && !nw_topology_fills_cache(size) ? surcharge_on_streaming : 1);
+    nw_turn_end(turn, streams && !fills_cache ? surcharge_on_streaming : 1);
 }
 
 NW_OUT_OF_LINE void nw_mapped_get(const nw_region_t *region, nw_member_t *target, size_t offset,
                                   void *data, size_t size)
 {
-    const char *const place = nw_member_place(target, offset);
     const nw_access_t get = nw_access_of_get(data);
     const nw_mapped_access_t access =
         nw_mapped_begin(region, target, (nw_win_range_t){offset, size}, &get);
-    nw_store((char *)data + access.done, place + access.done, size - access.done);
-    nw_mapped_end(access);
+    nw_store((char *)data + access.done, nw_member_place(target, offset + access.done),
+             size - access.done);
+    nw_turn_end(access.turn, access.surcharge);
 }
 
+/* A sum must round alike whichever rank makes it. */
 static bool may_offer(const nw_region_t *region, const nw_member_t *target, nw_win_range_t range,
                       const nw_access_t *access)
 {
     const char *const place = nw_member_place(target, range.offset);
-    return atomic_load_explicit(&region->has_active_targets, memory_order_relaxed) &&
-           target->rank != region->rank && range.size >= NW_LONG_MAPPED_ACCESS &&
+    return atomic_load_explicit(&region->is_in_active_epoch, memory_order_relaxed) &&
+           range.size >= NW_LONG_MAPPED_ACCESS && may_take_turn(region, target) &&
            !nw_overlap(place, access->operand, range.size) &&
-           !nw_overlap(place, access->result, range.size);
+           !nw_overlap(place, access->result, range.size) &&
+           (access->is_copy || nw_float_mode_is_default());
 }
 
-/* For a range that this rank has read before: whether a distant target has written it since. The
- * first load is for the TLB, and the last for the clock's own time. */
+/* For a range that this rank has just read, and that fits in its cache: whether a distant target
+ * has written it since. The first load is for the TLB, and the last for the clock's own time. */
 static bool is_taken_back(const nw_member_t *target, nw_win_range_t range)
 {
     const size_t middle = range.offset + range.size / 2;
@@ -72,11 +79,13 @@ static bool is_taken_back(const nw_member_t *target, nw_win_range_t range)
     return miss > hit + NW_SLOW_FETCH;
 }
 
+/* For a get by loads. */
 static float surcharge_on_get(nw_member_t *target, nw_win_range_t range, bool is_timed)
 {
-    const size_t last = atomic_load_explicit(&target->last_get, memory_order_relaxed);
-    atomic_store_explicit(&target->last_get, range.offset, memory_order_relaxed);
-    return is_timed && last == range.offset && is_taken_back(target, range)
+    const bool is_repeated = target->last_get == range.offset;
+    target->last_get = range.offset;
+    return is_timed && is_repeated && !nw_topology_fills_cache(2 * range.size) &&
+                   is_taken_back(target, range)
                ? surcharge_on_taking_lines
                : 1;
 }
@@ -91,14 +100,7 @@ nw_mapped_access_t nw_mapped_begin(const nw_region_t *region, nw_member_t *targe
         nw_turn_take(&target->tuner, access->is_copy ? NW_WORK_GET : NW_WORK_UPDATE, range.size);
     if (begun.turn.arm == NW_ARM_OTHER)
         begun.done = nw_offer_access(region, target, &range, 1, access);
-    else if (access->is_copy)
+    if (access->is_copy && begun.done == 0)
         begun.surcharge = surcharge_on_get(target, range, begun.turn.timed_for);
     return begun;
-}
-
-/* Offers that the target misses see to their own pauses. */
-void nw_mapped_end(nw_mapped_access_t access)
-{
-    if (access.turn.arm == NW_ARM_USUAL || access.done > 0)
-        nw_turn_end(access.turn, access.surcharge);
 }

@@ -13,7 +13,8 @@ enum {
     NW_LONG_MAPPED_ACCESS = 16 << 10
 };
 
-void nw_mapped_put(nw_member_t *target, void *place, const void *data, size_t size);
+void nw_mapped_put(const nw_region_t *region, nw_member_t *target, void *place, const void *data,
+                   size_t size);
 void nw_mapped_get(const nw_region_t *region, nw_member_t *target, size_t offset, void *data,
                    size_t size);
 
@@ -24,9 +25,8 @@ typedef struct nw_mapped_access {
     float surcharge;
 } nw_mapped_access_t;
 
-/* The caller makes the rest between these two. */
+/* The caller makes the rest by loads and stores, and then ends the turn. */
 nw_mapped_access_t nw_mapped_begin(const nw_region_t *region, nw_member_t *target,
                                    nw_win_range_t range, const nw_access_t *access);
-void nw_mapped_end(nw_mapped_access_t access);
 
 #endif

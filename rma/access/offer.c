@@ -153,7 +153,8 @@ static nw_offer_t next_offer(const series_t *series)
                         .flags = (series->rest.is_copy ? NW_OFFER_IS_COPY : 0) |
                                  (series->rest.result ? NW_OFFER_FETCHES : 0) |
                                  (count > 1 ? NW_OFFER_IS_LIST : 0) |
-                                 (is_inline ? NW_OFFER_IS_INLINE : 0)};
+                                 (is_inline ? NW_OFFER_IS_INLINE : 0) |
+                                 (series->target->part.data ? NW_OFFER_IS_MAPPED : 0)};
 }
 
 /* Returns where the result will be, or NULL for lack of room. */
@@ -310,7 +311,7 @@ static void run(series_t *series, nw_offer_pause_t *pause)
     const bool was_in_time = series->done > 0;
     if (series->first <= offers->made)
         withdraw(series);
-    /* Whether a slow target is worth it for mapped memory, mapped.h measures. */
+    /* For mapped memory only a miss counts here, since a bandit judges the speed. */
     const bool has_gained = series->target->part.data ? series->done > 0 : was_in_time;
     pause->last = has_gained ? 0 : nw_min_size(2 * pause->last + 1, LONGEST_PAUSE);
     pause->left = pause->last;

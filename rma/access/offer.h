@@ -1,5 +1,6 @@
 /* Offers: a local target that is polling reaches its private memory faster than cross-memory attach
- * does, which costs a system call for each range and pins each page.
+ * does, which costs a system call for each range and pins each page. Some long accesses to mapped
+ * memory gain too: see mapped.h.
  *
  * But it may not be polling. So the origin offers an access piece by piece, with the data in its
  * shared area, and waits only as long as the system calls would take. Then it withdraws the rest.
@@ -26,6 +27,7 @@ enum {
     NW_OFFER_IS_LIST = 1 << 2,
     NW_OFFER_IS_INLINE = 1 << 3, /* a word at most, whose result goes with the signal */
     NW_OFFER_IS_FAR = 1 << 4,    /* as the origin has measured; only in a long get */
+    NW_OFFER_IS_MAPPED = 1 << 5, /* the origin can do it by loads and stores */
 };
 
 /* The payload of NW_AM_OFFER. */

@@ -1,6 +1,7 @@
 #include "rma/access/serve_offer.h"
 
 #include "base/copy.h"
+#include "base/float_mode.h"
 #include "p2p/core/area.h"
 #include "rma/access/offer.h"
 #include "rma/access/serve.h"
@@ -72,9 +73,11 @@ static bool carry_out(const nw_region_t *region, const nw_member_t *origin, cons
 
 static bool is_worth_taking(const nw_offer_t *offer)
 {
+    const bool is_idle = !nw_progress_is_borrowing_time() && nw_engine.rma->offering == 0;
+    if (offer->flags & NW_OFFER_IS_MAPPED)
+        return is_idle && (offer->flags & NW_OFFER_IS_COPY || nw_float_mode_is_default());
     return (offer->flags & (NW_OFFER_IS_COPY | NW_OFFER_IS_LIST)) != NW_OFFER_IS_COPY ||
-           offer->size < NW_LONG_OFFERED_COPY ||
-           (!nw_progress_is_borrowing_time() && nw_engine.rma->offering == 0);
+           offer->size < NW_LONG_OFFERED_COPY || is_idle;
 }
 
 nw_delivery_t nw_serve_offer(const nw_frame_t *frame)

@@ -16,7 +16,8 @@ nw_turn_t nw_turn_take(nw_tuner_t *tuner, nw_work_t work, size_t size)
     nw_bandit_t *const bandit = nw_tuner_bandit(tuner, work, size);
     if (bandit) {
         turn.arm = nw_bandit_next(bandit);
-        turn.timed_for = nw_bandit_wants_cost(bandit) && !nw_bandit_is_warming(bandit) ? bandit : NULL;
+        turn.timed_for =
+            nw_bandit_wants_cost(bandit) && !nw_bandit_is_warming(bandit) ? bandit : NULL;
     }
     nw_engine_unlock();
     turn.start = turn.timed_for ? nw_clock_now() : 0;

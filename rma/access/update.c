@@ -322,7 +322,7 @@ static nw_result_t update_mapped(nw_region_t *region, const nw_path_t *path, nw_
     const nw_mapped_access_t access = nw_mapped_begin(region, path->target, range, &work->rest);
     advance(work, access.done);
     const nw_result_t result = update_directly(region, path, work);
-    nw_mapped_end(access);
+    nw_turn_end(access.turn, access.surcharge);
     return result;
 }
 

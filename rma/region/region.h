@@ -109,7 +109,7 @@ typedef struct nw_member {
     uint64_t spare_name; /* of the spare segment that it came with */
     atomic_bool has_ended;
     atomic_bool is_watched;
-    atomic_size_t last_get; /* the offset of the last long one; only a hint */
+    size_t last_get; /* the offset of the last long one by the thread that has the lock's bias */
     /* Under the engine's lock, but for this rank's own lock requests. */
     nw_completion_t completion;
     nw_offers_t offers;
@@ -127,7 +127,7 @@ typedef struct nw_region {
     bool wakes_target;     /* writes leave at once, and wake a target that waits for them */
     bool has_loose_ranges; /* see NW_RULE_RANGES */
     bool is_zombie;        /* freed after a failure, and kept only to refuse locks */
-    atomic_bool has_active_targets; /* which wait for the accesses to end; only a hint */
+    atomic_bool is_in_active_epoch; /* after a fence or a start; only a hint */
     atomic_int busy_members;
     atomic_int ended_members;
     uint64_t barriers;

@@ -8,7 +8,7 @@
 #include "rma/window/window.h"
 
 enum {
-    FLUSHES_BETWEEN_POLLS = 256,
+    FLUSHES_BETWEEN_POLLS = 64,
 };
 
 /* A program may poll a window in a loop that waits for nothing else. */

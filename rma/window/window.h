@@ -65,7 +65,7 @@ NW_INLINE void nw_win_set_fenced(nw_win_t *win, bool is_fenced)
 
 NW_INLINE void nw_win_set_active(const nw_win_t *win, bool is_active)
 {
-    atomic_store_explicit(&win->region->has_active_targets, is_active, memory_order_relaxed);
+    atomic_store_explicit(&win->region->is_in_active_epoch, is_active, memory_order_relaxed);
 }
 
 /* Whether it is inside nw_win_start or a lock. */
