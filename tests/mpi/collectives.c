@@ -69,3 +69,37 @@ int main(int argc, char **argv)
 {
     return run_mpi_cases(argc, argv, MPI_THREAD_SINGLE);
 }
+
+/* Ranks with a predefined type and a count of 0 may take a shorter way than the last. */
+TEST_CASE(empty_calls_leave_no_trace_whatever_their_types, EVERYONE)
+{
+    enum {
+        MOST_RANKS = 64
+    };
+    int size = 0;
+    OK(MPI_Comm_size(comm, &size));
+    CHECK_EQ(size <= MOST_RANKS, true);
+    MPI_Datatype vector;
+    OK(MPI_Type_vector(2, 1, 2, MPI_INT, &vector));
+    OK(MPI_Type_commit(&vector));
+    const MPI_Datatype type = me == size - 1 ? vector : MPI_INT;
+    const int none[MOST_RANKS] = {0};
+    int ones[MOST_RANKS];
+    int places[MOST_RANKS];
+    int all[MOST_RANKS];
+    for (int round = 0; round < 3; round++) {
+        int own = 10 * me + round;
+        for (int i = 0; i < size; i++) {
+            ones[i] = 1;
+            places[i] = i;
+        }
+        OK(MPI_Allgatherv(&own, 0, type, all, none, none, MPI_INT, comm));
+        OK(MPI_Allgather(&own, 0, type, all, 0, MPI_INT, comm));
+        OK(MPI_Alltoall(&own, 0, type, all, 0, MPI_INT, comm));
+        OK(MPI_Bcast(&own, 0, type, 0, comm));
+        OK(MPI_Allgatherv(&own, 1, MPI_INT, all, ones, places, MPI_INT, comm));
+        for (int i = 0; i < size; i++)
+            CHECK_EQ(all[i], 10 * i + round);
+    }
+    OK(MPI_Type_free(&vector));
+}

@@ -1,6 +1,7 @@
 /* What puts, gets and updates do to memory. */
 #include "tests/one_sided/exposed.h"
 
+#include <fenv.h>
 #include <signal.h>
 #include <sys/mman.h>
 
@@ -230,6 +231,39 @@ static void sum_in_many_epochs(const exposed_t *e)
 TEST_CASE(repeated_long_updates_hold_whoever_makes_them, PAIRS)
 {
     with_each_kind(70000, sum_in_many_epochs);
+}
+
+/* Only a sum that is rounded upward changes a 1. First the origin rounds so, and then the target.
+ */
+TEST_CASE(sums_on_mapped_memory_round_as_their_origin_says, PAIRS)
+{
+    enum {
+        COUNT = 8000,
+        ROUNDS = 100
+    };
+    double *tiny = new_blank(COUNT * sizeof(double));
+    for (size_t i = 0; i < COUNT; i++)
+        tiny[i] = 0x1p-70;
+    for (int upward = 0; upward < 2; upward++) {
+        exposed_t e = expose(NW_WIN_ALLOCATED, COUNT * sizeof(double));
+        double *const own = e.own;
+        for (size_t i = 0; i < COUNT; i++)
+            own[i] = 1;
+        fesetround(me == upward ? FE_UPWARD : FE_TONEAREST);
+        for (int round = 0; round < ROUNDS; round++) {
+            OK(nw_win_fence(e.win, false));
+            if (me == 0)
+                OK(nw_accumulate(e.win, 1, 0, tiny, NULL, COUNT, NW_DOUBLE, NW_SUM));
+        }
+        void *mapped = NULL;
+        OK(nw_win_reach(e.win, 0, 0, 1, &mapped));
+        OK(nw_win_fence(e.win, true));
+        fesetround(FE_TONEAREST);
+        for (size_t i = 0; me == 1 && mapped && i < COUNT; i++)
+            CHECK(own[i] == 1 + (upward == 0 ? ROUNDS * 0x1p-52 : 0));
+        withdraw(&e);
+    }
+    free(tiny);
 }
 
 static void use_the_custom_function(const exposed_t *e)

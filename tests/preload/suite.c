@@ -69,6 +69,7 @@ static const struct {
     {"openmpi5", "THREADS=1", 3, "./reference --scale 100 ^alone " FEW_COMMUNICATORS, 1 << 20},
     {EACH_ABI, "", 3, "./communicators --scale 30", 10000},
     {EACH_ABI, "", 2, "./collectives", 100000},
+    {"openmpi5", "", 6, "./collectives empty_calls_leave_no_trace_whatever_their_types", 0},
     {EACH_ABI, "", 2, "./habits $(" UNLESS_OPEN_MPI " " ALIASED " " LEFT_BEHIND ")", 100000},
     {EACH_ABI, "", 2, "./failures " QUERIED_ONCE " $(" UNLESS_OPEN_MPI " " ENDS_EARLY ")", 0},
     {"mpich4", "", 2, "./reductions", 0},
