@@ -58,7 +58,7 @@ void nw_ticket_lock_release(nw_region_t *region, nw_control_t *control, const nw
         wake_claimants(region, control);
 }
 
-static void begin(const waiter_t *waiter, nw_lock_mode_t mode, uint64_t timeout)
+NW_INLINE void begin(const waiter_t *waiter, nw_lock_mode_t mode, uint64_t timeout)
 {
     nw_control_t *control = waiter->target->part.control;
     nw_lock_request_t *request = waiter->request;
@@ -71,7 +71,7 @@ static void begin(const waiter_t *waiter, nw_lock_mode_t mode, uint64_t timeout)
     request->deadline = 0;
 }
 
-static bool may_overtake(nw_lock_request_t *request, uint32_t writer)
+NW_OUT_OF_LINE static bool may_overtake(nw_lock_request_t *request, uint32_t writer)
 {
     const uint64_t now = nw_clock_now();
     if (request->writer_seen_at == 0 || request->writer_seen != writer) {
@@ -94,7 +94,7 @@ static bool may_enter(const nw_control_t *control, nw_lock_request_t *request)
            (!control->lock.is_broken && may_overtake(request, writer));
 }
 
-static bool try_to_take(nw_control_t *control, nw_lock_request_t *request)
+NW_INLINE bool try_to_take(nw_control_t *control, nw_lock_request_t *request)
 {
     if (request->state == NW_LOCK_TICKETED) {
         uint64_t vacant = request->ticket * ONE_SERVED;
@@ -158,8 +158,8 @@ static nw_result_t result_of(nw_region_t *region, nw_lock_state_t outcome)
     return outcome == NW_LOCK_GRANTED ? NW_OK : NW_ERR_CANCELLED;
 }
 
-static nw_result_t acquire_by_command(nw_region_t *region, nw_member_t *target, nw_lock_mode_t mode,
-                                      uint64_t timeout)
+NW_OUT_OF_LINE static nw_result_t acquire_by_command(nw_region_t *region, nw_member_t *target,
+                                                     nw_lock_mode_t mode, uint64_t timeout)
 {
     nw_command_t command = {.kind = NW_COMMAND_LOCK, .timeout = timeout, .mode = mode};
     const nw_result_t result = nw_origin_send(region, target, &command, NULL, NULL);
@@ -173,15 +173,14 @@ static nw_result_t acquire_by_command(nw_region_t *region, nw_member_t *target, 
                      is_answered ? (nw_lock_state_t)(*grant % GRANT_STEP) : NW_LOCK_REFUSED);
 }
 
-nw_result_t nw_ticket_lock_acquire(nw_region_t *region, nw_member_t *target, nw_lock_mode_t mode,
-                                   uint64_t timeout)
+static waiter_t own_waiter(nw_region_t *region, nw_member_t *target)
 {
-    if (nw_member_has_ended(target))
-        return nw_member_explain_end(target);
-    if (!target->part.control)
-        return acquire_by_command(region, target, mode, timeout);
-    waiter_t waiter = {region, target, &region->members[region->rank], &target->lock.own_request};
-    begin(&waiter, mode, timeout);
+    return (waiter_t){region, target, &region->members[region->rank], &target->lock.own_request};
+}
+
+NW_OUT_OF_LINE static nw_result_t await_turn(nw_region_t *region, nw_member_t *target)
+{
+    waiter_t waiter = own_waiter(region, target);
     while (!advance(&waiter)) {
         if (watches_the_clock(waiter.request))
             nw_progress();
@@ -189,6 +188,21 @@ nw_result_t nw_ticket_lock_acquire(nw_region_t *region, nw_member_t *target, nw_
             nw_progress_watch("window lock", -1, advance, &waiter);
     }
     return result_of(region, waiter.request->state);
+}
+
+nw_result_t nw_ticket_lock_acquire(nw_region_t *region, nw_member_t *target, nw_lock_mode_t mode,
+                                   uint64_t timeout)
+{
+    if (nw_member_has_ended(target))
+        return nw_member_explain_end(target);
+    if (!target->part.control)
+        return acquire_by_command(region, target, mode, timeout);
+    const waiter_t waiter = own_waiter(region, target);
+    begin(&waiter, mode, timeout);
+    if (!try_to_take(target->part.control, waiter.request))
+        return await_turn(region, target);
+    waiter.request->state = NW_LOCK_GRANTED;
+    return NW_OK;
 }
 
 static waiter_t waiter_of(nw_region_t *region, nw_member_t *origin)

@@ -50,15 +50,23 @@ NW_OUT_OF_LINE static nw_result_t flush_any(nw_win_t *win, int rank, bool result
                                         : nw_win_refuse_access(win, rank);
 }
 
-/* Most flushes follow loads and stores, and have nothing to wait for or to report. */
-NW_INLINE nw_result_t flush(nw_win_t *win, int rank, bool results_only)
+/* Most flushes and unlocks follow loads and stores, and have nothing to wait for or to report. Then
+ * this does all but the fence. */
+NW_INLINE bool complete_at_once(nw_win_t *win)
 {
-    if (NW_UNLIKELY(!nw_win_may_access(win, rank) || !nw_origin_is_idle(win->region) ||
+    if (NW_UNLIKELY(!nw_origin_is_idle(win->region) ||
                     atomic_load_explicit(&win->region->ended_members, memory_order_relaxed) > 0 ||
                     is_poll_next(win)))
-        return flush_any(win, rank, results_only);
+        return false;
     nw_tally(&win->flushes);
     nw_count_one_sided();
+    return true;
+}
+
+NW_INLINE nw_result_t flush(nw_win_t *win, int rank, bool results_only)
+{
+    if (NW_UNLIKELY(!nw_win_may_access(win, rank) || !complete_at_once(win)))
+        return flush_any(win, rank, results_only);
     if (!results_only)
         atomic_thread_fence(memory_order_seq_cst);
     return NW_OK;
@@ -121,6 +129,17 @@ static bool ends_hold(const nw_epochs_t *epochs)
     return epochs->locks == 1 && epochs->holds_lock;
 }
 
+NW_INLINE void drop_lock(nw_win_t *win, int rank)
+{
+    nw_region_t *region = win->region;
+    nw_epochs_t *epochs = &win->epochs[rank];
+    nw_control_t *control = region->members[rank].part.control;
+    if (control && ends_hold(epochs))
+        nw_ticket_lock_release(region, control, &region->members[region->rank], epochs->held_mode);
+    if (--epochs->locks == 0)
+        epochs->holds_lock = false;
+}
+
 /* A release by command follows the accesses, and shares their acknowledgement. */
 static nw_result_t release(nw_win_t *win, int first, int end)
 {
@@ -136,15 +155,8 @@ static nw_result_t release(nw_win_t *win, int first, int end)
             failure = result;
     }
     const nw_result_t result = complete(win, first, end, false);
-    for (int rank = first; rank < end; rank++) {
-        nw_epochs_t *epochs = &win->epochs[rank];
-        nw_control_t *control = region->members[rank].part.control;
-        if (control && ends_hold(epochs))
-            nw_ticket_lock_release(region, control, &region->members[region->rank],
-                                   epochs->held_mode);
-        if (--epochs->locks == 0)
-            epochs->holds_lock = false;
-    }
+    for (int rank = first; rank < end; rank++)
+        drop_lock(win, rank);
     return result != NW_OK ? result : failure;
 }
 
@@ -169,7 +181,13 @@ nw_result_t nw_win_unlock(nw_win_t *win, int rank)
         return nw_win_refuse_rank(win, rank);
     if (win->epochs[rank].locks == 0 || (win->is_all_locked && nw_win_enforces(win, NW_RULE_LOCKS)))
         return NW_FAIL(NW_ERR_STATE, "this process has no lock of its own on rank %d", rank);
-    const nw_result_t result = release(win, rank, rank + 1);
+    nw_result_t result = NW_OK;
+    /* The release of a local lock is a fence itself. */
+    if (win->region->members[rank].part.control && ends_hold(&win->epochs[rank]) &&
+        complete_at_once(win))
+        drop_lock(win, rank);
+    else
+        result = release(win, rank, rank + 1);
     win->locks--;
     return result;
 }
