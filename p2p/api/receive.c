@@ -6,6 +6,7 @@
 
 NW_INLINE nw_envelope_t wanted_of(const nw_comm_t *comm, int source, int tag)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a refusal is never NW_OK
     return (nw_envelope_t){.source = source, .tag = tag, .context = comm->key};
 }
 

@@ -45,8 +45,8 @@ NW_INLINE nw_result_t nw_comm_check_dest(const nw_comm_t *comm, int dest, int ta
 
 NW_INLINE bool nw_comm_has_source(const nw_comm_t *comm, int source)
 {
-    return nw_comm_has_rank(comm, source) ? comm->peers[source]->endpoint != NULL
-                                          : comm && source == NW_ANY_SOURCE;
+    return comm && (nw_comm_has_rank(comm, source) ? comm->peers[source]->endpoint != NULL
+                                                   : source == NW_ANY_SOURCE);
 }
 
 NW_INLINE nw_result_t nw_comm_check_source(const nw_comm_t *comm, int source)

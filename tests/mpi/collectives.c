@@ -82,7 +82,7 @@ TEST_CASE(empty_calls_leave_no_trace_whatever_their_types, EVERYONE)
     MPI_Datatype vector;
     OK(MPI_Type_vector(2, 1, 2, MPI_INT, &vector));
     OK(MPI_Type_commit(&vector));
-    const MPI_Datatype type = me == size - 1 ? vector : MPI_INT;
+    MPI_Datatype type = me == size - 1 ? vector : MPI_INT;
     const int none[MOST_RANKS] = {0};
     int ones[MOST_RANKS];
     int places[MOST_RANKS];
