@@ -116,9 +116,10 @@ RANK_BODY(take_turns_on_one_cpu)
 {
     REQUIRE_OK(nw_init());
     static char data[1 << 20];
+    const size_t medium = 700 << 10;
     nw_topology_set_cache_share(sizeof data);
     for (int turn = 0; turn < 200; turn++) {
-        pass_in_a_crowd(turn % 2, data, turn < 190 ? 16 << 10 : sizeof data);
+        pass_in_a_crowd(turn % 2, data, turn < 190 ? 16 << 10 : medium);
         REQUIRE(nw_sm_of(nw_engine.sm)->staging.cursor * NW_SM_STAGING_UNIT <
                 2 * NW_SM_CROWDED_LAP);
     }
@@ -126,8 +127,11 @@ RANK_BODY(take_turns_on_one_cpu)
 
     nw_topology_set_cache_share(16 * sizeof data);
     REQUIRE_OK(nw_barrier(nw_world()));
-    pass_in_a_crowd(1, data, sizeof data);
+    pass_in_a_crowd(1, data, medium);
     REQUIRE(nw_engine.stats.transfers[NW_STRATEGY_PULL] == 5);
+    /* A long one would need several turns. */
+    pass_in_a_crowd(1, data, sizeof data);
+    REQUIRE(nw_engine.stats.transfers[NW_STRATEGY_PULL] == 5U + (nw_engine.rank == 0));
     REQUIRE_OK(nw_finalize());
 }
 
