@@ -18,7 +18,7 @@ static inline uint64_t nw_clock_now(void)
     return (uint64_t)now.tv_sec * NW_SECOND + (uint64_t)now.tv_nsec;
 }
 
-/* A hit in a shared cache takes half of this; memory or another die, twice this. */
+/* In nanoseconds. A hit in a shared cache takes half of this; memory or another die, twice this. */
 enum {
     NW_SLOW_FETCH = 65
 };

@@ -95,13 +95,12 @@ NW_INLINE bool nw_is_string_slow(const void *to, const void *from)
 }
 
 /* The C library gives up the string instruction at the size of the L2 cache, on AMD's CPUs, though
- * it would still win on Zen 5. So long moves go in pieces, except in Zen 3's family. These two may
- * overlap.
- */
+ * it would still win on Zen 5. So long moves go in pieces, except in Zen 3's family. */
 enum {
     NW_LONGEST_MOVE = 128 << 10
 };
 
+/* Here and in nw_store, the two may overlap. */
 void nw_move_long(void *to, const void *from, size_t size);
 
 /* For memory that its owner polls: a word is written by one store. With two overlapping stores, the

@@ -18,7 +18,7 @@
 
 #include <assert.h>
 
-#define NW_SM_LAYOUT_ID UINT32_C(0x534d000c)
+#define NW_SM_LAYOUT_ID UINT32_C(0x534d000d)
 
 enum {
     NW_SM_RINGS = 32,

@@ -75,8 +75,7 @@ bool nw_sm_is_drained(nw_btl_endpoint_t *endpoint);
  * since the last call: see migrating.h. */
 bool nw_sm_count_on_buffers(nw_btl_endpoint_t *endpoint, size_t size);
 
-/* Takes over the peer's measurement of their distance. This rank has none unless it sends frames.
- */
+/* Takes over the peer's measurement, since a rank that sends no frames has none of its own. */
 void nw_sm_adopt_distance(nw_btl_endpoint_t *endpoint, bool is_far);
 
 /* Copies to shared memory, in the way that suits that reader. */

@@ -137,8 +137,7 @@ nw_result_t nw_probe(nw_comm_t *comm, int source, int tag, nw_status_t *status)
     return run_probe(&(nw_probe_t){.comm = comm, .source = source, .tag = tag}, true, status);
 }
 
-/* Most probes that do not wait are turns of a loop in which nothing has come. This makes no call.
- */
+/* Most probes that do not wait are turns of a loop in which nothing has come. */
 NW_INLINE bool try_to_skip(const nw_comm_t *comm, int source)
 {
     if (!nw_comm_has_source(comm, source) || !nw_lock_enter_as_owner(&nw_engine.lock))

@@ -403,14 +403,14 @@ TEST_CASE(a_lazy_hook_is_still_called_and_a_busy_one_always, ALONE)
 
 TEST_CASE(a_lazy_hook_is_called_in_every_poll_between_other_work, ALONE)
 {
-    int calls_left = 40;
+    int calls_left = 0;
     nw_set_idle_hook(count_down, &calls_left);
     nw_set_idle_hook_lazy(true);
     for (int i = 0; i < 40; i++) {
-        CHECK(!is_waiting(comm, me, TAG));
+        calls_left = 1;
+        CHECK(!is_waiting(comm, me, TAG) && has_run_out(&calls_left));
         usleep(100);
     }
-    CHECK_EQ(calls_left, 0);
     nw_set_idle_hook(NULL, NULL);
 }
 

@@ -233,8 +233,7 @@ TEST_CASE(repeated_long_updates_hold_whoever_makes_them, PAIRS)
     with_each_kind(70000, sum_in_many_epochs);
 }
 
-/* Only a sum that is rounded upward changes a 1. First the origin rounds so, and then the target.
- */
+/* Only a sum that is rounded upward changes a 1. The origin rounds so, and then the target. */
 TEST_CASE(sums_on_mapped_memory_round_as_their_origin_says, PAIRS)
 {
     enum {
