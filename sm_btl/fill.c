@@ -43,11 +43,11 @@ static unsigned allowed_methods(const nw_sm_t *sm, bool is_migrating)
     return allowed ? allowed : 1U << NW_SM_VECTORS;
 }
 
-/* For a short fragment, on which the fence after streaming stores would cost most of the time. */
-static unsigned without_streaming(unsigned allowed)
+/* On a short fragment, the fence after streaming stores would cost most of the time. */
+static nw_sm_method_t best_for(const nw_sm_chooser_t *chooser, unsigned allowed, size_t size)
 {
     const unsigned rest = allowed & ~(1U << NW_SM_STREAMING | 1U << NW_SM_STREAMING_THEN_STRING);
-    return rest ? rest : allowed;
+    return nw_sm_chooser_best(chooser, size < SMALLEST_TIMED && rest ? rest : allowed);
 }
 
 static nw_sm_band_t band_of(const nw_btl_payload_t *payload, bool is_migrating)
@@ -103,7 +103,7 @@ nw_sm_copy_note_t nw_sm_fill(nw_sm_endpoint_t *to, void *fragment, const nw_btl_
     const unsigned allowed = allowed_methods(sm, is_migrating);
     const nw_sm_method_t method =
         counts ? nw_sm_choose(chooser, allowed, size, sm->part->copies_out[class])
-               : nw_sm_chooser_best(chooser, without_streaming(allowed));
+               : best_for(chooser, allowed, size);
     const bool is_timed = counts && chooser->phase == NW_SM_SAMPLING;
     const uint64_t start = is_timed ? nw_clock_now() : 0;
     copy_in(method, fragment, payload, size);
@@ -123,8 +123,8 @@ void nw_sm_copy_for(nw_btl_endpoint_t *reader, void *to, void *from, size_t size
     const nw_btl_payload_t payload = {.source = from, .size = size};
     const nw_sm_chooser_t *const chooser =
         &peer->sm->choosers[class_of(peer, &payload, size, false)];
-    const unsigned allowed = allowed_methods(peer->sm, false);
-    const nw_sm_method_t method =
-        nw_sm_chooser_best(chooser, size < SMALLEST_TIMED ? without_streaming(allowed) : allowed);
-    copy_in(size < NW_SM_SMALLEST_CHOSEN ? NW_SM_VECTORS : method, to, &payload, size);
+    copy_in(size < NW_SM_SMALLEST_CHOSEN
+                ? NW_SM_VECTORS
+                : best_for(chooser, allowed_methods(peer->sm, false), size),
+            to, &payload, size);
 }

@@ -64,6 +64,14 @@ static nw_result_t check_unit(size_t unit)
     return NW_OK;
 }
 
+NW_INLINE nw_update_t combination(nw_type_t type, nw_op_t op, size_t unit)
+{
+    return (nw_update_t){.type = (uint16_t)type,
+                         .op = (uint16_t)op,
+                         .action = NW_ACTION_COMBINE,
+                         .unit = (uint16_t)unit};
+}
+
 NW_INLINE bool describe(nw_type_t type, nw_op_t op, nw_update_t *update)
 {
     const bool combines = op != NW_REPLACE && op != NW_NO_OP;
@@ -71,10 +79,7 @@ NW_INLINE bool describe(nw_type_t type, nw_op_t op, nw_update_t *update)
         nw_combiner_refuse(type, combines ? op : NW_SUM);
         return false;
     }
-    *update = (nw_update_t){.type = (uint16_t)type,
-                            .op = (uint16_t)op,
-                            .action = NW_ACTION_COMBINE,
-                            .unit = (uint16_t)nw_type_size(type)};
+    *update = combination(type, op, nw_type_size(type));
     if (!combines)
         update->action = op == NW_REPLACE ? NW_ACTION_REPLACE : NW_ACTION_KEEP;
     return true;
@@ -95,14 +100,6 @@ NW_INLINE bool adds_long_word(size_t count, nw_type_t type, nw_op_t op)
 {
     return count == 1 && op == NW_SUM &&
            (type == NW_DOUBLE || type == NW_INT64 || type == NW_UINT64);
-}
-
-NW_INLINE nw_update_t combination(nw_type_t type, nw_op_t op, size_t unit)
-{
-    return (nw_update_t){.type = (uint16_t)type,
-                         .op = (uint16_t)op,
-                         .action = NW_ACTION_COMBINE,
-                         .unit = (uint16_t)unit};
 }
 
 NW_OUT_OF_LINE NW_FLATTEN static nw_result_t add_long_word(nw_win_t *win, int rank, size_t offset,

@@ -65,11 +65,6 @@ TEST_CASE(calls_in_which_a_rank_moves_nothing_keep_their_order, EVERYONE)
         CHECK_EQ(gathered[call], me == root ? 1 + call : 0);
 }
 
-int main(int argc, char **argv)
-{
-    return run_mpi_cases(argc, argv, MPI_THREAD_SINGLE);
-}
-
 /* Ranks with a predefined type and a count of 0 may take a shorter way than the last. */
 TEST_CASE(empty_calls_leave_no_trace_whatever_their_types, EVERYONE)
 {
@@ -102,4 +97,9 @@ TEST_CASE(empty_calls_leave_no_trace_whatever_their_types, EVERYONE)
             CHECK_EQ(all[i], 10 * i + round);
     }
     OK(MPI_Type_free(&vector));
+}
+
+int main(int argc, char **argv)
+{
+    return run_mpi_cases(argc, argv, MPI_THREAD_SINGLE);
 }
