@@ -157,8 +157,10 @@ NW_INLINE bool run_deferred(void)
 NW_INLINE bool finish_step(bool has_moved)
 {
     has_moved |= run_deferred();
-    if (has_moved)
+    if (has_moved) {
+        nw_progress_end_hookless_run();
         nw_engine_wake();
+    }
     nw_engine_unlock();
     return has_moved;
 }
@@ -223,7 +225,6 @@ NW_INLINE bool step_in_passing(bool drains)
 NW_OUT_OF_LINE static void go_on(nw_condition_fn *condition, void *context)
 {
     nw_backoff_poll_succeeded();
-    nw_progress_end_hookless_run();
     if (is_in_hook ||
         (condition && nw_progress_count_steps() % STEPS_BETWEEN_HOOKS != 0 && condition(context)))
         return;
