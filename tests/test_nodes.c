@@ -91,15 +91,17 @@ START_TEST(a_job_grows_onto_other_nodes)
 }
 END_TEST
 
-/* Rank 0 then prints how many bytes each of its node's two links has sent. A rail that joins late,
- * or is full for a while, falls some MiB behind, so the whole must be much more than that. */
+/* Sends 64 MiB, each message into empty rails. Rank 0 then prints how many bytes each of its node's
+ * two links has sent. */
 RANK_BODY(send_and_count)
 {
     REQUIRE_OK(nw_init());
+    const size_t size = strtoul(rank_argument(0), NULL, 10);
     exchange_round_the_ring(1);
-    for (uint64_t i = 0; i < 32; i++)
-        (rank() == 0 ? send_payload : receive_payload)(1 - rank(), 0, 2 * MIB, i);
-    REQUIRE_OK(nw_barrier(nw_world()));
+    for (uint64_t i = 0; i < 64 * MIB / size; i++) {
+        (rank() == 0 ? send_payload : receive_payload)(1 - rank(), 0, size, i);
+        REQUIRE_OK(nw_barrier(nw_world()));
+    }
     if (rank() == 0)
         run_command("cat /sys/class/net/eth[01]/statistics/tx_bytes");
     REQUIRE_OK(nw_finalize());
@@ -110,26 +112,31 @@ static const struct {
     const char *script;
     int least_percent; /* of the bytes, on eth1 */
     int most_percent;
+    size_t message_size;
 } routes[] = {
-    {"--links 2", "", 25, 75},
-    {"--rates 50,400", "", 65, 99},
-    {"--links 2", "NEARWIRE_TCP_INTERFACES=\"^ ETH0\"", 99, 100},
-    {"--links 2", "NEARWIRE_TCP_INTERFACES=10.0.0.0/16", 0, 1},
-    {"--links 2", "NEARWIRE_TCP_INTERFACES=fd00:1::/64", 99, 100},
+    /* A full rail is passed over, so the shares of long messages follow the kernel's windows. Of
+     * two stripes, the rail that is behind always gets the first. */
+    {"--links 2", "", 45, 55, 128 * KIB},
+    {"--rates 50,400", "", 65, 99, 64 * MIB},
+    {"--links 2", "NEARWIRE_TCP_INTERFACES=\"^ ETH0\"", 99, 100, 64 * MIB},
+    {"--links 2", "NEARWIRE_TCP_INTERFACES=10.0.0.0/16", 0, 1, 64 * MIB},
+    {"--links 2", "NEARWIRE_TCP_INTERFACES=fd00:1::/64", 99, 100, 64 * MIB},
     /* Both hosts hold one address. */
     {"--links 2",
      "for n in node1 node2; do ip -n $n link add docker0 up type bridge; "
      "ip -n $n address add 172.17.0.1/16 dev docker0; done; NEARWIRE_TCP_INTERFACES=^eth0",
-     99, 100},
+     99, 100, 64 * MIB},
     /* The first addresses are black holes, and no timeout would end before the test does. */
     {"--links 3",
-     "ip link set n2l1 nomaster; NEARWIRE_LINK_TIMEOUT=1h NEARWIRE_TCP_INTERFACES=eth[12]", 0, 50},
+     "ip link set n2l1 nomaster; NEARWIRE_LINK_TIMEOUT=1h NEARWIRE_TCP_INTERFACES=eth[12]", 0, 50,
+     64 * MIB},
 };
 
 START_TEST(large_messages_take_every_link_that_may_be_used)
 {
     char script[512];
-    sprintf(script, "%s " PAIR "$SELF --rank send_and_count", routes[_i].script);
+    sprintf(script, "%s " PAIR "$SELF --rank send_and_count %zu", routes[_i].script,
+            routes[_i].message_size);
     const outcome_t job = run_on(routes[_i].cluster, script);
     expect_success(job);
     ck_assert_uint_gt(stat_of(job, 0, "tcp"), 64 * MIB);
