@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 nw_pmpi_t nw_pmpi;
 nw_host_state_t nw_host;
@@ -14,8 +16,21 @@ int nw_copy_no_attribute(nw_handle_t object, int key, void *state, void *value, 
     return MPI_SUCCESS;
 }
 
+/* Hydra drops what is still in a rank's pipe when that aborts. */
+static void let_launcher_read(int output)
+{
+    enum {
+        MOST_MILLISECONDS = 2000
+    };
+    int unread = 0;
+    for (int i = 0; i < MOST_MILLISECONDS && ioctl(output, FIONREAD, &unread) == 0 && unread > 0;
+         i++)
+        usleep(1000);
+}
+
 void nw_end_job(const char *cause)
 {
     fprintf(stderr, "nearwire: %s\n", cause);
+    let_launcher_read(STDERR_FILENO);
     nw_pmpi.Abort(MPI_COMM_WORLD, EXIT_FAILURE);
 }
