@@ -89,7 +89,7 @@ static void move_bytes(range_t *range, char *place, size_t available)
     advance(range, size);
 }
 
-static void move_blocks(range_t *range, char *place, const nw_layout_t *layout)
+NW_INLINE void move_blocks(range_t *range, char *place, const nw_layout_t *layout)
 {
     const size_t count = range->size / layout->block;
     const ptrdiff_t dense = (ptrdiff_t)layout->block;
@@ -102,7 +102,7 @@ static void move_blocks(range_t *range, char *place, const nw_layout_t *layout)
     advance(range, count * layout->block);
 }
 
-static void walk_strided(const nw_layout_t *layout, range_t *range)
+NW_INLINE void walk_strided(const nw_layout_t *layout, range_t *range)
 {
     while (range->size > 0) {
         const size_t within = range->offset % layout->block;
@@ -132,13 +132,32 @@ static void walk_vectored(nw_cursor_t *cursor, range_t *range)
     }
 }
 
-static void walk(nw_cursor_t *cursor, range_t range)
+/* The packed side is mostly in a peer's cache, and short moves would fetch few lines at a time. In
+ * a longer range the CPU's own prefetcher does better. */
+NW_INLINE void prefetch_packed(const range_t *range)
+{
+    enum {
+        LARGEST_PREFETCHED = 2 << 10
+    };
+    if (range->size > LARGEST_PREFETCHED)
+        return;
+    for (size_t done = NW_CACHE_LINE; done < range->size; done += NW_CACHE_LINE) {
+        if (range->is_packing)
+            __builtin_prefetch(range->packed + done, 1);
+        else
+            __builtin_prefetch(range->packed + done);
+    }
+}
+
+NW_INLINE void walk(nw_cursor_t *cursor, range_t range)
 {
     const nw_layout_t *layout = &cursor->layout;
     if (range.size == 0)
         return;
-    if (layout->kind != NW_LAYOUT_CONTIGUOUS)
+    if (layout->kind != NW_LAYOUT_CONTIGUOUS) {
         range.offset += cursor->start;
+        prefetch_packed(&range);
+    }
     switch (layout->kind) {
     case NW_LAYOUT_CONTIGUOUS:
         move_bytes(&range, (char *)layout->base + range.offset, range.size);
