@@ -83,6 +83,16 @@ void nw_enter_host(MPI_Comm comm)
         nw_before_host_blocks();
 }
 
+/* MPICH 4 makes a communicator's group on demand, but MPI_Comm_create_group crashes without it. */
+void nw_enter_host_with_group(MPI_Comm comm)
+{
+    MPI_Group group;
+    if (NW_BY_ABI(true, false, false) && nw_served_comm(comm) &&
+        nw_pmpi.Comm_group(comm, &group) == MPI_SUCCESS)
+        nw_pmpi.Group_free(&group);
+    nw_enter_host(MPI_COMM_NULL);
+}
+
 int nw_leave_host(int error)
 {
     depth_in_host--;
@@ -90,47 +100,91 @@ int nw_leave_host(int error)
 }
 
 /* Calls on one parent come in one order, so its context tells the messages apart. */
-static nw_result_t pass_context(const nw_served_comm_t *draft, uint32_t parent, uint32_t *context,
+static nw_result_t pass_context(const nw_served_comm_t *parent, uint32_t *context,
                                 nw_request_t **receive)
 {
-    if (draft->rank > 0)
-        return nw_irecv(nw_control, draft->members[0], (int)parent, context, sizeof *context,
-                        receive);
-    *context = nw_context_lease(draft->size);
-    for (int i = 1; i < draft->size; i++)
-        nw_context_tell(draft->members[i], parent, *context);
+    if (parent->rank > 0)
+        return nw_irecv(nw_control, parent->members[0], (int)parent->context, context,
+                        sizeof *context, receive);
+    *context = nw_context_lease(parent->size);
+    for (int i = 1; i < parent->size; i++)
+        nw_context_tell(parent->members[i], parent->context, *context);
     return NW_OK;
 }
 
-/* Gives 0 after a failure. */
-static uint32_t agree_on_context(const nw_served_comm_t *draft, MPI_Comm parent, MPI_Comm made)
+NW_OUT_OF_LINE static void renew_batch(nw_served_comm_t *parent)
 {
-    const nw_served_comm_t *const served_parent = nw_served_comm(parent);
-    uint32_t context = 0;
-    if (served_parent) {
-        nw_request_t *receive = NULL;
-        pass_context(draft, served_parent->context, &context, &receive);
-        nw_wait(&receive, NULL);
-        return context;
-    }
-    MPI_Request request;
-    context = draft->rank == 0 ? nw_context_lease(draft->size) : 0;
-    nw_await_host(nw_pmpi.Ibcast(&context, 1, MPI_UINT32_T, 0, made, &request), &request,
-                  MPI_STATUS_IGNORE);
-    return context;
+    uint32_t first = 0;
+    nw_request_t *receive = NULL;
+    nw_context_batch_release(parent->next_batch);
+    pass_context(parent, &first, &receive);
+    nw_wait(&receive, NULL);
+    parent->next_batch = nw_context_batch_new(first);
 }
 
-int nw_adopt_comm(int error, MPI_Comm parent, const MPI_Comm *made)
+/* All of the parent's members call this, even those that have been left out. 0 is a failure. */
+static uint32_t take_context(nw_served_comm_t *parent)
 {
-    if (error != MPI_SUCCESS || !nw_served_comms.is_open || depth_in_host > 0 ||
-        *made == MPI_COMM_NULL)
-        return error;
+    if (!parent->next_batch || parent->next_batch->used == NW_CONTEXTS_IN_A_BATCH)
+        renew_batch(parent);
+    nw_context_batch_t *const batch = parent->next_batch;
+    return batch ? batch->first + batch->used++ : 0;
+}
+
+/* `is_in_order` says that its members are the parent's first. Otherwise the host knows them. */
+static nw_served_comm_t *draft_child(const nw_served_comm_t *parent, MPI_Comm made,
+                                     bool is_in_order)
+{
+    int rank = parent->rank;
+    int size = 0;
+    nw_pmpi.Comm_size(made, &size);
+    if (!is_in_order)
+        nw_pmpi.Comm_rank(made, &rank);
+    nw_served_comm_t *const draft = nw_comm_draft(rank, size);
+    if (!draft)
+        return NULL;
+    draft->is_set_fatal = parent->is_set_fatal;
+    if (is_in_order)
+        memcpy(draft->members, parent->members, (size_t)size * sizeof *draft->members);
+    else
+        find_members(draft, made);
+    return draft;
+}
+
+static nw_result_t adopt_child(nw_served_comm_t *parent, MPI_Comm made, bool is_in_order)
+{
+    const uint32_t context = take_context(parent);
+    if (made == MPI_COMM_NULL)
+        return NW_OK;
+    nw_served_comm_t *const draft = context ? draft_child(parent, made, is_in_order) : NULL;
+    if (!draft)
+        return NW_ERR_NO_MEMORY;
+    draft->batch = parent->next_batch;
+    nw_add(&draft->batch->holders, 1);
+    return nw_comm_serve(draft, made, context);
+}
+
+/* Its parent is the host's, so the host carries the context too. */
+static nw_result_t adopt_orphan(MPI_Comm made)
+{
     nw_served_comm_t *draft = NULL;
-    nw_result_t result = make_draft(*made, &draft);
-    if (draft) {
-        draft->is_set_fatal = nw_served_comm(parent) && nw_served_comm(parent)->is_set_fatal;
-        result = nw_comm_serve(draft, *made, agree_on_context(draft, parent, *made));
-    }
+    const nw_result_t result = made == MPI_COMM_NULL ? NW_OK : make_draft(made, &draft);
+    if (!draft)
+        return result;
+    MPI_Request request;
+    uint32_t context = draft->rank == 0 ? nw_context_lease(draft->size) : 0;
+    nw_await_host(nw_pmpi.Ibcast(&context, 1, MPI_UINT32_T, 0, made, &request), &request,
+                  MPI_STATUS_IGNORE);
+    return nw_comm_serve(draft, made, context);
+}
+
+int nw_adopt_comm(int error, MPI_Comm parent, const MPI_Comm *made, bool is_in_order)
+{
+    if (error != MPI_SUCCESS || !nw_served_comms.is_open || depth_in_host > 0)
+        return error;
+    nw_served_comm_t *const served = nw_served_comm(parent);
+    const nw_result_t result =
+        served ? adopt_child(served, *made, is_in_order) : adopt_orphan(*made);
     return result == NW_OK ? MPI_SUCCESS : nw_raise(parent, nw_mpi_error_of(result));
 }
 
@@ -183,6 +237,6 @@ int nw_adopt_comm_later(int error, nw_served_comm_t *parent, const MPI_Comm *mad
     draft->is_set_fatal = parent->is_set_fatal;
     memcpy(draft->members, parent->members, (size_t)parent->size * sizeof *draft->members);
     nw_progress_state.host_objects++;
-    return nw_request_launch(
-        own, pass_context(draft, parent->context, &duplication->context, &own->inner), request);
+    return nw_request_launch(own, pass_context(parent, &duplication->context, &own->inner),
+                             request);
 }

@@ -90,7 +90,10 @@ int nw_note_revocation(int error, nw_served_comm_t *comm)
 NW_OUT_OF_LINE void nw_comm_end(nw_served_comm_t *comm)
 {
     nw_comm_free(comm->inner);
-    nw_context_give_back(comm->context);
+    if (!comm->batch)
+        nw_context_give_back(comm->context);
+    nw_context_batch_release(comm->batch);
+    nw_context_batch_release(comm->next_batch);
     free(comm->topology);
     free(comm);
 }

@@ -15,10 +15,12 @@ typedef struct nw_served_comm {
     MPI_Comm handle;    /* MPI_COMM_NULL once the program has freed it */
     atomic_int holders; /* the handle, and requests */
     uint32_t context;
-    bool is_set_fatal;            /* by the program, on it or on its parent */
-    struct nw_topology *topology; /* from the first neighbourhood collective */
-    char name[64];                /* from MPI_Comm_set_name, for `nearwire ps` */
-    int members[];                /* as ranks of the node */
+    nw_context_batch_t *batch;      /* of its context; NULL if it has the lease to itself */
+    nw_context_batch_t *next_batch; /* for those that are made from it */
+    bool is_set_fatal;              /* by the program, on it or on its parent */
+    struct nw_topology *topology;   /* from the first neighbourhood collective */
+    char name[64];                  /* from MPI_Comm_set_name, for `nearwire ps` */
+    int members[];                  /* as ranks of the node */
 } nw_served_comm_t;
 
 typedef struct nw_served_comms {

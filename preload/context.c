@@ -15,7 +15,7 @@ typedef struct lease {
 
 nw_comm_t *nw_control;
 
-/* Rank r's lease i is context NW_FIRST_LEASED_CONTEXT + i * ranks + r. */
+/* Rank r's lease i is batch i * ranks + r. */
 static struct {
     pthread_mutex_t mutex;
     lease_t *leases;
@@ -23,6 +23,11 @@ static struct {
     int capacity;
     int first_free;
 } pool = {.mutex = PTHREAD_MUTEX_INITIALIZER, .first_free = NONE};
+
+static int batch_of(uint32_t context)
+{
+    return (int)((context - NW_FIRST_LEASED_CONTEXT) / NW_CONTEXTS_IN_A_BATCH);
+}
 
 nw_result_t nw_contexts_open(const int *all_ranks)
 {
@@ -43,7 +48,7 @@ static bool collect_one(void)
     if (nw_improbe(nw_control, NW_ANY_SOURCE, NW_CONTEXT_OF_CONTROL, &message, NULL) != NW_OK ||
         !message || nw_mrecv(message, &context, sizeof context, NULL) != NW_OK)
         return false;
-    const int index = (int)(context - NW_FIRST_LEASED_CONTEXT) / nw_size(nw_control);
+    const int index = batch_of(context) / nw_size(nw_control);
     nw_guard(&pool.mutex);
     if (--pool.leases[index].members == 0) {
         pool.leases[index].next_free = pool.first_free;
@@ -60,7 +65,7 @@ static int take_index(void)
         pool.first_free = pool.leases[index].next_free;
         return index;
     }
-    if (pool.count == (int)(NW_CONTEXT_MAX - NW_FIRST_LEASED_CONTEXT) / nw_size(nw_control))
+    if (pool.count == batch_of(NW_CONTEXT_MAX) / nw_size(nw_control))
         return NONE;
     if (pool.count == pool.capacity) {
         const int capacity = 2 * pool.capacity + 1;
@@ -82,9 +87,8 @@ uint32_t nw_context_lease(int member_count)
     if (index != NONE)
         pool.leases[index].members = member_count;
     nw_unguard(&pool.mutex);
-    return index == NONE ? 0
-                         : (uint32_t)(NW_FIRST_LEASED_CONTEXT + index * nw_size(nw_control) +
-                                      nw_rank(nw_control));
+    const int batch = index * nw_size(nw_control) + nw_rank(nw_control);
+    return index == NONE ? 0 : (uint32_t)(NW_FIRST_LEASED_CONTEXT + batch * NW_CONTEXTS_IN_A_BATCH);
 }
 
 static void pack_number(void *number, size_t offset, void *packed, size_t size)
@@ -107,6 +111,23 @@ void nw_context_tell(int rank, uint32_t subject, uint32_t context)
 void nw_context_give_back(uint32_t context)
 {
     if (nw_control && context >= NW_FIRST_LEASED_CONTEXT)
-        nw_context_tell((int)(context - NW_FIRST_LEASED_CONTEXT) % nw_size(nw_control),
-                        NW_CONTEXT_OF_CONTROL, context);
+        nw_context_tell(batch_of(context) % nw_size(nw_control), NW_CONTEXT_OF_CONTROL, context);
+}
+
+nw_context_batch_t *nw_context_batch_new(uint32_t first)
+{
+    nw_context_batch_t *const batch = first ? malloc(sizeof *batch) : NULL;
+    if (batch)
+        *batch = (nw_context_batch_t){.first = first, .holders = 1};
+    else
+        nw_context_give_back(first);
+    return batch;
+}
+
+void nw_context_batch_release(nw_context_batch_t *batch)
+{
+    if (!batch || nw_add(&batch->holders, -1) > 0)
+        return;
+    nw_context_give_back(batch->first);
+    free(batch);
 }

@@ -124,6 +124,43 @@ TEST_CASE(many_communicators_keep_their_messages_apart, PAIRS)
     free(comms);
 }
 
+/* Each round leaves another rank out. Every seventh communicator stays, longer than its parent, and
+ * would take the messages of a later one that had its context. */
+TEST_CASE(a_few_communicators_stay_while_many_come_and_go, EVERYONE)
+{
+    enum {
+        ROUNDS = 70,
+        ROUNDS_OF_A_PARENT = 35
+    };
+    MPI_Comm parent = MPI_COMM_NULL;
+    MPI_Comm kept[ROUNDS];
+    MPI_Request listeners[ROUNDS];
+    int count = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        note_case("round %d", round);
+        if (round % ROUNDS_OF_A_PARENT == 0)
+            OK(MPI_Comm_dup(comm, &parent));
+        MPI_Comm *made = &kept[count];
+        OK(MPI_Comm_split(parent, me == round % (ranks + 1) ? MPI_UNDEFINED : 0, me, made));
+        if (*made != MPI_COMM_NULL && round % 7 == 0)
+            OK(MPI_Irecv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, *made,
+                         &listeners[count++]));
+        else if (*made != MPI_COMM_NULL)
+            use_and_free(made, 8);
+        if ((round + 1) % ROUNDS_OF_A_PARENT == 0)
+            OK(MPI_Comm_free(&parent));
+    }
+    for (int i = 0; i < count; i++) {
+        MPI_Status status;
+        OK(MPI_Cancel(&listeners[i]));
+        OK(MPI_Wait(&listeners[i], &status));
+        CHECK(was_cancelled(&status));
+    }
+    meet();
+    for (int i = 0; i < count; i++)
+        use_and_free(&kept[i], 8);
+}
+
 TEST_CASE(a_wildcard_never_takes_a_collectives_message, EVERYONE)
 {
     MPI_Request receive;
