@@ -12,22 +12,6 @@ typedef struct decoder {
     nw_mpi_builder_t builder;
 } decoder_t;
 
-typedef struct envelope {
-    int combiner;
-    size_t integers;
-    size_t addresses;
-    size_t counts;
-    size_t types;
-} envelope_t;
-
-/* What a constructor was given. Its numbers are in the order of its parameters, whether they were
- * integers, addresses or large counts. */
-typedef struct contents {
-    envelope_t envelope;
-    MPI_Count *numbers;
-    MPI_Datatype *types;
-} contents_t;
-
 typedef struct element {
     nw_mpi_loop_t loop;
     ptrdiff_t extent;
@@ -40,7 +24,8 @@ static bool check(decoder_t *decoder, int result)
 }
 
 /* A host that has the _c form aborts if the other is asked about a large-count type. */
-static bool get_envelope(const nw_mpi_queries_t *host, MPI_Datatype datatype, envelope_t *envelope)
+static bool get_envelope(const nw_mpi_queries_t *host, MPI_Datatype datatype,
+                         nw_mpi_envelope_t *envelope)
 {
     int combiner = 0;
     int n[3] = {0};
@@ -49,18 +34,18 @@ static bool get_envelope(const nw_mpi_queries_t *host, MPI_Datatype datatype, en
         host->Type_get_envelope_c
             ? host->Type_get_envelope_c(datatype, &c[0], &c[1], &c[3], &c[2], &combiner)
             : host->Type_get_envelope(datatype, &n[0], &n[1], &n[2], &combiner);
-    *envelope = (envelope_t){combiner, (size_t)(n[0] + c[0]), (size_t)(n[1] + c[1]), (size_t)c[3],
-                             (size_t)(n[2] + c[2])};
+    *envelope = (nw_mpi_envelope_t){combiner, (size_t)(n[0] + c[0]), (size_t)(n[1] + c[1]),
+                                    (size_t)c[3], (size_t)(n[2] + c[2])};
     return result == MPI_SUCCESS;
 }
 
 /* MPI_COMBINER_VALUE_INDEX, which older headers lack: no other combiner takes just two types. */
-static bool is_unnamed_pair(envelope_t envelope)
+static bool is_unnamed_pair(nw_mpi_envelope_t envelope)
 {
-    return envelope.types == 2 && envelope.integers + envelope.addresses + envelope.counts == 0;
+    return envelope.types == 2 && nw_mpi_count_numbers(&envelope) == 0;
 }
 
-static bool is_predefined(envelope_t envelope)
+static bool is_predefined(nw_mpi_envelope_t envelope)
 {
     return envelope.combiner == MPI_COMBINER_NAMED || envelope.combiner == MPI_COMBINER_F90_REAL ||
            envelope.combiner == MPI_COMBINER_F90_COMPLEX ||
@@ -68,27 +53,33 @@ static bool is_predefined(envelope_t envelope)
 }
 
 /* The large counts are already at the front. Only two constructors take integers before them. */
-static void merge_numbers(const contents_t *contents, const int *integers,
+static void merge_numbers(const nw_mpi_contents_t *contents, const int *integers,
                           const MPI_Aint *addresses)
 {
-    const envelope_t *envelope = &contents->envelope;
+    const nw_mpi_envelope_t *envelope = &contents->envelope;
     const size_t before = envelope->combiner == MPI_COMBINER_SUBARRAY ? 1
                           : envelope->combiner == MPI_COMBINER_DARRAY ? 3
                                                                       : 0;
     MPI_Count *numbers = contents->numbers;
-    memmove(numbers + before, numbers, envelope->counts * sizeof *numbers);
-    for (size_t i = 0; i < envelope->integers; i++)
-        numbers[i < before ? i : envelope->counts + i] = integers[i];
+    if (before > 0)
+        memmove(numbers + before, numbers, envelope->counts * sizeof *numbers);
+    for (size_t i = 0; i < before; i++)
+        numbers[i] = integers[i];
+    MPI_Count *const rest = numbers + envelope->counts;
+    const size_t count = envelope->integers;
+#pragma GCC unroll 4
+    for (size_t i = before; i < count; i++)
+        rest[i] = integers[i];
     for (size_t i = 0; i < envelope->addresses; i++)
         numbers[envelope->counts + envelope->integers + i] = addresses[i];
 }
 
 /* One allocation, at `numbers`, holds all. */
-static bool get_contents(decoder_t *decoder, MPI_Datatype datatype, contents_t *contents)
+static bool get_arguments(const nw_mpi_queries_t *host, MPI_Datatype datatype,
+                          nw_mpi_contents_t *contents)
 {
-    const nw_mpi_queries_t *host = decoder->host;
-    const envelope_t n = contents->envelope;
-    const size_t total = n.integers + n.addresses + n.counts;
+    const nw_mpi_envelope_t n = contents->envelope;
+    const size_t total = nw_mpi_count_numbers(&n);
     MPI_Count *numbers =
         nw_mpi_take_memory(total * sizeof(MPI_Count) + n.addresses * sizeof(MPI_Aint) +
                            n.types * sizeof(MPI_Datatype) + n.integers * sizeof(int));
@@ -108,19 +99,52 @@ static bool get_contents(decoder_t *decoder, MPI_Datatype datatype, contents_t *
         free(numbers);
         return false;
     }
-    *contents = (contents_t){n, numbers, types};
+    contents->numbers = numbers;
+    contents->types = types;
     merge_numbers(contents, integers, addresses);
     return true;
 }
 
-static void free_contents(const decoder_t *decoder, const contents_t *contents)
+bool nw_mpi_contents_read(MPI_Datatype datatype, const nw_mpi_queries_t *host,
+                          nw_mpi_contents_t *contents)
 {
-    for (size_t i = 0; i < contents->envelope.types; i++) {
-        envelope_t envelope;
-        if (get_envelope(decoder->host, contents->types[i], &envelope) && !is_predefined(envelope))
-            decoder->host->Type_free(&contents->types[i]);
-    }
+    *contents = (nw_mpi_contents_t){0};
+    return host->Type_size_x(datatype, &contents->size) == MPI_SUCCESS &&
+           host->Type_get_extent_x(datatype, &(MPI_Count){0}, &contents->extent) == MPI_SUCCESS &&
+           get_envelope(host, datatype, &contents->envelope) &&
+           (contents->size == 0 || contents->envelope.types == 0 ||
+            get_arguments(host, datatype, contents));
+}
+
+bool nw_mpi_contents_match(const nw_mpi_contents_t *contents, const nw_mpi_contents_t *flat)
+{
+    const nw_mpi_envelope_t *const envelope = &contents->envelope;
+    const size_t numbers = nw_mpi_count_numbers(envelope);
+    return contents->size == flat->size && contents->extent == flat->extent &&
+           envelope->combiner == flat->envelope.combiner &&
+           numbers == nw_mpi_count_numbers(&flat->envelope) &&
+           envelope->types == flat->envelope.types &&
+           memcmp(contents->numbers, flat->numbers, numbers * sizeof(MPI_Count)) == 0 &&
+           memcmp(contents->types, flat->types, envelope->types * sizeof(MPI_Datatype)) == 0;
+}
+
+void nw_mpi_contents_free(nw_mpi_contents_t *contents)
+{
     nw_mpi_give_back_memory(contents->numbers);
+    contents->numbers = NULL;
+}
+
+/* The host has given a new reference to each type that is not predefined. */
+static void release_types(const nw_mpi_queries_t *host, nw_mpi_contents_t *contents)
+{
+    contents->is_flat = true;
+    for (size_t i = 0; i < contents->envelope.types; i++) {
+        nw_mpi_envelope_t envelope;
+        if (get_envelope(host, contents->types[i], &envelope) && !is_predefined(envelope)) {
+            host->Type_free(&contents->types[i]);
+            contents->is_flat = false;
+        }
+    }
 }
 
 /* A predefined type is one block, or a value and an index with a gap between them. */
@@ -272,7 +296,7 @@ static nw_mpi_loop_t decode_derived(nw_mpi_builder_t *builder, int combiner,
 // NOLINTBEGIN(misc-no-recursion): as deep as the type's nesting
 static element_t decode(decoder_t *decoder, MPI_Datatype datatype);
 
-static nw_mpi_loop_t decode_struct(decoder_t *decoder, const contents_t *contents)
+static nw_mpi_loop_t decode_struct(decoder_t *decoder, const nw_mpi_contents_t *contents)
 {
     const MPI_Count count = contents->numbers[0];
     const MPI_Count *lengths = contents->numbers + 1;
@@ -288,13 +312,13 @@ static nw_mpi_loop_t decode_struct(decoder_t *decoder, const contents_t *content
     return nw_mpi_join(&decoder->builder, &fields);
 }
 
-static nw_mpi_loop_t decode_contents(decoder_t *decoder, MPI_Datatype datatype, MPI_Count size,
-                                     const contents_t *contents)
+static nw_mpi_loop_t decode_arguments(decoder_t *decoder, MPI_Datatype datatype,
+                                      const nw_mpi_contents_t *contents)
 {
     if (is_unnamed_pair(contents->envelope)) {
         MPI_Count index_size = 0;
         check(decoder, decoder->host->Type_size_x(contents->types[1], &index_size));
-        return decode_predefined(decoder, datatype, size, index_size);
+        return decode_predefined(decoder, datatype, contents->size, index_size);
     }
     const int combiner = modern_combiner(contents->envelope.combiner);
     if (combiner == MPI_COMBINER_STRUCT)
@@ -304,31 +328,37 @@ static nw_mpi_loop_t decode_contents(decoder_t *decoder, MPI_Datatype datatype, 
 }
 
 /* Every extent is the host's, so its rules for padding, MPI_LB and MPI_UB hold here too. */
+static element_t decode_contents(decoder_t *decoder, MPI_Datatype datatype,
+                                 nw_mpi_contents_t *contents)
+{
+    element_t element = {.extent = contents->extent};
+    if (contents->numbers) {
+        element.loop = decode_arguments(decoder, datatype, contents);
+        release_types(decoder->host, contents);
+    } else if (contents->size > 0) {
+        element.loop = decode_predefined(decoder, datatype, contents->size, sizeof(int));
+    }
+    decoder->builder.has_failed |= element.loop.count * element.loop.size != (size_t)contents->size;
+    return element;
+}
+
 static element_t decode(decoder_t *decoder, MPI_Datatype datatype)
 {
-    const nw_mpi_queries_t *host = decoder->host;
-    MPI_Count size = 0;
-    MPI_Count extent = 0;
-    if (!check(decoder, host->Type_size_x(datatype, &size)) ||
-        !check(decoder, host->Type_get_extent_x(datatype, &(MPI_Count){0}, &extent)) || size == 0)
-        return (element_t){.extent = extent};
-    element_t element = {.extent = extent};
-    contents_t contents = {0};
-    const bool is_known = get_envelope(host, datatype, &contents.envelope);
-    if (is_known && contents.envelope.types == 0) {
-        element.loop = decode_predefined(decoder, datatype, size, sizeof(int));
-    } else if (is_known && get_contents(decoder, datatype, &contents)) {
-        element.loop = decode_contents(decoder, datatype, size, &contents);
-        free_contents(decoder, &contents);
+    nw_mpi_contents_t contents;
+    if (decoder->builder.has_failed || !nw_mpi_contents_read(datatype, decoder->host, &contents)) {
+        decoder->builder.has_failed = true;
+        return (element_t){0};
     }
-    decoder->builder.has_failed |= element.loop.count * element.loop.size != (size_t)size;
+    const element_t element = decode_contents(decoder, datatype, &contents);
+    nw_mpi_contents_free(&contents);
     return element;
 }
 // NOLINTEND(misc-no-recursion)
 
-nw_mpi_type_t *nw_mpi_type_from_contents(MPI_Datatype datatype, const nw_mpi_queries_t *host)
+nw_mpi_type_t *nw_mpi_contents_compile(MPI_Datatype datatype, const nw_mpi_queries_t *host,
+                                       nw_mpi_contents_t *contents)
 {
     decoder_t decoder = {.host = host};
-    const element_t element = decode(&decoder, datatype);
+    const element_t element = decode_contents(&decoder, datatype, contents);
     return nw_mpi_build(&decoder.builder, element.loop, element.extent);
 }

@@ -86,15 +86,26 @@ NW_INLINE void push(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence, nw_m
         sequence->entries[sequence->length++] = entry;
 }
 
+static size_t items_in_round(const nw_mpi_loop_t *loop)
+{
+    return loop->list ? loop->list->length : 1;
+}
+
+static bool is_unrolled(const nw_mpi_loop_t *loop)
+{
+    return loop->count * items_in_round(loop) <= MOST_UNROLLED &&
+           !(loop->list && loop->list->kind == NW_MPI_LOOPS);
+}
+
 void nw_mpi_append(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence, nw_mpi_loop_t loop)
 {
     if (loop.size == 0)
         return;
-    const size_t length = loop.list ? loop.list->length : 1;
-    if (loop.count * length > MOST_UNROLLED || (loop.list && loop.list->kind == NW_MPI_LOOPS)) {
+    if (!is_unrolled(&loop)) {
         push(builder, sequence, loop);
         return;
     }
+    const size_t length = items_in_round(&loop);
     for (size_t round = 0; round < loop.count; round++)
         for (size_t i = 0; i < length; i++)
             push(builder, sequence,
@@ -214,14 +225,17 @@ static NW_OUT_OF_LINE nw_mpi_loop_t make_list(nw_mpi_builder_t *builder,
 static NW_OUT_OF_LINE nw_mpi_loop_t enclose(nw_mpi_builder_t *builder, nw_mpi_loop_t loop,
                                             ptrdiff_t period)
 {
-    nw_mpi_sequence_t body = {0};
-    if (!loop.list && labs(period) <= NW_MPI_WIDEST_COLUMN && labs(period) < labs(loop.stride))
-        push(builder, &body, loop);
-    else
+    const bool is_column =
+        !loop.list && labs(period) <= NW_MPI_WIDEST_COLUMN && labs(period) < labs(loop.stride);
+    nw_mpi_entry_t entries[MOST_UNROLLED];
+    nw_mpi_sequence_t body = {.entries = entries, .reserved = MOST_UNROLLED};
+    if (is_column || !is_unrolled(&loop)) {
+        entries[body.length++] = (nw_mpi_entry_t){0};
+        body.loops = &loop;
+    } else {
         nw_mpi_append(builder, &body, loop);
-    const nw_mpi_loop_t round = make_list(builder, &body);
-    free_sequence(&body);
-    return round;
+    }
+    return make_list(builder, &body);
 }
 
 /* The same data as a loop that, if it went on, would begin again `period` bytes further. */

@@ -22,9 +22,9 @@ target_link_libraries(nearwire_preload PRIVATE ${CMAKE_DL_LIBS} Threads::Threads
 set_target_properties(nearwire_preload PROPERTIES OUTPUT_NAME ${NEARWIRE_NAME}-preload)
 
 # Bottom first: a file uses only those before it.
-set(sources host.c mistakes.c handles.c progress.c context.c comm.c type.c op.c topology.c request.c wait.c
-            send.c receive.c exchange.c partitioned.c coll.c adopt.c causes.c launcher.c view.c
-            init.c)
+set(sources host.c mistakes.c handles.c progress.c context.c comm.c type_cache.c type.c op.c
+            topology.c request.c wait.c send.c receive.c exchange.c partitioned.c coll.c adopt.c
+            causes.c launcher.c view.c init.c)
 
 # `nearwire ps` tells the calls apart by their entries, so equal ones must not be merged.
 set_source_files_properties(${generated}/entries.c PROPERTIES

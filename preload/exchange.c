@@ -24,10 +24,10 @@ int nw_serve_sendrecv(nw_served_comm_t *comm, nw_transfer_t outgoing, nw_transfe
     if (!nw_is_status(status) || !check_both(comm, outgoing, incoming, &send, &receive))
         return NW_PASS;
     MPI_Request sending = MPI_REQUEST_NULL;
-    const int started = nw_serve_isend(comm, NW_MODE_STANDARD, outgoing, &sending);
+    const int started = nw_isend_checked(comm, NW_MODE_STANDARD, &send, &sending);
     if (started != MPI_SUCCESS)
         return started;
-    const int received = nw_serve_recv(comm, incoming, status);
+    const int received = nw_recv_checked(comm, &receive, status);
     const int sent = nw_serve_wait(&sending, MPI_STATUS_IGNORE);
     return received != MPI_SUCCESS ? received : sent;
 }

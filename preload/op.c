@@ -60,9 +60,10 @@ NW_OUT_OF_LINE bool nw_mpi_describe_op(nw_mpi_op_t *op)
     op->is_predefined = number_of(op->handle) != USERS;
     int commutes = true;
     const bool is_valid =
-        op->is_predefined ? record->is_named && does_host_accept(op->handle, op->datatype, record)
-                          : op->handle != MPI_OP_NULL &&
-                                nw_pmpi.Op_commutative(op->handle, &commutes) == MPI_SUCCESS;
+        op->is_predefined
+            ? nw_type_is_named(record) && does_host_accept(op->handle, op->datatype, record)
+            : op->handle != MPI_OP_NULL &&
+                  nw_pmpi.Op_commutative(op->handle, &commutes) == MPI_SUCCESS;
     op->commutes = commutes;
     return is_valid;
 }

@@ -231,7 +231,7 @@ static int make(nw_served_comm_t *comm, nw_transfer_t transfer, int partitions, 
         return nw_conclude(comm, NW_ERR_NO_MEMORY);
     const size_t partition_size = nw_mpi_size(checked.buffer);
     checked.buffer.count *= (size_t)partitions;
-    nw_request_set_buffer(request, checked.buffer);
+    nw_request_set_buffer(request, &checked.buffer);
     request->peer = checked.peer;
     request->tag = checked.tag;
     pairing_t *const pairing = request->state;

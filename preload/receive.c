@@ -17,11 +17,11 @@ NW_INLINE bool is_plain(const nw_checked_t *receive)
     return receive->peer != NW_NO_RANK && nw_mpi_is_contiguous(receive->buffer);
 }
 
-NW_OUT_OF_LINE static int receive_and_wait(nw_served_comm_t *comm, nw_checked_t receive,
+NW_OUT_OF_LINE static int receive_and_wait(nw_served_comm_t *comm, const nw_checked_t *receive,
                                            MPI_Status *status)
 {
-    nw_served_request_t request = {.comm = comm, .peer = receive.peer, .tag = receive.tag};
-    nw_request_set_buffer(&request, receive.buffer);
+    nw_served_request_t request = {.comm = comm, .peer = receive->peer, .tag = receive->tag};
+    nw_request_set_buffer(&request, &receive->buffer);
     nw_result_t result = nw_start_receive(&request);
     if (request.inner)
         result = nw_wait(&request.inner, &request.outcome);
@@ -32,18 +32,23 @@ NW_OUT_OF_LINE static int receive_and_wait(nw_served_comm_t *comm, nw_checked_t 
     return mistake ? nw_raise(comm->handle, mistake) : error;
 }
 
+inline int nw_recv_checked(nw_served_comm_t *comm, const nw_checked_t *receive, MPI_Status *status)
+{
+    if (!is_plain(receive))
+        return receive_and_wait(comm, receive, status);
+    nw_status_t outcome = {0};
+    const nw_result_t result =
+        nw_recv(comm->inner, receive->peer, receive->tag, nw_mpi_first_byte(receive->buffer),
+                nw_mpi_size(receive->buffer), status == MPI_STATUS_IGNORE ? NULL : &outcome);
+    return nw_report(comm, result, &outcome, status);
+}
+
 inline int nw_serve_recv(nw_served_comm_t *comm, nw_transfer_t transfer, MPI_Status *status)
 {
     nw_checked_t receive;
     if (NW_UNLIKELY(!nw_is_status(status) || !nw_check_transfer(comm, transfer, true, &receive)))
         return NW_PASS;
-    if (!is_plain(&receive))
-        return receive_and_wait(comm, receive, status);
-    nw_status_t outcome = {0};
-    const nw_result_t result =
-        nw_recv(comm->inner, receive.peer, receive.tag, nw_mpi_first_byte(receive.buffer),
-                nw_mpi_size(receive.buffer), status == MPI_STATUS_IGNORE ? NULL : &outcome);
-    return nw_report(comm, result, &outcome, status);
+    return nw_recv_checked(comm, &receive, status);
 }
 
 inline int nw_serve_irecv(nw_served_comm_t *comm, nw_transfer_t transfer, MPI_Request *handle)
@@ -144,7 +149,7 @@ int nw_serve_imrecv(nw_transfer_t transfer, MPI_Message *message, MPI_Request *h
         return nw_raise(request->comm->handle, !handle              ? MPI_ERR_ARG
                                                : transfer.count < 0 ? MPI_ERR_COUNT
                                                                     : MPI_ERR_TYPE);
-    nw_request_set_buffer(request, buffer);
+    nw_request_set_buffer(request, &buffer);
     const nw_result_t result = nw_imrecv_layout(request->state, &request->layout, &request->inner);
     if (result != NW_OK)
         return nw_raise(request->comm->handle, nw_mpi_error_of(result));

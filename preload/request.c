@@ -120,11 +120,11 @@ void nw_request_abandon(nw_served_request_t *request)
     nw_request_free(inner);
 }
 
-void nw_request_set_buffer(nw_served_request_t *request, nw_mpi_buffer_t buffer)
+void nw_request_set_buffer(nw_served_request_t *request, const nw_mpi_buffer_t *buffer)
 {
-    request->layout = nw_mpi_layout(buffer, &request->walker);
+    request->layout = nw_mpi_layout(*buffer, &request->walker);
     if (request->layout.kind != NW_LAYOUT_CONTIGUOUS)
-        nw_mpi_hold_type(request->held_type = buffer.type, true);
+        nw_mpi_hold_type(request->held_type = buffer->type, true);
 }
 
 int nw_request_check_elements(const nw_served_request_t *request)
@@ -132,7 +132,8 @@ int nw_request_check_elements(const nw_served_request_t *request)
     const nw_type_record_t *const record = request->held_type->owner;
     const MPI_Datatype handle = record->handle;
     const size_t size = request->outcome.size;
-    return size % record->type->size != 0 && handle != MPI_DATATYPE_NULL && nw_is_host_strict() &&
+    return size != request->layout.size && size % record->type->size != 0 &&
+                   handle != MPI_DATATYPE_NULL && nw_is_host_strict() &&
                    nw_ends_within_element(handle, size)
                ? MPI_ERR_TYPE
                : MPI_SUCCESS;

@@ -102,7 +102,7 @@ nw_served_request_t *nw_request_new_with(nw_served_comm_t *comm, const nw_reques
                                          size_t size);
 
 /* Sets `layout`, and keeps a type with gaps. */
-void nw_request_set_buffer(nw_served_request_t *request, nw_mpi_buffer_t buffer);
+void nw_request_set_buffer(nw_served_request_t *request, const nw_mpi_buffer_t *buffer);
 
 /* The error of a complete request that has a type with gaps, and has not failed otherwise. */
 int nw_request_check_elements(const nw_served_request_t *request);

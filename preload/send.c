@@ -88,12 +88,13 @@ NW_INLINE bool is_plain(nw_mode_t mode, const nw_checked_t *send)
     return mode == NW_MODE_STANDARD && send->peer >= 0 && nw_mpi_is_contiguous(send->buffer);
 }
 
-NW_OUT_OF_LINE static int send_and_wait(nw_served_comm_t *comm, nw_mode_t mode, nw_checked_t send)
+NW_OUT_OF_LINE static int send_and_wait(nw_served_comm_t *comm, nw_mode_t mode,
+                                        const nw_checked_t *send)
 {
-    if (!has_room(mode, &send))
+    if (!has_room(mode, send))
         return nw_raise(comm->handle, MPI_ERR_BUFFER);
-    nw_served_request_t request = {.comm = comm, .peer = send.peer, .tag = send.tag};
-    nw_request_set_buffer(&request, send.buffer);
+    nw_served_request_t request = {.comm = comm, .peer = send->peer, .tag = send->tag};
+    nw_request_set_buffer(&request, &send->buffer);
     nw_result_t result = ops_of[mode].start(&request);
     if (request.inner)
         result = nw_wait(&request.inner, NULL);
@@ -107,20 +108,20 @@ inline int nw_serve_send(nw_served_comm_t *comm, nw_mode_t mode, nw_transfer_t t
     if (NW_UNLIKELY(!nw_check_transfer(comm, transfer, false, &send)))
         return NW_PASS;
     if (!is_plain(mode, &send))
-        return send_and_wait(comm, mode, send);
+        return send_and_wait(comm, mode, &send);
     return nw_conclude(comm, nw_send(comm->inner, send.peer, send.tag,
                                      nw_mpi_first_byte(send.buffer), nw_mpi_size(send.buffer)));
 }
 
 /* `started` is the send if it is under way already. */
 NW_OUT_OF_LINE static int isend_with_request(nw_served_comm_t *comm, nw_mode_t mode,
-                                             nw_checked_t send, nw_request_t *started,
+                                             const nw_checked_t *send, nw_request_t *started,
                                              MPI_Request *handle)
 {
-    if (!has_room(mode, &send))
+    if (!has_room(mode, send))
         return nw_raise(comm->handle, MPI_ERR_BUFFER);
     nw_served_request_t *const request =
-        started ? nw_request_new(comm) : nw_request_for(comm, &send);
+        started ? nw_request_new(comm) : nw_request_for(comm, send);
     if (!request) {
         nw_request_free(started);
         return nw_conclude(comm, NW_ERR_NO_MEMORY);
@@ -129,23 +130,29 @@ NW_OUT_OF_LINE static int isend_with_request(nw_served_comm_t *comm, nw_mode_t m
     return nw_request_launch(request, started ? NW_OK : ops_of[mode].start(request), handle);
 }
 
-inline int nw_serve_isend(nw_served_comm_t *comm, nw_mode_t mode, nw_transfer_t transfer,
-                          MPI_Request *handle)
+inline int nw_isend_checked(nw_served_comm_t *comm, nw_mode_t mode, const nw_checked_t *send,
+                            MPI_Request *handle)
 {
-    nw_checked_t send;
-    if (NW_UNLIKELY(!handle || !nw_check_transfer(comm, transfer, false, &send)))
-        return NW_PASS;
     nw_request_t *started = NULL;
-    if (is_plain(mode, &send)) {
+    if (is_plain(mode, send)) {
         const nw_result_t result =
-            nw_isend(comm->inner, send.peer, send.tag, nw_mpi_first_byte(send.buffer),
-                     nw_mpi_size(send.buffer), &started);
+            nw_isend(comm->inner, send->peer, send->tag, nw_mpi_first_byte(send->buffer),
+                     nw_mpi_size(send->buffer), &started);
         if (!started) {
             *handle = nw_handle_of(NW_NUMBER_OF_DONE);
             return nw_conclude(comm, result);
         }
     }
     return isend_with_request(comm, mode, send, started, handle);
+}
+
+inline int nw_serve_isend(nw_served_comm_t *comm, nw_mode_t mode, nw_transfer_t transfer,
+                          MPI_Request *handle)
+{
+    nw_checked_t send;
+    if (NW_UNLIKELY(!handle || !nw_check_transfer(comm, transfer, false, &send)))
+        return NW_PASS;
+    return nw_isend_checked(comm, mode, &send, handle);
 }
 
 int nw_serve_send_init(nw_served_comm_t *comm, nw_mode_t mode, nw_transfer_t transfer,

@@ -60,7 +60,7 @@ static inline nw_served_request_t *nw_request_for(nw_served_comm_t *comm,
 {
     nw_served_request_t *const request = nw_request_new(comm);
     if (request) {
-        nw_request_set_buffer(request, checked->buffer);
+        nw_request_set_buffer(request, &checked->buffer);
         request->peer = checked->peer;
         request->tag = checked->tag;
     }

@@ -1,9 +1,6 @@
 #include "preload/type.h"
 
-#include "mpi/contents.h"
 #include "mpi/front_end.h"
-
-#include <stdlib.h>
 
 enum {
     SUM = 1 << NW_SUM,
@@ -25,10 +22,8 @@ static int key;
 
 static void release(nw_type_record_t *record)
 {
-    if (nw_add(&record->holders, -1) > 0)
-        return;
-    nw_mpi_type_free(record->type);
-    free(record);
+    if (nw_add(&record->holders, -1) == 0)
+        nw_type_cache_put(record);
 }
 
 void nw_mpi_hold_type(const nw_mpi_type_t *type, bool holds)
@@ -49,21 +44,10 @@ static int on_free(MPI_Datatype handle, int unused_key, void *record, void *unus
 {
     (void)unused_key, (void)unused;
     nw_handle_remove(&other_types, handle);
-    ((nw_type_record_t *)record)->handle = MPI_DATATYPE_NULL;
+    atomic_store_explicit(&((nw_type_record_t *)record)->handle, MPI_DATATYPE_NULL,
+                          memory_order_relaxed);
     release(record);
     return MPI_SUCCESS;
-}
-
-static bool is_named(MPI_Datatype handle)
-{
-    int combiner = 0;
-    MPI_Count wide = 0;
-    int narrow = 0;
-    if (nw_pmpi.Type_get_envelope_c)
-        nw_pmpi.Type_get_envelope_c(handle, &wide, &wide, &wide, &wide, &combiner);
-    else
-        nw_pmpi.Type_get_envelope(handle, &narrow, &narrow, &narrow, &combiner);
-    return combiner == MPI_COMBINER_NAMED;
 }
 
 /* A send to nobody has the host check the handle, and that it is committed. */
@@ -71,25 +55,6 @@ static bool is_usable(MPI_Datatype handle)
 {
     return handle != MPI_DATATYPE_NULL &&
            nw_pmpi.Send(&key, 1, handle, MPI_PROC_NULL, 0, nw_host.self) == MPI_SUCCESS;
-}
-
-static nw_type_record_t *compile(MPI_Datatype handle)
-{
-    const nw_mpi_queries_t host = {
-        nw_pmpi.Type_get_envelope,      nw_pmpi.Type_get_contents, nw_pmpi.Type_get_envelope_c,
-        nw_pmpi.Type_get_contents_c,    nw_pmpi.Type_size_x,       nw_pmpi.Type_get_extent_x,
-        nw_pmpi.Type_get_true_extent_x, nw_pmpi.Type_free,
-    };
-    nw_type_record_t *const record = malloc(sizeof *record);
-    nw_mpi_type_t *const type = record ? nw_mpi_type_from_contents(handle, &host) : NULL;
-    if (!type) {
-        free(record);
-        return NULL;
-    }
-    *record = (nw_type_record_t){
-        .type = type, .handle = handle, .holders = 1, .is_named = is_named(handle)};
-    type->owner = record;
-    return record;
 }
 
 /* The other ranks will not look for this rank's messages in the host, so it cannot go there. */
@@ -106,12 +71,12 @@ NW_OUT_OF_LINE const nw_mpi_type_t *nw_find_other_type(MPI_Datatype handle)
     const nw_mpi_type_t *type = nw_handle_find(&other_types, handle);
     if (type || !is_usable(handle))
         return type;
-    nw_type_record_t *const record = compile(handle);
+    nw_type_record_t *const record = nw_type_cache_take(handle);
     if (!record || !(type = nw_handle_add(&other_types, handle, record->type)))
         return give_up();
     if (type != record->type)
         release(record);
-    else if (!record->is_named)
+    else if (!nw_type_is_named(record))
         nw_pmpi.Type_set_attr(handle, key, record);
     return type;
 }
@@ -134,7 +99,7 @@ static bool add_common(MPI_Datatype handle, family_t family, unsigned ops)
 {
     if (nw_handle_peek(&nw_common_types, handle) || !is_usable(handle))
         return true;
-    nw_type_record_t *const record = compile(handle);
+    nw_type_record_t *const record = nw_type_cache_take(handle);
     if (!record)
         return false;
     if (record->type->size > 0 && find_element(family, record->type->size, &record->element))

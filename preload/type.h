@@ -2,21 +2,8 @@
 #ifndef NW_PRELOAD_TYPE_H
 #define NW_PRELOAD_TYPE_H
 
-#include "mpi/datatype.h"
 #include "preload/handles.h"
-
-#include <nearwire/reduce.h>
-
-/* A compiled type's `owner`. */
-typedef struct nw_type_record {
-    nw_mpi_type_t *type;
-    _Atomic(MPI_Datatype) handle; /* MPI_DATATYPE_NULL once the program has freed it */
-    atomic_int holders;           /* the handle, and requests */
-    bool is_named;
-    nw_type_t element;
-    unsigned own_ops;  /* bits of the nw_op_t that nearwire's kernels do on `element` */
-    unsigned host_ops; /* see op.c */
-} nw_type_record_t;
+#include "preload/type_cache.h"
 
 #pragma GCC visibility push(hidden)
 /* The commonest, which need no lock. Like the others, they map to a compiled type. */

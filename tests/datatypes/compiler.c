@@ -20,6 +20,16 @@ static const nw_mpi_queries_t host = {
     .Type_free = MPI_Type_free,
 };
 
+static nw_mpi_type_t *compile_by(MPI_Datatype datatype, const nw_mpi_queries_t *queries)
+{
+    nw_mpi_contents_t contents;
+    if (!nw_mpi_contents_read(datatype, queries, &contents))
+        return NULL;
+    nw_mpi_type_t *type = nw_mpi_contents_compile(datatype, queries, &contents);
+    nw_mpi_contents_free(&contents);
+    return type;
+}
+
 /* A buffer in memory that is just large enough for it. */
 typedef struct sample {
     nw_mpi_buffer_t buffer;
@@ -103,7 +113,7 @@ static bool names_a_byte_twice(const sample_t *sample)
 
 static nw_mpi_type_t *compile(MPI_Datatype datatype)
 {
-    nw_mpi_type_t *type = nw_mpi_type_from_contents(datatype, &host);
+    nw_mpi_type_t *type = compile_by(datatype, &host);
     MPI_Count size = 0;
     OK(MPI_Type_size_x(datatype, &size));
     CHECK(type);
@@ -268,7 +278,7 @@ TEST_CASE(a_failed_query_gives_no_type, ALONE)
     MPI_Datatype datatype = MPI_DATATYPE_NULL;
     OK(MPI_Type_create_struct(2, (int[]){3, 1}, (MPI_Aint[]){0, 32},
                               (MPI_Datatype[]){MPI_SHORT_INT, MPI_INT}, &datatype));
-    CHECK(!nw_mpi_type_from_contents(datatype, &failing));
+    CHECK(!compile_by(datatype, &failing));
     OK(MPI_Type_free(&datatype));
 }
 

@@ -287,6 +287,40 @@ TEST_CASE(random_types, PAIRS)
     }
 }
 
+static MPI_Datatype indexed(int middle, MPI_Datatype item, bool is_in_bytes)
+{
+    const int lengths[] = {1, 1, 1};
+    MPI_Datatype made;
+    if (is_in_bytes)
+        OK(MPI_Type_create_hindexed(3, lengths, (MPI_Aint[]){0, middle, 40}, item, &made));
+    else
+        OK(MPI_Type_indexed(3, lengths, (int[]){0, middle, 40}, item, &made));
+    return made;
+}
+
+/* All of a kind have one size and one extent. The inner type of the last gets the same handle. */
+static MPI_Datatype lookalike(int kind, int number)
+{
+    if (kind < 2)
+        return indexed(1 + number, MPI_CHAR, kind == 1);
+    MPI_Datatype inner = indexed(1 + number, MPI_CHAR, false);
+    MPI_Datatype outer = vector(2, 1, 3, inner);
+    OK(MPI_Type_free(&inner));
+    return outer;
+}
+
+/* A type that was compiled for one message may serve the next, but only if it is the same. */
+TEST_CASE(types_that_look_alike_come_and_go, PAIRS)
+{
+    for (int round = 0; round < 3 * 60; round++) {
+        const int number = round / 3 % (round < 3 * 12 ? 4 : 23);
+        note_case("kind %d, number %d", round % 3, number);
+        MPI_Datatype type = committed(lookalike(round % 3, number));
+        carry(type, 2);
+        OK(MPI_Type_free(&type));
+    }
+}
+
 TEST_CASE(a_matrix_is_transposed_on_the_way, PAIRS)
 {
     enum {
