@@ -9,6 +9,8 @@ enum {
     MOST_FRAMES_IN_A_POLL = 64,
     SLOTS_FETCHED_AHEAD = 6,
     LARGEST_EXPECTED = 512,
+    /* A synchronous send puts its own frame and a FIN between two fragments. */
+    MOST_FRAMES_BETWEEN_EXPECTED = 2,
 };
 
 NW_OUT_OF_LINE static nw_delivery_t deliver_fragment(const nw_sm_endpoint_t *from,
@@ -47,9 +49,12 @@ NW_INLINE nw_delivery_t deliver(const nw_sm_endpoint_t *from, const nw_sm_frame_
 NW_INLINE void expect_next(nw_sm_polled_t *polled, const nw_sm_frame_t *frame, uint32_t size)
 {
     if (size <= NW_BTL_SHORT_MAX) {
-        polled->expected_size = 0;
+        if (NW_UNLIKELY(polled->expected_size > 0) &&
+            ++polled->frames_between > MOST_FRAMES_BETWEEN_EXPECTED)
+            polled->expected_size = 0;
         return;
     }
+    polled->frames_between = 0;
     const char *const payload = (const char *)&polled->from->part->staging[frame->offset];
     polled->expected_size = payload == polled->next_payload && size <= LARGEST_EXPECTED ? size : 0;
     polled->next_payload = payload + nw_round_up(size, NW_SM_STAGING_UNIT);

@@ -42,6 +42,7 @@ typedef struct nw_sm_polled {
     nw_sm_endpoint_t *from;
     const char *next_payload; /* where its sender's next fragment is likely to be */
     uint32_t expected_size;   /* of that, if it is short and the last guess was right */
+    uint8_t frames_between;   /* without a fragment, since the last */
     bool was_busy;            /* since the last sweep */
     uint64_t grace_end;       /* 0 unless the ring has been UNFENCED */
 } nw_sm_polled_t;
