@@ -22,9 +22,8 @@ enum {
 
 typedef void move_line_fn(char *to, const char *from);
 
-/* `move_aligned` gets only whole lines of the destination; `move` does the ragged ends. */
-NW_INLINE void copy_lines(char *to, const char *from, size_t size, move_line_fn *move,
-                          move_line_fn *move_aligned)
+/* The ragged ends overlap the whole lines of the destination. */
+NW_INLINE void copy_lines(char *to, const char *from, size_t size, move_line_fn *move)
 {
     if (size < LINE) {
         nw_copy_short(to, from, size);
@@ -33,15 +32,26 @@ NW_INLINE void copy_lines(char *to, const char *from, size_t size, move_line_fn 
     size_t done = -(uintptr_t)to % LINE;
     if (done != 0)
         move(to, from);
-    for (; move_aligned == move && done + FETCH_AHEAD + LINE <= size; done += LINE) {
+    for (; done + FETCH_AHEAD + LINE <= size; done += LINE) {
         __builtin_prefetch(from + done + FETCH_AHEAD);
         __builtin_prefetch(to + done + FETCH_AHEAD, 1);
         move(to + done, from + done);
     }
     for (; done + LINE <= size; done += LINE)
-        move_aligned(to + done, from + done);
+        move(to + done, from + done);
     if (done != size)
         move(to + size - LINE, from + size - LINE);
+}
+
+/* An ordinary store to a line that is also streamed would fetch it, only to write it out again. */
+NW_INLINE void stream_lines(char *to, const char *from, size_t size, move_line_fn *stream)
+{
+    const size_t head = nw_min_size(-(uintptr_t)to % LINE, size);
+    const size_t end = size - (size - head) % LINE;
+    nw_copy_short(to, from, head);
+    nw_copy_short(to + end, from + end, size - end);
+    for (size_t done = head; done < end; done += LINE)
+        stream(to + done, from + done);
 }
 
 /* Interleaves several streams, which DRAM serves faster than one. Prefetching would slow them. */
@@ -126,7 +136,7 @@ AVX512 static inline void avx512_stream(char *to, const char *from)
 
 AVX512 static void avx512_cached(void *to, const void *from, size_t size)
 {
-    copy_lines(to, from, size, avx512_move, avx512_move);
+    copy_lines(to, from, size, avx512_move);
 }
 
 AVX512 static void avx512_interleaved(void *to, const void *from, size_t size)
@@ -136,7 +146,7 @@ AVX512 static void avx512_interleaved(void *to, const void *from, size_t size)
 
 AVX512 static void avx512_streaming(void *to, const void *from, size_t size)
 {
-    copy_lines(to, from, size, avx512_move, avx512_stream);
+    stream_lines(to, from, size, avx512_stream);
     _mm_sfence();
 }
 
@@ -166,7 +176,7 @@ AVX2 static inline void avx2_stream(char *to, const char *from)
 
 AVX2 static void avx2_cached(void *to, const void *from, size_t size)
 {
-    copy_lines(to, from, size, avx2_move, avx2_move);
+    copy_lines(to, from, size, avx2_move);
 }
 
 AVX2 static void avx2_interleaved(void *to, const void *from, size_t size)
@@ -176,7 +186,7 @@ AVX2 static void avx2_interleaved(void *to, const void *from, size_t size)
 
 AVX2 static void avx2_streaming(void *to, const void *from, size_t size)
 {
-    copy_lines(to, from, size, avx2_move, avx2_stream);
+    stream_lines(to, from, size, avx2_stream);
     _mm_sfence();
 }
 
