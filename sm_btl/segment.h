@@ -50,11 +50,12 @@ typedef enum nw_sm_band {
     NW_SM_CLASSES = 2 * (NW_SM_PACKED_MIGRATING + 1),
 } nw_sm_band_t;
 
-/* How a fragment is to be copied out. */
+/* How a fragment is to be copied out. It is one word, since bytes would be put together on the
+ * stack, where the load would have to wait for all of the fragment's stores. */
 typedef struct nw_sm_copy_note {
-    uint8_t method;
-    uint8_t class;
-    bool is_timed;
+    uint32_t method : 8;
+    uint32_t class : 8;
+    uint32_t is_timed : 16;
 } nw_sm_copy_note_t;
 
 /* Values of `size` that mark a control frame, which the transport handles itself. */
