@@ -20,7 +20,7 @@
 #define NW_BTL_SHORT_MAX 40
 
 /* Up to this size, a transport may offer a way past the general one. */
-#define NW_BTL_SMALL_MAX 1024
+#define NW_BTL_SMALL_MAX 4096
 
 /* Bytes [offset, size) of a message that are still to be sent. */
 typedef struct nw_btl_payload {

@@ -43,11 +43,15 @@ static unsigned allowed_methods(const nw_sm_t *sm, bool is_migrating)
     return allowed ? allowed : 1U << NW_SM_VECTORS;
 }
 
-/* On a short fragment, the fence after streaming stores would cost most of the time. */
+/* On a short fragment, the fence after streaming stores would cost most of the time, except on CPUs
+ * whose caches are slower to reach than their memory. */
 static nw_sm_method_t best_for(const nw_sm_chooser_t *chooser, unsigned allowed, size_t size)
 {
     const unsigned rest = allowed & ~(1U << NW_SM_STREAMING | 1U << NW_SM_STREAMING_THEN_STRING);
-    return nw_sm_chooser_best(chooser, size < SMALLEST_TIMED && rest ? rest : allowed);
+    const bool may_stream =
+        size >= SMALLEST_TIMED ||
+        (size >= NW_SM_SMALLEST_CHOSEN && nw_copy_way_between_caches() == NW_COPY_BY_STREAMING);
+    return nw_sm_chooser_best(chooser, may_stream || !rest ? allowed : rest);
 }
 
 static nw_sm_band_t band_of(const nw_btl_payload_t *payload, bool is_migrating)

@@ -13,16 +13,25 @@ enum {
     MOST_FRAMES_BETWEEN_EXPECTED = 2,
 };
 
+static const unsigned char *fragment_of(const nw_sm_endpoint_t *from, const nw_sm_frame_t *frame)
+{
+    return frame->offset + (frame->buffer ? nw_sm_buffer_bytes(&from->sm->buffers, frame->buffer)
+                                          : from->part->staging);
+}
+
+static void keep_buffer(const nw_sm_endpoint_t *from, const nw_sm_frame_t *frame, uint32_t size)
+{
+    if (size >= NW_SM_SMALLEST_MIGRATING)
+        nw_sm_buffer_keep(&from->sm->buffers, frame->buffer, size);
+}
+
 NW_OUT_OF_LINE static nw_delivery_t deliver_fragment(const nw_sm_endpoint_t *from,
                                                      const nw_sm_frame_t *frame, uint32_t size)
 {
     const nw_sm_copy_note_t note = frame->note;
-    nw_sm_buffers_t *const buffers = &from->sm->buffers;
-    const unsigned char *const bytes =
-        frame->buffer ? nw_sm_buffer_bytes(buffers, frame->buffer) : from->part->staging;
     const uint64_t start = note.is_timed ? nw_clock_now() : 0;
     const nw_delivery_t delivery = nw_am_deliver(
-        from->sm->am, &(nw_frame_t){frame->header, bytes + frame->offset, size, from->peer, 0,
+        from->sm->am, &(nw_frame_t){frame->header, fragment_of(from, frame), size, from->peer, 0,
                                     (uint8_t)nw_sm_methods[note.method].out,
                                     (uint8_t)nw_sm_methods[note.method].strategy});
     if (!nw_is_taken(delivery))
@@ -30,8 +39,7 @@ NW_OUT_OF_LINE static nw_delivery_t deliver_fragment(const nw_sm_endpoint_t *fro
     if (note.is_timed)
         atomic_fetch_add_explicit(&from->part->copies_out[note.class][note.method],
                                   nw_sm_timing(nw_clock_now() - start, size), memory_order_relaxed);
-    if (size >= NW_SM_SMALLEST_MIGRATING)
-        nw_sm_buffer_keep(buffers, frame->buffer, size);
+    keep_buffer(from, frame, size);
     return delivery;
 }
 
@@ -96,6 +104,17 @@ NW_INLINE nw_delivery_t take_from_ring(nw_sm_polled_t *polled, nw_spsc_t *queue,
     return delivery;
 }
 
+/* A copy that is to be timed is left to a delivery. */
+NW_OUT_OF_LINE static bool take_by_chosen_method(const nw_sm_endpoint_t *from,
+                                                 const nw_sm_frame_t *frame, void *to, size_t size)
+{
+    if (frame->note.is_timed)
+        return false;
+    nw_copy_by(nw_sm_methods[frame->note.method].out, to, fragment_of(from, frame), size);
+    keep_buffer(from, frame, (uint32_t)size);
+    return true;
+}
+
 /* While a ring is polled, its first frame is the next from that peer. A caller that takes frames
  * this way keeps up with their sender, so a prefetch would only take slots from that one. */
 bool nw_sm_take_small(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, void *to, size_t size)
@@ -109,10 +128,13 @@ bool nw_sm_take_small(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, void 
     if (!frame || frame->size != size || frame->header.words[0] != header.words[0] ||
         frame->header.words[1] != header.words[1])
         return false;
+    if (size < NW_SM_SMALLEST_CHOSEN)
+        nw_copy(to, size > NW_BTL_SHORT_MAX ? &from->part->staging[frame->offset] : frame->payload,
+                size);
+    else if (!take_by_chosen_method(from, frame, to, size))
+        return false;
     polled->was_busy = true;
     expect_next(polled, frame, (uint32_t)size);
-    nw_copy(to, size > NW_BTL_SHORT_MAX ? &from->part->staging[frame->offset] : frame->payload,
-            size);
     release_frame(from, queue, frame, (uint32_t)size);
     return true;
 }

@@ -209,6 +209,12 @@ static void prepare_for_next(const nw_sm_t *sm, size_t size)
         __builtin_prefetch(&sm->part->staging[offset], 1);
 }
 
+/* A prefetch would only slow streaming stores, and hide a cost from the chooser. */
+static bool may_prepare_after(nw_sm_copy_note_t note)
+{
+    return nw_sm_methods[note.method].in == NW_COPY_BY_VECTORS && !note.is_timed;
+}
+
 NW_INLINE void fill_long(nw_sm_frame_t *frame, nw_btl_header_t header, nw_sm_buffer_t buffer,
                          uint32_t offset, nw_sm_copy_note_t note, size_t size)
 {
@@ -217,23 +223,6 @@ NW_INLINE void fill_long(nw_sm_frame_t *frame, nw_btl_header_t header, nw_sm_buf
     frame->offset = offset;
     frame->note = note;
     frame->size = (uint32_t)size;
-}
-
-bool nw_sm_send_small(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const void *payload,
-                      size_t size)
-{
-    nw_sm_endpoint_t *to = nw_sm_endpoint_of(endpoint);
-    nw_sm_ring_t *ring = choose_ring(to);
-    nw_sm_frame_t *frame = ring ? nw_spsc_reserve(nw_sm_ring_queue(ring)) : NULL;
-    uint32_t offset = 0;
-    if (!frame || !nw_sm_staging_alloc_small(&to->sm->staging, &to->quota, size, &offset))
-        return false;
-    nw_copy(&to->sm->part->staging[offset], payload, size);
-    fill_long(frame, header, NW_SM_NO_BUFFER, offset, (nw_sm_copy_note_t){.method = NW_SM_VECTORS},
-              size);
-    commit_to_ring(to, ring);
-    prepare_for_next(to->sm, size);
-    return true;
 }
 
 /* Buffers are mostly placed alike within a cache line. A fragment that is too saves both copies
@@ -261,6 +250,47 @@ static size_t send_in_buffer(nw_sm_endpoint_t *to, nw_sm_frame_t *frame, nw_btl_
     unsigned char *const bytes = nw_sm_buffer_bytes(&to->sm->buffers, buffer) + offset;
     fill_long(frame, header, buffer, offset, nw_sm_fill(to, bytes, payload, size, true), size);
     return size;
+}
+
+NW_OUT_OF_LINE static bool send_by_chosen_method(nw_sm_endpoint_t *to, nw_sm_frame_t *frame,
+                                                 nw_btl_header_t header, const void *bytes,
+                                                 size_t size)
+{
+    const nw_btl_payload_t payload = {.source = nw_without_const(bytes), .size = size};
+    if (send_in_buffer(to, frame, header, &payload, size) > 0) {
+        commit_to_ring(to, to->ring);
+        return true;
+    }
+    const uint32_t lead = place_in_line(&payload);
+    uint32_t offset = 0;
+    if (!nw_sm_staging_alloc_small(&to->sm->staging, &to->quota, lead + size, &offset))
+        return false;
+    const nw_sm_copy_note_t note =
+        nw_sm_fill(to, &to->sm->part->staging[offset + lead], &payload, size, false);
+    fill_long(frame, header, NW_SM_NO_BUFFER, offset + lead, note, size);
+    commit_to_ring(to, to->ring);
+    if (may_prepare_after(note))
+        prepare_for_next(to->sm, size);
+    return true;
+}
+
+bool nw_sm_send_small(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const void *payload,
+                      size_t size)
+{
+    nw_sm_endpoint_t *to = nw_sm_endpoint_of(endpoint);
+    nw_sm_ring_t *ring = choose_ring(to);
+    nw_sm_frame_t *frame = ring ? nw_spsc_reserve(nw_sm_ring_queue(ring)) : NULL;
+    if (frame && size >= NW_SM_SMALLEST_CHOSEN)
+        return send_by_chosen_method(to, frame, header, payload, size);
+    uint32_t offset = 0;
+    if (!frame || !nw_sm_staging_alloc_small(&to->sm->staging, &to->quota, size, &offset))
+        return false;
+    nw_copy(&to->sm->part->staging[offset], payload, size);
+    fill_long(frame, header, NW_SM_NO_BUFFER, offset, (nw_sm_copy_note_t){.method = NW_SM_VECTORS},
+              size);
+    commit_to_ring(to, ring);
+    prepare_for_next(to->sm, size);
+    return true;
 }
 
 size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
@@ -306,8 +336,7 @@ size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
         commit_to_ring(to, ring);
     else
         send_through_inbox(to, frame);
-    if (payload->size <= LARGEST_PREPARED && !payload->is_followed &&
-        nw_sm_methods[note.method].in == NW_COPY_BY_VECTORS)
+    if (payload->size <= LARGEST_PREPARED && !payload->is_followed && may_prepare_after(note))
         prepare_for_next(to->sm, payload->size);
     return size;
 }

@@ -5,10 +5,8 @@
 #include <string.h>
 
 enum {
-    SMALL_UNITS = NW_BTL_SMALL_MAX / NW_SM_STAGING_UNIT
+    FEW_UNITS = sizeof(uint32_t) /* which one load or store covers in the map */
 };
-
-static_assert(SMALL_UNITS == sizeof(uint32_t), "one load covers a small fragment's units");
 
 void nw_sm_staging_init(nw_sm_staging_t *staging)
 {
@@ -31,8 +29,8 @@ void nw_sm_quota_init(nw_sm_quota_t *quota, _Atomic(uint32_t) *released)
 /* Most fragments have a few units, for which a call would take longer. */
 NW_INLINE void mark(nw_sm_staging_t *staging, uint32_t first, uint32_t units, bool is_allocated)
 {
-    static const unsigned char runs[2][SMALL_UNITS] = {{0}, {true, true, true, true}};
-    if (units <= SMALL_UNITS)
+    static const unsigned char runs[2][FEW_UNITS] = {{0}, {true, true, true, true}};
+    if (units <= FEW_UNITS)
         nw_copy_short(&staging->is_allocated[first], runs[is_allocated], units);
     else
         memset(&staging->is_allocated[first], is_allocated, units);
@@ -141,14 +139,17 @@ static bool has_ended_lap(const nw_sm_staging_t *staging)
 bool nw_sm_staging_alloc_small(nw_sm_staging_t *staging, nw_sm_quota_t *quota, size_t size,
                                uint32_t *offset)
 {
-    static const unsigned char all_free[SMALL_UNITS];
+    static const unsigned char all_free[FEW_UNITS];
     const uint32_t cursor = staging->cursor;
-    if (cursor + SMALL_UNITS > NW_SM_STAGING_UNITS || has_ended_lap(staging) ||
-        !is_within_quota(staging, quota, SMALL_UNITS) ||
-        memcmp(&staging->is_allocated[cursor], all_free, SMALL_UNITS) != 0)
+    const uint32_t units = units_for(size);
+    if (cursor + units + FEW_UNITS > NW_SM_STAGING_UNITS || has_ended_lap(staging) ||
+        !is_within_quota(staging, quota, units))
         return false;
+    for (uint32_t done = 0; done < units; done += FEW_UNITS)
+        if (memcmp(&staging->is_allocated[cursor + done], all_free, FEW_UNITS) != 0)
+            return false;
     *offset = cursor * NW_SM_STAGING_UNIT;
-    alloc_at_cursor(staging, quota, units_for(size));
+    alloc_at_cursor(staging, quota, units);
     return true;
 }
 

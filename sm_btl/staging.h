@@ -41,7 +41,7 @@ void nw_sm_quota_init(nw_sm_quota_t *quota, _Atomic(uint32_t) *released);
 size_t nw_sm_staging_alloc(nw_sm_staging_t *staging, nw_sm_quota_t *quota, size_t size,
                            uint32_t *offset);
 
-/* For up to NW_BTL_SMALL_MAX bytes: all of them, if that takes no search. */
+/* For a few KiB: all of them, if that takes no search. */
 bool nw_sm_staging_alloc_small(nw_sm_staging_t *staging, nw_sm_quota_t *quota, size_t size,
                                uint32_t *offset);
 
