@@ -60,7 +60,8 @@ void nw_tuner_record(nw_choice_t choice, size_t size, uint64_t time);
 
 /* What this rank starts, and can time without the peer's part in other transfers. */
 typedef enum nw_work {
-    NW_WORK_SEND,
+    NW_WORK_NEAR_SEND,
+    NW_WORK_FAR_SEND,
     NW_WORK_PUT,
     NW_WORK_GET,
     NW_WORK_UPDATE,

@@ -6,12 +6,14 @@ static const float surcharge_on_taking_lines = 1.4F;
 static const float surcharge_on_large_staging = 1.2F;
 static const float cost_of_the_impossible = 1e3F;
 
+/* A pull that is level with staging near can take twice as long far, and ranks move. */
 static nw_bandit_t *bandit_for(nw_peer_t *peer, size_t size)
 {
     if (peer->route.is_crowded || peer->number == nw_engine.rank ||
         !nw_tuner_allows(NW_STRATEGY_PULL) || !nw_tuner_allows_staging())
         return NULL;
-    return nw_tuner_bandit(&peer->tuner, NW_WORK_SEND, size);
+    const bool is_far = peer->endpoint->ops->is_far(peer->endpoint, 0);
+    return nw_tuner_bandit(&peer->tuner, is_far ? NW_WORK_FAR_SEND : NW_WORK_NEAR_SEND, size);
 }
 
 nw_advice_t nw_advise(nw_peer_t *peer, size_t size, bool may_be_eager)
