@@ -15,6 +15,7 @@ typedef struct nw_advice {
     uint8_t arm;
     bool is_binding; /* even outside an exchange */
     bool wants_time; /* of the receiver's copy, in the FIN */
+    bool is_far;     /* as the sender saw it then */
 } nw_advice_t;
 
 /* Ready to send. */
@@ -25,7 +26,7 @@ typedef struct nw_rts {
     bool may_pull;    /* that buffer has no gaps */
     bool is_withheld; /* the message would have been eager, but for the throttle */
     nw_advice_t advice;
-    uint8_t padding[3];
+    uint8_t padding[2];
 } nw_rts_t;
 
 /* The same, for a buffer that is registered for RDMA. */
