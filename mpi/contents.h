@@ -45,7 +45,8 @@ static inline size_t nw_mpi_count_numbers(const nw_mpi_envelope_t *envelope)
     return envelope->integers + envelope->addresses + envelope->counts;
 }
 
-/* False if memory runs out or a query fails. Otherwise compile them, unless they match others. */
+/* False if memory runs out or a query fails. Otherwise they hold references to their
+ * derived types, which only compiling lets go of. Those that match flat ones have none. */
 bool nw_mpi_contents_read(MPI_Datatype datatype, const nw_mpi_queries_t *host,
                           nw_mpi_contents_t *contents);
 

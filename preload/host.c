@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 nw_pmpi_t nw_pmpi;
@@ -22,6 +23,9 @@ static void let_launcher_read(int output)
     enum {
         MOST_MILLISECONDS = 2000
     };
+    struct stat status;
+    if (fstat(output, &status) != 0 || !S_ISFIFO(status.st_mode))
+        return;
     int unread = 0;
     for (int i = 0; i < MOST_MILLISECONDS && ioctl(output, FIONREAD, &unread) == 0 && unread > 0;
          i++)

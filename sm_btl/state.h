@@ -100,6 +100,9 @@ enum {
     NW_SM_SMALLEST_MIGRATING = 2 << 10,
     NW_SM_SMALLEST_CHOSEN = 2 << 10 /* shorter fragments are copied by vectors */
 };
+
+static_assert(NW_SM_SMALLEST_MIGRATING >= NW_SM_SMALLEST_CHOSEN,
+              "nw_sm_take_small looks for a shorter fragment only in the staging area");
 void nw_sm_choosers_init(nw_sm_t *sm);
 nw_sm_copy_note_t nw_sm_fill(nw_sm_endpoint_t *to, void *fragment, const nw_btl_payload_t *payload,
                              size_t size, bool is_migrating);
