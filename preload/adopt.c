@@ -100,33 +100,44 @@ int nw_leave_host(int error)
 }
 
 /* Calls on one parent come in one order, so its context tells the messages apart. */
-static nw_result_t pass_context(const nw_served_comm_t *parent, uint32_t *context,
+static nw_result_t pass_context(const nw_served_comm_t *among, uint32_t parent, uint32_t *context,
                                 nw_request_t **receive)
 {
-    if (parent->rank > 0)
-        return nw_irecv(nw_control, parent->members[0], (int)parent->context, context,
-                        sizeof *context, receive);
-    *context = nw_context_lease(parent->size);
-    for (int i = 1; i < parent->size; i++)
-        nw_context_tell(parent->members[i], parent->context, *context);
+    if (among->rank > 0)
+        return nw_irecv(nw_control, among->members[0], (int)parent, context, sizeof *context,
+                        receive);
+    *context = nw_context_lease(among->size);
+    for (int i = 1; i < among->size; i++)
+        nw_context_tell(among->members[i], parent, *context);
     return NW_OK;
 }
 
-NW_OUT_OF_LINE static void renew_batch(nw_served_comm_t *parent)
+/* Gives 0 after a failure. */
+static uint32_t agree_on_lease(const nw_served_comm_t *among, const nw_served_comm_t *parent)
 {
-    uint32_t first = 0;
+    uint32_t context = 0;
     nw_request_t *receive = NULL;
-    nw_context_batch_release(parent->next_batch);
-    pass_context(parent, &first, &receive);
+    pass_context(among, parent->context, &context, &receive);
     nw_wait(&receive, NULL);
-    parent->next_batch = nw_context_batch_new(first);
+    return context;
+}
+
+static uint32_t agree_through_host(const nw_served_comm_t *draft, MPI_Comm made)
+{
+    MPI_Request request;
+    uint32_t context = draft->rank == 0 ? nw_context_lease(draft->size) : 0;
+    nw_await_host(nw_pmpi.Ibcast(&context, 1, MPI_UINT32_T, 0, made, &request), &request,
+                  MPI_STATUS_IGNORE);
+    return context;
 }
 
 /* All of the parent's members call this, even those that have been left out. 0 is a failure. */
 static uint32_t take_context(nw_served_comm_t *parent)
 {
-    if (!parent->next_batch || parent->next_batch->used == NW_CONTEXTS_IN_A_BATCH)
-        renew_batch(parent);
+    if (!parent->next_batch || parent->next_batch->used == NW_CONTEXTS_IN_A_BATCH) {
+        nw_context_batch_release(parent->next_batch);
+        parent->next_batch = nw_context_batch_new(agree_on_lease(parent, parent));
+    }
     nw_context_batch_t *const batch = parent->next_batch;
     return batch ? batch->first + batch->used++ : 0;
 }
@@ -151,7 +162,7 @@ static nw_served_comm_t *draft_child(const nw_served_comm_t *parent, MPI_Comm ma
     return draft;
 }
 
-static nw_result_t adopt_child(nw_served_comm_t *parent, MPI_Comm made, bool is_in_order)
+static nw_result_t adopt_from_batch(nw_served_comm_t *parent, MPI_Comm made, bool is_in_order)
 {
     const uint32_t context = take_context(parent);
     if (made == MPI_COMM_NULL)
@@ -164,27 +175,27 @@ static nw_result_t adopt_child(nw_served_comm_t *parent, MPI_Comm made, bool is_
     return nw_comm_serve(draft, made, context);
 }
 
-/* Its parent is the host's, so the host carries the context too. */
-static nw_result_t adopt_orphan(MPI_Comm made)
+/* Only its own members take part. `parent` is NULL if that is the host's. */
+static nw_result_t adopt_with_own_lease(const nw_served_comm_t *parent, MPI_Comm made)
 {
     nw_served_comm_t *draft = NULL;
     const nw_result_t result = made == MPI_COMM_NULL ? NW_OK : make_draft(made, &draft);
     if (!draft)
         return result;
-    MPI_Request request;
-    uint32_t context = draft->rank == 0 ? nw_context_lease(draft->size) : 0;
-    nw_await_host(nw_pmpi.Ibcast(&context, 1, MPI_UINT32_T, 0, made, &request), &request,
-                  MPI_STATUS_IGNORE);
-    return nw_comm_serve(draft, made, context);
+    draft->is_set_fatal = parent && parent->is_set_fatal;
+    return nw_comm_serve(draft, made,
+                         parent ? agree_on_lease(draft, parent) : agree_through_host(draft, made));
 }
 
-int nw_adopt_comm(int error, MPI_Comm parent, const MPI_Comm *made, bool is_in_order)
+/* Hosts let threads use a parent of one rank at once, which a batch would not bear. */
+int nw_adopt_comm(int error, MPI_Comm parent, const MPI_Comm *made, nw_members_t members)
 {
     if (error != MPI_SUCCESS || !nw_served_comms.is_open || depth_in_host > 0)
         return error;
     nw_served_comm_t *const served = nw_served_comm(parent);
-    const nw_result_t result =
-        served ? adopt_child(served, *made, is_in_order) : adopt_orphan(*made);
+    const nw_result_t result = served && served->size > 1 && members != NW_MEMBERS_OF_GROUP
+                                   ? adopt_from_batch(served, *made, members == NW_MEMBERS_IN_ORDER)
+                                   : adopt_with_own_lease(served, *made);
     return result == NW_OK ? MPI_SUCCESS : nw_raise(parent, nw_mpi_error_of(result));
 }
 
@@ -237,6 +248,6 @@ int nw_adopt_comm_later(int error, nw_served_comm_t *parent, const MPI_Comm *mad
     draft->is_set_fatal = parent->is_set_fatal;
     memcpy(draft->members, parent->members, (size_t)parent->size * sizeof *draft->members);
     nw_progress_state.host_objects++;
-    return nw_request_launch(own, pass_context(parent, &duplication->context, &own->inner),
-                             request);
+    return nw_request_launch(
+        own, pass_context(parent, parent->context, &duplication->context, &own->inner), request);
 }

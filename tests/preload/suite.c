@@ -173,6 +173,15 @@ START_TEST(mistakes_are_reported_as_by_the_host)
 }
 END_TEST
 
+START_TEST(a_creation_may_fail_on_one_rank)
+{
+    const outcome_t job =
+        launch("", 3, "./beside_host a_communicator_outlasts_a_call_that_fails_on_one_rank");
+    expect_carried(job, 3, 0);
+    expect_text(job.out, "1 cases passed, 0 skipped\n");
+}
+END_TEST
+
 START_TEST(a_fatal_error_ends_the_job)
 {
     const outcome_t job = launch("", 2, "./ring truncate");
@@ -239,6 +248,8 @@ Suite *make_suite(void)
         if (is_chosen(jobs[i].hosts))
             tcase_add_loop_test(tests, every_case_passes_and_nearwire_carries_it, i, i + 1);
     tcase_add_test(tests, a_fatal_error_ends_the_job);
+    if (host_is_among("impi mpich4"))
+        tcase_add_test(tests, a_creation_may_fail_on_one_rank);
     if (host_is_among("impi mpich5 openmpi5"))
         tcase_add_test(tests, mistakes_are_reported_as_by_the_host);
 

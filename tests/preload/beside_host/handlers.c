@@ -84,6 +84,33 @@ TEST_CASE(a_communicator_made_from_a_group_returns_its_errors, PAIRS)
     OK(MPI_Group_free(&group));
 }
 
+/* Intel MPI and MPICH 4 fail the call only in the group, which holds the first rank and a stranger.
+ */
+TEST_CASE(a_communicator_outlasts_a_call_that_fails_on_one_rank, EVERYONE)
+{
+    if (ranks < 3)
+        return;
+    MPI_Comm pair;
+    MPI_Comm made;
+    MPI_Group all;
+    MPI_Group bad;
+    OK(MPI_Comm_split(comm, me < 2 ? 0 : MPI_UNDEFINED, me, &pair));
+    if (pair == MPI_COMM_NULL)
+        return;
+    OK(MPI_Comm_group(comm, &all));
+    OK(MPI_Group_incl(all, 2, (int[]){0, 2}, &bad));
+    OK(MPI_Comm_set_errhandler(pair, MPI_ERRORS_RETURN));
+    CHECK_EQ(MPI_Comm_create(pair, bad, &made) == MPI_SUCCESS, me == 1);
+    OK(MPI_Comm_dup(pair, &made));
+    int sum = 0;
+    OK(MPI_Allreduce(&(int){me + 1}, &sum, 1, MPI_INT, MPI_SUM, made));
+    CHECK_EQ(sum, 3);
+    OK(MPI_Comm_free(&made));
+    OK(MPI_Comm_free(&pair));
+    OK(MPI_Group_free(&bad));
+    OK(MPI_Group_free(&all));
+}
+
 // NOLINTNEXTLINE(readability-non-const-parameter): the signature is MPI's
 static void tell_peer(MPI_Comm *on, int *error, ...)
 {

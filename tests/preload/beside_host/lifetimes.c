@@ -43,6 +43,26 @@ TEST_CASE(a_wait_leaves_another_threads_request_alone, PAIRS)
     OK(MPI_Comm_free(&bridge));
 }
 
+static void duplicate_self_often(int thread)
+{
+    for (int round = 0; round < 3000; round++) {
+        MPI_Comm made;
+        int got = -1;
+        OK(MPI_Comm_dup(MPI_COMM_SELF, &made));
+        OK(MPI_Sendrecv(&thread, 1, MPI_INT, 0, TAG, &got, 1, MPI_INT, 0, TAG, made,
+                        MPI_STATUS_IGNORE));
+        CHECK_EQ(got, thread);
+        OK(MPI_Comm_free(&made));
+    }
+}
+
+/* MPI forbids it, but the hosts let it through. */
+TEST_CASE(threads_duplicate_their_own_rank_at_once, EVERYONE)
+{
+    if (has_threads() && me == 0)
+        run_threads(4, duplicate_self_often);
+}
+
 enum {
     UNUSED_TAG = 32000
 };
