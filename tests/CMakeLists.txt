@@ -67,13 +67,14 @@ target_compile_definitions(test_mpi PRIVATE
 target_compile_definitions(test_host PRIVATE
     IS_OPEN_MPI_5=$<VERSION_GREATER_EQUAL:${TEST_MPI_VERSION},5>)
 
-# Each mpi/NAME.c is a plain Open MPI program that knows nothing of nearwire.
+# Each mpi/NAME.c, and each folder there, is a plain Open MPI program that knows nothing of nearwire.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mpi)
 add_custom_target(mpi_programs)
-file(GLOB mpi_programs CONFIGURE_DEPENDS mpi/*.c)
-foreach(source ${mpi_programs})
-    cmake_path(GET source STEM name)
-    add_executable(mpi_${name} ${source})
+file(GLOB mpi_programs CONFIGURE_DEPENDS mpi/*)
+foreach(program ${mpi_programs})
+    cmake_path(GET program STEM name)
+    file(GLOB sources CONFIGURE_DEPENDS mpi/${name}.c mpi/${name}/*.c)
+    add_executable(mpi_${name} ${sources})
     set_target_properties(mpi_${name} PROPERTIES OUTPUT_NAME ${name})
     target_link_libraries(mpi_${name} PRIVATE mpi_fixture)
     add_dependencies(mpi_programs mpi_${name})
@@ -81,7 +82,6 @@ endforeach()
 
 add_dependencies(test_cli_try mpi_profiled)
 
-add_subdirectory(mpi/reference ${CMAKE_CURRENT_BINARY_DIR}/mpi_reference)
 add_subdirectory(datatypes)
 add_subdirectory(fault)
 add_subdirectory(verbs)

@@ -13,8 +13,7 @@ nw_result_t nw_win_fence(nw_win_t *win, bool is_last)
         nw_win_enforces(win, NW_RULE_EPOCHS))
         return NW_FAIL(NW_ERR_STATE, "a fence cannot come inside a lock, a start or a post");
     nw_count_one_sided();
-    nw_win_set_fenced(win, !is_last);
-    nw_win_set_active(win, !is_last);
+    nw_win_begin_epoch(win, is_last ? NW_EPOCH_PASSIVE : NW_EPOCH_FENCE);
     return nw_region_barrier(win->region, "fence");
 }
 
@@ -110,8 +109,7 @@ static nw_result_t start(nw_win_t *win, const int *targets, int count, bool awai
         return result;
     if (nw_win_enforces(win, NW_RULE_EPOCHS) ? nw_win_has_chosen_targets(win) : win->is_started)
         return NW_FAIL(NW_ERR_STATE, "a start cannot come inside a lock or another start");
-    nw_win_set_fenced(win, false);
-    nw_win_set_active(win, true);
+    nw_win_begin_epoch(win, NW_EPOCH_START);
     win->is_started = true;
     for (int i = 0; i < count; i++) {
         nw_epochs_t *epochs = &win->epochs[targets[i]];

@@ -169,8 +169,7 @@ nw_result_t nw_win_lock(nw_win_t *win, int rank, nw_lock_mode_t mode)
         result = acquire(win, rank, mode, NW_NO_TIMEOUT);
     if (result != NW_OK)
         return result;
-    nw_win_set_fenced(win, false);
-    nw_win_set_active(win, false);
+    nw_win_begin_epoch(win, NW_EPOCH_PASSIVE);
     win->locks++;
     return NW_OK;
 }
@@ -234,8 +233,7 @@ nw_result_t nw_win_lock_all(nw_win_t *win, nw_lock_mode_t mode)
         result = acquire_all(win, mode);
     if (result != NW_OK)
         return result;
-    nw_win_set_fenced(win, false);
-    nw_win_set_active(win, false);
+    nw_win_begin_epoch(win, NW_EPOCH_PASSIVE);
     win->is_all_locked = true;
     win->locks += win->size;
     return NW_OK;

@@ -63,9 +63,17 @@ NW_INLINE void nw_win_set_fenced(nw_win_t *win, bool is_fenced)
                           memory_order_relaxed);
 }
 
-NW_INLINE void nw_win_set_active(const nw_win_t *win, bool is_active)
+typedef enum nw_epoch_kind {
+    NW_EPOCH_FENCE,
+    NW_EPOCH_START,
+    NW_EPOCH_PASSIVE, /* or none */
+} nw_epoch_kind_t;
+
+NW_INLINE void nw_win_begin_epoch(nw_win_t *win, nw_epoch_kind_t kind)
 {
-    atomic_store_explicit(&win->region->is_in_active_epoch, is_active, memory_order_relaxed);
+    nw_win_set_fenced(win, kind == NW_EPOCH_FENCE);
+    atomic_store_explicit(&win->region->is_in_active_epoch, kind != NW_EPOCH_PASSIVE,
+                          memory_order_relaxed);
 }
 
 /* Whether it is inside nw_win_start or a lock. */
