@@ -142,24 +142,27 @@ static uint32_t take_context(nw_served_comm_t *parent)
     return batch ? batch->first + batch->used++ : 0;
 }
 
-/* `is_in_order` says that its members are the parent's first. Otherwise the host knows them. */
+/* Its members are the parent's first. */
+static nw_served_comm_t *draft_in_order(const nw_served_comm_t *parent, int size)
+{
+    nw_served_comm_t *const draft = nw_comm_draft(parent->rank, size);
+    if (draft)
+        memcpy(draft->members, parent->members, (size_t)size * sizeof *draft->members);
+    return draft;
+}
+
+/* It lies within the node, as its parent does, so NULL stands for NW_ERR_NO_MEMORY. */
 static nw_served_comm_t *draft_child(const nw_served_comm_t *parent, MPI_Comm made,
                                      bool is_in_order)
 {
-    int rank = parent->rank;
+    if (!is_in_order) {
+        nw_served_comm_t *draft = NULL;
+        make_draft(made, &draft);
+        return draft;
+    }
     int size = 0;
     nw_pmpi.Comm_size(made, &size);
-    if (!is_in_order)
-        nw_pmpi.Comm_rank(made, &rank);
-    nw_served_comm_t *const draft = nw_comm_draft(rank, size);
-    if (!draft)
-        return NULL;
-    draft->is_set_fatal = parent->is_set_fatal;
-    if (is_in_order)
-        memcpy(draft->members, parent->members, (size_t)size * sizeof *draft->members);
-    else
-        find_members(draft, made);
-    return draft;
+    return draft_in_order(parent, size);
 }
 
 static nw_result_t adopt_from_batch(nw_served_comm_t *parent, MPI_Comm made, bool is_in_order)
@@ -170,6 +173,7 @@ static nw_result_t adopt_from_batch(nw_served_comm_t *parent, MPI_Comm made, boo
     nw_served_comm_t *const draft = context ? draft_child(parent, made, is_in_order) : NULL;
     if (!draft)
         return NW_ERR_NO_MEMORY;
+    draft->is_set_fatal = parent->is_set_fatal;
     draft->batch = parent->next_batch;
     nw_add(&draft->batch->holders, 1);
     return nw_comm_serve(draft, made, context);
@@ -241,12 +245,11 @@ int nw_adopt_comm_later(int error, nw_served_comm_t *parent, const MPI_Comm *mad
     if (!own)
         return nw_conclude(parent, NW_ERR_NO_MEMORY);
     duplication_t *const duplication = own->state;
-    nw_served_comm_t *const draft = nw_comm_draft(parent->rank, parent->size);
+    nw_served_comm_t *const draft = draft_in_order(parent, parent->size);
     *duplication = (duplication_t){.host_request = *request, .made = *made, .draft = draft};
     if (!draft)
         return nw_request_launch(own, NW_ERR_NO_MEMORY, request);
     draft->is_set_fatal = parent->is_set_fatal;
-    memcpy(draft->members, parent->members, (size_t)parent->size * sizeof *draft->members);
     nw_progress_state.host_objects++;
     return nw_request_launch(
         own, pass_context(parent, parent->context, &duplication->context, &own->inner), request);
