@@ -43,12 +43,14 @@ TEST_CASE(a_wait_leaves_another_threads_request_alone, PAIRS)
     OK(MPI_Comm_free(&bridge));
 }
 
-static void duplicate_self_often(int thread)
+static MPI_Comm alone;
+
+static void duplicate_often(int thread)
 {
     for (int round = 0; round < 3000; round++) {
         MPI_Comm made;
         int got = -1;
-        OK(MPI_Comm_dup(MPI_COMM_SELF, &made));
+        OK(MPI_Comm_dup(alone, &made));
         OK(MPI_Sendrecv(&thread, 1, MPI_INT, 0, TAG, &got, 1, MPI_INT, 0, TAG, made,
                         MPI_STATUS_IGNORE));
         CHECK_EQ(got, thread);
@@ -56,11 +58,14 @@ static void duplicate_self_often(int thread)
     }
 }
 
-/* MPI forbids it, but the hosts let it through. */
+/* MPI forbids it, but the hosts let it through. The parent is new: once MPI-IO has used
+ * MPI_COMM_SELF, MPICH by itself crashes on that one. */
 TEST_CASE(threads_duplicate_their_own_rank_at_once, EVERYONE)
 {
+    OK(MPI_Comm_split(comm, me, 0, &alone));
     if (has_threads() && me == 0)
-        run_threads(4, duplicate_self_often);
+        run_threads(4, duplicate_often);
+    OK(MPI_Comm_free(&alone));
 }
 
 enum {
