@@ -33,22 +33,33 @@ static const uint64_t time_before_sleep_beside_busy = 500 * NW_MICROSECOND;
 static const uint64_t time_between_checks = 2 * NW_MILLISECOND;
 static const uint64_t slow_yield = NW_MILLISECOND;
 static const uint64_t longest_penalty = 100 * NW_MILLISECOND;
+/* A switch takes up to 3 µs, which a caller that works between its polls then hardly notices. */
+static const uint64_t longest_patience = 64 * NW_MICROSECOND;
+static const uint64_t shortest_patience = NW_MICROSECOND / 4;
 
 _Atomic(uint32_t) nw_backoff_spin_limit = SPINS_WHEN_ALONE;
 
 static atomic_bool is_node_crowded;
 static nw_crowd_t crowd;
+static const bool *host_yields;
 
 static _Thread_local struct {
     long switches;
+    long turns_of_waiters;     /* yields during which another waiter has had the CPU */
     unsigned yields;           /* in a crowd, since the last check */
     unsigned switching_yields; /* one bit each, the latest lowest */
     unsigned slow_yields;
     uint64_t last_yield;
     uint64_t last_check;
-    unsigned failed_polls;
     uint64_t avoid_yields_until;
 } history;
+
+static _Thread_local struct {
+    unsigned failures; /* since the last chance to yield */
+    bool is_failing;   /* there has been no news since the last failure */
+    uint64_t last_yield;
+    uint64_t patience; /* the least time from one yield to the next */
+} polls;
 
 static void set_crowded(bool is_crowded)
 {
@@ -63,8 +74,38 @@ void nw_backoff_set_crowd(nw_crowd_t node)
     set_crowded(node.ranks > 0);
 }
 
+void nw_backoff_follow_host(const bool *yields)
+{
+    host_yields = yields;
+}
+
+static bool is_host_yielding(void)
+{
+    return !host_yields || *host_yields;
+}
+
+/* A thread that does not wait for this one would have had no turn under the host. */
+static bool minds_only_waiters(void)
+{
+    return !is_node_crowded && !is_host_yielding() && crowd.cpus;
+}
+
+static void yield(void)
+{
+    if (!minds_only_waiters()) {
+        sched_yield();
+        return;
+    }
+    atomic_uint *yields = &crowd.cpus[(unsigned)sched_getcpu() % NW_CPU_RECORDS].yields;
+    const unsigned before = nw_tally(yields);
+    sched_yield();
+    history.turns_of_waiters += atomic_load_explicit(yields, memory_order_relaxed) != before;
+}
+
 static long count_switches(void)
 {
+    if (minds_only_waiters())
+        return history.turns_of_waiters;
     struct rusage usage;
     getrusage(RUSAGE_THREAD, &usage);
     return usage.ru_nivcsw;
@@ -74,7 +115,7 @@ static long count_switches(void)
 static void yield_and_look_for_crowd(void)
 {
     const long before = count_switches();
-    sched_yield();
+    yield();
     history.switches = count_switches();
     const bool has_switched_lately = (history.switching_yields & 0x7) != 0;
     history.switching_yields = history.switching_yields << 1 | (history.switches != before);
@@ -92,7 +133,7 @@ static void check_crowd(void)
 
 static void yield_in_crowd(void)
 {
-    sched_yield();
+    yield();
     if (++history.yields == YIELDS_BETWEEN_CHECKS)
         check_crowd();
 }
@@ -180,7 +221,8 @@ void nw_backoff_give_way(void)
 
 void nw_backoff_poll_succeeded(void)
 {
-    history.failed_polls = 0;
+    polls.failures = 0;
+    polls.is_failing = false;
 }
 
 void nw_backoff_stay_awake(nw_backoff_t *backoff)
@@ -190,17 +232,33 @@ void nw_backoff_stay_awake(nw_backoff_t *backoff)
         yield_and_learn(nw_clock_now());
 }
 
-bool nw_backoff_poll_failed(unsigned polls)
+bool nw_backoff_poll_failed(unsigned count, bool has_sent)
 {
-    const unsigned limit = nw_backoff_is_crowded() ? POLLS_BETWEEN_YIELDS_WHEN_CROWDED
-                                                   : POLLS_BETWEEN_YIELDS_WHEN_ALONE;
-    history.failed_polls += polls;
-    if (history.failed_polls < limit)
+    /* Whoever sends with no news to answer is not waiting. */
+    if (has_sent && polls.is_failing)
+        polls.patience = longest_patience;
+    polls.is_failing = true;
+    polls.failures += count;
+    if (polls.failures < (nw_backoff_is_crowded() ? POLLS_BETWEEN_YIELDS_WHEN_CROWDED
+                                                  : POLLS_BETWEEN_YIELDS_WHEN_ALONE))
         return false;
-    history.failed_polls = 0;
+    polls.failures = 0;
     const uint64_t now = nw_clock_now();
-    if (now < history.avoid_yields_until)
+    if (now < history.avoid_yields_until ||
+        (!is_host_yielding() && now < polls.last_yield + polls.patience))
         return false;
     yield_and_learn(now);
     return true;
+}
+
+void nw_backoff_note_yield(bool has_brought_news)
+{
+    if (has_brought_news)
+        nw_backoff_poll_succeeded();
+    if (is_host_yielding())
+        return;
+    polls.last_yield = nw_clock_now();
+    polls.patience = has_brought_news
+                         ? polls.patience / 4
+                         : nw_min_size(2 * polls.patience + shortest_patience, longest_patience);
 }

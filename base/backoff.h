@@ -3,12 +3,17 @@
  * On a node with more ranks than CPUs, a wait yields at once, and sleeps if a few turns bring
  * nothing. Elsewhere the yields tell who else wants the CPU. If they switch to other threads, the
  * CPU is crowded and spinning only delays them. If they lose it for whole time slices, to a busy
- * process, they are left out: the wait spins for a while, and then sleeps. */
+ * process, they are left out: the wait spins for a while, and then sleeps.
+ *
+ * Under a host that never yields, a yield must not cost the program time that it would have had.
+ * So only other waiters make a CPU crowded, and polls yield ever less often while that brings no
+ * news, since their caller may be at work. */
 #ifndef NW_BASE_BACKOFF_H
 #define NW_BASE_BACKOFF_H
 
 #include "base/compiler.h"
 
+#include <stdalign.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -18,6 +23,7 @@ enum {
     /* In a crowd, a rank on another CPU is often about to answer when this one's turn has come. */
     NW_SPINS_AFTER_A_YIELD = 16,
     NW_MOVES_BETWEEN_YIELDS = 16,
+    NW_CPU_RECORDS = 256, /* any further CPUs share them */
 };
 
 /* Zero at the start of a wait, and whenever something has moved. */
@@ -36,14 +42,23 @@ NW_INLINE bool nw_backoff_is_crowded(void)
     return atomic_load_explicit(&nw_backoff_spin_limit, memory_order_relaxed) == 0;
 }
 
-/* On a node with more ranks than CPUs, those that are bound like this one, and its index among
- * them. Zero on any other node. */
+/* By this the node's waiters notice each other on a CPU. */
+typedef struct nw_cpu_record {
+    alignas(NW_CACHE_LINE) atomic_uint yields;
+} nw_cpu_record_t;
+
 typedef struct nw_crowd {
+    /* On a node with more ranks than CPUs, those that are bound like this one, and its index among
+     * them. Zero on any other node. */
     size_t ranks;
     size_t index;
+    nw_cpu_record_t *cpus; /* in shared memory, or NULL */
 } nw_crowd_t;
 
 void nw_backoff_set_crowd(nw_crowd_t node);
+
+/* See `yields` in nw_host_t. */
+void nw_backoff_follow_host(const bool *yields);
 
 /* Whether this thread has lately had to share its CPU. */
 bool nw_backoff_has_met_crowd(uint64_t now);
@@ -81,8 +96,11 @@ bool nw_backoff_yield(nw_backoff_t *backoff);
 void nw_backoff_stay_awake(nw_backoff_t *backoff);
 
 /* For polls that found nothing, in a caller that must not sleep and may have work of its own.
- * Returns true if it has yielded. */
-bool nw_backoff_poll_failed(unsigned polls);
+ * `has_sent` is since the last such poll. Returns true if it has yielded, and the caller then
+ * polls again and calls the next function. */
+bool nw_backoff_poll_failed(unsigned count, bool has_sent);
+
+void nw_backoff_note_yield(bool has_brought_news);
 
 /* Only failures in a row lead to a yield. */
 void nw_backoff_poll_succeeded(void);

@@ -101,6 +101,7 @@ typedef struct nw_engine {
     nw_list_t tasks;
     nw_list_t *next_task; /* in a walk through them */
     bool is_in_passing;   /* the poll under way is a test's or a probe's, not a wait's */
+    atomic_bool has_sent; /* a message, since the last poll that found nothing */
     nw_list_t deferred;
     _Atomic(uint32_t) steps; /* tells the progress thread that the program is polling itself */
     unsigned sleepers;

@@ -1,5 +1,6 @@
 #include "job/host.h"
 
+#include "base/backoff.h"
 #include "base/error.h"
 #include "job/engine.h"
 #include "rml_bcast/launcher/vote.h"
@@ -100,6 +101,7 @@ nw_result_t nw_host_open(const nw_host_t *host)
     nw_engine.host.is_open = true;
     nw_engine.host.rank = host->rank;
     nw_engine.host.is_preloaded = host->is_preloaded;
+    nw_backoff_follow_host(host->yields);
     if (host->is_preloaded)
         return NW_OK;
     if (host->causes & NW_CAUSE_MESSAGES_OFF && host->causes & NW_CAUSE_COLLECTIVES_OFF) {
@@ -132,6 +134,7 @@ void nw_host_close(void)
     nw_rml_close(nw_engine.host.rml);
     nw_engine.host.rml = NULL;
     nw_engine.host.is_open = false;
+    nw_backoff_follow_host(NULL);
 }
 
 nw_result_t nw_host_open_rml(nw_rml_t **rml)

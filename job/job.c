@@ -155,6 +155,7 @@ void nw_job_leave(void)
     if (!nw_engine.rml)
         return;
     nw_networks_close();
+    nw_backoff_set_crowd((nw_crowd_t){0});
     if (nw_engine.sm)
         nw_engine.sm->ops->close(nw_engine.sm);
     nw_engine.sm = NULL;

@@ -271,8 +271,13 @@ NW_OUT_OF_LINE static bool poll_with_hook(nw_condition_fn *condition, void *cont
     if (poll_and_go_on(condition, context))
         return true;
     run_idle_hook();
-    /* After a yield there may be news, and a host that heard of none would yield again. */
-    return nw_backoff_poll_failed(1 + plan_hookless_run()) && nw_progress_step(0);
+    const bool has_sent = atomic_load_explicit(&nw_engine.has_sent, memory_order_relaxed);
+    atomic_store_explicit(&nw_engine.has_sent, false, memory_order_relaxed);
+    if (!nw_backoff_poll_failed(1 + plan_hookless_run(), has_sent))
+        return false;
+    const bool has_news = nw_progress_step(0);
+    nw_backoff_note_yield(has_news);
+    return has_news;
 }
 
 NW_INLINE bool may_leave_out_hook(void)

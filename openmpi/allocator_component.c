@@ -15,6 +15,7 @@
 #include "ompi/proc/proc.h"
 #include "opal/mca/allocator/allocator.h"
 #include "opal/mca/btl/base/base.h"
+#include "opal/runtime/opal_progress.h"
 
 #include <nearwire/job.h>
 
@@ -77,6 +78,7 @@ static void agree(bool has_messages)
         .tcp_interfaces = interfaces,
         .parent_job = nw_mpi_parent_job(parent),
         .singleton_job = nw_mpi_singleton_job(),
+        .yields = &opal_progress_yield_when_idle,
     };
     const nw_result_t result = nw_host_open(&host);
     free(interfaces);

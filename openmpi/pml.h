@@ -63,8 +63,8 @@ int nw_pml_request_launch(nw_pml_request_t *request, int result, ompi_request_t 
 int nw_pml_request_persistent(ompi_communicator_t *comm, const nw_pml_call_t *call,
                               nw_pml_start_fn *start, ompi_request_t **handle);
 int nw_pml_start(size_t count, ompi_request_t **requests);
-/* Has every request complete by itself from now on. Says whether any was not doing so yet. */
-bool nw_pml_watch_requests(void);
+/* Has every request complete by itself from now on. */
+void nw_pml_watch_requests(void);
 /* Waits for an unwatched request. Unless that has failed, it is ended as by MPI_Wait. */
 bool nw_pml_request_collect(ompi_request_t **handle, ompi_status_public_t *status);
 

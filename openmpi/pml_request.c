@@ -68,15 +68,13 @@ static void take_from_unwatched(nw_pml_request_t *request)
     request->pointer_to_it = NULL;
 }
 
-bool nw_pml_watch_requests(void)
+void nw_pml_watch_requests(void)
 {
-    const bool is_any_unwatched = unwatched != NULL;
     while (unwatched) {
         nw_pml_request_t *request = unwatched;
         take_from_unwatched(request);
         watch(request);
     }
-    return is_any_unwatched;
 }
 
 bool nw_pml_request_collect(ompi_request_t **handle, ompi_status_public_t *status)

@@ -13,18 +13,18 @@ static _Thread_local enum {
     IN_BOTH_LOOPS,
 } nesting;
 
-/* Open MPI may yield after a turn without news. Inside nearwire's loop that is not for it to do. */
+/* Open MPI may yield after a turn without news. This always claims some, since nearwire yields. */
 static int progress(void)
 {
     const bool is_nested = nesting != IN_ONE_LOOP;
     const bool has_polled = nesting == HAS_JUST_POLLED;
     nesting = IN_BOTH_LOOPS;
-    bool has_news = nw_pml_watch_requests();
+    nw_pml_watch_requests();
     if (!has_polled)
-        has_news |= nw_progress();
+        nw_progress();
     if (!is_nested)
         nesting = IN_ONE_LOOP;
-    return has_news || is_nested;
+    return true;
 }
 
 static bool run_other_components(void *unused)

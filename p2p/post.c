@@ -23,7 +23,7 @@ void nw_post_send(nw_request_t *request, const nw_comm_t *comm, int dest, nw_env
         nw_send_end(request, NW_ERR_PEER_GONE);
         return;
     }
-    peer->bytes_sent += size;
+    nw_count_send(peer, size);
     nw_outbox_post(request);
     if (size <= peer->eager_limit)
         nw_flow_count_eager(size);

@@ -14,6 +14,12 @@ NW_INLINE nw_envelope_t nw_envelope_to(const nw_comm_t *comm, int dest, int sour
                            nw_wire_context((uint32_t)comm->key, comm->generations[dest])};
 }
 
+NW_INLINE void nw_count_send(nw_peer_t *peer, size_t size)
+{
+    peer->bytes_sent += size;
+    atomic_store_explicit(&nw_engine.has_sent, true, memory_order_relaxed);
+}
+
 /* The eager fast path, without a request. Anything unusual returns false. */
 NW_INLINE bool nw_post_small(nw_peer_t *peer, nw_envelope_t envelope, const void *data, size_t size)
 {
@@ -29,7 +35,7 @@ NW_INLINE bool nw_post_small(nw_peer_t *peer, nw_envelope_t envelope, const void
     else
         is_sent = size <= peer->small_limit && to->ops->send_small(to, header, data, size);
     if (NW_LIKELY(is_sent)) {
-        peer->bytes_sent += size;
+        nw_count_send(peer, size);
         nw_flow_count_eager(size);
     }
     return is_sent;

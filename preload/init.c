@@ -180,7 +180,8 @@ static void init(void)
     if (size == 1)
         nw_warn_of_foreign_launcher();
     /* There can be only one host, so this fails if the plug-ins are here. */
-    is_host_ours = nw_host_open(&(nw_host_t){.rank = rank, .is_preloaded = true}) == NW_OK;
+    const nw_host_t host = {.rank = rank, .yields = nw_find_host_yielding(), .is_preloaded = true};
+    is_host_ours = nw_host_open(&host) == NW_OK;
     if (!is_host_ours)
         return;
     int level = 0;

@@ -55,7 +55,7 @@ static bool drive_host(void *unused)
     return has_work;
 }
 
-/* Open MPI's hook, which says whether anything has happened. */
+/* Open MPI's hook. It claims news to keep Open MPI from yielding, where nearwire decides that. */
 static int drive_nearwire(void)
 {
     static atomic_uint turns;
@@ -63,9 +63,9 @@ static int drive_nearwire(void)
         !is_due(nw_progress_state.requests > 0, &turns, TURNS_BETWEEN_POLLS_OF_NEARWIRE))
         return atomic_load_explicit(&is_polling_host, memory_order_relaxed);
     is_in_other_loop = true;
-    const bool has_moved = nw_progress();
+    nw_progress();
     is_in_other_loop = false;
-    return has_moved;
+    return true;
 }
 
 /* MPICH's hook, which says whether it is over. */
@@ -93,6 +93,13 @@ static bool start_async(void)
     int (*start)(int (*hook)(void *), void *state, int stream) = NULL;
     *(void **)&start = dlsym(nw_host.library, "PMPIX_Async_start");
     return start && start(drive_nearwire_until_end, NULL, NO_STREAM) == MPI_SUCCESS;
+}
+
+const bool *nw_find_host_yielding(void)
+{
+    static const bool never = false;
+    const bool *setting = dlsym(nw_host.library, "opal_progress_yield_when_idle");
+    return setting ? setting : &never;
 }
 
 void nw_progress_open(MPI_Comm silent)

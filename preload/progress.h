@@ -15,6 +15,9 @@ typedef struct nw_progress_state {
 extern nw_progress_state_t nw_progress_state;
 #pragma GCC visibility pop
 
+/* For `yields` in nw_host_t. Only Open MPI's polls can yield. */
+const bool *nw_find_host_yielding(void);
+
 /* `silent` is a communicator of all ranks on which nothing is sent. Closing frees it. */
 void nw_progress_open(MPI_Comm silent);
 void nw_progress_close(void);

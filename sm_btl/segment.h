@@ -6,6 +6,7 @@
 #ifndef NW_SM_BTL_SEGMENT_H
 #define NW_SM_BTL_SEGMENT_H
 
+#include "base/backoff.h"
 #include "base/compiler.h"
 #include "base/life.h"
 #include "btl/btl.h"
@@ -18,7 +19,7 @@
 
 #include <assert.h>
 
-#define NW_SM_LAYOUT_ID UINT32_C(0x534d000d)
+#define NW_SM_LAYOUT_ID UINT32_C(0x534d000e)
 
 enum {
     NW_SM_RINGS = 32,
@@ -125,6 +126,7 @@ typedef struct nw_sm_part {
     alignas(NW_CACHE_LINE) _Atomic(nw_sm_timing_t) copies_out[NW_SM_CLASSES][NW_SM_METHODS];
     alignas(NW_CACHE_LINE) _Atomic(uint32_t) returned_buffers; /* one bit for each */
     alignas(NW_CACHE_LINE) nw_sm_exports_t exports;
+    nw_cpu_record_t cpus[NW_CPU_RECORDS]; /* the first part's serve the node */
     nw_sm_ring_t rings[NW_SM_RINGS];
     alignas(NW_SM_PAGE) unsigned char staging[NW_SM_STAGING_SIZE];
     unsigned char coll_area[NW_SM_COLL_AREA_SIZE];

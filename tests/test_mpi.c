@@ -40,6 +40,8 @@ static const struct {
     const char *verdict;
 } habits[] = {
     {"", 3, "polling", "3 cases passed, 0 skipped\n"},
+    {"OMPI_MCA_mpi_yield_when_idle=0", 2, "yielding", "1 cases passed, 0 skipped\n"},
+    {"OMPI_MCA_mpi_yield_when_idle=1", 2, "yielding", "1 cases passed, 0 skipped\n"},
     {"", 2, "habits", "14 cases passed, 0 skipped\n"},
     {"", 6, "habits", "14 cases passed, 0 skipped\n"},
     {"NEARWIRE_BTL=tcp NEARWIRE_TCP_INTERFACES=lo", 2,

@@ -12,6 +12,7 @@ static int pauses;
 
 #include <nearwire/nearwire.h>
 
+#include <limits.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -154,6 +155,7 @@ static struct {
     int yields;
     int switching_yields; /* that are to come */
     long switches;
+    nw_cpu_record_t *cpus; /* if the other thread is a waiter too */
 } fake;
 
 int sched_yield(void)
@@ -163,6 +165,8 @@ int sched_yield(void)
     fake.yields++;
     fake.now += fake.yield_time;
     fake.switches += fake.switching_yields-- > 0;
+    for (int cpu = 0; fake.cpus && cpu < NW_CPU_RECORDS; cpu++)
+        fake.cpus[cpu].yields++;
     return 0;
 }
 
@@ -196,6 +200,8 @@ static int wait_for(uint64_t time)
     return spins;
 }
 
+static const bool never = false;
+
 static void let_yields_take_a_time_slice(void)
 {
     fake.yield_time = 3 * NW_MILLISECOND;
@@ -222,11 +228,11 @@ START_TEST(a_poll_yields_only_after_several_failures_in_a_row)
 {
     nw_backoff_set_crowd((nw_crowd_t){.ranks = 1});
     for (int message = 0; message < 10; message++) {
-        ck_assert(!nw_backoff_poll_failed(1) && !nw_backoff_poll_failed(1));
+        ck_assert(!nw_backoff_poll_failed(1, false) && !nw_backoff_poll_failed(1, false));
         nw_backoff_poll_succeeded();
     }
     for (int poll = 0; poll < 8; poll++)
-        nw_backoff_poll_failed(1);
+        nw_backoff_poll_failed(1, false);
     ck_assert_int_eq(fake.yields, 2);
 }
 END_TEST
@@ -245,11 +251,50 @@ START_TEST(a_crowd_is_believed_only_while_yields_switch)
 }
 END_TEST
 
+START_TEST(under_a_host_that_never_yields_only_waiters_are_a_crowd)
+{
+    static nw_cpu_record_t cpus[NW_CPU_RECORDS];
+    const bool is_waiter = _i;
+    nw_backoff_follow_host(&never);
+    nw_backoff_set_crowd((nw_crowd_t){.cpus = cpus});
+    fake.yield_time = NW_MICROSECOND;
+    fake.switching_yields = INT_MAX;
+    fake.cpus = is_waiter ? cpus : NULL;
+    for (int yields = 1; yields <= 200; yields++) {
+        ck_assert(nw_backoff_yield(&(nw_backoff_t){0}));
+        ck_assert_int_eq(nw_backoff_is_crowded(), is_waiter && yields > 1);
+    }
+}
+END_TEST
+
+/* Returns how many of 4000 empty polls yield. */
+static int poll_in_a_crowd(bool brings_news, bool sends)
+{
+    fake.yields = 0;
+    for (int poll = 0; poll < 4000; poll++)
+        if (nw_backoff_poll_failed(1, sends))
+            nw_backoff_note_yield(brings_news);
+    return fake.yields;
+}
+
+START_TEST(under_such_a_host_polls_yield_often_only_for_a_rank_that_waits)
+{
+    nw_backoff_follow_host(&never);
+    nw_backoff_set_crowd((nw_crowd_t){.ranks = 1});
+    fake.yield_time = NW_MICROSECOND;
+    fake.switching_yields = INT_MAX;
+    ck_assert_int_lt(poll_in_a_crowd(false, false), 30);
+    ck_assert_int_gt(fake.yields, 10);
+    ck_assert_int_gt(poll_in_a_crowd(true, false), 950);
+    ck_assert_int_lt(poll_in_a_crowd(true, true), 30);
+}
+END_TEST
+
 START_TEST(a_busy_process_is_given_few_time_slices)
 {
     while (fake.now < NW_SECOND) {
         if (_i == 0)
-            nw_backoff_poll_failed(1);
+            nw_backoff_poll_failed(1, false);
         else
             wait_for(100 * NW_MICROSECOND);
         fake.now += NW_MICROSECOND;
@@ -285,6 +330,8 @@ Suite *make_suite(void)
     tcase_add_test(yields, on_a_crowded_node_a_wait_yields_first_and_soon_sleeps);
     tcase_add_test(yields, a_poll_yields_only_after_several_failures_in_a_row);
     tcase_add_test(yields, a_crowd_is_believed_only_while_yields_switch);
+    tcase_add_loop_test(yields, under_a_host_that_never_yields_only_waiters_are_a_crowd, 0, 2);
+    tcase_add_test(yields, under_such_a_host_polls_yield_often_only_for_a_rank_that_waits);
     tcase_add_loop_test(yields, a_busy_process_is_given_few_time_slices, 0, 2);
     suite_add_tcase(suite, yields);
     return suite;

@@ -144,8 +144,11 @@ typedef struct nw_host {
     const char *tcp_interfaces; /* a default for NEARWIRE_TCP_INTERFACES, or NULL */
     const char *parent_job;     /* the launcher's name for the job that spawned this one, or NULL */
     const char *singleton_job;  /* this job's name, if the host starts a launcher only to spawn */
+    /* Whether the host yields the CPU after a poll that finds nothing. nearwire yields more readily
+     * if so, or if this is NULL. It is read until nw_host_close. */
+    const bool *yields;
     /* The host keeps its transports, and its ranks agree by its own collectives. So opening talks
-     * to nobody, and uses no field but `rank`. */
+     * to nobody, and uses no fields but `rank` and `yields`. */
     bool is_preloaded;
 } nw_host_t;
 

@@ -73,6 +73,8 @@ static const struct {
     {EACH_ABI, "", 2, "./habits $(" UNLESS_OPEN_MPI " " ALIASED " " LEFT_BEHIND ")", 100000},
     {EACH_ABI, "", 2, "./failures " QUERIED_ONCE " $(" UNLESS_OPEN_MPI " " ENDS_EARLY ")", 0},
     {"mpich4", "", 2, "./reductions", 0},
+    {"mpich4", "", 2, "./yielding", 0},
+    {"openmpi5", "OMPI_MCA_mpi_yield_when_idle=1", 2, "./yielding", 0},
 };
 
 START_TEST(every_case_passes_and_nearwire_carries_it)
