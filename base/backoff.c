@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/tally.h"
-#include "base/topology.h"
 
 #include <sched.h>
 #include <sys/resource.h>
@@ -14,9 +13,8 @@ enum {
     /* A sleep and a wake-up cost about as much as this many. */
     YIELDS_ON_A_CROWDED_NODE = 4,
     FIRST_YIELDS_TO_A_SLOW_ONE = 32,
-    /* Wake-ups during start-up pile ranks on a few CPUs, and the kernel is slow to spread ranks
-     * that yield. By this wait start-up is over, but with large messages that takes a while. So
-     * some earlier waits spread the ranks too. */
+    /* Wake-ups during start-up pile ranks on a few CPUs. By this wait start-up is over, but with
+     * large messages that takes a while. So some earlier waits spread the ranks too. */
     LAST_WAIT_THAT_SPREADS = 64,
     WAITS_BETWEEN_SPREADS = 8,
     POLLS_BETWEEN_YIELDS_WHEN_ALONE = 2048,
@@ -40,7 +38,6 @@ static const uint64_t shortest_patience = NW_MICROSECOND / 4;
 _Atomic(uint32_t) nw_backoff_spin_limit = SPINS_WHEN_ALONE;
 
 static atomic_bool is_node_crowded;
-static nw_crowd_t crowd;
 static const bool *host_yields;
 
 static _Thread_local struct {
@@ -69,7 +66,7 @@ static void set_crowded(bool is_crowded)
 
 void nw_backoff_set_crowd(nw_crowd_t node)
 {
-    crowd = node;
+    nw_crowd_set(node);
     is_node_crowded = node.ranks > 0;
     set_crowded(node.ranks > 0);
 }
@@ -87,19 +84,15 @@ static bool is_host_yielding(void)
 /* A thread that does not wait for this one would have had no turn under the host. */
 static bool minds_only_waiters(void)
 {
-    return !is_node_crowded && !is_host_yielding() && crowd.cpus;
+    return !is_node_crowded && !is_host_yielding();
 }
 
 static void yield(void)
 {
-    if (!minds_only_waiters()) {
+    if (minds_only_waiters())
+        history.turns_of_waiters += nw_crowd_yield();
+    else
         sched_yield();
-        return;
-    }
-    atomic_uint *yields = &crowd.cpus[(unsigned)sched_getcpu() % NW_CPU_RECORDS].yields;
-    const unsigned before = nw_tally(yields);
-    sched_yield();
-    history.turns_of_waiters += atomic_load_explicit(yields, memory_order_relaxed) != before;
 }
 
 static long count_switches(void)
@@ -145,8 +138,10 @@ static void yield_and_learn(uint64_t start)
         yield_in_crowd();
     else
         yield_and_look_for_crowd();
-    if (is_node_crowded)
+    if (is_node_crowded) {
+        nw_crowd_balance(start);
         return;
+    }
     const uint64_t end = nw_clock_now();
     const bool was_slow = end - start > slow_yield;
     const bool was_slow_lately = (history.slow_yields & 0xff) != 0;
@@ -205,7 +200,7 @@ bool nw_backoff_yield_at_once(nw_backoff_t *backoff)
         return false;
     const unsigned count = nw_tally(&first_yields);
     if (count <= LAST_WAIT_THAT_SPREADS && count % WAITS_BETWEEN_SPREADS == 0)
-        nw_topology_spread(crowd.index, crowd.ranks);
+        nw_crowd_go_home();
     if (count % FIRST_YIELDS_TO_A_SLOW_ONE == 0)
         return false;
     sched_yield();

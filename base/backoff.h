@@ -12,8 +12,8 @@
 #define NW_BASE_BACKOFF_H
 
 #include "base/compiler.h"
+#include "base/crowd.h"
 
-#include <stdalign.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -23,7 +23,6 @@ enum {
     /* In a crowd, a rank on another CPU is often about to answer when this one's turn has come. */
     NW_SPINS_AFTER_A_YIELD = 16,
     NW_MOVES_BETWEEN_YIELDS = 16,
-    NW_CPU_RECORDS = 256, /* any further CPUs share them */
 };
 
 /* Zero at the start of a wait, and whenever something has moved. */
@@ -41,19 +40,6 @@ NW_INLINE bool nw_backoff_is_crowded(void)
 {
     return atomic_load_explicit(&nw_backoff_spin_limit, memory_order_relaxed) == 0;
 }
-
-/* By this the node's waiters notice each other on a CPU. */
-typedef struct nw_cpu_record {
-    alignas(NW_CACHE_LINE) atomic_uint yields;
-} nw_cpu_record_t;
-
-typedef struct nw_crowd {
-    /* On a node with more ranks than CPUs, those that are bound like this one, and its index among
-     * them. Zero on any other node. */
-    size_t ranks;
-    size_t index;
-    nw_cpu_record_t *cpus; /* in shared memory, or NULL */
-} nw_crowd_t;
 
 void nw_backoff_set_crowd(nw_crowd_t node);
 

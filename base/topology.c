@@ -175,20 +175,25 @@ int nw_topology_allowed_cpus(int *cpus, int capacity)
     return list_cpus(&affinity, cpus, capacity);
 }
 
-void nw_topology_spread(size_t index, size_t count)
+int nw_topology_even_cpu(size_t index, size_t count)
 {
     const nw_affinity_t all = nw_topology_own_affinity();
     const size_t cpus = (size_t)CPU_COUNT_S(sizeof all, all.sets);
     if (cpus < 2 || cpus >= count)
-        return;
-    size_t cpu = 0;
-    for (size_t skipped = 0;; cpu++)
+        return -1;
+    for (size_t cpu = 0, skipped = 0;; cpu++)
         if (CPU_ISSET_S(cpu, sizeof all, all.sets) && skipped++ == index * cpus / count)
-            break;
+            return (int)cpu;
+}
+
+bool nw_topology_move_to(int cpu)
+{
+    const nw_affinity_t all = nw_topology_own_affinity();
     nw_affinity_t one = {0};
-    CPU_SET_S(cpu, sizeof one, one.sets);
-    sched_setaffinity(0, sizeof one, one.sets);
-    sched_setaffinity(0, sizeof all, all.sets);
+    CPU_SET_S((size_t)cpu, sizeof one, one.sets);
+    return CPU_ISSET_S((size_t)cpu, sizeof all, all.sets) &&
+           sched_setaffinity(0, sizeof one, one.sets) == 0 &&
+           sched_setaffinity(0, sizeof all, all.sets) == 0;
 }
 
 /* Goes by the first CPU, because hwloc's own numbers depend on what a cgroup hides. */

@@ -44,8 +44,11 @@ int nw_topology_available_cpus(void);
 /* Lists allowed CPUs in rising order, at most `capacity`, and returns how many it listed. */
 int nw_topology_allowed_cpus(int *cpus, int capacity);
 
-/* Moves this thread to its even place among `count` that outnumber its CPUs. It stays unbound. */
-void nw_topology_spread(size_t index, size_t count);
+/* The even place for one of `count` threads like this one, or -1 unless they outnumber its CPUs. */
+int nw_topology_even_cpu(size_t index, size_t count);
+
+/* Moves this thread, which stays free to leave. Fails if it may not run there. */
+bool nw_topology_move_to(int cpu);
 
 /* Whether this many bytes would fill this rank's share of the last level of cache. */
 bool nw_topology_fills_cache(size_t size);

@@ -371,8 +371,10 @@ static bool sleep_unless(nw_backoff_t *backoff, nw_condition_fn *condition, void
     if (can_sleep && watches_memory)
         timeout = limit_watching_sleep(backoff, ticket, timeout);
     can_sleep = can_sleep && !condition(context);
-    if (can_sleep)
+    if (can_sleep) {
+        nw_crowd_leave_cpu();
         nw_doorbell_sleep(nw_engine.doorbell, ticket, timeout);
+    }
 
     nw_engine_lock();
     nw_engine.sleepers--;

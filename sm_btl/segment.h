@@ -6,8 +6,8 @@
 #ifndef NW_SM_BTL_SEGMENT_H
 #define NW_SM_BTL_SEGMENT_H
 
-#include "base/backoff.h"
 #include "base/compiler.h"
+#include "base/crowd.h"
 #include "base/life.h"
 #include "btl/btl.h"
 #include "fifo/doorbell.h"

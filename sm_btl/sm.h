@@ -2,7 +2,7 @@
 #ifndef NW_SM_BTL_SM_H
 #define NW_SM_BTL_SM_H
 
-#include "base/backoff.h"
+#include "base/crowd.h"
 #include "base/location.h"
 #include "btl/btl.h"
 #include "fifo/doorbell.h"
