@@ -30,6 +30,7 @@ static const uint64_t time_before_sleep_on_crowded_node = 4 * NW_MILLISECOND;
 static const uint64_t time_before_sleep_beside_busy = 500 * NW_MICROSECOND;
 static const uint64_t time_between_checks = 2 * NW_MILLISECOND;
 static const uint64_t slow_yield = NW_MILLISECOND;
+static const uint64_t longest_turn = 250 * NW_MICROSECOND;
 static const uint64_t longest_penalty = 100 * NW_MILLISECOND;
 /* A switch takes up to 3 µs, which a caller that works between its polls then hardly notices. */
 static const uint64_t longest_patience = 64 * NW_MICROSECOND;
@@ -42,11 +43,12 @@ static const bool *host_yields;
 
 static _Thread_local struct {
     long switches;
-    long turns_of_waiters;     /* yields during which another waiter has had the CPU */
+    long turns_of_ranks;       /* yields during which another rank has waited on the CPU */
     unsigned yields;           /* in a crowd, since the last check */
     unsigned switching_yields; /* one bit each, the latest lowest */
     unsigned slow_yields;
-    uint64_t last_yield;
+    uint64_t last_yield; /* when it ended */
+    uint64_t last_yield_time;
     uint64_t last_check;
     uint64_t avoid_yields_until;
 } history;
@@ -81,24 +83,24 @@ static bool is_host_yielding(void)
     return !host_yields || *host_yields;
 }
 
-/* A thread that does not wait for this one would have had no turn under the host. */
-static bool minds_only_waiters(void)
+/* Any other thread is seldom what this one waits for, and the host would not make way for it. */
+static bool minds_only_ranks(void)
 {
     return !is_node_crowded && !is_host_yielding();
 }
 
 static void yield(void)
 {
-    if (minds_only_waiters())
-        history.turns_of_waiters += nw_crowd_yield();
+    if (minds_only_ranks())
+        history.turns_of_ranks += nw_crowd_yield();
     else
         sched_yield();
 }
 
 static long count_switches(void)
 {
-    if (minds_only_waiters())
-        return history.turns_of_waiters;
+    if (minds_only_ranks())
+        return history.turns_of_ranks;
     struct rusage usage;
     getrusage(RUSAGE_THREAD, &usage);
     return usage.ru_nivcsw;
@@ -154,6 +156,7 @@ static void yield_and_learn(uint64_t start)
     }
     history.slow_yields = history.slow_yields << 1 | was_slow;
     history.last_yield = end;
+    history.last_yield_time = end - start;
     if (was_slow && was_slow_lately) {
         history.avoid_yields_until =
             end + nw_min_size((end - start) * SLOW_YIELD_PENALTY, longest_penalty);
@@ -178,6 +181,15 @@ static bool is_time_to_sleep(const nw_backoff_t *backoff, uint64_t now)
            (now < history.avoid_yields_until ? time_before_sleep_beside_busy : time_before_sleep);
 }
 
+/* Two ranks whose threads take turns would miss each other for ever, unless each stays for as long
+ * as it has been away. */
+static bool is_turn_over(const nw_backoff_t *backoff, uint64_t now)
+{
+    return nw_backoff_is_crowded() || !minds_only_ranks() ||
+           now - nw_max_size(backoff->first_yield, history.last_yield) >=
+               nw_min_size(history.last_yield_time, longest_turn);
+}
+
 bool nw_backoff_yield(nw_backoff_t *backoff)
 {
     const uint64_t now = nw_clock_now();
@@ -185,7 +197,7 @@ bool nw_backoff_yield(nw_backoff_t *backoff)
         backoff->first_yield = now;
     if (is_time_to_sleep(backoff, now))
         return false;
-    if (now >= history.avoid_yields_until)
+    if (now >= history.avoid_yields_until && is_turn_over(backoff, now))
         yield_and_learn(now);
     backoff->yields++;
     backoff->spins = 0;

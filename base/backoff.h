@@ -6,7 +6,7 @@
  * process, they are left out: the wait spins for a while, and then sleeps.
  *
  * Under a host that never yields, a yield must not cost the program time that it would have had.
- * So only other waiters make a CPU crowded, and polls yield ever less often while that brings no
+ * So only other ranks make a CPU crowded, and polls yield ever less often while that brings no
  * news, since their caller may be at work. */
 #ifndef NW_BASE_BACKOFF_H
 #define NW_BASE_BACKOFF_H

@@ -5,6 +5,7 @@
 #include "base/topology.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 enum {
     NOWHERE = -1
@@ -15,6 +16,7 @@ static const uint64_t longest_look = 200 * NW_MILLISECOND;
 static const uint64_t quick_yield = 200 * NW_MICROSECOND;
 
 static nw_cpu_record_t *cpus;
+static pid_t own_pid;
 static atomic_int home = NOWHERE;
 static atomic_int counted_on = NOWHERE;
 
@@ -38,6 +40,7 @@ void nw_crowd_set(nw_crowd_t node)
 {
     count_on(NOWHERE);
     cpus = node.cpus;
+    own_pid = getpid();
     home = nw_topology_even_cpu(node.index, node.ranks);
 }
 
@@ -47,10 +50,10 @@ bool nw_crowd_yield(void)
         sched_yield();
         return false;
     }
-    atomic_uint *yields = &record_of(sched_getcpu())->yields;
-    const unsigned before = nw_tally(yields);
+    _Atomic(pid_t) *yielder = &record_of(sched_getcpu())->last_yielder;
+    atomic_store_explicit(yielder, own_pid, memory_order_relaxed);
     sched_yield();
-    return atomic_load_explicit(yields, memory_order_relaxed) != before;
+    return atomic_load_explicit(yielder, memory_order_relaxed) != own_pid;
 }
 
 void nw_crowd_go_home(void)

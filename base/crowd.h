@@ -9,13 +9,16 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 enum {
     NW_CPU_RECORDS = 256 /* any further CPUs share them */
 };
 
 typedef struct nw_cpu_record {
-    alignas(NW_CACHE_LINE) atomic_uint yields;
+    alignas(NW_CACHE_LINE) _Atomic(pid_t) last_yielder;
+    /* These are kept only on a node with more ranks than CPUs. */
+    atomic_uint yields;
     atomic_int ranks; /* that were last seen here, and are not asleep */
 } nw_cpu_record_t;
 
@@ -29,7 +32,7 @@ typedef struct nw_crowd {
 
 void nw_crowd_set(nw_crowd_t node);
 
-/* Yields, and says whether another thread has called this on the same CPU meanwhile. */
+/* Yields, and says whether another rank has called this on the same CPU meanwhile. */
 bool nw_crowd_yield(void);
 
 /* Ranks that outnumber their CPUs each have an even place, their home. This moves the thread there,

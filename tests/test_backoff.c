@@ -21,7 +21,7 @@ static struct {
     int yields;
     int switching_yields; /* that are to come */
     long switches;
-    nw_cpu_record_t *cpus; /* if the other thread is a waiter too */
+    nw_cpu_record_t *cpus; /* if the other thread is a rank */
     int cpu;               /* of two */
 } fake;
 
@@ -33,7 +33,7 @@ int sched_yield(void)
     fake.now += fake.yield_time;
     fake.switches += fake.switching_yields-- > 0;
     for (int cpu = 0; fake.cpus && cpu < NW_CPU_RECORDS; cpu++)
-        fake.cpus[cpu].yields++;
+        fake.cpus[cpu].last_yielder = getppid();
     return 0;
 }
 
@@ -141,18 +141,18 @@ START_TEST(a_crowd_is_believed_only_while_yields_switch)
 }
 END_TEST
 
-START_TEST(under_a_host_that_never_yields_only_waiters_are_a_crowd)
+START_TEST(under_a_host_that_never_yields_only_other_ranks_are_a_crowd)
 {
     static nw_cpu_record_t cpus[NW_CPU_RECORDS];
-    const bool is_waiter = _i;
+    const bool is_rank = _i;
     nw_backoff_follow_host(&never);
     nw_backoff_set_crowd((nw_crowd_t){.cpus = cpus});
     fake.yield_time = NW_MICROSECOND;
     fake.switching_yields = INT_MAX;
-    fake.cpus = is_waiter ? cpus : NULL;
+    fake.cpus = is_rank ? cpus : NULL;
     for (int yields = 1; yields <= 200; yields++) {
         ck_assert(nw_backoff_yield(&(nw_backoff_t){0}));
-        ck_assert_int_eq(nw_backoff_is_crowded(), is_waiter && yields > 1);
+        ck_assert_int_eq(nw_backoff_is_crowded(), is_rank && yields > 1);
     }
 }
 END_TEST
@@ -247,7 +247,7 @@ Suite *make_suite(void)
     tcase_add_test(yields, on_a_crowded_node_a_wait_yields_first_and_soon_sleeps);
     tcase_add_test(yields, a_poll_yields_only_after_several_failures_in_a_row);
     tcase_add_test(yields, a_crowd_is_believed_only_while_yields_switch);
-    tcase_add_loop_test(yields, under_a_host_that_never_yields_only_waiters_are_a_crowd, 0, 2);
+    tcase_add_loop_test(yields, under_a_host_that_never_yields_only_other_ranks_are_a_crowd, 0, 2);
     tcase_add_test(yields, under_such_a_host_polls_yield_often_only_for_a_rank_that_waits);
     tcase_add_loop_test(yields, a_busy_process_is_given_few_time_slices, 0, 2);
     tcase_add_test(yields, a_spinning_wait_pauses_unless_it_is_short);
