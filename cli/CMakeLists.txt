@@ -42,5 +42,4 @@ if(NOT CMAKE_CROSSCOMPILING AND NOT NEARWIRE_SANITIZE)
 endif()
 install(FILES completion.bash
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME ${NEARWIRE_NAME})
-set_target_properties(nearwire_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS nearwire_cli)

@@ -2,25 +2,25 @@
 
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/${NEARWIRE_NAME})
+# CMake pads a path that installing will change with an empty entry, which means the working folder.
+set(fixed_rpath INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 
 get_directory_property(plugins DIRECTORY openmpi BUILDSYSTEM_TARGETS)
 foreach(plugin ${plugins})
     get_target_property(type ${plugin} TYPE)
     if(type MATCHES "^(MODULE|SHARED)_LIBRARY$")
-        set_target_properties(${plugin} PROPERTIES
-            INSTALL_RPATH "$ORIGIN/../.." INSTALL_RPATH_USE_LINK_PATH ON)
+        set_target_properties(${plugin} PROPERTIES INSTALL_RPATH "$ORIGIN/../.." ${fixed_rpath})
         install(TARGETS ${plugin} LIBRARY DESTINATION ${NEARWIRE_PLUGIN_DIR})
     endif()
 endforeach()
 
 install(TARGETS nearwire_preload LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 foreach(abi mpich openmpi standard)
-    set_target_properties(preload_${abi} PROPERTIES
-        INSTALL_RPATH "$ORIGIN/../.." INSTALL_RPATH_USE_LINK_PATH ON)
+    set_target_properties(preload_${abi} PROPERTIES INSTALL_RPATH "$ORIGIN/../.." ${fixed_rpath})
     install(TARGETS preload_${abi} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/${NEARWIRE_NAME}/preload)
 endforeach()
 
-set_target_properties(nearwire PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(nearwire nearwire_cli PROPERTIES ${fixed_rpath})
 install(TARGETS nearwire EXPORT nearwire)
 install(DIRECTORY include/nearwire DESTINATION ${NEARWIRE_INCLUDE_DIR})
 
