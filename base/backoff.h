@@ -20,7 +20,8 @@
 
 enum {
     NW_SPINS_WITHOUT_PAUSE = 128,
-    /* In a crowd, a rank on another CPU is often about to answer when this one's turn has come. */
+    /* In a crowd, a rank on another CPU is often about to answer when this one's turn has come.
+     * In a longer wait, that would only lengthen every round of turns. */
     NW_SPINS_AFTER_A_YIELD = 16,
     NW_MOVES_BETWEEN_YIELDS = 16,
 };
@@ -67,7 +68,7 @@ NW_INLINE bool nw_backoff_spin(nw_backoff_t *backoff)
     if (backoff->spins >= NW_SPINS_WITHOUT_PAUSE)
         nw_cpu_pause();
     return backoff->spins++ < atomic_load_explicit(&nw_backoff_spin_limit, memory_order_relaxed) ||
-           (backoff->yields > 0 && backoff->spins <= NW_SPINS_AFTER_A_YIELD);
+           (backoff->yields == 1 && backoff->spins <= NW_SPINS_AFTER_A_YIELD);
 }
 
 /* On a crowded node most waits end after one yield, which this makes with no other work. Returns

@@ -150,10 +150,20 @@ START_TEST(under_a_host_that_never_yields_only_other_ranks_are_a_crowd)
     fake.yield_time = NW_MICROSECOND;
     fake.switching_yields = INT_MAX;
     fake.cpus = is_rank ? cpus : NULL;
-    for (int yields = 1; yields <= 200; yields++) {
-        ck_assert(nw_backoff_yield(&(nw_backoff_t){0}));
-        ck_assert_int_eq(nw_backoff_is_crowded(), is_rank && yields > 1);
+    for (nw_backoff_t backoff = {0}; fake.yields < 200;) {
+        ck_assert(nw_backoff_yield(&backoff));
+        ck_assert_int_eq(nw_backoff_is_crowded(), is_rank && fake.yields > 1);
     }
+}
+END_TEST
+
+START_TEST(under_such_a_host_a_wait_keeps_half_of_its_cpu_from_other_threads)
+{
+    nw_backoff_follow_host(&never);
+    fake.yield_time = 100 * NW_MICROSECOND;
+    wait_for(5 * NW_MILLISECOND);
+    ck_assert_int_gt(fake.yields, 20);
+    ck_assert_int_le(fake.yields, 26);
 }
 END_TEST
 
@@ -248,6 +258,7 @@ Suite *make_suite(void)
     tcase_add_test(yields, a_poll_yields_only_after_several_failures_in_a_row);
     tcase_add_test(yields, a_crowd_is_believed_only_while_yields_switch);
     tcase_add_loop_test(yields, under_a_host_that_never_yields_only_other_ranks_are_a_crowd, 0, 2);
+    tcase_add_test(yields, under_such_a_host_a_wait_keeps_half_of_its_cpu_from_other_threads);
     tcase_add_test(yields, under_such_a_host_polls_yield_often_only_for_a_rank_that_waits);
     tcase_add_loop_test(yields, a_busy_process_is_given_few_time_slices, 0, 2);
     tcase_add_test(yields, a_spinning_wait_pauses_unless_it_is_short);

@@ -111,6 +111,10 @@ RANK_BODY(take_turns_on_one_cpu)
     REQUIRE_OK(nw_init());
     static char data[1 << 20];
     const size_t medium = 700 << 10;
+    /* While this is under way, the rank is in an exchange. */
+    static char other[sizeof data];
+    nw_request_t *send = NULL;
+    REQUIRE_OK(nw_isend(nw_world(), 1 - nw_engine.rank, 1, other, sizeof other, &send));
     nw_topology_set_cache_share(sizeof data);
     for (int turn = 0; turn < 200; turn++) {
         pass_in_a_crowd(turn % 2, data, turn < 190 ? 16 << 10 : medium);
@@ -126,6 +130,13 @@ RANK_BODY(take_turns_on_one_cpu)
     /* A long one would need several turns. */
     pass_in_a_crowd(1, data, sizeof data);
     REQUIRE(nw_engine.stats.transfers[NW_STRATEGY_PULL] == 5U + (nw_engine.rank == 0));
+
+    REQUIRE_OK(nw_recv(nw_world(), 1 - nw_engine.rank, 1, data, sizeof data, NULL));
+    REQUIRE_OK(nw_wait(&send, NULL));
+    /* With nothing else to do, the rank would only wait for the sender's turn. */
+    const uint64_t pulls = nw_engine.stats.transfers[NW_STRATEGY_PULL];
+    pass_in_a_crowd(1, data, medium);
+    REQUIRE(nw_engine.stats.transfers[NW_STRATEGY_PULL] == pulls + (nw_engine.rank == 0));
     REQUIRE_OK(nw_finalize());
 }
 

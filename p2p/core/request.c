@@ -70,6 +70,7 @@ void nw_send_end(nw_request_t *request, nw_result_t result)
     } else if (NW_UNLIKELY(request->is_in_area)) {
         nw_area_release(request->data.layout.base, request->data.layout.size);
     }
+    nw_p2p()->rendezvous_sends -= request->has_sent_rts;
     if (NW_UNLIKELY(request->is_pinned))
         request->peer->endpoint->ops->rdma->unpin(request->pin);
     nw_request_fail(request, result);

@@ -33,6 +33,7 @@ struct nw_request {
     bool is_copy;      /* it owns the private copy of a send that has completed */
     bool is_in_area;   /* a send that holds its bytes in the shared area */
     bool is_pinned;
+    bool has_sent_rts;
     bool is_watched;   /* `notification` runs once it is complete */
     bool is_cancelled; /* a send that is to be dropped unless it has matched */
     nw_status_t status;
@@ -80,6 +81,7 @@ NW_INLINE void nw_request_init(nw_request_t *request, nw_request_state_t state,
     request->is_copy = false;
     request->is_in_area = false;
     request->is_pinned = false;
+    request->has_sent_rts = false;
     request->is_cancelled = false;
     request->is_watched = false;
     nw_cursor_set(&request->data, layout);

@@ -67,6 +67,7 @@ typedef struct nw_p2p {
     nw_list_t *spare_messages[NW_MESSAGE_CLASSES];
     size_t spare_message_bytes;
     unsigned messages_to_self;
+    unsigned rendezvous_sends; /* that have sent their RTS and not ended */
     int death_count;
     _Atomic(int) backlogged_peers; /* those with sends that are waiting for room */
     nw_flow_t flow;

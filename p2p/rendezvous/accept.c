@@ -66,15 +66,17 @@ static nw_traffic_t traffic_of(const nw_message_t *message)
 }
 
 /* On a crowded CPU the sender is probably not running, so it is better not needed. But on a crowded
- * node it soon will be, and two copies beat the kernel's one if the staged bytes stay in cache, and
- * the message needs few of its turns. */
-static bool is_sender_worth_waiting_for(nw_reach_t reach, size_t size, uint64_t now)
+ * node it soon will be, and two copies beat the kernel's one if the staged bytes stay in cache, the
+ * message needs few of its turns, and this rank has other transfers to wait for anyway. */
+static bool is_sender_worth_waiting_for(const nw_transfers_t *transfers, nw_reach_t reach,
+                                        size_t size)
 {
     enum {
         SMALLEST_PULLED_IN_A_CROWD = 768 << 10
     };
-    return !nw_backoff_has_met_crowd(now) ||
+    return !nw_backoff_has_met_crowd(transfers->timed_from) ||
            (reach == NW_REACH_DIRECT && size < SMALLEST_PULLED_IN_A_CROWD &&
+            (nw_p2p()->rendezvous_sends > 0 || !nw_transfers_are_done(transfers)) &&
             nw_sm_crowd_fits_cache(nw_engine.sm));
 }
 
@@ -87,7 +89,7 @@ static nw_choice_t choose(const nw_message_t *message, nw_reach_t reach)
     if (message->may_pull &&
         (peer->number == nw_engine.rank ||
          (reach == NW_REACH_DIRECT && nw_is_pull_advised(message)) ||
-         !is_sender_worth_waiting_for(reach, transfer->size, peer->transfers.timed_from)) &&
+         !is_sender_worth_waiting_for(&peer->transfers, reach, transfer->size)) &&
         nw_tuner_allows(NW_STRATEGY_PULL))
         return (nw_choice_t){.strategy = NW_STRATEGY_PULL};
     return nw_tuner_choose(&peer->tuner, peer->endpoint, transfer->size, reach,

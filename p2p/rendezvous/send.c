@@ -56,6 +56,8 @@ bool nw_rendezvous_send_rts(nw_request_t *request, nw_advice_t advice)
         return false;
     request->peer->outbox.rts_count++;
     request->send.needs_fin = true;
+    request->has_sent_rts = true;
+    nw_p2p()->rendezvous_sends++;
     return true;
 }
 
