@@ -35,13 +35,22 @@ static inline void move_blocks(const nw_layout_t *to, const nw_layout_t *from, s
     uintptr_t source = (uintptr_t)from->base;
 #pragma GCC unroll 4
     for (size_t left = from->size; left > 0; left -= size) {
-        memmove(nw_mpi_at(target, 0), nw_mpi_at(source, 0), size);
+        if (size < LONG_BLOCK)
+            memcpy(nw_mpi_at(target, 0), nw_mpi_at(source, 0), size);
+        else
+            memmove(nw_mpi_at(target, 0), nw_mpi_at(source, 0), size);
         target += (uintptr_t)to_stride;
         source += (uintptr_t)from_stride;
     }
 }
 
-/* For two buffers with the same blocks at a stride, which are long, or else words that lie apart.
+/* Such a block is one or two moves. */
+static bool is_short_and_even(size_t block)
+{
+    return block >= sizeof(float) && block < LONG_BLOCK && (block & (block - 1)) == 0;
+}
+
+/* For two buffers with the same blocks at a stride, which are long, or else even and lie apart.
  * Returns false if they are not that. Flattened, since a buffer that is passed by value stalls on
  * the stores that have built it. */
 __attribute__((flatten)) static bool copy_block_by_block(const nw_ompi_buffer_t *target,
@@ -55,10 +64,17 @@ __attribute__((flatten)) static bool copy_block_by_block(const nw_ompi_buffer_t 
     else
         from = nw_mpi_layout(nw_ompi_compiled(*source), &unused);
     if (to.kind != NW_LAYOUT_STRIDED || from.kind != NW_LAYOUT_STRIDED || to.block != from.block ||
-        (to.block < LONG_BLOCK && (to.block != sizeof(double) || do_spans_overlap(target, source))))
+        (to.block < LONG_BLOCK &&
+         (!is_short_and_even(to.block) || do_spans_overlap(target, source))))
         return false;
-    if (to.block == sizeof(double))
-        move_blocks(&to, &from, sizeof(double));
+    if (to.block == 8)
+        move_blocks(&to, &from, 8);
+    else if (to.block == 4)
+        move_blocks(&to, &from, 4);
+    else if (to.block == 16)
+        move_blocks(&to, &from, 16);
+    else if (to.block == 32)
+        move_blocks(&to, &from, 32);
     else
         move_blocks(&to, &from, to.block);
     return true;

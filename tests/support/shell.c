@@ -158,7 +158,7 @@ static const struct {
     {"mpi/modes", 12},
     {"mpi/requests", 9},
     {"mpi/threads", 7},
-    {"mpi/windows", 17},
+    {"mpi/windows", 18},
     {"one_sided/one_sided", 39},
 };
 

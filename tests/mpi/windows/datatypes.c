@@ -3,7 +3,7 @@
 
 enum {
     SHAPES = 5,
-    COUNT = 60,
+    COUNT = 48,
     MIDDLE = INTS / 2,
 };
 
@@ -13,6 +13,16 @@ typedef struct shape {
     int count;
     int places[COUNT];
 } shape_t;
+
+static void find_places(shape_t *shape)
+{
+    OK(MPI_Type_commit(&shape->type));
+    static int numbers[INTS];
+    for (int i = 0; i < INTS; i++)
+        numbers[i] = i;
+    OK(MPI_Pack(&numbers[MIDDLE], shape->count, shape->type, shape->places, sizeof shape->places,
+                &(int){0}, comm));
+}
 
 static shape_t new_shape(int index)
 {
@@ -25,12 +35,7 @@ static shape_t new_shape(int index)
         OK(MPI_Type_create_resized(MPI_INT, 0, 2 * sizeof(int), &shape.type));
     else
         OK(MPI_Type_indexed(3, (int[]){1, 2, 1}, (int[]){9, -2, 3}, MPI_INT, &shape.type));
-    OK(MPI_Type_commit(&shape.type));
-    static int numbers[INTS];
-    for (int i = 0; i < INTS; i++)
-        numbers[i] = i;
-    OK(MPI_Pack(&numbers[MIDDLE], shape.count, shape.type, shape.places, sizeof shape.places,
-                &(int){0}, comm));
+    find_places(&shape);
     return shape;
 }
 
@@ -85,6 +90,27 @@ static void move_between_all_shapes(void)
 TEST_CASE(derived_datatypes_on_either_side, EVERYONE)
 {
     with_each_kind(move_between_all_shapes);
+}
+
+static void move_between_equal_blocks(void)
+{
+    for (int block = 1; block <= 16; block *= 2) {
+        shape_t shapes[2];
+        for (int side = 0; side < 2; side++) {
+            shapes[side].count = 1;
+            OK(MPI_Type_vector(COUNT / block, block, side ? block + 1 : -block - 2, MPI_INT,
+                               &shapes[side].type));
+            find_places(&shapes[side]);
+        }
+        move_between(&shapes[0], &shapes[1]);
+        OK(MPI_Type_free(&shapes[0].type));
+        OK(MPI_Type_free(&shapes[1].type));
+    }
+}
+
+TEST_CASE(equal_blocks_at_different_strides, EVERYONE)
+{
+    with_each_kind(move_between_equal_blocks);
 }
 
 /* Several holds of the target's lock long, from all ranks at once. */
