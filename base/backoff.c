@@ -239,6 +239,19 @@ void nw_backoff_stay_awake(nw_backoff_t *backoff)
         yield_and_learn(nw_clock_now());
 }
 
+/* On a node that is not crowded, a host yields only if the user has told it to. */
+static bool has_user_asked_for_yields(void)
+{
+    return host_yields && *host_yields && !is_node_crowded;
+}
+
+static bool may_poll_yield(uint64_t now)
+{
+    return has_user_asked_for_yields() ||
+           (now >= history.avoid_yields_until &&
+            (is_host_yielding() || now >= polls.last_yield + polls.patience));
+}
+
 bool nw_backoff_poll_failed(unsigned count, bool has_sent)
 {
     /* Whoever sends with no news to answer is not waiting. */
@@ -246,13 +259,13 @@ bool nw_backoff_poll_failed(unsigned count, bool has_sent)
         polls.patience = longest_patience;
     polls.is_failing = true;
     polls.failures += count;
-    if (polls.failures < (nw_backoff_is_crowded() ? POLLS_BETWEEN_YIELDS_WHEN_CROWDED
-                                                  : POLLS_BETWEEN_YIELDS_WHEN_ALONE))
+    const bool shares_cpu = nw_backoff_is_crowded() || has_user_asked_for_yields();
+    if (polls.failures <
+        (shares_cpu ? POLLS_BETWEEN_YIELDS_WHEN_CROWDED : POLLS_BETWEEN_YIELDS_WHEN_ALONE))
         return false;
     polls.failures = 0;
     const uint64_t now = nw_clock_now();
-    if (now < history.avoid_yields_until ||
-        (!is_host_yielding() && now < polls.last_yield + polls.patience))
+    if (!may_poll_yield(now))
         return false;
     yield_and_learn(now);
     return true;

@@ -5,7 +5,6 @@
 #include "base/topology.h"
 
 #include <sched.h>
-#include <unistd.h>
 
 enum {
     NOWHERE = -1
@@ -16,7 +15,7 @@ static const uint64_t longest_look = 200 * NW_MILLISECOND;
 static const uint64_t quick_yield = 200 * NW_MICROSECOND;
 
 static nw_cpu_record_t *cpus;
-static pid_t own_pid;
+static uint32_t local_rank;
 static atomic_int home = NOWHERE;
 static atomic_int counted_on = NOWHERE;
 
@@ -40,7 +39,7 @@ void nw_crowd_set(nw_crowd_t node)
 {
     count_on(NOWHERE);
     cpus = node.cpus;
-    own_pid = getpid();
+    local_rank = node.local_rank;
     home = nw_topology_even_cpu(node.index, node.ranks);
 }
 
@@ -50,10 +49,12 @@ bool nw_crowd_yield(void)
         sched_yield();
         return false;
     }
-    _Atomic(pid_t) *yielder = &record_of(sched_getcpu())->last_yielder;
-    atomic_store_explicit(yielder, own_pid, memory_order_relaxed);
+    const nw_yielder_t own = {sched_getcpu(), local_rank};
+    nw_cpu_record_t *record = record_of(own.cpu);
+    atomic_store_explicit(&record->last_yielder, own, memory_order_relaxed);
     sched_yield();
-    return atomic_load_explicit(yielder, memory_order_relaxed) != own_pid;
+    const nw_yielder_t last = atomic_load_explicit(&record->last_yielder, memory_order_relaxed);
+    return last.cpu == own.cpu && last.local_rank != own.local_rank;
 }
 
 void nw_crowd_go_home(void)
@@ -84,13 +85,14 @@ static bool is_idling(int cpu, uint64_t now)
 
 void nw_crowd_balance(uint64_t now)
 {
-    const int own = home;
-    if (own == NOWHERE || !cpus)
+    if (!cpus)
         return;
     const int cpu = sched_getcpu();
     count_on(cpu);
     nw_tally(&record_of(cpu)->yields);
-    if (cpu != own && record_of(cpu)->ranks > record_of(own)->ranks + 1 && is_idling(own, now))
+    const int own = home;
+    if (own != NOWHERE && cpu != own && record_of(cpu)->ranks > record_of(own)->ranks + 1 &&
+        is_idling(own, now))
         nw_crowd_go_home();
 }
 

@@ -9,14 +9,18 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/types.h>
 
 enum {
     NW_CPU_RECORDS = 256 /* any further CPUs share them */
 };
 
+typedef struct nw_yielder {
+    alignas(uint64_t) int32_t cpu;
+    uint32_t local_rank;
+} nw_yielder_t;
+
 typedef struct nw_cpu_record {
-    alignas(NW_CACHE_LINE) _Atomic(pid_t) last_yielder;
+    alignas(NW_CACHE_LINE) _Atomic(nw_yielder_t) last_yielder;
     /* These are kept only on a node with more ranks than CPUs. */
     atomic_uint yields;
     atomic_int ranks; /* that were last seen here, and are not asleep */
@@ -27,6 +31,7 @@ typedef struct nw_crowd {
      * them. Zero on any other node. */
     size_t ranks;
     size_t index;
+    uint32_t local_rank;
     nw_cpu_record_t *cpus; /* in shared memory, or NULL */
 } nw_crowd_t;
 

@@ -191,8 +191,12 @@ bool nw_topology_move_to(int cpu)
     const nw_affinity_t all = nw_topology_own_affinity();
     nw_affinity_t one = {0};
     CPU_SET_S((size_t)cpu, sizeof one, one.sets);
-    return CPU_ISSET_S((size_t)cpu, sizeof all, all.sets) &&
-           sched_setaffinity(0, sizeof one, one.sets) == 0 &&
+    if (!CPU_ISSET_S((size_t)cpu, sizeof all, all.sets) ||
+        sched_setaffinity(0, sizeof one, one.sets) != 0)
+        return false;
+    /* Someone may have bound the thread while it waited for its turn there. */
+    const nw_affinity_t now = nw_topology_own_affinity();
+    return CPU_EQUAL_S(sizeof one, one.sets, now.sets) &&
            sched_setaffinity(0, sizeof all, all.sets) == 0;
 }
 

@@ -20,7 +20,11 @@ foreach(abi mpich openmpi standard)
     install(TARGETS preload_${abi} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/${NEARWIRE_NAME}/preload)
 endforeach()
 
-set_target_properties(nearwire nearwire_cli PROPERTIES ${fixed_rpath})
+if(TARGET nearwire_cli)
+    set_target_properties(nearwire_cli PROPERTIES ${fixed_rpath})
+endif()
+
+set_target_properties(nearwire PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS nearwire EXPORT nearwire)
 install(DIRECTORY include/nearwire DESTINATION ${NEARWIRE_INCLUDE_DIR})
 

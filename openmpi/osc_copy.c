@@ -45,14 +45,14 @@ static inline void move_blocks(const nw_layout_t *to, const nw_layout_t *from, s
 }
 
 /* Such a block is one or two moves. */
-static bool is_short_and_even(size_t block)
+static bool is_short_power_of_two(size_t block)
 {
     return block >= sizeof(float) && block < LONG_BLOCK && (block & (block - 1)) == 0;
 }
 
-/* For two buffers with the same blocks at a stride, which are long, or else even and lie apart.
- * Returns false if they are not that. Flattened, since a buffer that is passed by value stalls on
- * the stores that have built it. */
+/* For two buffers with the same blocks at a stride, which are long, or else of such a size and
+ * apart. Returns false if they are not that. Flattened, since a buffer that is passed by value
+ * stalls on the stores that have built it. */
 __attribute__((flatten)) static bool copy_block_by_block(const nw_ompi_buffer_t *target,
                                                          const nw_ompi_buffer_t *source)
 {
@@ -65,7 +65,7 @@ __attribute__((flatten)) static bool copy_block_by_block(const nw_ompi_buffer_t 
         from = nw_mpi_layout(nw_ompi_compiled(*source), &unused);
     if (to.kind != NW_LAYOUT_STRIDED || from.kind != NW_LAYOUT_STRIDED || to.block != from.block ||
         (to.block < LONG_BLOCK &&
-         (!is_short_and_even(to.block) || do_spans_overlap(target, source))))
+         (!is_short_power_of_two(to.block) || do_spans_overlap(target, source))))
         return false;
     if (to.block == 8)
         move_blocks(&to, &from, 8);

@@ -247,7 +247,7 @@ nw_crowd_t nw_sm_crowd(nw_btl_t *btl)
 {
     const nw_sm_t *sm = nw_sm_of(btl);
     const nw_affinity_t *own = &sm->binding.affinity;
-    nw_crowd_t crowd = {.cpus = part_of(sm, 0)->cpus};
+    nw_crowd_t crowd = {.local_rank = (uint32_t)sm->index, .cpus = part_of(sm, 0)->cpus};
     for (size_t i = 0; sm->is_crowded && i < sm->size; i++) {
         if (i == sm->index)
             crowd.index = crowd.ranks;

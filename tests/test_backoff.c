@@ -21,9 +21,12 @@ static struct {
     int yields;
     int switching_yields; /* that are to come */
     long switches;
-    nw_cpu_record_t *cpus; /* if the other thread is a rank */
-    int cpu;               /* of two */
+    const nw_yielder_t *other; /* that yields meanwhile */
+    int cpu;                   /* of two */
+    bool is_bound;
 } fake;
+
+static nw_cpu_record_t cpus[NW_CPU_RECORDS];
 
 int sched_yield(void)
 {
@@ -32,8 +35,8 @@ int sched_yield(void)
     fake.yields++;
     fake.now += fake.yield_time;
     fake.switches += fake.switching_yields-- > 0;
-    for (int cpu = 0; fake.cpus && cpu < NW_CPU_RECORDS; cpu++)
-        fake.cpus[cpu].last_yielder = getppid();
+    if (fake.other)
+        cpus[fake.cpu].last_yielder = *fake.other;
     return 0;
 }
 
@@ -62,8 +65,9 @@ int sched_getaffinity(pid_t pid, size_t size, cpu_set_t *set) // NOLINT(readabil
 {
     (void)pid;
     CPU_ZERO_S(size, set);
-    CPU_SET_S(0, size, set);
-    CPU_SET_S(1, size, set);
+    CPU_SET_S(fake.cpu, size, set);
+    if (!fake.is_bound)
+        CPU_SET_S(!fake.cpu, size, set);
     return 0;
 }
 
@@ -73,6 +77,7 @@ int sched_setaffinity(pid_t pid, size_t size, const cpu_set_t *set)
     (void)pid;
     if (!CPU_ISSET_S(fake.cpu, size, set))
         fake.cpu = !fake.cpu;
+    fake.is_bound = CPU_COUNT_S(size, set) == 1;
     return 0;
 }
 
@@ -143,13 +148,14 @@ END_TEST
 
 START_TEST(under_a_host_that_never_yields_only_other_ranks_are_a_crowd)
 {
-    static nw_cpu_record_t cpus[NW_CPU_RECORDS];
-    const bool is_rank = _i;
+    /* Another rank, this rank's own thread, and a rank on a CPU that shares the record. */
+    static const nw_yielder_t others[] = {{0, 1}, {0, 0}, {NW_CPU_RECORDS, 1}};
+    const bool is_rank = _i == 0;
     nw_backoff_follow_host(&never);
     nw_backoff_set_crowd((nw_crowd_t){.cpus = cpus});
     fake.yield_time = NW_MICROSECOND;
     fake.switching_yields = INT_MAX;
-    fake.cpus = is_rank ? cpus : NULL;
+    fake.other = &others[_i];
     for (nw_backoff_t backoff = {0}; fake.yields < 200;) {
         ck_assert(nw_backoff_yield(&backoff));
         ck_assert_int_eq(nw_backoff_is_crowded(), is_rank && fake.yields > 1);
@@ -168,7 +174,7 @@ START_TEST(under_such_a_host_a_wait_keeps_half_of_its_cpu_from_other_threads)
 END_TEST
 
 /* Returns how many of 4000 empty polls yield. */
-static int poll_in_a_crowd(bool brings_news, bool sends)
+static int count_yielding_polls(bool brings_news, bool sends)
 {
     fake.yields = 0;
     for (int poll = 0; poll < 4000; poll++)
@@ -183,10 +189,17 @@ START_TEST(under_such_a_host_polls_yield_often_only_for_a_rank_that_waits)
     nw_backoff_set_crowd((nw_crowd_t){.ranks = 1});
     fake.yield_time = NW_MICROSECOND;
     fake.switching_yields = INT_MAX;
-    ck_assert_int_lt(poll_in_a_crowd(false, false), 30);
+    ck_assert_int_lt(count_yielding_polls(false, false), 30);
     ck_assert_int_gt(fake.yields, 10);
-    ck_assert_int_gt(poll_in_a_crowd(true, false), 950);
-    ck_assert_int_lt(poll_in_a_crowd(true, true), 30);
+    ck_assert_int_gt(count_yielding_polls(true, false), 950);
+    ck_assert_int_lt(count_yielding_polls(true, true), 30);
+}
+END_TEST
+
+START_TEST(a_host_that_is_told_to_yield_makes_way_for_a_busy_process)
+{
+    nw_backoff_follow_host(&(bool){true});
+    ck_assert_int_eq(count_yielding_polls(false, false), 1000);
 }
 END_TEST
 
@@ -229,7 +242,6 @@ static const struct {
 
 START_TEST(a_displaced_rank_returns_to_a_cpu_with_time_to_spare)
 {
-    static nw_cpu_record_t cpus[NW_CPU_RECORDS];
     cpus[0].ranks = displacements[_i].others_at_home;
     cpus[1].ranks = displacements[_i].others_here;
     fake.cpu = 1;
@@ -242,6 +254,7 @@ START_TEST(a_displaced_rank_returns_to_a_cpu_with_time_to_spare)
         ck_assert(nw_backoff_yield(&(nw_backoff_t){0}));
     }
     ck_assert_int_eq(fake.cpu, displacements[_i].final_cpu);
+    ck_assert(!fake.is_bound);
     ck_assert_int_eq(cpus[0].ranks, displacements[_i].others_at_home + (fake.cpu == 0));
     nw_crowd_leave_cpu();
     ck_assert_int_eq(cpus[0].ranks, displacements[_i].others_at_home);
@@ -257,9 +270,10 @@ Suite *make_suite(void)
     tcase_add_test(yields, on_a_crowded_node_a_wait_yields_first_and_soon_sleeps);
     tcase_add_test(yields, a_poll_yields_only_after_several_failures_in_a_row);
     tcase_add_test(yields, a_crowd_is_believed_only_while_yields_switch);
-    tcase_add_loop_test(yields, under_a_host_that_never_yields_only_other_ranks_are_a_crowd, 0, 2);
+    tcase_add_loop_test(yields, under_a_host_that_never_yields_only_other_ranks_are_a_crowd, 0, 3);
     tcase_add_test(yields, under_such_a_host_a_wait_keeps_half_of_its_cpu_from_other_threads);
     tcase_add_test(yields, under_such_a_host_polls_yield_often_only_for_a_rank_that_waits);
+    tcase_add_test(yields, a_host_that_is_told_to_yield_makes_way_for_a_busy_process);
     tcase_add_loop_test(yields, a_busy_process_is_given_few_time_slices, 0, 2);
     tcase_add_test(yields, a_spinning_wait_pauses_unless_it_is_short);
     tcase_add_loop_test(yields, a_displaced_rank_returns_to_a_cpu_with_time_to_spare, 0,

@@ -67,7 +67,8 @@ static nw_traffic_t traffic_of(const nw_message_t *message)
 
 /* On a crowded CPU the sender is probably not running, so it is better not needed. But on a crowded
  * node it soon will be, and two copies beat the kernel's one if the staged bytes stay in cache, the
- * message needs few of its turns, and this rank has other transfers to wait for anyway. */
+ * message needs few of its turns, and this rank has to wait anyway: for a send, or for more from
+ * this peer. */
 static bool is_sender_worth_waiting_for(const nw_transfers_t *transfers, nw_reach_t reach,
                                         size_t size)
 {

@@ -52,6 +52,7 @@ TEST_CASE(most_polls_keep_the_cpu, PAIRS)
         OK(MPI_Testany(1, &request, &(int){0}, &(int){0}, MPI_STATUS_IGNORE));
     is_over = true;
     CHECK(yields < (host_yields ? POLLS / 3 : POLLS / 10));
+    CHECK(yields > POLLS / 100 || !host_yields);
     CHECK_EQ(pthread_join(worker, NULL), 0);
     meet();
     send_now(comm, peer, TAG, 0);
