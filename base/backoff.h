@@ -84,9 +84,10 @@ void nw_backoff_stay_awake(nw_backoff_t *backoff);
 
 /* For polls that found nothing, in a caller that must not sleep and may have work of its own.
  * `has_sent` is since the last such poll. Returns true if it has yielded, and the caller then
- * polls again and calls the next function. */
+ * polls again and calls nw_backoff_note_yield. */
 bool nw_backoff_poll_failed(unsigned count, bool has_sent);
 
+/* Only yields that bring news are soon repeated. */
 void nw_backoff_note_yield(bool has_brought_news);
 
 /* Only failures in a row lead to a yield. */

@@ -3,13 +3,15 @@
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/${NEARWIRE_NAME})
 # CMake pads a path that installing will change with an empty entry, which means the working folder.
+# The plug-ins keep theirs, so that a copy of one still finds the build tree's library.
 set(fixed_rpath INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 
 get_directory_property(plugins DIRECTORY openmpi BUILDSYSTEM_TARGETS)
 foreach(plugin ${plugins})
     get_target_property(type ${plugin} TYPE)
     if(type MATCHES "^(MODULE|SHARED)_LIBRARY$")
-        set_target_properties(${plugin} PROPERTIES INSTALL_RPATH "$ORIGIN/../.." ${fixed_rpath})
+        set_target_properties(${plugin} PROPERTIES
+            INSTALL_RPATH "$ORIGIN/../.." INSTALL_RPATH_USE_LINK_PATH ON)
         install(TARGETS ${plugin} LIBRARY DESTINATION ${NEARWIRE_PLUGIN_DIR})
     endif()
 endforeach()
