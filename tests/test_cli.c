@@ -65,12 +65,19 @@ START_TEST(output_that_cannot_be_written_is_a_failure)
 }
 END_TEST
 
+START_TEST(no_library_is_loaded_from_the_working_folder)
+{
+    expect_success(run_shell("cd $SCRATCH && touch libm.so.6 && nearwire --version"));
+}
+END_TEST
+
 Suite *make_suite(void)
 {
     TCase *tests = tcase_create("command");
     tcase_add_loop_test(tests, every_command_has_help_and_version, 0, NW_COUNT_OF(commands));
     tcase_add_loop_test(tests, a_mistake_is_named_before_anything_starts, 0, NW_COUNT_OF(mistakes));
     tcase_add_test(tests, output_that_cannot_be_written_is_a_failure);
+    tcase_add_test(tests, no_library_is_loaded_from_the_working_folder);
     Suite *suite = suite_create("cli");
     suite_add_tcase(suite, tests);
     return suite;
