@@ -3,7 +3,7 @@
 
 enum {
     SHAPES = 5,
-    COUNT = 48,
+    COUNT = 240,
     MIDDLE = INTS / 2,
 };
 
