@@ -22,11 +22,25 @@ enum {
 
 typedef void move_line_fn(char *to, const char *from);
 
+/* Interleaves several streams, which DRAM serves faster than one. Prefetching would slow them. */
+NW_INLINE void copy_strands(char *to, const char *from, size_t size, move_line_fn *move)
+{
+    const size_t strand = size / STRANDS / LINE * LINE;
+    for (size_t done = 0; done < strand; done += LINE)
+        for (size_t i = 0; i < STRANDS; i++)
+            move(to + i * strand + done, from + i * strand + done);
+    memcpy(to + STRANDS * strand, from + STRANDS * strand, size - STRANDS * strand);
+}
+
 /* The ragged ends overlap the whole lines of the destination. */
 NW_INLINE void copy_lines(char *to, const char *from, size_t size, move_line_fn *move)
 {
     if (size < LINE) {
         nw_copy_short(to, from, size);
+        return;
+    }
+    if (size >= SMALLEST_INTERLEAVED_MOVE) {
+        copy_strands(to, from, size, move);
         return;
     }
     size_t done = -(uintptr_t)to % LINE;
@@ -52,16 +66,6 @@ NW_INLINE void stream_lines(char *to, const char *from, size_t size, move_line_f
     nw_copy_short(to + end, from + end, size - end);
     for (size_t done = head; done < end; done += LINE)
         stream(to + done, from + done);
-}
-
-/* Interleaves several streams, which DRAM serves faster than one. Prefetching would slow them. */
-NW_INLINE void copy_strands(char *to, const char *from, size_t size, move_line_fn *move)
-{
-    const size_t strand = size / STRANDS / LINE * LINE;
-    for (size_t done = 0; done < strand; done += LINE)
-        for (size_t i = 0; i < STRANDS; i++)
-            move(to + i * strand + done, from + i * strand + done);
-    memcpy(to + STRANDS * strand, from + STRANDS * strand, size - STRANDS * strand);
 }
 
 NW_INLINE void copy_block(char *to, const char *from, size_t size, move_line_fn *move)
@@ -281,9 +285,7 @@ NW_OUT_OF_LINE void nw_move_long(void *to, const void *from, size_t size)
     const bool is_zen_3_or_4 = amd_family == ZEN_3_AND_4;
     if (nw_overlap(to, from, size))
         memmove(to, from, size);
-    else if (is_zen_3_or_4 && size >= SMALLEST_INTERLEAVED_MOVE)
-        nw_copy_kernel->interleaved(to, from, size);
-    else if (nw_is_string_slow(to, from))
+    else if (nw_is_string_slow(to, from) || (is_zen_3_or_4 && size >= SMALLEST_INTERLEAVED_MOVE))
         nw_copy(to, from, size);
     else if (is_zen_3_or_4)
         memcpy(to, from, size);

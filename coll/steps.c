@@ -1,6 +1,7 @@
 #include "coll/steps.h"
 
 #include "base/error.h"
+#include "base/topology.h"
 #include "coll/small.h"
 
 enum {
@@ -192,6 +193,17 @@ NW_OUT_OF_LINE static void copy_with_gaps(nw_span_t from, nw_span_t to, size_t s
     }
 }
 
+/* If the two ends fill the cache, the call's other blocks would drive this one out anyway. */
+NW_OUT_OF_LINE static void move_long(void *to, const void *from, size_t size)
+{
+    if (nw_overlap(to, from, size))
+        memmove(to, from, size);
+    else
+        nw_copy_by(nw_topology_fills_cache(2 * size) ? nw_copy_way_between_caches()
+                                                     : NW_COPY_BY_VECTORS,
+                   to, from, size);
+}
+
 NW_INLINE void copy(nw_operation_t *operation, nw_span_t from, nw_span_t to)
 {
     const size_t size = nw_min_size(from.size, to.size);
@@ -199,10 +211,11 @@ NW_INLINE void copy(nw_operation_t *operation, nw_span_t from, nw_span_t to)
         note_other_size(operation, comm_of(operation)->rank, from.size, to.size);
     if (nw_has_gaps(from) || nw_has_gaps(to))
         copy_with_gaps(from, to, size);
-    else if (NW_LIKELY(!nw_overlap(nw_address_of(to), nw_address_of(from), size)))
+    else if (NW_LIKELY(size <= NW_LONGEST_MOVE &&
+                       !nw_overlap(nw_address_of(to), nw_address_of(from), size)))
         nw_copy(nw_address_of(to), nw_address_of(from), size);
     else if (nw_address_of(to) != nw_address_of(from))
-        memmove(nw_address_of(to), nw_address_of(from), size);
+        move_long(nw_address_of(to), nw_address_of(from), size);
 }
 
 static void reduce(const nw_operation_t *operation, const nw_step_t *step)

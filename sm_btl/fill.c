@@ -29,8 +29,8 @@ void nw_sm_choosers_init(nw_sm_t *sm)
 
 /* Interleaved streams read fastest from a distant cache. But they leave the lines slower for their
  * sender to write again, which the samples do not show. A migrating buffer is next written by its
- * reader. */
-static unsigned allowed_methods(const nw_sm_t *sm, bool is_migrating)
+ * reader, and a message in memory gains more than that. */
+static unsigned allowed_methods(const nw_sm_t *sm, bool may_interleave)
 {
     unsigned strategies = 0;
     for (size_t i = 0; i < sm->strategies->count; i++)
@@ -38,7 +38,7 @@ static unsigned allowed_methods(const nw_sm_t *sm, bool is_migrating)
     unsigned allowed = 0;
     for (nw_sm_method_t method = 0; method < NW_SM_METHODS; method++)
         allowed |= (strategies >> nw_sm_methods[method].strategy & 1) << method;
-    if (!is_migrating)
+    if (!may_interleave)
         allowed &= ~(1U << NW_SM_VECTORS_THEN_INTERLEAVED);
     return allowed ? allowed : 1U << NW_SM_VECTORS;
 }
@@ -54,6 +54,13 @@ static nw_sm_method_t best_for(const nw_sm_chooser_t *chooser, unsigned allowed,
     return nw_sm_chooser_best(chooser, may_stream || !rest ? allowed : rest);
 }
 
+/* A program that sends this much has at least as much to receive, and the data that both come from
+ * and go to. */
+static bool is_in_memory(const nw_btl_payload_t *payload)
+{
+    return payload->size > LARGEST_SHORT_MESSAGE && nw_topology_fills_cache(4 * payload->size);
+}
+
 static nw_sm_band_t band_of(const nw_btl_payload_t *payload, bool is_migrating)
 {
     if (payload->pack)
@@ -62,7 +69,7 @@ static nw_sm_band_t band_of(const nw_btl_payload_t *payload, bool is_migrating)
         return is_migrating ? NW_SM_SHORT_MIGRATING : NW_SM_SHORT;
     if (is_migrating)
         return NW_SM_LONG_MIGRATING;
-    return nw_topology_fills_cache(payload->size) ? NW_SM_UNCACHED : NW_SM_LONG;
+    return is_in_memory(payload) ? NW_SM_UNCACHED : NW_SM_LONG;
 }
 
 static unsigned class_of(nw_sm_endpoint_t *to, const nw_btl_payload_t *payload, size_t size,
@@ -91,9 +98,7 @@ static void copy_in(nw_sm_method_t method, void *to, const nw_btl_payload_t *pay
     else if (payload->pack)
         pack_and_copy(way, to, payload, size);
     else
-        nw_copy_by(way == NW_COPY_BY_VECTORS && nw_topology_fills_cache(payload->size)
-                       ? NW_COPY_INTERLEAVED
-                       : way,
+        nw_copy_by(way == NW_COPY_BY_VECTORS && is_in_memory(payload) ? NW_COPY_INTERLEAVED : way,
                    to, (const char *)payload->source + payload->offset, size);
 }
 
@@ -104,7 +109,7 @@ nw_sm_copy_note_t nw_sm_fill(nw_sm_endpoint_t *to, void *fragment, const nw_btl_
     const unsigned class = class_of(to, payload, size, is_migrating);
     nw_sm_chooser_t *const chooser = &sm->choosers[class];
     const bool counts = size >= SMALLEST_TIMED;
-    const unsigned allowed = allowed_methods(sm, is_migrating);
+    const unsigned allowed = allowed_methods(sm, is_migrating || class / 2 == NW_SM_UNCACHED);
     const nw_sm_method_t method =
         counts ? nw_sm_choose(chooser, allowed, size, sm->part->copies_out[class])
                : best_for(chooser, allowed, size);

@@ -43,7 +43,7 @@ enum {
 typedef enum nw_sm_band {
     NW_SM_SHORT,
     NW_SM_LONG,
-    NW_SM_UNCACHED, /* of a message that would fill the cache */
+    NW_SM_UNCACHED, /* of a message so large that the cache will not hold it for long */
     NW_SM_PACKED,
     NW_SM_SHORT_MIGRATING, /* these are in buffers of migrating.h */
     NW_SM_LONG_MIGRATING,
