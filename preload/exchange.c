@@ -16,6 +16,21 @@ NW_INLINE bool check_both(const nw_served_comm_t *comm, nw_transfer_t outgoing,
             receive->peer == NW_NO_RANK);
 }
 
+/* Here the receive comes first, so that the bytes are copied once. */
+NW_OUT_OF_LINE static int exchange_with_self(nw_served_comm_t *comm, const nw_checked_t *send,
+                                             const nw_checked_t *receive, MPI_Status *status)
+{
+    MPI_Request receiving = MPI_REQUEST_NULL;
+    const int started = nw_irecv_checked(comm, receive, &receiving);
+    if (started != MPI_SUCCESS)
+        return started;
+    const int sent = nw_send_checked(comm, NW_MODE_STANDARD, send);
+    if (sent != MPI_SUCCESS)
+        nw_serve_cancel(&receiving);
+    const int received = nw_serve_wait(&receiving, status);
+    return sent != MPI_SUCCESS ? sent : received;
+}
+
 int nw_serve_sendrecv(nw_served_comm_t *comm, nw_transfer_t outgoing, nw_transfer_t incoming,
                       MPI_Status *status)
 {
@@ -23,6 +38,8 @@ int nw_serve_sendrecv(nw_served_comm_t *comm, nw_transfer_t outgoing, nw_transfe
     nw_checked_t receive;
     if (!nw_is_status(status) || !check_both(comm, outgoing, incoming, &send, &receive))
         return NW_PASS;
+    if (send.peer == comm->rank)
+        return exchange_with_self(comm, &send, &receive, status);
     MPI_Request sending = MPI_REQUEST_NULL;
     const int started = nw_isend_checked(comm, NW_MODE_STANDARD, &send, &sending);
     if (started != MPI_SUCCESS)
@@ -48,21 +65,10 @@ static void end_send(nw_served_request_t *receive)
     nw_request_abandon(receive->state);
 }
 
-static nw_result_t start_sending(nw_served_request_t *receive, const nw_checked_t *send,
-                                 bool replaces)
-{
-    static const nw_request_ops_t ops = {.poll = poll_send, .end = end_send};
-    if (replaces)
-        return nw_send_copy(receive->comm, send->peer, send->tag, &receive->layout);
-    if (!(receive->state = nw_request_for(receive->comm, send)))
-        return NW_ERR_NO_MEMORY;
-    receive->ops = &ops;
-    return nw_start_send(receive->state);
-}
-
 int nw_serve_isendrecv(nw_served_comm_t *comm, nw_transfer_t outgoing, nw_transfer_t incoming,
                        bool replaces, MPI_Request *handle)
 {
+    static const nw_request_ops_t ops = {.poll = poll_send, .end = end_send};
     nw_checked_t send;
     nw_checked_t receive;
     if (!handle || !check_both(comm, outgoing, incoming, &send, &receive))
@@ -70,7 +76,12 @@ int nw_serve_isendrecv(nw_served_comm_t *comm, nw_transfer_t outgoing, nw_transf
     nw_served_request_t *const request = nw_request_for(comm, &receive);
     if (!request)
         return nw_conclude(comm, NW_ERR_NO_MEMORY);
-    const nw_result_t result = start_sending(request, &send, replaces);
+    request->state = replaces ? nw_request_for_copy(comm, send.peer, send.tag, &request->layout)
+                              : nw_request_for(comm, &send);
+    if (!request->state)
+        return nw_request_launch(request, NW_ERR_NO_MEMORY, handle);
+    request->ops = &ops;
+    const nw_result_t result = nw_start_send(request->state);
     return nw_request_launch(request, result == NW_OK ? nw_start_receive(request) : result, handle);
 }
 

@@ -51,21 +51,27 @@ inline int nw_serve_recv(nw_served_comm_t *comm, nw_transfer_t transfer, MPI_Sta
     return nw_recv_checked(comm, &receive, status);
 }
 
+inline int nw_irecv_checked(nw_served_comm_t *comm, const nw_checked_t *receive,
+                            MPI_Request *handle)
+{
+    const bool plain = is_plain(receive);
+    nw_served_request_t *const request =
+        plain ? nw_request_new(comm) : nw_request_for(comm, receive);
+    if (NW_UNLIKELY(!request))
+        return nw_conclude(comm, NW_ERR_NO_MEMORY);
+    const nw_result_t result = plain ? nw_irecv(comm->inner, receive->peer, receive->tag,
+                                                nw_mpi_first_byte(receive->buffer),
+                                                nw_mpi_size(receive->buffer), &request->inner)
+                                     : nw_start_receive(request);
+    return nw_request_launch(request, result, handle);
+}
+
 inline int nw_serve_irecv(nw_served_comm_t *comm, nw_transfer_t transfer, MPI_Request *handle)
 {
     nw_checked_t receive;
     if (NW_UNLIKELY(!handle || !nw_check_transfer(comm, transfer, true, &receive)))
         return NW_PASS;
-    const bool plain = is_plain(&receive);
-    nw_served_request_t *const request =
-        plain ? nw_request_new(comm) : nw_request_for(comm, &receive);
-    if (NW_UNLIKELY(!request))
-        return nw_conclude(comm, NW_ERR_NO_MEMORY);
-    const nw_result_t result =
-        plain ? nw_irecv(comm->inner, receive.peer, receive.tag, nw_mpi_first_byte(receive.buffer),
-                         nw_mpi_size(receive.buffer), &request->inner)
-              : nw_start_receive(request);
-    return nw_request_launch(request, result, handle);
+    return nw_irecv_checked(comm, &receive, handle);
 }
 
 int nw_serve_recv_init(nw_served_comm_t *comm, nw_transfer_t transfer, MPI_Request *handle)

@@ -9,6 +9,7 @@ int nw_serve_irecv(nw_served_comm_t *comm, nw_transfer_t transfer, MPI_Request *
 int nw_serve_recv_init(nw_served_comm_t *comm, nw_transfer_t transfer, MPI_Request *handle);
 
 int nw_recv_checked(nw_served_comm_t *comm, const nw_checked_t *receive, MPI_Status *status);
+int nw_irecv_checked(nw_served_comm_t *comm, const nw_checked_t *receive, MPI_Request *handle);
 
 /* Starts the receive that a request from nw_request_for describes. */
 nw_result_t nw_start_receive(nw_served_request_t *request);

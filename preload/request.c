@@ -1,6 +1,7 @@
 #include "preload/request.h"
 
 #include "mpi/front_end.h"
+#include "mpi/spare.h"
 #include "preload/mistakes.h"
 #include "preload/progress.h"
 #include "preload/type.h"
@@ -75,7 +76,7 @@ inline nw_served_request_t *nw_request_new(nw_served_comm_t *comm)
 nw_served_request_t *nw_request_new_with(nw_served_comm_t *comm, const nw_request_ops_t *ops,
                                          size_t size)
 {
-    void *const state = malloc(size);
+    void *const state = nw_mpi_take_memory(size);
     nw_served_request_t *const request = state ? nw_request_new(comm) : NULL;
     if (!request) {
         free(state);

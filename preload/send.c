@@ -1,5 +1,7 @@
 #include "preload/send.h"
 
+#include "mpi/spare.h"
+
 #include <stdlib.h>
 
 /* Hosts send this much at once, so their programs run without an attached buffer. */
@@ -14,9 +16,13 @@ static atomic_bool has_other_buffers;
 /* MPI_BUFFER_AUTOMATIC is an address next to 0 under every ABI that has it. */
 int nw_note_buffer(int error, const void *buffer, MPI_Count size)
 {
-    if (error == MPI_SUCCESS)
-        attached_size = buffer && labs((intptr_t)buffer) <= 4 ? SIZE_MAX : (size_t)size;
-    return error;
+    if (error != MPI_SUCCESS)
+        return error;
+    const bool is_automatic = buffer && labs((intptr_t)buffer) <= 4;
+    attached_size = is_automatic ? SIZE_MAX : (size_t)size;
+    /* Twice, since a copy may be made before the news that an earlier one has been received. */
+    nw_mpi_keep_more_memory(is_automatic ? 0 : 2 * (size_t)size);
+    return MPI_SUCCESS;
 }
 
 int nw_note_other_buffer(int error)
@@ -33,22 +39,22 @@ static bool has_room(nw_mode_t mode, const nw_checked_t *send)
 
 static void free_copy(nw_served_request_t *request)
 {
-    free(request->state);
+    nw_mpi_give_back_memory(request->state);
 }
 
-nw_result_t nw_send_copy(nw_served_comm_t *comm, int peer, int tag, const nw_layout_t *layout)
+nw_served_request_t *nw_request_for_copy(nw_served_comm_t *comm, int peer, int tag,
+                                         const nw_layout_t *layout)
 {
     static const nw_request_ops_t ops = {.end = free_copy};
-    if (peer == NW_NO_RANK)
-        return NW_OK;
-    nw_served_request_t *const copy = nw_request_new_with(comm, &ops, layout->size + 1);
+    const size_t size = peer == NW_NO_RANK ? 0 : layout->size;
+    nw_served_request_t *const copy = nw_request_new_with(comm, &ops, size + 1);
     if (!copy)
-        return NW_ERR_NO_MEMORY;
-    nw_layout_pack(layout, 0, copy->state, layout->size);
-    const nw_result_t result =
-        nw_isend(comm->inner, peer, tag, copy->state, layout->size, &copy->inner);
-    nw_request_abandon(copy);
-    return result;
+        return NULL;
+    nw_layout_pack(layout, 0, copy->state, size);
+    copy->layout = nw_layout_contiguous(copy->state, size);
+    copy->peer = peer;
+    copy->tag = tag;
+    return copy;
 }
 
 static nw_result_t start_with(nw_served_request_t *request, unsigned flags)
@@ -65,6 +71,16 @@ nw_result_t nw_start_send(nw_served_request_t *request)
         return start_with(request, 0);
     return nw_isend(request->comm->inner, request->peer, request->tag, request->layout.base,
                     request->layout.size, &request->inner);
+}
+
+nw_result_t nw_send_copy(nw_served_comm_t *comm, int peer, int tag, const nw_layout_t *layout)
+{
+    nw_served_request_t *const copy = nw_request_for_copy(comm, peer, tag, layout);
+    if (!copy)
+        return NW_ERR_NO_MEMORY;
+    const nw_result_t result = nw_start_send(copy);
+    nw_request_abandon(copy);
+    return result;
 }
 
 static nw_result_t start_synchronous(nw_served_request_t *request)
@@ -102,15 +118,20 @@ NW_OUT_OF_LINE static int send_and_wait(nw_served_comm_t *comm, nw_mode_t mode,
     return nw_conclude(comm, result);
 }
 
+inline int nw_send_checked(nw_served_comm_t *comm, nw_mode_t mode, const nw_checked_t *send)
+{
+    if (!is_plain(mode, send))
+        return send_and_wait(comm, mode, send);
+    return nw_conclude(comm, nw_send(comm->inner, send->peer, send->tag,
+                                     nw_mpi_first_byte(send->buffer), nw_mpi_size(send->buffer)));
+}
+
 inline int nw_serve_send(nw_served_comm_t *comm, nw_mode_t mode, nw_transfer_t transfer)
 {
     nw_checked_t send;
     if (NW_UNLIKELY(!nw_check_transfer(comm, transfer, false, &send)))
         return NW_PASS;
-    if (!is_plain(mode, &send))
-        return send_and_wait(comm, mode, &send);
-    return nw_conclude(comm, nw_send(comm->inner, send.peer, send.tag,
-                                     nw_mpi_first_byte(send.buffer), nw_mpi_size(send.buffer)));
+    return nw_send_checked(comm, mode, &send);
 }
 
 /* `started` is the send if it is under way already. */

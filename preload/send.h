@@ -16,10 +16,15 @@ int nw_serve_isend(nw_served_comm_t *comm, nw_mode_t mode, nw_transfer_t transfe
 int nw_serve_send_init(nw_served_comm_t *comm, nw_mode_t mode, nw_transfer_t transfer,
                        MPI_Request *handle);
 
+int nw_send_checked(nw_served_comm_t *comm, nw_mode_t mode, const nw_checked_t *send);
 int nw_isend_checked(nw_served_comm_t *comm, nw_mode_t mode, const nw_checked_t *send,
                      MPI_Request *handle);
 
-/* Starts the send that a request from nw_request_for describes. */
+/* As nw_request_for, with a copy of the data. */
+nw_served_request_t *nw_request_for_copy(nw_served_comm_t *comm, int peer, int tag,
+                                         const nw_layout_t *layout);
+
+/* Starts the send that a request from either describes. */
 nw_result_t nw_start_send(nw_served_request_t *request);
 
 /* Sends a copy of the data, which nobody has to wait for. */

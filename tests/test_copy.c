@@ -102,6 +102,21 @@ START_TEST(cached_copies_move_their_bytes_and_no_others)
 }
 END_TEST
 
+START_TEST(so_do_those_that_are_longer_than_a_cache)
+{
+    enum {
+        SIZE = (4 << 20) + 3 * LINE + 5
+    };
+    static unsigned char from[SIZE + 1];
+    static unsigned char to[SIZE + 4];
+    for (size_t i = 0; i < sizeof from; i++)
+        from[i] = (unsigned char)(1 + i % 251);
+    nw_copy_kernels[_i].cached(to + 3, from + 1, SIZE);
+    ck_assert(memcmp(to + 3, from + 1, SIZE) == 0);
+    ck_assert(to[2] == UNTOUCHED && to[SIZE + 3] == UNTOUCHED);
+}
+END_TEST
+
 START_TEST(copies_interleaved_move_their_bytes_and_no_others)
 {
     expect_copies(nw_copy_kernels[_i].interleaved);
@@ -218,6 +233,7 @@ Suite *make_suite(void)
             continue;
         tests = add_case(suite, nw_copy_kernels[i].name);
         tcase_add_loop_test(tests, cached_copies_move_their_bytes_and_no_others, i, i + 1);
+        tcase_add_loop_test(tests, so_do_those_that_are_longer_than_a_cache, i, i + 1);
         tcase_add_loop_test(tests, copies_interleaved_move_their_bytes_and_no_others, i, i + 1);
         tcase_add_loop_test(tests, streaming_copies_move_their_bytes_and_no_others, i, i + 1);
         tcase_add_loop_test(tests, blocks_are_gathered_and_scattered_and_their_gaps_kept, i, i + 1);

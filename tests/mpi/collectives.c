@@ -19,6 +19,23 @@ TEST_CASE(messages_keep_moving_inside_a_collective, EVERYONE)
     check_message(data, LARGE, TAG, is_sender || is_receiver ? LARGE : 0);
 }
 
+TEST_CASE(blocks_may_be_too_large_for_the_cache, PAIRS)
+{
+    enum {
+        SIZE = (8 << 20) + 3
+    };
+    char *own = new_message(me, SIZE);
+    char *all = new_blank((size_t)ranks * SIZE);
+    OK(MPI_Allgather(own, SIZE, MPI_BYTE, all, SIZE, MPI_BYTE, comm));
+    for (int rank = 0; rank < ranks; rank++) {
+        free(own);
+        own = new_message(rank, SIZE);
+        CHECK(memcmp(all + (size_t)rank * SIZE, own, SIZE) == 0);
+    }
+    free(all);
+    free(own);
+}
+
 TEST_CASE(communicators_come_and_go, EVERYONE)
 {
     for (int round = 0; round < 75; round++) {

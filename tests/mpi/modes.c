@@ -1,6 +1,8 @@
 /* Every send mode, blocking, nonblocking and persistent; probes; truncation. */
 #include "tests/support/mpi_fixture.h"
 
+#include <sys/resource.h>
+
 typedef int send_fn(const void *, int, MPI_Datatype, int, int, MPI_Comm);
 typedef int isend_fn(const void *, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request *);
 
@@ -187,6 +189,41 @@ TEST_CASE(the_attached_buffer_is_used_again, PAIRS)
         meet();
     }
     detach_buffer();
+    free(data);
+}
+
+static long count_page_faults(void)
+{
+    struct rusage usage;
+    CHECK_EQ(getrusage(RUSAGE_THREAD, &usage), 0);
+    return usage.ru_minflt;
+}
+
+/* Fresh memory for each copy would take twice as long as the message. */
+TEST_CASE(buffered_sends_touch_no_new_pages_in_the_long_run, PAIRS)
+{
+    enum {
+        SIZE = 1 << 20,
+        AT_ONCE = 6,
+        FIRST_ROUNDS = 3,
+        COUNTED_ROUNDS = 12,
+    };
+    char *data = new_message(TAG, SIZE);
+    char *buffer = new_blank(SIZE);
+    attach_buffer(2 * AT_ONCE * (SIZE + MPI_BSEND_OVERHEAD));
+    long faults = 0;
+    for (int round = -FIRST_ROUNDS; round < COUNTED_ROUNDS; round++) {
+        faults = round == 0 ? count_page_faults() : faults;
+        for (int i = 0; i < AT_ONCE; i++)
+            OK(MPI_Bsend(data, SIZE - i, MPI_BYTE, peer, TAG, comm));
+        for (int i = 0; i < AT_ONCE; i++)
+            OK(MPI_Recv(buffer, SIZE, MPI_BYTE, peer, TAG, comm, MPI_STATUS_IGNORE));
+        meet();
+    }
+    CHECK(count_page_faults() - faults < COUNTED_ROUNDS / 3 * AT_ONCE * (SIZE >> 12));
+    CHECK(memcmp(buffer, data, SIZE) == 0);
+    detach_buffer();
+    free(buffer);
     free(data);
 }
 
