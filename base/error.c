@@ -7,6 +7,11 @@
 
 static _Thread_local char last_error[NW_ERROR_MAX];
 
+void nw_set_plain_error(const char *text)
+{
+    memcpy(last_error, text, strlen(text) + 1);
+}
+
 void nw_set_error(const char *format, ...)
 {
     const int saved_errno = errno;
@@ -15,7 +20,7 @@ void nw_set_error(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    memcpy(last_error, text, strlen(text) + 1);
+    nw_set_plain_error(text);
     errno = saved_errno;
 }
 

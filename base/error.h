@@ -11,6 +11,9 @@
 /* Sets the text of nw_last_error(), which may itself be among the arguments. Keeps errno. */
 NW_COLD NW_PRINTF(1) void nw_set_error(const char *format, ...);
 
+/* For a short text, and an outcome so common that formatting would show in its time. */
+void nw_set_plain_error(const char *text);
+
 /* return NW_FAIL(NW_ERR_ARGUMENT, "rank %d is out of range", rank); */
 #define NW_FAIL(result, ...) (nw_set_error(__VA_ARGS__), (result))
 

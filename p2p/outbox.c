@@ -34,7 +34,8 @@ static bool decide_on_eager(const nw_request_t *request, nw_advice_t *advice)
         return false;
     if (size <= peer->eager_limit)
         return true;
-    if (!nw_area_of(peer) || !is_private_and_contiguous(request))
+    if (!nw_area_of(peer) || peer->obstacles & NW_PEER_IS_SELF ||
+        !is_private_and_contiguous(request))
         return false;
     const bool may_be_eager = is_eager_past_limit(peer, size);
     *advice = nw_advise(peer, size, may_be_eager);

@@ -6,10 +6,20 @@
 #include "preload/type.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 int nw_serve_barrier(const nw_served_comm_t *comm)
 {
-    return nw_conclude(comm, nw_barrier(comm->inner));
+    return comm->size == 1 ? MPI_SUCCESS : nw_conclude(comm, nw_barrier(comm->inner));
+}
+
+NW_INLINE int reduce_alone(const void *in, void *out, size_t size)
+{
+    if (!in || !out)
+        return NW_PASS;
+    if (in != MPI_IN_PLACE)
+        memmove(out, in, size);
+    return MPI_SUCCESS;
 }
 
 inline int nw_serve_short_allreduce(const nw_served_comm_t *comm, const void *in, void *out,
@@ -21,7 +31,10 @@ inline int nw_serve_short_allreduce(const nw_served_comm_t *comm, const void *in
         return NW_PASS;
     if (NW_UNLIKELY(count == 0))
         return MPI_SUCCESS;
-    const size_t parts = nw_mpi_parts(nw_find_type(datatype)->size, kernel.type);
+    const size_t size = nw_find_type(datatype)->size;
+    if (NW_UNLIKELY(comm->size == 1))
+        return reduce_alone(in, out, (size_t)count * size);
+    const size_t parts = nw_mpi_parts(size, kernel.type);
     return nw_conclude(comm, nw_allreduce(comm->inner, in == MPI_IN_PLACE ? out : in, out,
                                           parts * (size_t)count, kernel.type, kernel.op));
 }
@@ -37,6 +50,16 @@ NW_INLINE bool is_empty(const nw_served_comm_t *comm, const nw_mpi_blocks_t *blo
 inline int nw_serve_empty_bcast(const nw_served_comm_t *comm, const nw_mpi_blocks_t *data, int root)
 {
     return is_empty(comm, data) && root >= 0 && root < comm->size ? MPI_SUCCESS : NW_PASS;
+}
+
+inline int nw_serve_idle_bcast(const nw_served_comm_t *comm, const nw_mpi_blocks_t *data, int root)
+{
+    if (NW_LIKELY(comm->size > 1))
+        return nw_serve_empty_bcast(comm, data, root);
+    return root == 0 && data->count >= 0 && data->address && data->address != MPI_IN_PLACE &&
+                   nw_handle_peek(&nw_common_types, data->datatype)
+               ? MPI_SUCCESS
+               : NW_PASS;
 }
 
 inline int nw_serve_empty_reduce(const nw_served_comm_t *comm, const nw_mpi_blocks_t *in,

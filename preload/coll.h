@@ -23,6 +23,9 @@ int nw_serve_empty_reduce(const nw_served_comm_t *comm, const nw_mpi_blocks_t *i
 int nw_serve_empty_exchange(const nw_served_comm_t *comm, const nw_mpi_blocks_t *in,
                             const nw_mpi_blocks_t *out);
 
+/* The same, and also for a rank that is alone. */
+int nw_serve_idle_bcast(const nw_served_comm_t *comm, const nw_mpi_blocks_t *data, int root);
+
 int nw_run_collective(nw_mpi_call_t *call);
 
 /* A request whose state is a call to be described. NULL stands for NW_ERR_NO_MEMORY. */

@@ -45,7 +45,9 @@ int nw_serve_sendrecv(nw_served_comm_t *comm, nw_transfer_t outgoing, nw_transfe
     if (started != MPI_SUCCESS)
         return started;
     const int received = nw_recv_checked(comm, &receive, status);
-    const int sent = nw_serve_wait(&sending, MPI_STATUS_IGNORE);
+    const int sent = sending == nw_handle_of(NW_NUMBER_OF_DONE)
+                         ? MPI_SUCCESS
+                         : nw_serve_wait(&sending, MPI_STATUS_IGNORE);
     return received != MPI_SUCCESS ? received : sent;
 }
 

@@ -125,11 +125,14 @@ function print_pmpi(    i) {
     print "} nw_pmpi_t;"
 }
 
-function print_collective(i,    line) {
+function print_collective(i, host,    line) {
     if (forms[i] == "BLOCKING" && rows[i] in straight_lines) {
         print "    const int straight = " straight_lines[rows[i]] ";"
         print "    if (straight != NW_PASS)\n        return straight;"
     }
+    # A host has a shorter way for a rank that is alone, in which it waits for nothing.
+    if (forms[i] == "BLOCKING" && names[i] !~ /^Neighbor/)
+        print "    if (NW_UNLIKELY(served->size == 1))\n        return " host ";"
     line = lines[rows[i]]
     if (forms[i] == "BLOCKING")
         print "    NW_RUN_COLLECTIVE(result, served, " line ");"
@@ -151,7 +154,7 @@ function print_entry(i,    host) {
         print "    if (!served)\n        return nw_note_host_traffic(), " host ";"
     }
     if (kinds[i] == "collective")
-        print_collective(i)
+        print_collective(i, host)
     else
         print "    const " results[i] " result = " replace_word(lines[rows[i]], "HOST", host) ";"
     print "    return " (lines[rows[i]] ~ /HOST/ ? "" : "result == NW_PASS ? " host " : ") "result;\n}"

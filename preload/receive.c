@@ -12,11 +12,6 @@ nw_result_t nw_start_receive(nw_served_request_t *request)
     return NW_OK;
 }
 
-NW_INLINE bool is_plain(const nw_checked_t *receive)
-{
-    return receive->peer != NW_NO_RANK && nw_mpi_is_contiguous(receive->buffer);
-}
-
 NW_OUT_OF_LINE static int receive_and_wait(nw_served_comm_t *comm, const nw_checked_t *receive,
                                            MPI_Status *status)
 {
@@ -34,7 +29,9 @@ NW_OUT_OF_LINE static int receive_and_wait(nw_served_comm_t *comm, const nw_chec
 
 inline int nw_recv_checked(nw_served_comm_t *comm, const nw_checked_t *receive, MPI_Status *status)
 {
-    if (!is_plain(receive))
+    if (NW_UNLIKELY(receive->peer == NW_NO_RANK))
+        return nw_report(comm, NW_OK, &nw_outcome_of_no_rank, status);
+    if (!nw_mpi_is_contiguous(receive->buffer))
         return receive_and_wait(comm, receive, status);
     nw_status_t outcome = {0};
     const nw_result_t result =
@@ -54,7 +51,11 @@ inline int nw_serve_recv(nw_served_comm_t *comm, nw_transfer_t transfer, MPI_Sta
 inline int nw_irecv_checked(nw_served_comm_t *comm, const nw_checked_t *receive,
                             MPI_Request *handle)
 {
-    const bool plain = is_plain(receive);
+    if (NW_UNLIKELY(receive->peer == NW_NO_RANK)) {
+        *handle = nw_handle_of(NW_NUMBER_OF_NO_RANK);
+        return MPI_SUCCESS;
+    }
+    const bool plain = nw_mpi_is_contiguous(receive->buffer);
     nw_served_request_t *const request =
         plain ? nw_request_new(comm) : nw_request_for(comm, receive);
     if (NW_UNLIKELY(!request))

@@ -37,9 +37,11 @@ nw_result_t nw_requests_open(void)
     if (!grow())
         return NW_ERR_NO_MEMORY;
     nw_served_request_t *const done = nw_own_request(nw_handle_of(NW_NUMBER_OF_DONE));
-    done->is_active = true;
+    nw_served_request_t *const no_rank = nw_own_request(nw_handle_of(NW_NUMBER_OF_NO_RANK));
+    done->is_active = no_rank->is_active = true;
     done->outcome = nw_empty_outcome;
-    pool.first_free = done->next_free;
+    no_rank->outcome = nw_outcome_of_no_rank;
+    pool.first_free = no_rank->next_free;
     return NW_OK;
 }
 
@@ -95,7 +97,7 @@ inline void nw_request_drop_buffer(const nw_served_request_t *request)
 
 inline void nw_request_recycle(nw_served_request_t *request)
 {
-    if (request->number == NW_NUMBER_OF_DONE)
+    if (request->number <= NW_NUMBER_OF_NO_RANK)
         return;
     if (NW_UNLIKELY(request->ops) && request->ops->end)
         request->ops->end(request);

@@ -43,7 +43,8 @@ enum {
     /* Handles count up from MPICH's MPI_REQUEST_NULL, as do their numbers in Fortran. */
     NW_REQUEST_NUMBERS = 1 << 26,
     NW_NUMBER_OF_NULL = 0x2c000000,
-    NW_NUMBER_OF_DONE, /* shared by all that were complete at once */
+    NW_NUMBER_OF_DONE,    /* shared by all sends that were complete at once */
+    NW_NUMBER_OF_NO_RANK, /* and by all receives from MPI_PROC_NULL */
     NW_REQUESTS_IN_A_CHUNK = 1 << 10,
 };
 

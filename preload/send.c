@@ -33,7 +33,7 @@ int nw_note_other_buffer(int error)
 
 static bool has_room(nw_mode_t mode, const nw_checked_t *send)
 {
-    return mode != NW_MODE_BUFFERED || send->peer == NW_NO_RANK || has_other_buffers ||
+    return mode != NW_MODE_BUFFERED || has_other_buffers ||
            nw_mpi_size(send->buffer) <= nw_max_size(attached_size, ALWAYS_BUFFERED);
 }
 
@@ -121,7 +121,7 @@ NW_OUT_OF_LINE static int send_and_wait(nw_served_comm_t *comm, nw_mode_t mode,
 inline int nw_send_checked(nw_served_comm_t *comm, nw_mode_t mode, const nw_checked_t *send)
 {
     if (!is_plain(mode, send))
-        return send_and_wait(comm, mode, send);
+        return send->peer == NW_NO_RANK ? MPI_SUCCESS : send_and_wait(comm, mode, send);
     return nw_conclude(comm, nw_send(comm->inner, send->peer, send->tag,
                                      nw_mpi_first_byte(send->buffer), nw_mpi_size(send->buffer)));
 }
@@ -155,16 +155,15 @@ inline int nw_isend_checked(nw_served_comm_t *comm, nw_mode_t mode, const nw_che
                             MPI_Request *handle)
 {
     nw_request_t *started = NULL;
-    if (is_plain(mode, send)) {
-        const nw_result_t result =
-            nw_isend(comm->inner, send->peer, send->tag, nw_mpi_first_byte(send->buffer),
-                     nw_mpi_size(send->buffer), &started);
-        if (!started) {
-            *handle = nw_handle_of(NW_NUMBER_OF_DONE);
-            return nw_conclude(comm, result);
-        }
-    }
-    return isend_with_request(comm, mode, send, started, handle);
+    nw_result_t result = NW_OK;
+    const bool plain = is_plain(mode, send);
+    if (plain)
+        result = nw_isend(comm->inner, send->peer, send->tag, nw_mpi_first_byte(send->buffer),
+                          nw_mpi_size(send->buffer), &started);
+    if (started || (!plain && send->peer != NW_NO_RANK))
+        return isend_with_request(comm, mode, send, started, handle);
+    *handle = nw_handle_of(NW_NUMBER_OF_DONE);
+    return nw_conclude(comm, result);
 }
 
 inline int nw_serve_isend(nw_served_comm_t *comm, nw_mode_t mode, nw_transfer_t transfer,

@@ -1,4 +1,4 @@
-/* Each call has an attempt that does not wait. A test makes it twice, with progress in between, and
+/* Each call has an attempt that does not wait. A test repeats it if progress brings news, and
  * a wait until it succeeds. The host's requests are tested by the host's call of the same kind, on
  * a copy of the array in which ours are MPI_REQUEST_NULL. */
 #include "preload/wait.h"
@@ -112,21 +112,26 @@ NW_OUT_OF_LINE static bool copy_host_requests(set_t *set)
     return true;
 }
 
+NW_OUT_OF_LINE static bool has_ours(const set_t *set)
+{
+    for (int i = 0; i < set->count; i++)
+        if (nw_served_request(set->handles[i]))
+            return true;
+    return false;
+}
+
 /* Returns false if the call is for the host. */
 NW_INLINE bool open_set(set_t *set)
 {
     if (!set->handles || !nw_is_status(set->statuses))
         return false;
-    bool has_ours = false;
-    bool has_hosts = false;
+    const MPI_Request null = MPI_REQUEST_NULL;
     for (int i = 0; i < set->count; i++) {
-        const bool is_ours = nw_served_request(set->handles[i]) != NULL;
-        has_ours |= is_ours;
-        has_hosts |= !is_ours && set->handles[i] != MPI_REQUEST_NULL;
+        const MPI_Request handle = set->handles[i];
+        if (NW_UNLIKELY(!nw_is_own(handle) && handle != null && !nw_served_request(handle)))
+            return (nw_needs_own_loop() || has_ours(set)) && copy_host_requests(set);
     }
-    if (NW_LIKELY(!has_hosts))
-        return set->count > 0;
-    return (has_ours || nw_needs_own_loop()) && copy_host_requests(set);
+    return set->count > 0;
 }
 
 NW_INLINE int close_set(set_t *set)
@@ -141,16 +146,36 @@ NW_INLINE int close_set(set_t *set)
     return NW_UNLIKELY(set->must_raise) ? nw_raise(set->culprit, set->error) : set->error;
 }
 
+/* Passes over null requests and those of ours that are plainly pending, which it notes. Programs
+ * poll long arrays of such, so this loop does nothing else. */
+NW_OUT_OF_LINE static int skip_idle(const set_t *set, int index, bool *has_pending)
+{
+    const MPI_Request null = MPI_REQUEST_NULL;
+    const MPI_Request *const end = set->handles + set->count;
+    const MPI_Request *handle = set->handles + index;
+    for (; handle < end; handle++) {
+        if (*handle == null)
+            continue;
+        if (!nw_is_own(*handle) || nw_request_is_done(nw_own_request(*handle)->inner))
+            break;
+        *has_pending = true;
+    }
+    return (int)(handle - set->handles);
+}
+
+/* After an attempt that has failed. */
+NW_INLINE void try_again(set_t *set, nw_condition_fn *attempt)
+{
+    if (set->how == NW_COMPLETION_WAIT)
+        nw_wait_until(attempt, set);
+    else if (nw_progress_towards(attempt, set) || set->host_requests)
+        attempt(set);
+}
+
 NW_INLINE void try_until_over(set_t *set, nw_condition_fn *attempt)
 {
-    if (attempt(set))
-        return;
-    if (set->how == NW_COMPLETION_WAIT) {
-        nw_wait_until(attempt, set);
-    } else {
-        nw_progress_towards(attempt, set);
-        attempt(set);
-    }
+    if (!attempt(set))
+        try_again(set, attempt);
 }
 
 // NOLINTBEGIN(readability-non-const-parameter): it misses the sets' initializers
@@ -166,40 +191,37 @@ static bool is_host_over_for_any(set_t *set)
     return is_done || set->error != MPI_SUCCESS;
 }
 
-NW_INLINE bool try_to_finish_one(set_t *set, nw_served_request_t *request, int index)
-{
-    if (!request || !nw_request_poll(request))
-        return false;
-    *set->found = index;
-    set->error = finish(set->how, request, &set->handles[index], set->statuses, &set->culprit);
-    set->must_raise = set->error != MPI_SUCCESS;
-    return set->is_over = true;
-}
+typedef struct seen {
+    bool pending; /* requests of ours */
+    bool hosts;
+} seen_t;
 
-/* Requests mostly end in order, and then the rest of a long array need not be looked at. */
-static bool attempt_first(set_t *set)
+/* Ends the first of ours that is complete, and then looks no further. */
+NW_INLINE seen_t scan_for_any(set_t *set)
 {
-    const MPI_Request null = MPI_REQUEST_NULL;
-    if (!set->handles || !nw_is_status(set->statuses))
-        return false;
-    int first = 0;
-    while (first < set->count && set->handles[first] == null)
-        first++;
-    return first < set->count && try_to_finish_one(set, active_request_at(set, first), first);
+    seen_t seen = {0};
+    for (int i = 0; !set->is_over && (i = skip_idle(set, i, &seen.pending)) < set->count; i++) {
+        nw_served_request_t *const request = request_at(set, i);
+        seen.hosts |= !request;
+        if (!request || !request->is_active)
+            continue;
+        seen.pending = true;
+        if (!nw_request_poll(request))
+            continue;
+        *set->found = i;
+        set->error = finish(set->how, request, &set->handles[i], set->statuses, &set->culprit);
+        set->must_raise = set->error != MPI_SUCCESS;
+        set->is_over = true;
+    }
+    return seen;
 }
 
 static bool attempt_any(void *context)
 {
     set_t *const set = context;
+    const bool is_any_pending = scan_for_any(set).pending;
     if (set->is_over)
         return true;
-    bool is_any_pending = false;
-    for (int i = 0; i < set->count; i++) {
-        nw_served_request_t *const request = active_request_at(set, i);
-        if (try_to_finish_one(set, request, i))
-            return true;
-        is_any_pending |= request != NULL;
-    }
     *set->found = MPI_UNDEFINED;
     if (set->host_requests)
         set->is_over = is_host_over_for_any(set) &&
@@ -212,11 +234,19 @@ static bool attempt_any(void *context)
 int nw_serve_any(nw_completion_t how, int count, MPI_Request *handles, int *index, int *is_done,
                  MPI_Status *status)
 {
+    if (!handles || !index || !is_done || !nw_is_status(status))
+        return NW_PASS;
     set_t set = {
         .how = how, .count = count, .handles = handles, .statuses = status, .found = index};
-    if (!index || !is_done || !(attempt_first(&set) || open_set(&set)))
-        return NW_PASS;
-    try_until_over(&set, attempt_any);
+    const seen_t seen = scan_for_any(&set);
+    if (!set.is_over && seen.pending && !seen.hosts) {
+        *index = MPI_UNDEFINED;
+        try_again(&set, attempt_any);
+    } else if (!set.is_over) {
+        if (!open_set(&set))
+            return NW_PASS;
+        try_until_over(&set, attempt_any);
+    }
     *is_done = set.is_over;
     return close_set(&set);
 }
@@ -233,17 +263,18 @@ static bool attempt_some(void *context)
         set->error =
             (set->how == NW_COMPLETION_LOOK ? nw_pmpi.Request_get_status_some : nw_pmpi.Testsome)(
                 set->count, set->host_requests, &done, set->indices, set->statuses);
-    for (int i = 0; i < set->count; i++) {
+    bool is_any_active = done != MPI_UNDEFINED;
+    done = is_any_active ? done : 0;
+    for (int i = 0; (i = skip_idle(set, i, &is_any_active)) < set->count; i++) {
         nw_served_request_t *const request = active_request_at(set, i);
-        if (request && done == MPI_UNDEFINED)
-            done = 0;
+        is_any_active |= request != NULL;
         if (request && nw_request_poll(request)) {
             set->indices[done] = i;
             finish_member(set, request, i, status_at(set, done++));
         }
     }
-    *set->found = done;
-    return set->is_over = done != 0 || set->error != MPI_SUCCESS;
+    *set->found = is_any_active ? done : MPI_UNDEFINED;
+    return set->is_over = *set->found != 0 || set->error != MPI_SUCCESS;
 }
 
 int nw_serve_some(nw_completion_t how, int count, MPI_Request *handles, int *done_count,

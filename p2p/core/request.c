@@ -88,5 +88,5 @@ void nw_request_explain(const nw_request_t *request)
     else if (status->result == NW_ERR_PEER_GONE)
         nw_peer_explain_end(request->peer);
     else
-        nw_set_error("the request was cancelled");
+        nw_set_plain_error("the request was cancelled");
 }

@@ -289,6 +289,34 @@ TEST_CASE(the_largest_tag_and_the_null_process, PAIRS)
     FAILS(MPI_Send(&byte, 1, MPI_BYTE, ranks, TAG, comm), MPI_ERR_RANK);
 }
 
+TEST_CASE(every_call_is_done_with_the_null_process_at_once, PAIRS)
+{
+    MPI_Request requests[3];
+    MPI_Status status;
+    char byte = 7;
+    for (size_t mode = 0; mode < sizeof modes / sizeof *modes; mode++) {
+        OK(modes[mode].send(&byte, 1, MPI_BYTE, MPI_PROC_NULL, TAG, comm));
+        OK(modes[mode].isend(&byte, 1, MPI_BYTE, MPI_PROC_NULL, TAG, comm, &requests[0]));
+        CHECK(!is_pending(&requests[0]));
+    }
+    OK(MPI_Sendrecv(&me, 1, MPI_INT, MPI_PROC_NULL, TAG, &byte, 1, MPI_BYTE, MPI_PROC_NULL, TAG,
+                    comm, &status));
+    check_status(&status, MPI_PROC_NULL, MPI_ANY_TAG, 0);
+    OK(MPI_Sendrecv_replace(&byte, 1, MPI_BYTE, MPI_PROC_NULL, TAG, MPI_PROC_NULL, TAG, comm,
+                            &status));
+    check_status(&status, MPI_PROC_NULL, MPI_ANY_TAG, 0);
+
+    for (int i = 0; i < 3; i++)
+        OK(MPI_Irecv(&byte, 1, MPI_BYTE, MPI_PROC_NULL, TAG, comm, &requests[i]));
+    OK(MPI_Request_free(&requests[0]));
+    for (int i = 1; i < 3; i++) {
+        OK(MPI_Wait(&requests[i], &status));
+        CHECK(requests[i] == MPI_REQUEST_NULL);
+        check_status(&status, MPI_PROC_NULL, MPI_ANY_TAG, 0);
+    }
+    CHECK_EQ(byte, 7);
+}
+
 static MPI_Message take_by_probe(int kind)
 {
     MPI_Message message = MPI_MESSAGE_NULL;
