@@ -75,6 +75,25 @@ START_TEST(it_finds_an_arm_that_has_become_faster)
 }
 END_TEST
 
+START_TEST(it_learns_from_bursts_whose_costs_come_at_their_end)
+{
+    enum {
+        BURST = 64
+    };
+    for (int round = 0; round < 20; round++) {
+        nw_arm_t timed[BURST];
+        size_t count = 0;
+        for (int i = 0; i < BURST; i++) {
+            timed[count] = nw_bandit_next(&bandit);
+            count += nw_bandit_wants_cost(&bandit);
+        }
+        for (size_t i = 0; i < count; i++)
+            nw_bandit_record(&bandit, timed[i], with_noise(machines[_i].costs[timed[i]]));
+    }
+    ck_assert_int_eq(bandit.best, machines[_i].best);
+}
+END_TEST
+
 START_TEST(without_costs_few_turns_are_spent_on_asking)
 {
     int asked = 0;
@@ -91,6 +110,8 @@ Suite *make_suite(void)
 {
     TCase *tests = tcase_create("bandit");
     tcase_add_loop_test(tests, it_settles_within_twenty_turns, 0, NW_COUNT_OF(machines));
+    tcase_add_loop_test(tests, it_learns_from_bursts_whose_costs_come_at_their_end, 0,
+                        NW_COUNT_OF(machines));
     tcase_add_loop_test(tests, a_long_run_loses_little_to_the_best_arm, 0, NW_COUNT_OF(machines));
     tcase_add_test(tests, it_leaves_an_arm_that_has_become_much_slower_within_its_rest);
     tcase_add_test(tests, it_finds_an_arm_that_has_become_faster);

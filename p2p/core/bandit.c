@@ -72,8 +72,7 @@ void nw_bandit_record(nw_bandit_t *bandit, nw_arm_t arm, float cost)
     const float latest = bandit->latest[arm];
     bandit->costs[arm] = latest > 0 && latest < cost ? latest : cost;
     bandit->latest[arm] = cost;
-    /* A cost may come some turns late. */
-    if (arm != bandit->best && bandit->cost_to_beat > 0 &&
-        bandit->turns < SHORTEST_LAP - TIMED_TURNS)
+    /* A cost comes as many turns late as the program has messages under way. */
+    if (arm != bandit->best && bandit->cost_to_beat > 0 && bandit->turns < REST_WITHOUT_COSTS)
         judge(bandit, arm);
 }
