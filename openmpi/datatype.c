@@ -12,21 +12,27 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+static nw_mpi_loop_t read_element(nw_mpi_builder_t *builder, const ddt_elem_desc_t *element)
+{
+    const size_t size =
+        element->blocklen * opal_datatype_basicDatatypes[element->common.type]->size;
+    return nw_mpi_repeat(builder, nw_mpi_block(element->disp, size), element->count,
+                         element->extent);
+}
+
 /* Programs make long indexed types for a single message, so this is a hot path. */
 static NW_FLATTEN void append_element(nw_mpi_builder_t *builder, nw_mpi_sequence_t *sequence,
                                       const ddt_elem_desc_t *element)
 {
-    const size_t size =
-        element->blocklen * opal_datatype_basicDatatypes[element->common.type]->size;
-    nw_mpi_append(
-        builder, sequence,
-        nw_mpi_repeat(builder, nw_mpi_block(element->disp, size), element->count, element->extent));
+    nw_mpi_append(builder, sequence, read_element(builder, element));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the datatype's nesting
 static nw_mpi_loop_t read_list(nw_mpi_builder_t *builder, const dt_elem_desc_t *item,
                                const dt_elem_desc_t *end)
 {
+    if (end - item == 1)
+        return read_element(builder, &item->elem);
     nw_mpi_sequence_t sequence = nw_mpi_sequence_for(builder, (size_t)(end - item));
     for (; item < end; item++) {
         if (item->elem.common.type != OPAL_DATATYPE_LOOP) {

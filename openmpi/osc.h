@@ -89,7 +89,7 @@ struct nw_osc_transfer {
     nw_osc_target_t target;
     nw_osc_ranges_fn *access;
     /* Optional: accesses all `size` bytes at once, if the target is mapped and its pieces are
-     * short. */
+     * not long. */
     nw_result_t (*access_all)(const nw_osc_transfer_t *transfer, nw_ompi_buffer_t mapped,
                               size_t size);
     const void *context;
@@ -111,7 +111,11 @@ typedef struct nw_osc_span {
 
 nw_osc_span_t nw_osc_span(nw_ompi_buffer_t buffer);
 
-/* Whether the pieces of its first `size` bytes cost more to visit than to pack and unpack. */
+enum {
+    NW_OSC_SHORT_PIECE = 256 /* a shorter one costs more to visit than to pack and unpack */
+};
+
+/* For its first `size` bytes. Judged by the first piece. */
 bool nw_osc_has_short_pieces(nw_ompi_buffer_t data, size_t size);
 
 /* Checks all that the target's datatype spans. *place is where its address is mapped, or NULL. */

@@ -4,7 +4,8 @@
 #include <stdlib.h>
 
 enum {
-    RANGES_AT_ONCE = 1024
+    RANGES_AT_ONCE = 1024,
+    LONG_PIECE = 4 << 10, /* which is worth a lock of its own */
 };
 
 /* The ranges that have gathered. The last may still grow. */
@@ -77,23 +78,23 @@ static void count_piece(void *count, const nw_layout_t *run)
     *(size_t *)count += run->kind == NW_LAYOUT_STRIDED && run->size > run->block ? 2 : 1;
 }
 
-/* Judged by the first. */
-bool nw_osc_has_short_pieces(nw_ompi_buffer_t data, size_t size)
+static bool has_pieces_below(size_t limit, nw_ompi_buffer_t data, size_t size)
 {
-    enum {
-        SHORT_PIECE = 256
-    };
     size_t count = 0;
     if (!nw_ompi_is_contiguous(data))
-        nw_mpi_visit(nw_ompi_compiled(data), size < SHORT_PIECE ? size : SHORT_PIECE, count_piece,
-                     &count);
+        nw_mpi_visit(nw_ompi_compiled(data), size < limit ? size : limit, count_piece, &count);
     return count > 1;
+}
+
+bool nw_osc_has_short_pieces(nw_ompi_buffer_t data, size_t size)
+{
+    return has_pieces_below(NW_OSC_SHORT_PIECE, data, size);
 }
 
 static nw_result_t access_target(const nw_osc_transfer_t *transfer, void *place, size_t size)
 {
     const nw_ompi_buffer_t data = transfer->target.data;
-    if (place && transfer->access_all && nw_osc_has_short_pieces(data, size))
+    if (place && transfer->access_all && has_pieces_below(LONG_PIECE, data, size))
         return transfer->access_all(transfer, nw_ompi_buffer(place, data.count, data.datatype),
                                     size);
     nw_win_range_t ranges[RANGES_AT_ONCE];

@@ -183,9 +183,9 @@ static nw_result_t update_ranges(const nw_osc_transfer_t *transfer, const nw_win
     return result;
 }
 
-/* An update of a mapped target with gaps. Gathering, combining and scattering is fastest, but
- * loses an update if the datatype names a place twice. Blocks that may do so go as a vectored
- * layout, which is combined in place and in order. */
+/* An update of a mapped target with gaps. Short blocks are fastest gathered, combined and
+ * scattered, but that loses an update if the datatype names a place twice. All others go as a
+ * vectored layout, which is combined in place and in order. */
 typedef struct batch {
     const nw_osc_transfer_t *transfer;
     nw_result_t result;
@@ -218,8 +218,8 @@ static void flush_batch(batch_t *batch)
 static void add_run(void *context, const nw_layout_t *run)
 {
     batch_t *batch = context;
-    if (run->kind == NW_LAYOUT_STRIDED && run->size >= LONG_RUN * run->block &&
-        (size_t)labs(run->stride) >= run->block) {
+    if (run->kind == NW_LAYOUT_STRIDED && run->block < NW_OSC_SHORT_PIECE &&
+        run->size >= LONG_RUN * run->block && (size_t)labs(run->stride) >= run->block) {
         flush_batch(batch);
         update_places(batch, run);
         return;
@@ -239,7 +239,7 @@ static nw_result_t update_scattered(const nw_osc_transfer_t *transfer, nw_ompi_b
     nw_mpi_walker_t walker;
     nw_layout_t places = nw_mpi_layout(nw_ompi_compiled(mapped), &walker);
     places.size = size;
-    if (nw_mpi_is_disjoint(nw_ompi_compiled(mapped)))
+    if (nw_mpi_is_disjoint(nw_ompi_compiled(mapped)) && nw_osc_has_short_pieces(mapped, size))
         update_places(&batch, &places);
     else
         nw_mpi_visit(nw_ompi_compiled(mapped), places.size, add_run, &batch);

@@ -327,8 +327,8 @@ size_t nw_offer_access(const nw_region_t *region, nw_member_t *target, const nw_
                                         : &target->offers.pause;
     size_t done = 0;
     nw_engine_lock();
-    if (may_gain(target, *ranges) &&
-        is_due(region, target, pause, count + ranges->size / SMALLEST_PIECE)) {
+    const bool is_eligible = may_gain(target, *ranges);
+    if (is_eligible && is_due(region, target, pause, count + ranges->size / SMALLEST_PIECE)) {
         series_t series = {.region = region,
                            .target = target,
                            .rest = *access,
@@ -341,5 +341,8 @@ size_t nw_offer_access(const nw_region_t *region, nw_member_t *target, const nw_
         done = series.done;
     }
     nw_engine_unlock();
+    /* Two ranks that make system calls for each other would otherwise never find one polling. */
+    if (is_eligible && done == 0 && !target->part.data)
+        nw_progress_step(0);
     return done;
 }

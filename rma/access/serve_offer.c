@@ -103,7 +103,9 @@ nw_delivery_t nw_serve_offer(const nw_frame_t *frame)
     const bool is_done = carry_out(region, origin, &offer, (uint32_t)number);
     if (lock)
         nw_update_unlock(lock, holder);
-    if (is_done)
-        nw_signal_raise(region, origin, &region->control->pairs[region->rank].done_offer, number);
+    if (!is_done)
+        return NW_DELIVERY_TAKEN;
+    nw_signal_raise(region, origin, &region->control->pairs[region->rank].done_offer, number);
+    origin->offers.pause.left = 0; /* it polls while it waits for its own offers */
     return NW_DELIVERY_TAKEN;
 }

@@ -94,7 +94,9 @@ TEST_CASE(derived_datatypes_on_either_side, EVERYONE)
 
 static void move_between_equal_blocks(void)
 {
-    for (int block = 1; block <= 16; block *= 2) {
+    static const int blocks[] = {1, 2, 4, 8, 16, 80};
+    for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++) {
+        const int block = blocks[i];
         shape_t shapes[2];
         for (int side = 0; side < 2; side++) {
             shapes[side].count = 1;
