@@ -139,8 +139,12 @@ int exec_command(char **command)
     if (require_program(command[0], path) != NW_OK)
         return report_last_error(EXIT_NOT_FOUND);
 
-    invocation_t call = {.command = command, .mpi = identify_mpi(command)};
-    if (family_of_launcher(path) != FAMILY_UNKNOWN)
+    /* Each word that is a program takes milliseconds to look into. Hydra means the preload. */
+    const mpi_family_t family = family_of_launcher(path);
+    invocation_t call = {.command = command};
+    if (family != FAMILY_MPICH)
+        call.mpi = identify_mpi(family == FAMILY_UNKNOWN ? command : command + 1);
+    if (family != FAMILY_UNKNOWN)
         memcpy(call.mpi.launcher, path, PATH_MAX);
     else
         (void)find_launcher(&call.mpi); /* the one that the command may run; it may need none */

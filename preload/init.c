@@ -152,11 +152,24 @@ static void serve(MPI_Comm node, MPI_Comm everyone)
         nw_note_host_traffic();
 }
 
+/* A split has no nonblocking form, and MPICH's waits never yield. */
+static MPI_Comm make_node_comm(int rank, int size)
+{
+    int is_whole_job = nw_has_hydra_one_node(size);
+    combine(MPI_COMM_WORLD, MPI_LAND, &is_whole_job);
+    MPI_Comm node;
+    MPI_Request request;
+    if (is_whole_job)
+        await(nw_pmpi.Comm_idup(MPI_COMM_WORLD, &node, &request), 1, &request, UINT64_MAX);
+    else
+        nw_pmpi.Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &node);
+    return node;
+}
+
 static void start(int rank, int size)
 {
     call_roll(rank, size);
-    MPI_Comm node;
-    nw_pmpi.Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &node);
+    MPI_Comm node = make_node_comm(rank, size);
     int node_size = 0;
     nw_pmpi.Comm_size(node, &node_size);
     MPI_Comm everyone = node;

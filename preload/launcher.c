@@ -20,3 +20,8 @@ void nw_warn_of_foreign_launcher(void)
                 "the mpiexec of the MPI that it loads: nearwire exec PATH/mpiexec ARGUMENT...\n",
                 by_hydra > 1 ? by_hydra : by_open_mpi);
 }
+
+bool nw_has_hydra_one_node(int size)
+{
+    return number_in("MPI_LOCALNRANKS") == size;
+}

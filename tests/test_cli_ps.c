@@ -365,7 +365,8 @@ START_TEST(a_nodes_ranks_are_shown_as_the_worlds)
         "     3 * receive from rank 0 ?world 1? (tag 5) on node\n"
         "  Not found on this node: 0, 2\n  Deadlock: a cycle of waits, rank 1 -> 3 -> 1.*"};
     prepare_mpich();
-    expect_diagnosis("MPIR_CVAR_ODD_EVEN_CLIQUES=1 " UNDER_MPICH " -n 4 ./stuck", &stuck);
+    expect_diagnosis(
+        "MPIR_CVAR_ODD_EVEN_CLIQUES=1 " UNDER_MPICH " -n 4 env -u MPI_LOCALNRANKS ./stuck", &stuck);
 }
 END_TEST
 
