@@ -220,11 +220,13 @@ bool nw_sm_is_crowded(nw_btl_t *btl)
     return nw_sm_of(btl)->is_crowded;
 }
 
-/* Each rank has its staging area, and as much again of its own data. */
-bool nw_sm_crowd_fits_cache(nw_btl_t *btl)
+/* A rank sends, stages and receives that much. And it has at least its staging area, with as much
+ * again of its own. */
+bool nw_sm_crowd_fits_cache(nw_btl_t *btl, size_t exchanged)
 {
     const nw_sm_t *sm = nw_sm_of(btl);
-    return sm->is_crowded && !nw_topology_fills_cache(2 * sm->ranks_per_cpu * NW_SM_STAGING_SIZE);
+    const size_t footprint = nw_max_size(3 * exchanged, 2 * (size_t)NW_SM_STAGING_SIZE);
+    return sm->is_crowded && !nw_topology_fills_cache(sm->ranks_per_cpu * footprint);
 }
 
 bool nw_sm_has_neighbours(nw_btl_t *btl)

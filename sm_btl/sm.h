@@ -45,7 +45,7 @@ bool nw_sm_is_crowded(nw_btl_t *btl);
 nw_crowd_t nw_sm_crowd(nw_btl_t *btl);
 
 /* On a crowded node: whether staged bytes stay in cache until their receiver's turn comes. */
-bool nw_sm_crowd_fits_cache(nw_btl_t *btl);
+bool nw_sm_crowd_fits_cache(nw_btl_t *btl, size_t exchanged);
 
 /* Exports a segment for peers to map, until it is withdrawn. Returns its slot, or -1 if there is no
  * room. These two need no lock, but must not overlap each other. */

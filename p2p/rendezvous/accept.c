@@ -78,7 +78,7 @@ static bool is_sender_worth_waiting_for(const nw_transfers_t *transfers, nw_reac
     return !nw_backoff_has_met_crowd(transfers->timed_from) ||
            (reach == NW_REACH_DIRECT && size < SMALLEST_PULLED_IN_A_CROWD &&
             (nw_p2p()->rendezvous_sends > 0 || !nw_transfers_are_done(transfers)) &&
-            nw_sm_crowd_fits_cache(nw_engine.sm));
+            nw_sm_crowd_fits_cache(nw_engine.sm, nw_p2p()->rendezvous_peak * size));
 }
 
 static nw_choice_t choose(const nw_message_t *message, nw_reach_t reach)

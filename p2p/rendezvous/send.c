@@ -57,7 +57,8 @@ bool nw_rendezvous_send_rts(nw_request_t *request, nw_advice_t advice)
     request->peer->outbox.rts_count++;
     request->send.needs_fin = true;
     request->has_sent_rts = true;
-    nw_p2p()->rendezvous_sends++;
+    const size_t others = nw_p2p()->rendezvous_sends++;
+    nw_p2p()->rendezvous_peak = nw_max_size(others + 1, others > 0 ? nw_p2p()->rendezvous_peak : 0);
     return true;
 }
 
