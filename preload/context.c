@@ -41,13 +41,8 @@ void nw_contexts_close(void)
     free(pool.leases);
 }
 
-static bool collect_one(void)
+static void take_back(uint32_t context)
 {
-    nw_message_t *message = NULL;
-    uint32_t context = 0;
-    if (nw_improbe(nw_control, NW_ANY_SOURCE, NW_CONTEXT_OF_CONTROL, &message, NULL) != NW_OK ||
-        !message || nw_mrecv(message, &context, sizeof context, NULL) != NW_OK)
-        return false;
     const int index = batch_of(context) / nw_size(nw_control);
     nw_guard(&pool.mutex);
     if (--pool.leases[index].members == 0) {
@@ -55,7 +50,25 @@ static bool collect_one(void)
         pool.first_free = index;
     }
     nw_unguard(&pool.mutex);
+}
+
+static bool collect_one(void)
+{
+    nw_message_t *message = NULL;
+    uint32_t context = 0;
+    if (nw_improbe(nw_control, NW_ANY_SOURCE, NW_CONTEXT_OF_CONTROL, &message, NULL) != NW_OK ||
+        !message || nw_mrecv(message, &context, sizeof context, NULL) != NW_OK)
+        return false;
+    take_back(context);
     return true;
+}
+
+static bool has_free_lease(void)
+{
+    nw_guard(&pool.mutex);
+    const bool has_one = pool.first_free != NONE;
+    nw_unguard(&pool.mutex);
+    return has_one;
 }
 
 static int take_index(void)
@@ -80,7 +93,7 @@ static int take_index(void)
 
 uint32_t nw_context_lease(int member_count)
 {
-    while (collect_one())
+    while (!has_free_lease() && collect_one())
         ;
     nw_guard(&pool.mutex);
     const int index = take_index();
@@ -110,8 +123,13 @@ void nw_context_tell(int rank, uint32_t subject, uint32_t context)
 
 void nw_context_give_back(uint32_t context)
 {
-    if (nw_control && context >= NW_FIRST_LEASED_CONTEXT)
-        nw_context_tell(batch_of(context) % nw_size(nw_control), NW_CONTEXT_OF_CONTROL, context);
+    if (!nw_control || context < NW_FIRST_LEASED_CONTEXT)
+        return;
+    const int owner = batch_of(context) % nw_size(nw_control);
+    if (owner == nw_rank(nw_control))
+        take_back(context);
+    else
+        nw_context_tell(owner, NW_CONTEXT_OF_CONTROL, context);
 }
 
 nw_context_batch_t *nw_context_batch_new(uint32_t first)
