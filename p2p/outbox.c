@@ -14,15 +14,28 @@ static bool is_private_and_contiguous(const nw_request_t *request)
                        request->send.size);
 }
 
-/* The handshake would take as long as a good part of the copy. Such room comes back only with the
- * peers' own messages, so this cannot flood a receiver. */
-static bool is_eager_past_limit(const nw_peer_t *peer, size_t size)
+/* The handshake of such a message takes as long as a good part of the copy. */
+static bool is_near_limit(const nw_peer_t *peer, size_t size)
 {
     enum {
         MOST_TIMES_THE_LIMIT = 16
     };
-    return size <= nw_min_size(MOST_TIMES_THE_LIMIT * peer->eager_limit, NW_EAGER_MAX) &&
-           nw_sm_count_on_buffers(peer->endpoint, size) && nw_tuner_allows_staging();
+    return size <= nw_min_size(MOST_TIMES_THE_LIMIT * peer->eager_limit, NW_EAGER_MAX);
+}
+
+static bool take_credit(nw_peer_t *peer, size_t size)
+{
+    if (size > peer->outbox.credit || !is_near_limit(peer, size))
+        return false;
+    peer->outbox.credit -= (uint32_t)size;
+    return true;
+}
+
+/* Such room comes back only with the peers' own messages, so this cannot flood a receiver. */
+static bool fits_migrating_buffers(const nw_peer_t *peer, size_t size)
+{
+    return is_near_limit(peer, size) && nw_sm_count_on_buffers(peer->endpoint, size) &&
+           nw_tuner_allows_staging();
 }
 
 /* If it decides against, it says what the RTS is to advise. */
@@ -37,7 +50,9 @@ static bool decide_on_eager(const nw_request_t *request, nw_advice_t *advice)
     if (!nw_area_of(peer) || peer->obstacles & NW_PEER_IS_SELF ||
         !is_private_and_contiguous(request))
         return false;
-    const bool may_be_eager = is_eager_past_limit(peer, size);
+    if (take_credit(peer, size))
+        return true;
+    const bool may_be_eager = fits_migrating_buffers(peer, size);
     *advice = nw_advise(peer, size, may_be_eager);
     return may_be_eager && !advice->is_binding;
 }

@@ -39,7 +39,7 @@ void nw_post_accept(nw_message_t *message, nw_request_t *request)
     case NW_PAYLOAD_AT_SENDER:
     case NW_PAYLOAD_REGISTERED:
     case NW_PAYLOAD_IN_AREA:
-        nw_rendezvous_accept(message, request);
+        nw_rendezvous_accept(message, request, false);
         return;
     case NW_PAYLOAD_BUFFERED:
         nw_buffer_release(message->buffer, request);

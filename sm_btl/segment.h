@@ -19,7 +19,7 @@
 
 #include <assert.h>
 
-#define NW_SM_LAYOUT_ID UINT32_C(0x534d000e)
+#define NW_SM_LAYOUT_ID UINT32_C(0x534d000f)
 
 enum {
     NW_SM_RINGS = 32,

@@ -15,6 +15,7 @@ static bool send_reply(nw_message_t *message)
     const nw_cts_t cts = {
         .size = transfer->size,
         .will_send_fin = message->owes_fin,
+        .credit = transfer->credit,
     };
     const nw_btl_header_t header = nw_header_of_value(NW_AM_CTS, transfer->serial, message->token);
     if (!nw_peer_send_short(message->peer, header, &cts, sizeof cts))

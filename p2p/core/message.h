@@ -34,6 +34,7 @@ typedef struct nw_transfer {
     bool has_own_share;
     bool has_crossed; /* one of this rank's to that peer, at the start */
     bool fills_cache; /* so that it is no use fetching the lines about to be written */
+    uint32_t credit;  /* for the CTS */
     uint32_t serial;
     uint32_t rts_count; /* this rank's to that peer, at the start */
     nw_choice_t choice;

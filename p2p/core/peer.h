@@ -31,6 +31,7 @@ typedef struct nw_outbox {
     nw_list_t cancels;    /* sends whose CANCEL is due */
     uint64_t stalled_since;
     uint32_t rts_count;
+    uint32_t credit;              /* what is left of the last CTS's */
     uint32_t owed_signals;        /* one bit for each kind of frame */
     uint8_t signals[NW_AM_KINDS]; /* their values */
 } nw_outbox_t;

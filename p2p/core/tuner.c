@@ -200,6 +200,12 @@ nw_choice_t nw_tuner_choose(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size
     return (nw_choice_t){next_to_run(class, size, traffic == NW_TRAFFIC_BURST), class};
 }
 
+bool nw_tuner_favours_staging(nw_choice_t choice)
+{
+    return choice.class && choice.strategy == NW_STRATEGY_CACHED &&
+           choice.class->best == NW_STRATEGY_CACHED && nw_tuner_allows_staging();
+}
+
 static void end_sample(cost_t *measured)
 {
     const float cost = measured->sample_time / (float)measured->sample_bytes;

@@ -40,7 +40,8 @@ typedef struct nw_rdma_rts {
 /* Clear to send. */
 typedef struct nw_cts {
     uint64_t size;
-    uint64_t will_send_fin;
+    uint32_t will_send_fin;
+    uint32_t credit; /* bytes of later messages that may be eager, though they are past the limit */
 } nw_cts_t;
 
 /* Asks the sender to write part of the message into the receiver's buffer. */

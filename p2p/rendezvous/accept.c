@@ -97,6 +97,19 @@ static nw_choice_t choose(const nw_message_t *message, nw_reach_t reach)
                            traffic_of(message));
 }
 
+/* A handshake keeps a sender from working while its receiver does. So one whose receiver was ready,
+ * and stages anyway, may do without for as much as surely fits in its staging area. */
+static uint32_t credit_for(const nw_message_t *message, bool was_awaited)
+{
+    enum {
+        CREDIT = 384 << 10
+    };
+    return was_awaited && !message->peer->transfers.was_exchange &&
+                   nw_tuner_favours_staging(message->transfer.choice)
+               ? CREDIT
+               : 0;
+}
+
 /* The bytes stay there until the FIN, even if the sender has ended. */
 static void read_from_area(nw_message_t *message, nw_request_t *request)
 {
@@ -105,7 +118,7 @@ static void read_from_area(nw_message_t *message, nw_request_t *request)
     nw_message_finish(message);
 }
 
-void nw_rendezvous_accept(nw_message_t *message, nw_request_t *request)
+void nw_rendezvous_accept(nw_message_t *message, nw_request_t *request, bool was_awaited)
 {
     if (message->place == NW_PAYLOAD_IN_AREA) {
         read_from_area(message, request);
@@ -135,6 +148,7 @@ void nw_rendezvous_accept(nw_message_t *message, nw_request_t *request)
         return;
     const nw_reach_t reach = find_reach(message);
     transfer->choice = choose(message, reach);
+    transfer->credit = credit_for(message, was_awaited);
     nw_single_copy_share_out(message, reach);
     if (message->may_pull)
         nw_task_schedule(&peer->transfers.task);

@@ -7,8 +7,8 @@
 
 void nw_transfers_init(nw_transfers_t *transfers);
 
-/* After nw_message_match. */
-void nw_rendezvous_accept(nw_message_t *message, nw_request_t *request);
+/* After nw_message_match. `was_awaited` if the receive was there before the message. */
+void nw_rendezvous_accept(nw_message_t *message, nw_request_t *request, bool was_awaited);
 
 /* Fails every transfer, because the peer is gone. */
 void nw_transfers_abandon(nw_peer_t *peer);

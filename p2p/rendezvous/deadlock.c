@@ -43,7 +43,7 @@ static bool take_in(nw_message_t *message)
     message->held = sizeof *message + sizeof *buffer + message->size;
     nw_flow_hold(message->peer, message->held);
     nw_message_match(twin, &buffer->fill);
-    nw_rendezvous_accept(twin, &buffer->fill);
+    nw_rendezvous_accept(twin, &buffer->fill, false);
     return true;
 }
 

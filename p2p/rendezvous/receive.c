@@ -32,7 +32,7 @@ static nw_delivery_t take_rts(const nw_frame_t *frame, const nw_rts_t *rts,
     if (request) {
         nw_posted_remove(request);
         nw_message_match(message, request);
-        nw_rendezvous_accept(message, request);
+        nw_rendezvous_accept(message, request, true);
     } else if (nw_unexpected_is_wanted(envelope)) {
         nw_unexpected_keep(message, 0);
         if (rts->is_withheld)

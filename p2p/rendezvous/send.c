@@ -71,6 +71,7 @@ nw_delivery_t nw_rendezvous_on_cts(const nw_frame_t *frame)
     request->send.serial = nw_header_serial(frame->header);
     request->send.size = cts.size;
     request->send.needs_fin = cts.will_send_fin;
+    outbox->credit = cts.credit;
     nw_request_set_state(request, NW_REQUEST_MOVING);
     nw_list_move(&outbox->cleared, &request->link);
     nw_task_schedule(&outbox->task);
