@@ -16,9 +16,6 @@ enum {
     MOST_OPERANDS_IN_SERIES = 2 * NW_RADIX,
     ALLREDUCED_IN_SERIES = 64 << 10,
     REDUCED_IN_SERIES = 128 << 10,
-    /* A program's function is seldom vectorised, and often does more. So its work is shared sooner.
-     */
-    FUNCTION_TO_KERNEL = 8,
     /* Ranks that take turns on a CPU gain nothing from sharing work, and pay for each message. */
     LARGEST_CROWDED_REDUCTION_BY_TREE = 256 << 10,
     LARGEST_CROWDED_SCATTER_FROM_TREE = 512 << 10,
@@ -110,8 +107,6 @@ static bool reduces_by_tree(const nw_hierarchy_t *hierarchy, const nw_collective
         nw_min_size((size_t)hierarchy->size,
                     hierarchy->is_one_node ? MOST_OPERANDS_IN_SERIES : NW_NETWORK_RADIX);
     const size_t size = size_of(hierarchy, call);
-    if (call->reduction.function && hierarchy->is_one_node)
-        in_series /= FUNCTION_TO_KERNEL;
     return (hierarchy->is_crowded
                 ? size <= LARGEST_CROWDED_REDUCTION_BY_TREE || is_large_crowd(hierarchy)
                 : size <= in_series && size * operands <= in_series) ||
