@@ -73,6 +73,7 @@ typedef struct nw_arenas {
 typedef struct nw_host_agreement {
     bool is_open;
     bool is_preloaded;
+    size_t largest_buffered;
     int rank;
     uint32_t vote;
     unsigned left;                       /* services */

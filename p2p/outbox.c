@@ -23,12 +23,11 @@ static bool is_near_limit(const nw_peer_t *peer, size_t size)
     return size <= nw_min_size(MOST_TIMES_THE_LIMIT * peer->eager_limit, NW_EAGER_MAX);
 }
 
-static bool take_credit(nw_peer_t *peer, size_t size)
+/* It must leave at once, since a receiver cannot pull the rest of an eager message. */
+static bool fits_credit(const nw_peer_t *peer, size_t size)
 {
-    if (size > peer->outbox.credit || !is_near_limit(peer, size))
-        return false;
-    peer->outbox.credit -= (uint32_t)size;
-    return true;
+    return size <= peer->outbox.credit && is_near_limit(peer, size) &&
+           nw_sm_has_room_for(peer->endpoint, size);
 }
 
 /* Such room comes back only with the peers' own messages, so this cannot flood a receiver. */
@@ -50,7 +49,7 @@ static bool decide_on_eager(const nw_request_t *request, nw_advice_t *advice)
     if (!nw_area_of(peer) || peer->obstacles & NW_PEER_IS_SELF ||
         !is_private_and_contiguous(request))
         return false;
-    if (take_credit(peer, size))
+    if (fits_credit(peer, size))
         return true;
     const bool may_be_eager = fits_migrating_buffers(peer, size);
     *advice = nw_advise(peer, size, may_be_eager);
@@ -63,6 +62,9 @@ static bool send_envelope(nw_request_t *request)
     const bool goes_eagerly = decide_on_eager(request, &advice);
     if (!(goes_eagerly ? nw_eager_send_first(request) : nw_rendezvous_send_rts(request, advice)))
         return false;
+    nw_outbox_t *const outbox = &request->peer->outbox;
+    if (goes_eagerly && request->send.size > request->peer->eager_limit)
+        outbox->credit -= (uint32_t)nw_min_size(outbox->credit, request->send.size);
     nw_request_set_state(request, goes_eagerly ? NW_REQUEST_EAGER : NW_REQUEST_UNMATCHED);
     return true;
 }

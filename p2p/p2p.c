@@ -7,6 +7,7 @@
 #include "p2p/matching/unexpected.h"
 #include "p2p/outbox.h"
 #include "p2p/rendezvous/accept.h"
+#include "p2p/rendezvous/buffering.h"
 
 #include <stdlib.h>
 
@@ -20,6 +21,7 @@ nw_result_t nw_p2p_open(void)
     nw_list_init(&p2p->matching.arrivals);
     nw_list_init(&p2p->matching.probed);
     nw_list_init(&p2p->stall.withheld);
+    nw_buffering_init(&p2p->buffering);
     nw_list_init(&p2p->comms);
     nw_table_init(&p2p->matching.posted);
     nw_table_init(&p2p->matching.unexpected);

@@ -1,4 +1,4 @@
-/* The send starts first: it is what the peer is waiting for. */
+/* With another rank the send starts first: it is what that is waiting for. */
 #include "preload/exchange.h"
 
 #include "preload/receive.h"
@@ -70,7 +70,8 @@ static void end_send(nw_served_request_t *receive)
 int nw_serve_isendrecv(nw_served_comm_t *comm, nw_transfer_t outgoing, nw_transfer_t incoming,
                        bool replaces, MPI_Request *handle)
 {
-    static const nw_request_ops_t ops = {.poll = poll_send, .end = end_send};
+    static const nw_request_ops_t ops = {
+        .poll = poll_send, .end = end_send, .refuses_cancel = true};
     nw_checked_t send;
     nw_checked_t receive;
     if (!handle || !check_both(comm, outgoing, incoming, &send, &receive))
@@ -90,6 +91,8 @@ int nw_serve_isendrecv(nw_served_comm_t *comm, nw_transfer_t outgoing, nw_transf
 int nw_serve_sendrecv_replace(nw_served_comm_t *comm, nw_transfer_t outgoing,
                               nw_transfer_t incoming, MPI_Status *status)
 {
+    if (outgoing.peer == MPI_PROC_NULL || incoming.peer == MPI_PROC_NULL)
+        return nw_serve_sendrecv(comm, outgoing, incoming, status);
     MPI_Request handle = MPI_REQUEST_NULL;
     const int error =
         nw_serve_isendrecv(comm, outgoing, incoming, true, nw_is_status(status) ? &handle : NULL);

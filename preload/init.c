@@ -7,6 +7,7 @@
 #include "preload/context.h"
 #include "preload/entries.h"
 #include "preload/launcher.h"
+#include "preload/mistakes.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -193,7 +194,10 @@ static void init(void)
     if (size == 1)
         nw_warn_of_foreign_launcher();
     /* There can be only one host, so this fails if the plug-ins are here. */
-    const nw_host_t host = {.rank = rank, .yields = nw_find_host_yielding(), .is_preloaded = true};
+    const nw_host_t host = {.rank = rank,
+                            .yields = nw_find_host_yielding(),
+                            .largest_buffered = nw_find_largest_buffered(),
+                            .is_preloaded = true};
     is_host_ours = nw_host_open(&host) == NW_OK;
     if (!is_host_ours)
         return;

@@ -1,5 +1,8 @@
 #include "preload/mistakes.h"
 
+#include <dlfcn.h>
+#include <string.h>
+
 typedef enum answer {
     UNASKED,
     NO,
@@ -30,4 +33,20 @@ bool nw_ends_within_element(MPI_Datatype datatype, size_t size)
     nw_pmpi.Status_set_elements_x(&status, MPI_BYTE, (MPI_Count)size);
     nw_pmpi.Get_elements_x(&status, datatype, &elements);
     return elements == MPI_UNDEFINED;
+}
+
+size_t nw_find_largest_buffered(void)
+{
+    enum {
+        LONGEST_VERSION = 8192,
+        BUFFERED_BY_UCX = (256 << 10) - 1,
+    };
+    char version[LONGEST_VERSION + 1] = "";
+    nw_pmpi.Get_library_version(version, &(int){0});
+    if (strstr(version, "Intel(R) MPI"))
+        return SIZE_MAX;
+    /* MPICH's sends do wait, over UCX too. */
+    const bool may_use_ucx =
+        NW_BY_ABI(false, true, false) && dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD);
+    return may_use_ucx ? BUFFERED_BY_UCX : 0;
 }

@@ -181,7 +181,7 @@ static void end(nw_served_request_t *request)
         destroy(pairing);
 }
 
-static const nw_request_ops_t ops = {start, poll, end};
+static const nw_request_ops_t ops = {.start = start, .poll = poll, .end = end};
 
 static nw_result_t send_plan(pairing_t *pairing, size_t partition_size)
 {

@@ -97,7 +97,8 @@ inline void nw_request_drop_buffer(const nw_served_request_t *request)
 
 inline void nw_request_recycle(nw_served_request_t *request)
 {
-    if (request->number <= NW_NUMBER_OF_NO_RANK)
+    const bool is_shared = request->number <= NW_NUMBER_OF_NO_RANK;
+    if (is_shared)
         return;
     if (NW_UNLIKELY(request->ops) && request->ops->end)
         request->ops->end(request);
@@ -204,6 +205,8 @@ int nw_serve_cancel(const MPI_Request *handle)
     const nw_served_request_t *const request = handle ? nw_served_request(*handle) : NULL;
     if (!request)
         return NW_PASS;
+    if (request->ops && request->ops->refuses_cancel)
+        return nw_raise(request->comm->handle, MPI_ERR_REQUEST);
     if (!request->ops || !request->ops->poll)
         nw_cancel(request->inner);
     return MPI_SUCCESS;

@@ -15,6 +15,7 @@ typedef struct nw_request_ops {
     nw_result_t (*start)(nw_served_request_t *request); /* a persistent one */
     bool (*poll)(nw_served_request_t *request); /* once `inner` is over: whether all the rest is */
     void (*end)(nw_served_request_t *request);  /* frees `state`, and calls nothing in the host */
+    bool refuses_cancel;
 } nw_request_ops_t;
 
 struct nw_served_request {

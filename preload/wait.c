@@ -148,7 +148,7 @@ NW_INLINE int close_set(set_t *set)
 
 /* Passes over null requests and those of ours that are plainly pending, which it notes. Programs
  * poll long arrays of such, so this loop does nothing else. */
-NW_OUT_OF_LINE static int skip_idle(const set_t *set, int index, bool *has_pending)
+NW_INLINE int skip_idle(const set_t *set, int index, bool *has_pending)
 {
     const MPI_Request null = MPI_REQUEST_NULL;
     const MPI_Request *const end = set->handles + set->count;
@@ -196,13 +196,15 @@ typedef struct seen {
     bool hosts;
 } seen_t;
 
-/* Ends the first of ours that is complete, and then looks no further. */
+/* Ends the first of ours that is complete, and then looks no further. Until the set is open, it
+ * also stops at one of the host's. */
 NW_INLINE seen_t scan_for_any(set_t *set)
 {
     seen_t seen = {0};
     for (int i = 0; !set->is_over && (i = skip_idle(set, i, &seen.pending)) < set->count; i++) {
         nw_served_request_t *const request = request_at(set, i);
-        seen.hosts |= !request;
+        if (!request && !set->host_requests)
+            return (seen_t){.hosts = true};
         if (!request || !request->is_active)
             continue;
         seen.pending = true;

@@ -377,3 +377,9 @@ bool nw_sm_count_on_buffers(nw_btl_endpoint_t *endpoint, size_t size)
         nw_max_size(nw_sm_buffers_at_hand(buffers), nw_sm_buffers_take_peak(buffers));
     return size <= count * NW_SM_BUFFER_SIZE && choose_ring(to);
 }
+
+bool nw_sm_has_room_for(nw_btl_endpoint_t *endpoint, size_t size)
+{
+    nw_sm_endpoint_t *to = nw_sm_endpoint_of(endpoint);
+    return nw_sm_staging_has_room(&to->sm->staging, &to->quota, size);
+}

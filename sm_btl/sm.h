@@ -44,7 +44,8 @@ bool nw_sm_has_neighbours(nw_btl_t *btl);
 bool nw_sm_is_crowded(nw_btl_t *btl);
 nw_crowd_t nw_sm_crowd(nw_btl_t *btl);
 
-/* On a crowded node: whether staged bytes stay in cache until their receiver's turn comes. */
+/* On a crowded node: whether staged bytes stay in cache until their receiver's turn comes, if each
+ * rank sends `exchanged` bytes at once. */
 bool nw_sm_crowd_fits_cache(nw_btl_t *btl, size_t exchanged);
 
 /* Exports a segment for peers to map, until it is withdrawn. Returns its slot, or -1 if there is no
@@ -74,6 +75,9 @@ bool nw_sm_is_drained(nw_btl_endpoint_t *endpoint);
 /* Whether that many bytes for the peer fit into the buffers at hand, or into those that were so
  * since the last call: see migrating.h. */
 bool nw_sm_count_on_buffers(nw_btl_endpoint_t *endpoint, size_t size);
+
+/* Whether they fit into the staging area now. */
+bool nw_sm_has_room_for(nw_btl_endpoint_t *endpoint, size_t size);
 
 /* Takes over the peer's measurement, since a rank that sends no frames has none of its own. */
 void nw_sm_adopt_distance(nw_btl_endpoint_t *endpoint, bool is_far);

@@ -173,6 +173,15 @@ size_t nw_sm_staging_alloc(nw_sm_staging_t *staging, nw_sm_quota_t *quota, size_
     return nw_min_size(size, (size_t)units * NW_SM_STAGING_UNIT);
 }
 
+/* Each fragment lowers the quota for the next by half of its size. */
+bool nw_sm_staging_has_room(nw_sm_staging_t *staging, const nw_sm_quota_t *quota, size_t size)
+{
+    const uint32_t units = units_for(size + size / 2);
+    if (!is_within_quota(staging, quota, units))
+        reclaim_returned(staging);
+    return is_within_quota(staging, quota, units);
+}
+
 void nw_sm_staging_stagger(nw_sm_staging_t *staging, uintptr_t source)
 {
     const uint32_t place = (uint32_t)((source + NW_SM_PAGE / 2) % NW_SM_PAGE / NW_SM_STAGING_UNIT);

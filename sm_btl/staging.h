@@ -45,6 +45,9 @@ size_t nw_sm_staging_alloc(nw_sm_staging_t *staging, nw_sm_quota_t *quota, size_
 bool nw_sm_staging_alloc_small(nw_sm_staging_t *staging, nw_sm_quota_t *quota, size_t size,
                                uint32_t *offset);
 
+/* Whether fragments of that many bytes in all could be allocated, one after the other. */
+bool nw_sm_staging_has_room(nw_sm_staging_t *staging, const nw_sm_quota_t *quota, size_t size);
+
 /* Starts the next fragment half a page out of step with `source`, to avoid 4K aliasing between the
  * copy's loads and stores, which slows it by a fifth. */
 void nw_sm_staging_stagger(nw_sm_staging_t *staging, uintptr_t source);

@@ -38,7 +38,7 @@ static const struct {
     const char *arguments;
 } jobs[] = {
     {"", 5, "--scale 20"},
-    {"NEARWIRE_EAGER_LIMIT=1m", 2, "--scale 8"},
+    {"NEARWIRE_EAGER_LIMIT=1m", 2, "--scale 8 ^only_a_few_large_sends_end_before_their_receives"},
     {"NEARWIRE_EAGER_LIMIT=4k NEARWIRE_UNEXPECTED_LIMIT=64k", 3,
      "--scale 8 ^small_sends_do_not_wait"},
 };

@@ -147,8 +147,11 @@ typedef struct nw_host {
     /* Whether the host yields the CPU after a poll that finds nothing. nearwire yields more readily
      * if so, or if this is NULL. It is read until nw_host_close. */
     const bool *yields;
+    /* The host completes standard sends of up to this size without their receives. Within a node
+     * nearwire then does too, given time. */
+    size_t largest_buffered;
     /* The host keeps its transports, and its ranks agree by its own collectives. So opening talks
-     * to nobody, and uses no fields but `rank` and `yields`. */
+     * to nobody, and uses no fields but `rank`, `yields` and `largest_buffered`. */
     bool is_preloaded;
 } nw_host_t;
 

@@ -52,7 +52,7 @@ struct nw_message {
         nw_buffer_t *buffer;
     };
     nw_list_t link;       /* among the unexpected, the probed, or its peer's transfers */
-    nw_list_t reply_link; /* among those that owe a reply, or before that the withheld */
+    nw_list_t reply_link; /* among those that owe a reply, or before that may be taken in */
     nw_payload_place_t place;
     nw_am_kind_t reply; /* CTS or FIN */
     nw_result_t senders_result;

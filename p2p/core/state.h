@@ -44,6 +44,16 @@ typedef struct nw_stall {
     nw_activity_t most_active; /* of those that have answered */
 } nw_stall_t;
 
+/* See p2p/rendezvous/buffering.h. */
+typedef struct nw_buffering {
+    nw_task_t task;
+    nw_list_t waiting;
+    const void *timed; /* the first of them, for which the rest is */
+    uint64_t since;
+    uint64_t idle_time;
+    uint64_t last_turn;
+} nw_buffering_t;
+
 enum {
     NW_AREA_SIZE = 1 << 20,
     NW_AREA_UNIT = 2 << 10,
@@ -74,6 +84,7 @@ typedef struct nw_p2p {
     nw_flow_t flow;
     nw_matching_t matching;
     nw_stall_t stall;
+    nw_buffering_t buffering;
     nw_list_t comms;
     nw_table_t contexts;
     struct nw_context *newest_context;

@@ -25,8 +25,9 @@ typedef struct nw_rts {
     uint64_t address; /* of the sender's buffer */
     bool may_pull;    /* that buffer has no gaps */
     bool is_withheld; /* the message would have been eager, but for the throttle */
+    bool may_buffer;  /* the host would complete the send without its receive */
     nw_advice_t advice;
-    uint8_t padding[2];
+    uint8_t padding;
 } nw_rts_t;
 
 /* The same, for a buffer that is registered for RDMA. */

@@ -98,7 +98,8 @@ static nw_choice_t choose(const nw_message_t *message, nw_reach_t reach)
 }
 
 /* A handshake keeps a sender from working while its receiver does. So one whose receiver was ready,
- * and stages anyway, may do without for as much as surely fits in its staging area. */
+ * and stages anyway, may do without for a while. That much is within its quota of the staging area.
+ */
 static uint32_t credit_for(const nw_message_t *message, bool was_awaited)
 {
     enum {

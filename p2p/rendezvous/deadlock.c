@@ -24,7 +24,7 @@ static void start_stall(void)
 }
 
 /* A twin of the message answers the sender, and the message keeps its place in matching. */
-static bool take_in(nw_message_t *message)
+bool nw_message_take_in(nw_message_t *message)
 {
     nw_buffer_t *buffer = nw_buffer_new(message->size);
     nw_message_t *twin =
@@ -53,7 +53,7 @@ static void take_in_withheld(void)
     nw_flow_end_throttling();
     while (!nw_list_is_empty(&stall()->withheld) && nw_flow_has_room()) {
         nw_message_t *message = NW_CONTAINER_OF(stall()->withheld.next, nw_message_t, reply_link);
-        if (!take_in(message))
+        if (!nw_message_take_in(message))
             return;
         nw_list_remove(&message->reply_link);
     }

@@ -4,6 +4,7 @@
 #include "p2p/matching/match.h"
 #include "p2p/matching/unexpected.h"
 #include "p2p/rendezvous/accept.h"
+#include "p2p/rendezvous/buffering.h"
 #include "p2p/rendezvous/deadlock.h"
 #include "p2p/rendezvous/rdma_get.h"
 
@@ -23,7 +24,7 @@ static nw_delivery_t take_rts(const nw_frame_t *frame, const nw_rts_t *rts,
     message->may_pull = rts->may_pull;
     message->advice = rts->advice;
     message->owes_fin = true;
-    if (rts->is_withheld)
+    if (rts->is_withheld || rts->may_buffer)
         message->senders_result = NW_OK; /* even if it is dropped, as an eager message may be */
     if (key)
         nw_rdma_get_keep_key(message, key);
@@ -37,6 +38,8 @@ static nw_delivery_t take_rts(const nw_frame_t *frame, const nw_rts_t *rts,
         nw_unexpected_keep(message, 0);
         if (rts->is_withheld)
             nw_deadlock_watch(message);
+        else if (rts->may_buffer)
+            nw_buffering_watch(message);
     } else {
         nw_message_finish(message);
     }

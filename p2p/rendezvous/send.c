@@ -34,6 +34,8 @@ static bool send_rts(nw_request_t *request)
         .may_pull = nw_cursor_is_contiguous(&request->data),
         .advice = request->send.advice,
         .is_withheld = !request->send.needs_fin && request->send.size <= peer->eager_limit,
+        .may_buffer = !request->send.needs_fin && request->role == NW_ROLE_MESSAGE &&
+                      request->send.size <= nw_engine.host.largest_buffered,
     };
     if (nw_send_is_from_area(request)) {
         rts.address -= (uintptr_t)nw_area_of(nw_peer_at(nw_engine.rank));

@@ -73,6 +73,32 @@ TEST_CASE(small_sends_do_not_wait, PAIRS)
         receive_now(comm, peer, tag, SMALL - (size_t)tag % 2);
 }
 
+/* Needs an eager limit below LARGE. A sender may go ahead of a receiver that has kept up so far. */
+TEST_CASE(only_a_few_large_sends_end_before_their_receives, PAIRS)
+{
+    enum {
+        COUNT = 40
+    };
+    transfer_t transfers[COUNT];
+    if (is_receiver)
+        transfers[0] = post_receive(comm, peer, TAG, LARGE);
+    meet();
+    if (is_sender)
+        send_now(comm, peer, TAG, LARGE);
+    if (is_receiver)
+        finish_receive(&transfers[0], peer, TAG, LARGE);
+
+    for (int tag = 0; is_sender && tag < COUNT; tag++)
+        transfers[tag] = post_send(comm, peer, tag, LARGE, 0);
+    meet();
+    CHECK(!is_sender || is_pending(&transfers[COUNT - 1].request));
+    meet();
+    for (int tag = COUNT; is_receiver && tag-- > 0;)
+        receive_now(comm, peer, tag, LARGE);
+    if (is_sender)
+        finish_sends(transfers, COUNT);
+}
+
 /* Unscaled, this is more than a receiver holds by default. The barrier must pass all the same. */
 TEST_CASE(messages_past_the_limit_match_in_any_order, PAIRS)
 {

@@ -227,39 +227,6 @@ TEST_CASE(buffered_sends_touch_no_new_pages_in_the_long_run, PAIRS)
     free(data);
 }
 
-/* A sender may go ahead of a receiver that has kept up so far. */
-TEST_CASE(only_a_few_large_sends_end_before_their_receives, PAIRS)
-{
-    enum {
-        COUNT = 40
-    };
-    MPI_Request requests[COUNT];
-    void *data[COUNT];
-    for (int round = 0; round < 2; round++) {
-        void *buffer = new_blank(LARGE);
-        requests[0] = MPI_REQUEST_NULL;
-        if (is_receiver)
-            OK(MPI_Irecv(buffer, LARGE, MPI_BYTE, peer, TAG, comm, &requests[0]));
-        meet();
-        if (is_sender)
-            send_now(comm, peer, TAG, LARGE);
-        OK(MPI_Wait(&requests[0], MPI_STATUS_IGNORE));
-        check_message(buffer, LARGE, TAG, is_receiver ? LARGE : 0);
-
-        for (int tag = 0; is_sender && tag < COUNT; tag++) {
-            data[tag] = new_message(tag, LARGE);
-            requests[tag] = start_send(0, NONBLOCKING, data[tag], LARGE, tag);
-        }
-        meet();
-        CHECK(!is_sender || is_pending(&requests[COUNT - 1]));
-        meet();
-        for (int tag = COUNT; is_receiver && tag-- > 0;)
-            receive_now(comm, peer, tag, LARGE);
-        for (int tag = 0; is_sender && tag < COUNT; tag++)
-            finish_send(&requests[tag], data[tag], LARGE);
-    }
-}
-
 TEST_CASE(modes_do_not_overtake_each_other, PAIRS)
 {
     enum {

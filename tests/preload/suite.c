@@ -15,6 +15,7 @@
 /* One for each back end. */
 #define EACH_ABI "mpich4 openmpi5 standard"
 #define ANY NULL
+#define OVER_UCX "PML=ucx UCX_TLS=self,sm OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any"
 
 static bool host_is_among(const char *names)
 {
@@ -49,6 +50,8 @@ static void expect_carried(outcome_t job, int ranks, uint64_t bytes)
 #define ENDS_EARLY "^a_failure_ends_the_wait_for_earlier_requests"
 /* It takes Open MPI's order of querying, where the standard allows MPI_ERR_PENDING too. */
 #define QUERIED_ONCE "^a_generalized_request_that_fails_is_queried_once"
+/* UCX buffers only a blocking send. */
+#define POLLED "^a_polled_send_may_end_before_a_barrier_and_keeps_its_place"
 /* Making them is the host's work, and slow where it spins on a busy machine. */
 #define FEW_COMMUNICATORS "^many_live_communicators_each_have_a_large_bcast"
 
@@ -72,6 +75,8 @@ static const struct {
     {"openmpi5", "", 6, "./collectives empty_calls_leave_no_trace_whatever_their_types", 0},
     {EACH_ABI, "", 2, "./habits $(" UNLESS_OPEN_MPI " " ALIASED " " LEFT_BEHIND ")", 100000},
     {EACH_ABI, "", 2, "./failures " QUERIED_ONCE " $(" UNLESS_OPEN_MPI " " ENDS_EARLY ")", 0},
+    {"impi", "", 2, "./buffered", 100000},
+    {"openmpi5", OVER_UCX, 2, "./buffered " POLLED, 100000},
     {"mpich4", "", 2, "./reductions", 0},
     {"mpich4", "", 2, "./yielding", 0},
     {"openmpi5", "OMPI_MCA_mpi_yield_when_idle=1", 2, "./yielding", 0},

@@ -99,6 +99,16 @@ TEST_CASE(isendrecv_matches_a_receive_and_a_send, PAIRS)
     }
 }
 
+TEST_CASE(isendrecv_cannot_be_cancelled, PAIRS)
+{
+    int value = me;
+    MPI_Request request;
+    OK(MPI_Isendrecv_replace(&value, 1, MPI_INT, peer, TAG, peer, TAG, comm, &request));
+    FAILS(MPI_Cancel(&request), MPI_ERR_REQUEST);
+    OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    CHECK_EQ(value, peer);
+}
+
 TEST_CASE(persistent_collectives_start_beside_persistent_messages, PAIRS)
 {
     int own, sum, received;

@@ -1,0 +1,62 @@
+/* Sends before their receives, which end only because Intel MPI and UCX buffer them. */
+#include "tests/support/mpi_fixture.h"
+
+/* UCX takes the first two. */
+static const int sizes[] = {LARGE, 250000, 1500000};
+static size_t size_count = 2;
+
+TEST_CASE(ranks_may_send_to_each_other_first, PAIRS)
+{
+    for (size_t i = size_count; i-- > 0;) {
+        send_now(comm, peer, TAG, sizes[i]);
+        receive_now(comm, peer, TAG, sizes[i]);
+    }
+}
+
+TEST_CASE(or_to_themselves, EVERYONE)
+{
+    for (size_t i = 0; i < size_count; i++)
+        send_now(comm, me, TAG, sizes[i]);
+    for (size_t i = 0; i < size_count; i++)
+        receive_now(comm, me, TAG, sizes[i]);
+}
+
+TEST_CASE(a_polled_send_may_end_before_a_barrier_and_keeps_its_place, PAIRS)
+{
+    void *data = new_message(TAG, LARGE);
+    MPI_Request send = MPI_REQUEST_NULL;
+    if (is_sender)
+        OK(MPI_Isend(data, LARGE, MPI_BYTE, peer, TAG, comm, &send));
+    if (is_sender)
+        send_now(comm, peer, TAG, 8);
+    while (is_pending(&send))
+        continue;
+    free(data);
+    meet();
+    if (is_receiver) {
+        receive_now(comm, peer, TAG, LARGE);
+        receive_now(comm, peer, TAG, 8);
+    }
+}
+
+TEST_CASE(a_synchronous_send_still_waits, PAIRS)
+{
+    void *data = new_message(TAG, LARGE);
+    MPI_Request send = MPI_REQUEST_NULL;
+    if (is_sender) {
+        OK(MPI_Issend(data, LARGE, MPI_BYTE, peer, TAG, comm, &send));
+        stay_away();
+        CHECK(is_pending(&send));
+    }
+    meet();
+    if (is_receiver)
+        receive_now(comm, peer, TAG, LARGE);
+    OK(MPI_Wait(&send, MPI_STATUS_IGNORE));
+    free(data);
+}
+
+int main(int argc, char **argv)
+{
+    size_count += getenv("I_MPI_ROOT") != NULL;
+    return run_mpi_cases(argc, argv, MPI_THREAD_SINGLE);
+}
