@@ -1,9 +1,8 @@
 /* Sends before their receives, which end only because Intel MPI and UCX buffer them. */
 #include "tests/support/mpi_fixture.h"
 
-/* UCX takes the first two. */
-static const int sizes[] = {LARGE, 250000, 1500000};
-static size_t size_count = 2;
+static int sizes[] = {LARGE, 200000, 250000};
+static const size_t size_count = sizeof sizes / sizeof *sizes;
 
 TEST_CASE(ranks_may_send_to_each_other_first, PAIRS)
 {
@@ -57,6 +56,7 @@ TEST_CASE(a_synchronous_send_still_waits, PAIRS)
 
 int main(int argc, char **argv)
 {
-    size_count += getenv("I_MPI_ROOT") != NULL;
+    if (getenv("I_MPI_ROOT"))
+        sizes[size_count - 1] = 1500000; /* past what it takes at once */
     return run_mpi_cases(argc, argv, MPI_THREAD_SINGLE);
 }
