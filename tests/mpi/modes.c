@@ -203,7 +203,7 @@ static long count_page_faults(void)
 TEST_CASE(buffered_sends_touch_no_new_pages_in_the_long_run, PAIRS)
 {
     enum {
-        SIZE = 1 << 20,
+        SIZE = 1100 << 10, /* more than a receiver soon buffers under Intel MPI */
         AT_ONCE = 6,
         FIRST_ROUNDS = 3,
         COUNTED_ROUNDS = 12,
