@@ -1,4 +1,4 @@
-/* With another rank the send starts first: it is what that is waiting for. */
+/* The send starts first, since the peer is waiting for it, unless the peer is this rank. */
 #include "preload/exchange.h"
 
 #include "preload/receive.h"

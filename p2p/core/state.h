@@ -48,7 +48,7 @@ typedef struct nw_stall {
 typedef struct nw_buffering {
     nw_task_t task;
     nw_list_t waiting;
-    const void *timed; /* the first of them, for which the rest is */
+    const void *timed; /* the oldest of them, which the times below are for */
     uint64_t since;
     uint64_t idle_time;
     uint64_t last_turn;

@@ -56,10 +56,10 @@ bool nw_single_copy_takes_lines(size_t size, bool is_far);
 /* The receiver's choice for a rendezvous, and then the time that it took. */
 nw_choice_t nw_tuner_choose(nw_tuner_t *tuner, nw_btl_endpoint_t *endpoint, size_t size,
                             nw_reach_t reach, nw_traffic_t traffic);
+void nw_tuner_record(nw_choice_t choice, size_t size, uint64_t time);
 
 /* Whether the choice is staging, as the best for one-way traffic and not as a trial. */
 bool nw_tuner_favours_staging(nw_choice_t choice);
-void nw_tuner_record(nw_choice_t choice, size_t size, uint64_t time);
 
 /* What this rank starts, and can time without the peer's part in other transfers. */
 typedef enum nw_work {
