@@ -57,6 +57,8 @@ void nw_p2p_add_peer(nw_route_t *route)
     if (peer->endpoint && peer->endpoint->ops->send_small)
         peer->small_limit = nw_min_size(peer->eager_limit, NW_BTL_SMALL_MAX);
     nw_list_init(&peer->throttled);
+    nw_list_init(&peer->bufferable.link);
+    nw_list_init(&peer->bufferable.messages);
     nw_outbox_init(&peer->outbox);
     nw_transfers_init(&peer->transfers);
 }

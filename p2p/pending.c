@@ -2,6 +2,7 @@
 
 #include "p2p/api/probe.h"
 #include "p2p/matching/match.h"
+#include "p2p/rendezvous/buffering.h"
 
 #include <stdio.h>
 
@@ -208,7 +209,7 @@ void nw_pending_describe(nw_snapshot_t *snapshot)
     for (int i = 0; i < nw_engine.route_count; i++)
         add_traffic(&survey, nw_peer_at(i));
     add_messages(&survey, NW_PENDING_UNRECEIVED, &nw_p2p()->matching.arrivals);
-    /* The limit on unexpected messages gives way by itself. */
-    if (!nw_list_is_empty(&nw_p2p()->stall.withheld))
+    /* The limit on unexpected messages gives way by itself, and buffers fill by themselves. */
+    if (!nw_list_is_empty(&nw_p2p()->stall.withheld) || nw_buffering_is_under_way())
         snapshot->flags |= NW_PS_IS_MOVING;
 }

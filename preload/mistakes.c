@@ -1,6 +1,7 @@
 #include "preload/mistakes.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef enum answer {
@@ -46,7 +47,11 @@ size_t nw_find_largest_buffered(void)
     if (strstr(version, "Intel(R) MPI"))
         return SIZE_MAX;
     /* MPICH's sends do wait, over UCX too. */
-    const bool may_use_ucx =
-        NW_BY_ABI(false, true, false) && dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD);
-    return may_use_ucx ? BUFFERED_BY_UCX : 0;
+    if (NW_BY_ABI(true, false, true))
+        return 0;
+    void *const ucx = dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD);
+    if (!ucx)
+        return 0;
+    dlclose(ucx);
+    return getenv("UCX_RNDV_THRESH") ? SIZE_MAX : BUFFERED_BY_UCX;
 }

@@ -41,11 +41,16 @@ static void poll_host(void)
     atomic_store_explicit(&is_polling_host, false, memory_order_relaxed);
 }
 
+static bool has_host_work(void)
+{
+    return nw_progress_state.has_host_traffic || nw_progress_state.host_objects > 0;
+}
+
 static bool drive_host(void *unused)
 {
     static atomic_uint turns;
     (void)unused;
-    const bool has_work = nw_progress_state.has_host_traffic || nw_progress_state.host_objects > 0;
+    const bool has_work = has_host_work();
     if (is_due(has_work, &turns, TURNS_BETWEEN_POLLS_OF_HOST)) {
         is_in_other_loop = true;
         poll_host();
@@ -116,6 +121,11 @@ void nw_progress_close(void)
     nw_set_idle_hook(NULL, NULL);
     call_opal("opal_progress_unregister");
     nw_pmpi.Comm_free(&silent_comm);
+}
+
+bool nw_may_host_be_waiting(void)
+{
+    return !nw_progress_state.has_hook && has_host_work();
 }
 
 void nw_before_host_blocks(void)

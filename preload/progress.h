@@ -28,6 +28,9 @@ NW_INLINE bool nw_needs_own_loop(void)
     return !nw_progress_state.has_hook && nw_progress_state.requests > 0;
 }
 
+/* For `may_be_waiting` in nw_host_t. */
+bool nw_may_host_be_waiting(void);
+
 void nw_before_host_blocks(void);
 
 /* MPICH's MPI_Finalize first waits for its hooks to end. */

@@ -150,8 +150,11 @@ typedef struct nw_host {
     /* The host completes standard sends of up to this size without their receives. Within a node
      * nearwire then does too, given time. */
     size_t largest_buffered;
+    /* Whether a program that is away from nearwire may be in a call of the host's, where such sends
+     * would complete. nearwire's own thread asks. NULL means never. */
+    bool (*may_be_waiting)(void);
     /* The host keeps its transports, and its ranks agree by its own collectives. So opening talks
-     * to nobody, and uses no fields but `rank`, `yields` and `largest_buffered`. */
+     * to nobody, and ignores `causes`, `tcp_interfaces` and the names of jobs. */
     bool is_preloaded;
 } nw_host_t;
 

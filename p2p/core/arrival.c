@@ -16,6 +16,8 @@ void nw_message_finish(nw_message_t *message)
     if (peer->incoming.message == message)
         peer->incoming.message = NULL;
     nw_flow_release(peer, message->held);
+    if (NW_UNLIKELY(message->is_buffered_for_host))
+        nw_flow_release_buffered(peer, message->size);
     if (message->owes_fin && !(peer->obstacles & NW_PEER_IS_GONE)) {
         nw_control_reply(message, NW_AM_FIN);
         return;

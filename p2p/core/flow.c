@@ -68,6 +68,19 @@ void nw_flow_release(nw_peer_t *sender, size_t size)
         end_throttling_of(sender);
 }
 
+void nw_flow_hold_buffered(nw_peer_t *sender, size_t size)
+{
+    nw_p2p()->flow.buffered += size;
+    sender->buffered += size;
+}
+
+void nw_flow_release_buffered(nw_peer_t *sender, size_t size)
+{
+    nw_p2p()->flow.buffered -= size;
+    sender->buffered -= size;
+    sender->bufferable.is_overdue = false;
+}
+
 void nw_flow_give_way(void)
 {
     nw_flow_t *flow = &nw_p2p()->flow;

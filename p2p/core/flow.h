@@ -14,6 +14,10 @@ nw_am_handler_fn nw_flow_on_throttle;
 void nw_flow_hold(nw_peer_t *sender, size_t size);
 void nw_flow_release(nw_peer_t *sender, size_t size);
 
+/* For what p2p/rendezvous/buffering.h takes in, which has a limit of its own. */
+void nw_flow_hold_buffered(nw_peer_t *sender, size_t size);
+void nw_flow_release_buffered(nw_peer_t *sender, size_t size);
+
 bool nw_flow_has_room(void);
 
 /* Raises a limit that has been passed by half. It falls back as messages are received. */

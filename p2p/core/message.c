@@ -64,6 +64,15 @@ void nw_message_free(nw_message_t *message)
     free_spares(MOST_SPARE_BYTES, class);
 }
 
+void nw_message_warn_of_memory(const nw_peer_t *sender)
+{
+    if (!nw_p2p()->flow.has_warned)
+        nw_warn("rank %d has no memory for a message from rank %d, which has to wait; lower "
+                "NEARWIRE_UNEXPECTED_LIMIT or raise the memory limit",
+                nw_engine.rank, sender->number);
+    nw_p2p()->flow.has_warned = true;
+}
+
 nw_message_t *nw_message_new(nw_peer_t *peer, nw_envelope_t envelope, size_t size, size_t room)
 {
     const unsigned class = class_of(room);
@@ -71,11 +80,7 @@ nw_message_t *nw_message_new(nw_peer_t *peer, nw_envelope_t envelope, size_t siz
     if (!message)
         message = malloc(record_size(class));
     if (!message) {
-        if (!nw_p2p()->flow.has_warned)
-            nw_warn("rank %d has no memory for a message from rank %d, and waits for some; lower "
-                    "NEARWIRE_UNEXPECTED_LIMIT or raise the memory limit",
-                    nw_engine.rank, peer->number);
-        nw_p2p()->flow.has_warned = true;
+        nw_message_warn_of_memory(peer);
         return NULL;
     }
     message->envelope = envelope;
@@ -87,6 +92,7 @@ nw_message_t *nw_message_new(nw_peer_t *peer, nw_envelope_t envelope, size_t siz
     message->advice = (nw_advice_t){0};
     message->copy_time = 0;
     message->owes_fin = false;
+    message->is_buffered_for_host = false;
     message->class = (uint8_t) class;
     nw_list_init(&message->link);
     nw_list_init(&message->reply_link);

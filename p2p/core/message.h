@@ -61,6 +61,7 @@ struct nw_message {
     bool is_filed;      /* while it is unexpected: whether `entries` are in use */
     bool may_pull;
     bool owes_fin;
+    bool is_buffered_for_host;
     uint8_t class; /* of its record, by the room for `payload` */
     union {
         nw_table_entry_t entries[NW_PATTERNS];
@@ -74,6 +75,9 @@ struct nw_message {
 /* In no list, and owing nothing. `room` is for `payload`. NULL if there is no memory for it now. */
 nw_message_t *nw_message_new(nw_peer_t *peer, nw_envelope_t envelope, size_t size, size_t room);
 void nw_message_free(nw_message_t *message);
+
+/* Says once that there is no memory for a message. */
+NW_COLD void nw_message_warn_of_memory(const nw_peer_t *sender);
 
 /* After the last message has been freed. */
 void nw_messages_close(void);

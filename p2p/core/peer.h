@@ -69,6 +69,15 @@ typedef struct nw_context_cache {
     uint64_t key;
 } nw_context_cache_t;
 
+/* See p2p/rendezvous/buffering.h. */
+typedef struct nw_bufferable {
+    nw_list_t link;
+    nw_list_t messages;
+    const void *timed; /* the oldest of them */
+    uint64_t since;
+    bool is_overdue; /* one has outwaited this rank's patience, and none has been received since */
+} nw_bufferable_t;
+
 typedef struct nw_peer {
     nw_route_t route;            /* first, because the engine allocates the two together */
     nw_btl_endpoint_t *endpoint; /* these two are the route's */
@@ -82,11 +91,13 @@ typedef struct nw_peer {
     nw_outbox_t outbox;
     nw_transfers_t transfers;
     size_t held;           /* by its unexpected messages */
+    size_t buffered;       /* likewise, for the host's sake */
     nw_list_t throttled;   /* among the peers that this rank has throttled */
     bool owes_answer;      /* to this rank's QUERY */
     nw_peer_state_t state; /* alive until all that it sent has been delivered */
     int death_number;      /* from 1, in the order in which this rank learnt of them */
     nw_tuner_t tuner;
+    nw_bufferable_t bufferable;
     struct nw_channel *channel; /* for one-sided commands */
 } nw_peer_t;
 

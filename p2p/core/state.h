@@ -27,6 +27,7 @@ typedef struct nw_matching {
 typedef struct nw_flow {
     ptrdiff_t bytes_until_poll;
     size_t held;         /* by unexpected messages */
+    size_t buffered;     /* as the host would have, which throttles nobody */
     size_t extra;        /* by which the limit has given way */
     size_t copied;       /* bytes in private copies of sends */
     nw_list_t throttled; /* peers */
@@ -47,9 +48,8 @@ typedef struct nw_stall {
 /* See p2p/rendezvous/buffering.h. */
 typedef struct nw_buffering {
     nw_task_t task;
-    nw_list_t waiting;
-    const void *timed; /* the oldest of them, which the times below are for */
-    uint64_t since;
+    nw_list_t senders; /* that may have messages waiting, in turn */
+    uint64_t taken;    /* when the last message was */
     uint64_t idle_time;
     uint64_t last_turn;
 } nw_buffering_t;

@@ -6,6 +6,8 @@
 #include "p2p/rendezvous/single_copy.h"
 #include "p2p/rendezvous/staged.h"
 
+#include <stdlib.h>
+
 static bool run(nw_task_t *task)
 {
     nw_transfers_t *transfers = NW_CONTAINER_OF(task, nw_transfers_t, task);
@@ -157,6 +159,30 @@ void nw_rendezvous_accept(nw_message_t *message, nw_request_t *request, bool was
         nw_list_append(&peer->transfers.single_copy, &message->link);
     else
         nw_staged_start(message);
+}
+
+/* A twin of the message answers the sender, and the message keeps its place in matching. */
+bool nw_rendezvous_accept_into_buffer(nw_message_t *message)
+{
+    nw_buffer_t *buffer = nw_buffer_new(message->size);
+    if (!buffer)
+        nw_message_warn_of_memory(message->peer);
+    nw_message_t *twin =
+        buffer ? nw_message_new(message->peer, message->envelope, message->size, 0) : NULL;
+    if (!twin) {
+        free(buffer);
+        return false;
+    }
+    twin->token = message->token;
+    twin->address = message->address;
+    twin->may_pull = message->may_pull;
+    twin->owes_fin = true;
+    message->owes_fin = false;
+    message->place = NW_PAYLOAD_BUFFERED;
+    message->buffer = buffer;
+    nw_message_match(twin, &buffer->fill);
+    nw_rendezvous_accept(twin, &buffer->fill, false);
+    return true;
 }
 
 static void fail_all(nw_list_t *transfers)

@@ -2,12 +2,12 @@
 
 #include "base/clock.h"
 #include "p2p/core/flow.h"
-#include "p2p/rendezvous/deadlock.h"
+#include "p2p/rendezvous/accept.h"
 
 enum {
-    ALWAYS_PROMPT = 256 << 10,
-    /* Intel MPI takes this much from a sender at once, and more at 22 ns a byte. */
+    /* Intel MPI takes this much from a sender at once, and larger messages at 22 ns a byte. */
     PROMPT_FOR_A_SENDER = 1 << 20,
+    SMALLEST_SLOW = 256 << 10,
     PROMPT_BYTES_IN_A_NANOSECOND = 8,
     SLOW_NANOSECONDS_FOR_A_BYTE = 16,
 };
@@ -19,39 +19,81 @@ static const uint64_t patience = 20 * NW_MILLISECOND;
 /* In a longer turn, the rank has copied or computed. */
 static const uint64_t longest_idle_turn = 2 * NW_MICROSECOND;
 
-static bool is_due(const nw_message_t *message, uint64_t waited, uint64_t idle_time)
+static nw_buffering_t *buffering(void)
 {
-    const size_t size = message->size;
-    if (size >= ALWAYS_PROMPT && message->peer->held + size > PROMPT_FOR_A_SENDER)
-        return !nw_engine.progress_thread.is_standing_in &&
-               waited > size * SLOW_NANOSECONDS_FOR_A_BYTE;
-    return waited > (message->peer->route.is_crowded ? patience_in_a_crowd : patience) ||
-           idle_time > least_idle_time + size / PROMPT_BYTES_IN_A_NANOSECOND;
+    return &nw_p2p()->buffering;
 }
 
-static bool run(nw_task_t *task)
+/* The host takes nothing while the program computes. */
+static bool may_be_in_mpi(void)
 {
-    nw_buffering_t *const buffering = NW_CONTAINER_OF(task, nw_buffering_t, task);
-    if (nw_list_is_empty(&buffering->waiting)) {
-        nw_task_retire(task);
+    return !nw_engine.progress_thread.is_standing_in ||
+           (nw_engine.host.may_be_waiting && nw_engine.host.may_be_waiting());
+}
+
+/* Past the limit, all senders share the slow rate. */
+static bool is_held_back(const nw_message_t *message, uint64_t now)
+{
+    const nw_peer_t *const sender = message->peer;
+    const size_t size = message->size;
+    const bool has_room = nw_p2p()->flow.buffered + size <= nw_engine.settings.unexpected_limit;
+    if (has_room && (size < SMALLEST_SLOW || sender->buffered + size <= PROMPT_FOR_A_SENDER))
         return false;
+    const uint64_t since = nw_max_size(sender->bufferable.since, has_room ? 0 : buffering()->taken);
+    return now - since <= size * SLOW_NANOSECONDS_FOR_A_BYTE || !may_be_in_mpi();
+}
+
+static bool has_idled_for(const nw_message_t *message)
+{
+    return buffering()->idle_time > least_idle_time + message->size / PROMPT_BYTES_IN_A_NANOSECOND;
+}
+
+static bool is_overdue(const nw_peer_t *sender, uint64_t now)
+{
+    const uint64_t waited = now - sender->bufferable.since;
+    return sender->bufferable.is_overdue ||
+           waited > (sender->route.is_crowded ? patience_in_a_crowd : patience);
+}
+
+static bool take_first_if_due(nw_peer_t *sender, uint64_t now)
+{
+    nw_bufferable_t *const queue = &sender->bufferable;
+    nw_message_t *const first = NW_CONTAINER_OF(queue->messages.next, nw_message_t, reply_link);
+    if (queue->timed != first) {
+        queue->timed = first;
+        queue->since = now;
+        buffering()->idle_time = 0;
     }
-    nw_message_t *const first = NW_CONTAINER_OF(buffering->waiting.next, nw_message_t, reply_link);
-    const uint64_t now = nw_clock_now();
-    if (buffering->timed != first) {
-        buffering->timed = first;
-        buffering->since = now;
-        buffering->idle_time = 0;
-    } else if (now - buffering->last_turn < longest_idle_turn) {
-        buffering->idle_time += now - buffering->last_turn;
-    }
-    buffering->last_turn = now;
-    if (!is_due(first, now - buffering->since, buffering->idle_time))
+    if (is_held_back(first, now) || !(is_overdue(sender, now) || has_idled_for(first)))
         return false;
     nw_list_remove(&first->reply_link);
-    if (!nw_flow_has_room() || !nw_message_take_in(first))
-        nw_deadlock_watch(first);
+    if (nw_rendezvous_accept_into_buffer(first)) {
+        nw_flow_hold_buffered(sender, first->size);
+        first->is_buffered_for_host = true;
+        queue->is_overdue = is_overdue(sender, now);
+    }
+    buffering()->taken = now;
+    buffering()->idle_time = 0;
     return true;
+}
+
+/* One sender in each turn, so that a poll's cost does not grow with their number. */
+static bool run(nw_task_t *task)
+{
+    nw_list_t *const senders = &buffering()->senders;
+    nw_peer_t *const sender = NW_CONTAINER_OF(senders->next, nw_peer_t, bufferable.link);
+    if (nw_list_is_empty(&sender->bufferable.messages)) {
+        nw_list_remove(&sender->bufferable.link);
+        if (nw_list_is_empty(senders))
+            nw_task_retire(task);
+        return false;
+    }
+    nw_list_move(senders, &sender->bufferable.link);
+    const uint64_t now = nw_clock_now();
+    if (now - buffering()->last_turn < longest_idle_turn)
+        buffering()->idle_time += now - buffering()->last_turn;
+    buffering()->last_turn = now;
+    return take_first_if_due(sender, now);
 }
 
 /* Under a host no sleep is long. */
@@ -61,19 +103,29 @@ static bool prepare_sleep(nw_task_t *task)
     return true;
 }
 
-void nw_buffering_init(nw_buffering_t *buffering)
+void nw_buffering_init(nw_buffering_t *state)
 {
-    *buffering = (nw_buffering_t){
-        .task = {NW_LIST_INIT(buffering->task.link), run, prepare_sleep},
-        .waiting = NW_LIST_INIT(buffering->waiting),
+    *state = (nw_buffering_t){
+        .task = {NW_LIST_INIT(state->task.link), run, prepare_sleep},
+        .senders = NW_LIST_INIT(state->senders),
     };
 }
 
 void nw_buffering_watch(nw_message_t *message)
 {
-    nw_buffering_t *const buffering = &nw_p2p()->buffering;
-    if (buffering->timed == message) /* its record has been used again */
-        buffering->timed = NULL;
-    nw_list_append(&buffering->waiting, &message->reply_link);
-    nw_task_schedule(&buffering->task);
+    nw_bufferable_t *const queue = &message->peer->bufferable;
+    if (queue->timed == message) /* its record has been used again */
+        queue->timed = NULL;
+    nw_list_append(&queue->messages, &message->reply_link);
+    if (nw_list_is_empty(&queue->link))
+        nw_list_append(&buffering()->senders, &queue->link);
+    nw_task_schedule(&buffering()->task);
+}
+
+bool nw_buffering_is_under_way(void)
+{
+    NW_LIST_FOR_EACH(link, &buffering()->senders)
+        if (!nw_list_is_empty(&NW_CONTAINER_OF(link, nw_bufferable_t, link)->messages))
+            return true;
+    return false;
 }

@@ -7,9 +7,12 @@
 
 #include "p2p/core/message.h"
 
-void nw_buffering_init(nw_buffering_t *buffering);
+void nw_buffering_init(nw_buffering_t *state);
 
 /* For a message that the host would buffer, and that no receive has matched. */
 void nw_buffering_watch(nw_message_t *message);
+
+/* Whether a send will end in time, even if this rank receives nothing. */
+bool nw_buffering_is_under_way(void);
 
 #endif

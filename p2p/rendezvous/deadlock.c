@@ -5,8 +5,6 @@
 #include "p2p/matching/match.h"
 #include "p2p/rendezvous/accept.h"
 
-#include <stdlib.h>
-
 static const uint64_t patience_with_polling = NW_SECOND;
 static const uint64_t patience_with_computing = 10 * NW_SECOND;
 
@@ -23,38 +21,16 @@ static void start_stall(void)
     stall()->most_active = NW_ACTIVITY_COMPUTING; /* which voids one that is under way */
 }
 
-/* A twin of the message answers the sender, and the message keeps its place in matching. */
-bool nw_message_take_in(nw_message_t *message)
-{
-    nw_buffer_t *buffer = nw_buffer_new(message->size);
-    nw_message_t *twin =
-        buffer ? nw_message_new(message->peer, message->envelope, message->size, 0) : NULL;
-    if (!twin) {
-        free(buffer);
-        return false;
-    }
-    twin->token = message->token;
-    twin->address = message->address;
-    twin->may_pull = message->may_pull;
-    twin->owes_fin = true;
-    message->owes_fin = false;
-    message->place = NW_PAYLOAD_BUFFERED;
-    message->buffer = buffer;
-    message->held = sizeof *message + sizeof *buffer + message->size;
-    nw_flow_hold(message->peer, message->held);
-    nw_message_match(twin, &buffer->fill);
-    nw_rendezvous_accept(twin, &buffer->fill, false);
-    return true;
-}
-
 /* With room to spare, the throttle would only make each send wait for the next check. */
 static void take_in_withheld(void)
 {
     nw_flow_end_throttling();
     while (!nw_list_is_empty(&stall()->withheld) && nw_flow_has_room()) {
         nw_message_t *message = NW_CONTAINER_OF(stall()->withheld.next, nw_message_t, reply_link);
-        if (!nw_message_take_in(message))
+        if (!nw_rendezvous_accept_into_buffer(message))
             return;
+        message->held = sizeof *message + sizeof *message->buffer + message->size;
+        nw_flow_hold(message->peer, message->held);
         nw_list_remove(&message->reply_link);
     }
 }

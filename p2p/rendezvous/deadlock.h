@@ -14,9 +14,6 @@
 
 #include "p2p/core/message.h"
 
-/* Has an unexpected rendezvous message come into a buffer. Fails for lack of memory. */
-bool nw_message_take_in(nw_message_t *message);
-
 /* For a withheld message that no receive has matched. */
 void nw_deadlock_watch(nw_message_t *message);
 

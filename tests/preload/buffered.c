@@ -38,6 +38,39 @@ TEST_CASE(a_polled_send_may_end_before_a_barrier_and_keeps_its_place, PAIRS)
     }
 }
 
+TEST_CASE(a_send_may_end_while_its_receiver_is_in_a_call_of_the_hosts, PAIRS)
+{
+    MPI_Win window;
+    OK(MPI_Win_create(NULL, 0, 1, MPI_INFO_NULL, comm, &window));
+    for (int i = 0; i < 2 && is_sender; i++)
+        send_now(comm, peer, TAG, sizes[size_count - 1]);
+    OK(MPI_Win_fence(0, window));
+    for (int i = 0; i < 2 && is_receiver; i++)
+        receive_now(comm, peer, TAG, sizes[size_count - 1]);
+    OK(MPI_Win_free(&window));
+}
+
+/* The suite runs this with a low limit on unexpected messages. A throttled sender's short send
+ * would wait for a receiver that seems to compute. */
+TEST_CASE(buffered_sends_do_not_hold_up_short_ones, PAIRS)
+{
+    enum {
+        COUNT = 8
+    };
+    MPI_Win window;
+    OK(MPI_Win_create(NULL, 0, 1, MPI_INFO_NULL, comm, &window));
+    for (int i = 0; i < COUNT && is_sender; i++) {
+        send_now(comm, peer, TAG, sizes[size_count - 1]);
+        send_now(comm, peer, TAG, 8);
+    }
+    OK(MPI_Win_fence(0, window));
+    for (int i = 0; i < COUNT && is_receiver; i++) {
+        receive_now(comm, peer, TAG, sizes[size_count - 1]);
+        receive_now(comm, peer, TAG, 8);
+    }
+    OK(MPI_Win_free(&window));
+}
+
 TEST_CASE(a_synchronous_send_still_waits, PAIRS)
 {
     void *data = new_message(TAG, LARGE);
