@@ -17,7 +17,7 @@ foreach(plugin ${plugins})
 endforeach()
 
 install(TARGETS nearwire_preload LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
-foreach(abi mpich openmpi standard)
+foreach(abi ${NEARWIRE_PRELOAD_ABIS})
     set_target_properties(preload_${abi} PROPERTIES INSTALL_RPATH "$ORIGIN/../.." ${fixed_rpath})
     install(TARGETS preload_${abi} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/${NEARWIRE_NAME}/preload)
 endforeach()

@@ -30,7 +30,7 @@ set(sources host.c mistakes.c handles.c progress.c context.c comm.c type_cache.c
 set_source_files_properties(${generated}/entries.c PROPERTIES
     COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-ipa-icf>)
 
-foreach(abi mpich openmpi standard)
+foreach(abi ${NEARWIRE_PRELOAD_ABIS})
     set(backend preload_${abi})
     string(TOUPPER ${abi} ABI)
     add_library(${backend} MODULE ${sources} ${generated}/entries.c ${NEARWIRE_MPI_SOURCES}

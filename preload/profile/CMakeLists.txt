@@ -5,6 +5,8 @@ add_custom_command(OUTPUT ${generated}/wrappers.c DEPENDS ${inputs} VERBATIM
             > ${generated}/wrappers.c
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 
+set_source_files_properties(${generated}/wrappers.c PROPERTIES COMPILE_OPTIONS -g1) # to save time
+
 add_library(nearwire_profile MODULE
     ../loader/hide.c ../loader/lookup.c host.c servers.c tally.c ${generated}/wrappers.c)
 add_dependencies(nearwire_profile preload_generated)

@@ -8,7 +8,7 @@ list(REMOVE_DUPLICATES hosts)
 add_executable(test_preload suite.c)
 target_link_libraries(test_preload PRIVATE harness)
 set_target_properties(test_preload PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-add_dependencies(test_preload nearwire_preload preload_mpich preload_openmpi preload_standard)
+add_dependencies(test_preload nearwire_preload)
 
 # Hundreds of files that spend their time in MPI.
 add_compile_options(-Og -g1)

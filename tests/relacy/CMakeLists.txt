@@ -18,7 +18,7 @@ set_source_files_properties(checker.cpp PROPERTIES
 # The library supplies what is not checked, such as nw_sm_open.
 add_executable(test_relacy EXCLUDE_FROM_ALL checker.cpp hooks.c suite.c)
 target_link_libraries(test_relacy PRIVATE relacy_checked harness)
-foreach(case scenarios weakened)
+foreach(case even_scenarios odd_scenarios weakened)
     add_test(NAME relacy_${case} COMMAND test_relacy CONFIGURATIONS relacy)
     set_tests_properties(relacy_${case} PROPERTIES TIMEOUT 600 ENVIRONMENT CK_RUN_CASE=${case})
 endforeach()

@@ -102,16 +102,20 @@ static bool is_repeat(const site_t *site)
 Suite *make_suite(void)
 {
     setvbuf(stdout, NULL, _IOLBF, 0);
-    TCase *as_written = tcase_create("scenarios");
-    tcase_set_timeout(as_written, 300);
-    tcase_add_loop_test(as_written, no_execution_fails, 0, (int)(scenarios_end - scenarios));
+    /* Two cases, so that they can run side by side. */
+    TCase *halves[] = {tcase_create("even_scenarios"), tcase_create("odd_scenarios")};
+    for (int i = 0; i < scenarios_end - scenarios; i++) {
+        tcase_set_timeout(halves[i % 2], 300);
+        tcase_add_loop_test(halves[i % 2], no_execution_fails, i, i + 1);
+    }
     TCase *weakened = tcase_create("weakened");
     for (int i = 0; i < sites_end - sites; i++)
         if (sites[i].order != memory_order_relaxed && !is_repeat(&sites[i]))
             tcase_add_loop_test(weakened, a_weaker_order_fails, i, i + 1);
 
     Suite *suite = suite_create("relacy");
-    suite_add_tcase(suite, as_written);
+    suite_add_tcase(suite, halves[0]);
+    suite_add_tcase(suite, halves[1]);
     suite_add_tcase(suite, weakened);
     return suite;
 }
