@@ -3,6 +3,7 @@
 #include "mpi/trial.h"
 #include "openmpi/comm.h"
 #include "openmpi/osc.h"
+#include "openmpi/osc_kernels.h"
 
 #include "ompi/mca/osc/base/base.h"
 
@@ -194,6 +195,7 @@ static int query(ompi_win_t *window, void **base, size_t size, int unit, ompi_co
 static int init(bool has_progress_thread, bool has_threads)
 {
     (void)has_progress_thread, (void)has_threads;
+    nw_osc_list_kernels();
     return OMPI_SUCCESS;
 }
 

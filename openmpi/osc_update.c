@@ -2,6 +2,7 @@
 #include "base/compiler.h"
 #include "openmpi/op.h"
 #include "openmpi/osc.h"
+#include "openmpi/osc_kernels.h"
 
 #include <stdalign.h>
 #include <stdlib.h>
@@ -299,40 +300,15 @@ NW_OUT_OF_LINE static int update_any(nw_ompi_buffer_t in, const nw_ompi_buffer_t
     return nw_osc_transfer(&transfer, op == MPI_NO_OP ? NULL : &in, out);
 }
 
-/* Whether the type is predefined, and nearwire has the arithmetic. */
-static bool is_native(const ompi_datatype_t *datatype, const ompi_op_t *mpi_op, nw_type_t *type,
-                      nw_op_t *op)
-{
-    if (nw_mpi_reduction(datatype, mpi_op, type, op))
-        return true;
-    *op = mpi_op == MPI_REPLACE ? NW_REPLACE : NW_NO_OP;
-    return (mpi_op == MPI_REPLACE || mpi_op == MPI_NO_OP) && nw_mpi_element_type(datatype, type);
-}
-
-/* Most updates are of plain arrays, which need no walk. */
-typedef struct array {
-    size_t count; /* 0 if it is none */
-    nw_type_t type;
-    nw_op_t op;
-} array_t;
-
-static array_t array_of(int count, const ompi_datatype_t *datatype, const ompi_op_t *mpi_op)
-{
-    array_t array = {.count = (size_t)count};
-    if (!is_native(datatype, mpi_op, &array.type, &array.op))
-        array.count *= nw_mpi_reduction_of_parts(datatype, mpi_op, &array.type, &array.op) ? 2 : 0;
-    return array;
-}
-
-static int update_array(array_t array, const void *data, void *result, int rank,
+static int update_array(nw_osc_kernel_t kernel, int count, const void *data, void *result, int rank,
                         ptrdiff_t displacement, ompi_win_t *window)
 {
     return nw_osc_result(nw_accumulate(nw_osc_win(window), rank,
                                        nw_osc_offset(window, rank, displacement), data, result,
-                                       array.count, array.type, array.op));
+                                       (size_t)count * kernel.parts, kernel.type, kernel.op));
 }
 
-/* It takes the same arguments, so that the common case need not build any. */
+/* These two take their callers' arguments, so that the common case need not build any. */
 NW_OUT_OF_LINE static int accumulate_any(const void *data, int count, ompi_datatype_t *datatype,
                                          int rank, ptrdiff_t displacement, int target_count,
                                          ompi_datatype_t *target_datatype, ompi_op_t *op,
@@ -342,16 +318,30 @@ NW_OUT_OF_LINE static int accumulate_any(const void *data, int count, ompi_datat
                       nw_osc_target(window, rank, displacement, target_count, target_datatype), op);
 }
 
+NW_OUT_OF_LINE static int get_accumulate_any(const void *data, int count, ompi_datatype_t *datatype,
+                                             void *result, int result_count,
+                                             ompi_datatype_t *result_datatype, int rank,
+                                             ptrdiff_t displacement, int target_count,
+                                             ompi_datatype_t *target_datatype, ompi_op_t *op,
+                                             ompi_win_t *window)
+{
+    const nw_ompi_buffer_t out = nw_ompi_buffer(result, (size_t)result_count, result_datatype);
+    return update_any(nw_ompi_buffer(data, (size_t)count, datatype), &out,
+                      nw_osc_target(window, rank, displacement, target_count, target_datatype), op);
+}
+
+/* Most updates are of plain arrays, which need no walk. */
 NW_FLATTEN static int accumulate(const void *data, int count, ompi_datatype_t *datatype, int rank,
                                  ptrdiff_t displacement, int target_count,
                                  ompi_datatype_t *target_datatype, ompi_op_t *op,
                                  ompi_win_t *window)
 {
-    const bool are_alike = datatype == target_datatype && count == target_count;
-    const array_t array = are_alike ? array_of(count, datatype, op) : (array_t){0};
-    return NW_LIKELY(array.count > 0) ? update_array(array, data, NULL, rank, displacement, window)
-                                      : accumulate_any(data, count, datatype, rank, displacement,
-                                                       target_count, target_datatype, op, window);
+    const nw_osc_kernel_t kernel = nw_osc_kernel(datatype, op);
+    if (NW_LIKELY(kernel.parts > 0 && count > 0 && datatype == target_datatype &&
+                  count == target_count))
+        return update_array(kernel, count, data, NULL, rank, displacement, window);
+    return accumulate_any(data, count, datatype, rank, displacement, target_count, target_datatype,
+                          op, window);
 }
 
 NW_FLATTEN static int get_accumulate(const void *data, int count, ompi_datatype_t *datatype,
@@ -361,15 +351,13 @@ NW_FLATTEN static int get_accumulate(const void *data, int count, ompi_datatype_
                                      ompi_datatype_t *target_datatype, ompi_op_t *op,
                                      ompi_win_t *window)
 {
-    const bool are_alike =
-        result_datatype == target_datatype && result_count == target_count &&
-        (op == MPI_NO_OP || (datatype == target_datatype && count == target_count));
-    const array_t array = are_alike ? array_of(target_count, target_datatype, op) : (array_t){0};
-    if (NW_LIKELY(array.count > 0))
-        return update_array(array, data, result, rank, displacement, window);
-    const nw_ompi_buffer_t out = nw_ompi_buffer(result, (size_t)result_count, result_datatype);
-    return update_any(nw_ompi_buffer(data, (size_t)count, datatype), &out,
-                      nw_osc_target(window, rank, displacement, target_count, target_datatype), op);
+    const nw_osc_kernel_t kernel = nw_osc_kernel(target_datatype, op);
+    if (NW_LIKELY(kernel.parts > 0 && target_count > 0 && result_datatype == target_datatype &&
+                  result_count == target_count &&
+                  (op == MPI_NO_OP || (datatype == target_datatype && count == target_count))))
+        return update_array(kernel, target_count, data, result, rank, displacement, window);
+    return get_accumulate_any(data, count, datatype, result, result_count, result_datatype, rank,
+                              displacement, target_count, target_datatype, op, window);
 }
 
 static int raccumulate(const void *data, int count, ompi_datatype_t *datatype, int rank,
@@ -394,16 +382,16 @@ static int rget_accumulate(const void *data, int count, ompi_datatype_t *datatyp
 }
 
 NW_FLATTEN static int fetch_and_op(const void *data, void *result, ompi_datatype_t *datatype,
-                                   int rank, ptrdiff_t displacement, ompi_op_t *mpi_op,
+                                   int rank, ptrdiff_t displacement, ompi_op_t *op,
                                    ompi_win_t *window)
 {
-    nw_type_t type = NW_UINT8;
-    nw_op_t op = NW_NO_OP;
-    if (!is_native(datatype, mpi_op, &type, &op))
-        return get_accumulate(data, 1, datatype, result, 1, datatype, rank, displacement, 1,
-                              datatype, mpi_op, window);
+    const nw_osc_kernel_t kernel = nw_osc_kernel(datatype, op);
+    if (NW_UNLIKELY(kernel.parts != 1))
+        return get_accumulate_any(data, 1, datatype, result, 1, datatype, rank, displacement, 1,
+                                  datatype, op, window);
     const size_t offset = nw_osc_offset(window, rank, displacement);
-    return nw_osc_result(nw_fetch_and_op(nw_osc_win(window), rank, offset, data, result, type, op));
+    return nw_osc_result(
+        nw_fetch_and_op(nw_osc_win(window), rank, offset, data, result, kernel.type, kernel.op));
 }
 
 static int compare_and_swap(const void *desired, const void *expected, void *result,

@@ -353,6 +353,52 @@ NW_OUT_OF_LINE static nw_result_t update_on_any_path(nw_region_t *region, int ra
     return result;
 }
 
+/* Where to update a mapped range, once the target's lock is taken for `holder`. */
+NW_INLINE char *try_lock_at_once(const nw_region_t *region, int rank, size_t offset, size_t size,
+                                 uint32_t holder)
+{
+    char *const place = nw_path_mapped(region, rank, offset, size);
+    if (NW_UNLIKELY(!place || region->wakes_target ||
+                    (nw_update_holder_has_word(holder) && (uintptr_t)place % size != 0)))
+        return NULL;
+    nw_update_lock_t *const lock = &region->members[rank].part.control->update_lock;
+    return NW_LIKELY(!atomic_load_explicit(&lock->is_wanted, memory_order_relaxed) &&
+                     nw_update_try_lock_unbiased(lock, holder))
+               ? place
+               : NULL;
+}
+
+inline bool nw_region_try_add(const nw_region_t *region, int rank, size_t offset, nw_type_t type,
+                              const void *operand, void *result)
+{
+    const uint32_t holder = nw_update_holder(region->rank, true);
+    char *const place = try_lock_at_once(region, rank, offset, sizeof(uint64_t), holder);
+    if (!place)
+        return false;
+    const nw_update_t sum = {.type = (uint16_t)type,
+                             .op = NW_SUM,
+                             .action = NW_ACTION_COMBINE,
+                             .unit = sizeof(uint64_t)};
+    apply_to_word(region, sum, place, operand, result, sizeof(uint64_t));
+    nw_update_unlock(&region->members[rank].part.control->update_lock, holder);
+    nw_count_one_sided();
+    return true;
+}
+
+inline bool nw_region_try_combine(const nw_region_t *region, int rank, size_t offset, size_t size,
+                                  nw_combine_fn *combine, const void *operand)
+{
+    const uint32_t holder = nw_update_holder(region->rank, false);
+    char *const place = try_lock_at_once(region, rank, offset, size, holder);
+    if (!place)
+        return false;
+    nw_update_lock_t *const lock = &region->members[rank].part.control->update_lock;
+    combine(place, place, operand, size);
+    nw_update_unlock(lock, holder);
+    nw_count_one_sided();
+    return true;
+}
+
 nw_result_t nw_region_update(nw_region_t *region, int rank, size_t offset, size_t size,
                              nw_update_t update, const void *operand, void *result)
 {

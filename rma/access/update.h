@@ -5,6 +5,7 @@
 #ifndef NW_RMA_ACCESS_UPDATE_H
 #define NW_RMA_ACCESS_UPDATE_H
 
+#include "base/reduce.h"
 #include "rma/access/access.h"
 #include "rma/region/region.h"
 
@@ -24,5 +25,14 @@ void nw_region_update_blocks(const nw_region_t *region, const struct iovec *bloc
 
 /* Whether a member has died while it held the lock. If that was for a word, it unlocks instead. */
 bool nw_region_has_lost(const nw_region_t *region, nw_update_lock_t *lock);
+
+/* Adds one word of 8 bytes, if it is mapped and nobody contends for it. That takes no call, and so
+ * no registers are saved: the lock's instruction would have to wait for those stores. */
+bool nw_region_try_add(const nw_region_t *region, int rank, size_t offset, nw_type_t type,
+                       const void *operand, void *result);
+
+/* Likewise for an array of more than a word and at most NW_UPDATE_PIECE, with one call. */
+bool nw_region_try_combine(const nw_region_t *region, int rank, size_t offset, size_t size,
+                           nw_combine_fn *combine, const void *operand);
 
 #endif

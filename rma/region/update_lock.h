@@ -99,16 +99,25 @@ NW_INLINE bool nw_update_holder_has_word(uint32_t holder)
     return holder & 1;
 }
 
-NW_INLINE bool nw_update_try_lock(nw_update_lock_t *lock, uint32_t holder,
-                                  const nw_update_locks_t *all)
+NW_INLINE bool nw_update_lock_claim(nw_update_lock_t *lock, uint32_t holder)
 {
     uint32_t nobody = 0;
     /* Pairs with the release of `holder`: the last holder's update and mode are visible. */
-    if (!atomic_compare_exchange_strong_explicit(&lock->holder, &nobody, holder,
-                                                 memory_order_acquire, memory_order_relaxed))
-        return false;
-    return NW_LIKELY(atomic_load_explicit(&lock->mode, memory_order_relaxed) < NW_UPDATE_BIASED) ||
-           nw_update_lock_revoke_bias(lock, all);
+    return atomic_compare_exchange_strong_explicit(&lock->holder, &nobody, holder,
+                                                   memory_order_acquire, memory_order_relaxed);
+}
+
+NW_INLINE uint32_t nw_update_lock_mode(const nw_update_lock_t *lock)
+{
+    return atomic_load_explicit(&lock->mode, memory_order_relaxed);
+}
+
+NW_INLINE bool nw_update_try_lock(nw_update_lock_t *lock, uint32_t holder,
+                                  const nw_update_locks_t *all)
+{
+    return nw_update_lock_claim(lock, holder) &&
+           (NW_LIKELY(nw_update_lock_mode(lock) < NW_UPDATE_BIASED) ||
+            nw_update_lock_revoke_bias(lock, all));
 }
 
 NW_INLINE void nw_update_lock_release(nw_update_lock_t *lock, uint32_t mode)
@@ -117,10 +126,21 @@ NW_INLINE void nw_update_lock_release(nw_update_lock_t *lock, uint32_t mode)
     atomic_store_explicit(&lock->holder, 0, memory_order_release);
 }
 
+/* Leaves a biased lock alone, and so makes no call. */
+NW_INLINE bool nw_update_try_lock_unbiased(nw_update_lock_t *lock, uint32_t holder)
+{
+    if (nw_update_lock_mode(lock) >= NW_UPDATE_BIASED || !nw_update_lock_claim(lock, holder))
+        return false;
+    const uint32_t mode = nw_update_lock_mode(lock);
+    if (NW_UNLIKELY(mode >= NW_UPDATE_BIASED))
+        nw_update_lock_release(lock, mode);
+    return mode < NW_UPDATE_BIASED;
+}
+
 NW_INLINE void nw_update_unlock(nw_update_lock_t *lock, uint32_t holder)
 {
     const uint32_t count =
-        atomic_load_explicit(&lock->mode, memory_order_relaxed) +
+        nw_update_lock_mode(lock) +
         (atomic_load_explicit(&lock->last_holder, memory_order_relaxed) != holder);
     atomic_store_explicit(&lock->last_holder, holder, memory_order_relaxed);
     nw_update_lock_release(lock, nw_update_holder_has_word(holder) ? count : 0);

@@ -102,11 +102,32 @@ NW_INLINE bool adds_long_word(size_t count, nw_type_t type, nw_op_t op)
            (type == NW_DOUBLE || type == NW_INT64 || type == NW_UINT64);
 }
 
+/* The operand is copied, since it may also be the result. */
+NW_OUT_OF_LINE NW_FLATTEN static nw_result_t issue_long_word(nw_win_t *win, int rank, size_t offset,
+                                                             const void *operand, void *result,
+                                                             nw_type_t type)
+{
+    uint64_t copy = 0;
+    return issue(win, rank, offset, 1, combination(type, NW_SUM, sizeof copy),
+                 operand ? memcpy(&copy, operand, sizeof copy) : NULL, result);
+}
+
 NW_OUT_OF_LINE NW_FLATTEN static nw_result_t add_long_word(nw_win_t *win, int rank, size_t offset,
                                                            const void *operand, void *result,
                                                            nw_type_t type)
 {
-    return issue(win, rank, offset, 1, combination(type, NW_SUM, sizeof(uint64_t)), operand,
+    return operand && nw_win_may_access(win, rank) &&
+                   nw_region_try_add(win->region, rank, offset, type, operand, result)
+               ? NW_OK
+               : issue_long_word(win, rank, offset, operand, result, type);
+}
+
+NW_OUT_OF_LINE NW_FLATTEN static nw_result_t issue_combination(nw_win_t *win, int rank,
+                                                               size_t offset, const void *operand,
+                                                               void *result, size_t count,
+                                                               nw_type_t type, nw_op_t op)
+{
+    return issue(win, rank, offset, count, combination(type, op, nw_type_size(type)), operand,
                  result);
 }
 
@@ -114,8 +135,14 @@ NW_OUT_OF_LINE NW_FLATTEN static nw_result_t combine(nw_win_t *win, int rank, si
                                                      const void *operand, void *result,
                                                      size_t count, nw_type_t type, nw_op_t op)
 {
-    return issue(win, rank, offset, count, combination(type, op, nw_type_size(type)), operand,
-                 result);
+    const size_t size = count * nw_type_size(type);
+    const bool is_short = count <= NW_UPDATE_PIECE && size <= NW_UPDATE_PIECE;
+    return is_short && size > sizeof(uint64_t) && operand && !result &&
+                   nw_win_may_access(win, rank) &&
+                   nw_region_try_combine(win->region, rank, offset, size, nw_combiners[type][op],
+                                         operand)
+               ? NW_OK
+               : issue_combination(win, rank, offset, operand, result, count, type, op);
 }
 
 nw_result_t nw_accumulate(nw_win_t *win, int rank, size_t offset, const void *operand, void *result,
@@ -192,17 +219,22 @@ nw_result_t nw_accumulate_custom(nw_win_t *win, int rank, size_t offset, const v
     return issue(win, rank, offset, count, update, operand, result);
 }
 
-NW_FLATTEN nw_result_t nw_fetch_and_op(nw_win_t *win, int rank, size_t offset, const void *operand,
-                                       void *result, nw_type_t type, nw_op_t op)
+NW_OUT_OF_LINE static nw_result_t fetch_and_op_any(nw_win_t *win, int rank, size_t offset,
+                                                   const void *operand, void *result,
+                                                   nw_type_t type, nw_op_t op)
 {
     uint64_t copy = 0;
-    if (operand && adds_long_word(1, type, op)) {
-        memcpy(&copy, operand, sizeof copy);
-        return issue(win, rank, offset, 1, combination(type, NW_SUM, sizeof copy), &copy, result);
-    }
     if (operand && op != NW_NO_OP && nw_combiner(type, NW_SUM))
         nw_store(&copy, operand, nw_type_size(type));
     return accumulate_any(win, rank, offset, operand ? &copy : NULL, result, 1, type, op);
+}
+
+nw_result_t nw_fetch_and_op(nw_win_t *win, int rank, size_t offset, const void *operand,
+                            void *result, nw_type_t type, nw_op_t op)
+{
+    return adds_long_word(1, type, op)
+               ? add_long_word(win, rank, offset, operand, result, type)
+               : fetch_and_op_any(win, rank, offset, operand, result, type, op);
 }
 
 NW_FLATTEN nw_result_t nw_compare_and_swap(nw_win_t *win, int rank, size_t offset,
