@@ -31,26 +31,31 @@ static void keep(hwloc_topology_t fresh)
         hwloc_topology_destroy(fresh);
 }
 
-/* Without XML, hwloc discovers the machine. */
-static void load(const char *xml)
+/* Without XML, hwloc discovers the machine. Gives NULL if it fails. */
+static hwloc_topology_t build(const char *xml, unsigned long flags)
 {
     hwloc_topology_t fresh = NULL;
-    if (loaded || hwloc_topology_init(&fresh) != 0)
-        return;
+    if (hwloc_topology_init(&fresh) != 0)
+        return NULL;
     /* The x86 component moves the calling thread to every CPU in turn, and sysfs says enough. */
     hwloc_topology_set_components(fresh, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
-    const bool is_ready =
-        !xml || (hwloc_topology_set_xmlbuffer(fresh, xml, (int)strlen(xml) + 1) == 0 &&
-                 hwloc_topology_set_flags(fresh, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM) == 0);
-    if (is_ready && hwloc_topology_load(fresh) == 0)
+    if ((!xml || hwloc_topology_set_xmlbuffer(fresh, xml, (int)strlen(xml) + 1) == 0) &&
+        hwloc_topology_set_flags(fresh, flags) == 0 && hwloc_topology_load(fresh) == 0)
+        return fresh;
+    hwloc_topology_destroy(fresh);
+    return NULL;
+}
+
+static void load(const char *xml, unsigned long flags)
+{
+    hwloc_topology_t fresh = loaded ? NULL : build(xml, flags);
+    if (fresh)
         keep(fresh);
-    else
-        hwloc_topology_destroy(fresh);
 }
 
 static void discover(void)
 {
-    load(NULL);
+    load(NULL, 0);
 }
 
 /* NULL if hwloc cannot tell. */
@@ -70,7 +75,23 @@ static bool is_overridden(void)
 void nw_topology_adopt_xml(const char *xml)
 {
     if (!is_overridden())
-        load(xml);
+        load(xml, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM | HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+}
+
+/* The other ranks may be in cgroups with other CPUs. */
+char *nw_topology_discover_for_others(void)
+{
+    hwloc_topology_t whole = loaded ? NULL : build(NULL, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+    if (!whole)
+        return NULL;
+    char *exported = NULL;
+    char *xml = NULL;
+    if (hwloc_topology_export_xmlbuffer(whole, &exported, &(int){0}, 0) == 0) {
+        xml = strdup(exported);
+        hwloc_free_xmlbuffer(whole, exported);
+    }
+    keep(whole);
+    return xml;
 }
 
 /* Keeps a copy, since the host MPI may want to map the same file at the same address. */
@@ -104,7 +125,7 @@ static bool has_several_nodes(void)
 
 void nw_topology_bind_memory(void *start, size_t size)
 {
-    if (!has_several_nodes() || !topology())
+    if (size == 0 || !has_several_nodes() || !topology())
         return;
     hwloc_cpuset_t cpus = hwloc_bitmap_alloc();
     /* Without HWLOC_MEMBIND_STRICT a full node spills over to the others. */

@@ -26,6 +26,10 @@ typedef struct nw_topology_summary {
 bool nw_topology_adopt_shared(const char *path, uintptr_t address, size_t size);
 void nw_topology_adopt_xml(const char *xml);
 
+/* Gives XML for other processes to adopt, which the caller frees. NULL after a failure, or if there
+ * was a topology already. */
+char *nw_topology_discover_for_others(void);
+
 nw_affinity_t nw_topology_own_affinity(void);
 
 /* The binding of a rank of that node that may use these CPUs. */

@@ -8,6 +8,7 @@
 #include "job/progress.h"
 #include "job/progress_thread.h"
 #include "rml_bcast/launcher/topology.h"
+#include "rml_bcast/topology.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,6 +57,8 @@ static nw_result_t open_sm(nw_team_t *node, const nw_sm_options_t *options, bool
     nw_result_t result = load_settings();
     bool wants_sm = nw_choices_contain(&nw_engine.settings.btl, NW_TRANSPORT_SM);
     result = nw_team_agree_and_vote(node, result, &wants_sm);
+    if (result == NW_OK && wants_sm)
+        result = nw_share_topology(node, &nw_engine.settings);
     if (result == NW_OK && wants_sm) {
         result = nw_sm_open(node, options, &nw_engine.sm);
         if (result == NW_OK)

@@ -2,7 +2,7 @@
 list(TRANSFORM PMIX_LIBRARY_DIRS PREPEND -Wl,-rpath, OUTPUT_VARIABLE pmix_run_path)
 set(pmix_run_path ${pmix_run_path} PARENT_SCOPE)
 nearwire_add_layer(rml_bcast USES ${CMAKE_DL_LIBS} ${pmix_run_path}
-    SOURCES bcast.c hosted.c share.c team.c
+    SOURCES bcast.c hosted.c share.c team.c topology.c
             launcher/client.c launcher/exchange.c launcher/fence.c launcher/library.c
             launcher/modex.c launcher/socket.c launcher/store.c launcher/topology.c
             launcher/vote.c)

@@ -104,8 +104,7 @@ static nw_result_t set_up_own_part(const search_t *search)
     const nw_share_plan_t *plan = search->plan;
     char *base = nw_segment_base(search->segment);
     nw_topology_bind_memory(base + plan->own_offset, plan->own_size);
-    if (plan->control_size > 0)
-        nw_topology_bind_memory(base + plan->control_offset, plan->control_size);
+    nw_topology_bind_memory(base + plan->control_offset, plan->control_size);
     nw_result_t result =
         nw_segment_reserve(search->segment, plan->control_offset, plan->control_size);
     if (result == NW_OK && !stays_lazy(plan, nw_segment_backing(search->segment)))

@@ -1,5 +1,6 @@
 /* The hosted start: forked processes, with pipes for a host and no launcher. */
 #include "base/compiler.h"
+#include "base/topology.h"
 #include "tests/support/stats.h"
 
 #include <nearwire/nearwire.h>
@@ -12,7 +13,7 @@
 #include <unistd.h>
 
 enum {
-    RANKS = 3,
+    RANKS = 8,
     ODD_RANK = 2,
     MESSAGE_SIZE = 300000,
 };
@@ -118,8 +119,10 @@ static void run_rank(host_t *host)
     REQUIRE(nw_connect("other", 0, &(int){0}) == NW_ERR_LAUNCHER);
     REQUIRE(strstr(nw_last_error(), "only a launcher can join jobs"));
     REQUIRE(has_mapped("libc") && !has_mapped("libpmix"));
+    nw_topology_summary_t machine;
+    REQUIRE_OK(nw_topology_summarize(&machine));
     REQUIRE_OK(nw_finalize());
-    puts("done");
+    printf("%d cores, done\n", machine.cores);
 }
 
 static void be_odd(const char *oddity)
@@ -135,6 +138,7 @@ static void be_odd(const char *oddity)
 RANK_BODY(fork_ranks)
 {
     const char *oddity = rank_argument(0);
+    const char *machine = getenv("LEADERS_MACHINE");
     host_t host;
     signal(SIGPIPE, SIG_IGN);
     for (int i = 0; i < RANKS * RANKS; i++)
@@ -143,6 +147,8 @@ RANK_BODY(fork_ranks)
         if (fork() != 0)
             continue;
         close_ends(&host);
+        if (host.rank == 0 && machine)
+            setenv("HWLOC_SYNTHETIC", machine, 1);
         if (oddity && host.rank == ODD_RANK)
             be_odd(oddity);
         run_rank(&host);
@@ -184,6 +190,13 @@ START_TEST(forked_ranks_pass_messages_and_a_collective_without_pmix)
     ck_assert_int_eq(count_text(job.err, "talk through TCP"), jobs[_i].warnings);
     for (int rank = 0; rank < RANKS; rank++)
         ck_assert_uint_ge(stat_of(job, rank, jobs[_i].transport), MESSAGE_SIZE);
+}
+END_TEST
+
+START_TEST(all_take_the_topology_that_their_leader_discovers)
+{
+    const outcome_t job = run_hosted("LEADERS_MACHINE='package:3 l3:11 core:7 pu:1'", "");
+    ck_assert_msg(count_text(job.out, "231 cores") == RANKS, "%s", job.out);
 }
 END_TEST
 
@@ -241,6 +254,7 @@ Suite *make_suite(void)
                         NW_COUNT_OF(jobs));
     tcase_add_loop_test(tests, every_rank_gets_the_error_of_the_one_that_fails, 0,
                         NW_COUNT_OF(failures));
+    tcase_add_test(tests, all_take_the_topology_that_their_leader_discovers);
     tcase_add_test(tests, a_failing_callback_ends_the_start);
     tcase_add_test(tests, a_job_that_is_badly_described_is_refused);
     tcase_add_test(tests, the_shared_library_does_not_link_pmix);
