@@ -2,6 +2,7 @@
 #include "base/backoff.h"
 #include "base/topology.h"
 #include "job/progress.h"
+#include "p2p/core/state.h"
 #include "sm_btl/state.h"
 #include "tests/support/harness.h"
 
@@ -140,7 +141,42 @@ RANK_BODY(take_turns_on_one_cpu)
     REQUIRE_OK(nw_finalize());
 }
 
-START_TEST(crowded_ranks_stage_only_what_stays_in_cache)
+/* Returns how many of the messages rank 0 has pulled. */
+static uint64_t fan_in(size_t cache_share)
+{
+    static char data[2][1 << 20];
+    const uint64_t before = nw_engine.stats.transfers[NW_STRATEGY_PULL];
+    nw_topology_set_cache_share(cache_share);
+    if (nw_engine.rank > 0) {
+        memset(data[0], nw_engine.rank, sizeof *data);
+        REQUIRE_OK(nw_send(nw_world(), 0, 0, data[0], sizeof *data));
+        return 0;
+    }
+    nw_request_t *receives[2];
+    memset(data, 0, sizeof data);
+    for (int i = 0; i < 2; i++)
+        REQUIRE_OK(nw_probe(nw_world(), i + 1, 0, NULL));
+    nw_backoff_set_crowd((nw_crowd_t){.ranks = 1});
+    for (int i = 0; i < 2; i++)
+        REQUIRE_OK(nw_irecv(nw_world(), i + 1, 0, data[i], sizeof *data, &receives[i]));
+    for (int i = 0; i < 2; i++) {
+        REQUIRE_OK(nw_wait(&receives[i], NULL));
+        REQUIRE(data[i][0] == i + 1 && memcmp(data[i], data[i] + 1, sizeof *data - 1) == 0);
+    }
+    return nw_engine.stats.transfers[NW_STRATEGY_PULL] - before;
+}
+
+RANK_BODY(send_to_one)
+{
+    REQUIRE_OK(nw_init());
+    const uint64_t with_large_cache = fan_in(64 << 20);
+    const uint64_t with_small_cache = fan_in(1 << 20);
+    REQUIRE(with_large_cache == 0 && with_small_cache == (nw_engine.rank == 0 ? 2 : 0));
+    REQUIRE(nw_p2p()->peers_with_transfers == 0);
+    REQUIRE_OK(nw_finalize());
+}
+
+static void keep_to_one_cpu(void)
 {
     cpu_set_t one;
     int cpu = 0;
@@ -148,7 +184,19 @@ START_TEST(crowded_ranks_stage_only_what_stays_in_cache)
     CPU_ZERO(&one);
     CPU_SET(cpu, &one);
     REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
+}
+
+START_TEST(crowded_ranks_stage_only_what_stays_in_cache)
+{
+    keep_to_one_cpu();
     expect_success(run_job(2, "take_turns_on_one_cpu", ""));
+}
+END_TEST
+
+START_TEST(crowded_senders_to_one_rank_share_its_copies)
+{
+    keep_to_one_cpu();
+    expect_success(run_job(3, "send_to_one", ""));
 }
 END_TEST
 
@@ -159,6 +207,7 @@ Suite *make_suite(void)
     tcase_add_test(all, a_halo_has_a_ring_for_each_neighbour_and_a_gather_has_no_more);
     tcase_add_test(all, waiting_for_a_late_rank_interrupts_no_other);
     tcase_add_test(all, crowded_ranks_stage_only_what_stays_in_cache);
+    tcase_add_test(all, crowded_senders_to_one_rank_share_its_copies);
     suite_add_tcase(suite, all);
     return suite;
 }

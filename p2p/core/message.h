@@ -32,9 +32,10 @@ typedef struct nw_transfer {
     size_t sender_from; /* the sender's share of a split */
     size_t sender_to;
     bool has_own_share;
-    bool has_crossed; /* one of this rank's to that peer, at the start */
-    bool fills_cache; /* so that it is no use fetching the lines about to be written */
-    uint32_t credit;  /* for the CTS */
+    bool has_crossed;       /* one of this rank's to that peer, at the start */
+    bool may_stage_instead; /* of a pull by the kernel */
+    bool fills_cache;       /* so that it is no use fetching the lines about to be written */
+    uint32_t credit;        /* for the CTS */
     uint32_t serial;
     uint32_t rts_count; /* this rank's to that peer, at the start */
     nw_choice_t choice;

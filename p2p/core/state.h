@@ -79,6 +79,7 @@ typedef struct nw_p2p {
     unsigned messages_to_self;
     unsigned rendezvous_sends; /* that have sent their RTS and not ended */
     size_t rendezvous_peak;    /* the most of those since there was none */
+    unsigned peers_with_transfers;
     int death_count;
     _Atomic(int) backlogged_peers; /* those with sends that are waiting for room */
     nw_flow_t flow;

@@ -8,9 +8,29 @@
 
 #include <stdlib.h>
 
+/* On a crowded node, a rank that pulled from several senders would make all the copies while they
+ * wait. If they stage, they share the work. That shows only once the receives have all been posted,
+ * and so when a pull's turn comes. */
+static void share_out_fan_in(nw_transfers_t *transfers)
+{
+    if (nw_p2p()->peers_with_transfers < 2 || nw_p2p()->rendezvous_sends > 0 ||
+        nw_list_is_empty(&transfers->single_copy) || nw_progress_is_borrowing_time())
+        return;
+    nw_message_t *const first = NW_CONTAINER_OF(transfers->single_copy.next, nw_message_t, link);
+    nw_transfer_t *const transfer = &first->transfer;
+    if (!transfer->may_stage_instead || !nw_sm_crowd_fits_cache(nw_engine.sm, 0))
+        return;
+    transfer->may_stage_instead = false;
+    transfer->choice = nw_tuner_choose(&first->peer->tuner, first->peer->endpoint, transfer->size,
+                                       NW_REACH_DIRECT, NW_TRAFFIC_EXCHANGE);
+    if (transfer->choice.strategy < NW_STRATEGY_PULL)
+        nw_staged_start(first);
+}
+
 static bool run(nw_task_t *task)
 {
     nw_transfers_t *transfers = NW_CONTAINER_OF(task, nw_transfers_t, task);
+    share_out_fan_in(transfers);
     if (nw_single_copy_advance(transfers) || nw_staged_advance(transfers))
         return true;
     if (nw_list_is_empty(&transfers->single_copy) && !nw_staged_is_busy(transfers))
@@ -139,8 +159,10 @@ void nw_rendezvous_accept(nw_message_t *message, nw_request_t *request, bool was
         .fills_cache = nw_topology_fills_cache(size),
         .rts_count = peer->outbox.rts_count,
     };
-    if (nw_transfers_are_done(&peer->transfers))
+    if (nw_transfers_are_done(&peer->transfers)) {
         peer->transfers.timed_from = nw_clock_now();
+        nw_p2p()->peers_with_transfers++;
+    }
     if (peer->obstacles & NW_PEER_IS_GONE)
         request->status.result = NW_ERR_PEER_GONE;
     if (size == 0 || peer->obstacles & NW_PEER_IS_GONE) {
@@ -151,6 +173,9 @@ void nw_rendezvous_accept(nw_message_t *message, nw_request_t *request, bool was
         return;
     const nw_reach_t reach = find_reach(message);
     transfer->choice = choose(message, reach);
+    transfer->may_stage_instead = transfer->choice.strategy == NW_STRATEGY_PULL &&
+                                  reach == NW_REACH_DIRECT && peer->number != nw_engine.rank &&
+                                  !nw_is_pull_advised(message);
     transfer->credit = credit_for(message, was_awaited);
     nw_single_copy_share_out(message, reach);
     if (message->may_pull)

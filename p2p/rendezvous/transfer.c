@@ -26,6 +26,7 @@ bool nw_transfer_pull(const nw_message_t *message, size_t from, size_t to)
 void nw_transfer_end(nw_message_t *message)
 {
     nw_list_remove(&message->link);
+    nw_p2p()->peers_with_transfers -= nw_transfers_are_done(&message->peer->transfers);
     nw_request_complete(message->transfer.request);
     nw_message_finish(message);
 }
