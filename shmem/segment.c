@@ -80,8 +80,9 @@ static bool allocate(int fd, size_t start, size_t end)
     return true;
 }
 
-/* fallocate or MADV_POPULATE_WRITE: either rules out SIGBUS. Some file systems lack the first, and
- * kernels before 5.14 the second, which also prefaults. Memory without a file has no quota. */
+/* MADV_POPULATE_WRITE or fallocate: either rules out SIGBUS. The second locks the file, so a node's
+ * ranks would take turns. It serves kernels before 5.14, and names the cause of a failure, unless
+ * the file system lacks it. Memory without a file has no quota. */
 nw_result_t nw_segment_reserve(nw_segment_t *segment, size_t offset, size_t size)
 {
     if (offset > segment->descriptor.size || size > segment->descriptor.size - offset)
@@ -91,13 +92,14 @@ nw_result_t nw_segment_reserve(nw_segment_t *segment, size_t offset, size_t size
         return NW_OK;
     const size_t start = offset - offset % nw_page_size();
     const size_t end = nw_whole_pages(offset + size);
+    if (TEMP_FAILURE_RETRY(madvise(segment->base + start, end - start, MADV_POPULATE_WRITE)) == 0)
+        return NW_OK;
+    const int refusal = errno;
     const bool allocated = segment->fd < 0 || allocate(segment->fd, start, end);
     if (!allocated && errno != EOPNOTSUPP)
         return nw_fail_call("fallocate", segment);
-    if (TEMP_FAILURE_RETRY(madvise(segment->base + start, end - start, MADV_POPULATE_WRITE)) != 0 &&
-        !(allocated && errno == EINVAL))
-        return nw_fail_call("madvise", segment);
-    return NW_OK;
+    errno = refusal;
+    return allocated && refusal == EINVAL ? NW_OK : nw_fail_call("madvise", segment);
 }
 
 void nw_segment_unlink(nw_segment_t *segment)

@@ -47,8 +47,8 @@ static const struct {
     const char *wrapper;
 } early_deaths[] = {
     {NATIVE, "NEARWIRE_SHMEM=mmap", "\"$SELF\" --rank die_at flock"},
-    {NATIVE, "NEARWIRE_SHMEM=mmap", "\"$SELF\" --rank die_at fallocate"},
-    {NATIVE, "NEARWIRE_SHMEM=posix", "\"$SELF\" --rank die_at fallocate"},
+    {NATIVE, "NEARWIRE_SHMEM=mmap", "\"$SELF\" --rank die_at pwrite64"},
+    {NATIVE, "NEARWIRE_SHMEM=posix", "\"$SELF\" --rank die_at pwrite64"},
     {NATIVE, "NEARWIRE_SHMEM=sysv", "\"$SELF\" --rank die_at shmat"},
     {OVER_MPI, NULL, "\"$SELF\" --rank die_at flock"},
 };
