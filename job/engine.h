@@ -107,6 +107,7 @@ typedef struct nw_engine {
     nw_list_t deferred;
     _Atomic(uint32_t) steps; /* tells the progress thread that the program is polling itself */
     unsigned sleepers;
+    _Atomic(uint64_t) completions; /* of requests */
     nw_networks_t networks;
     nw_doorbell_t *doorbell;
     _Atomic(nw_condition_fn *) idle_hook;

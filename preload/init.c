@@ -6,6 +6,7 @@
 #include "preload/causes.h"
 #include "preload/context.h"
 #include "preload/entries.h"
+#include "preload/idle_array.h"
 #include "preload/launcher.h"
 #include "preload/mistakes.h"
 
@@ -134,6 +135,7 @@ int nw_serve_finalize(int error)
         nw_set_idle_hook(NULL, NULL);
         nw_finalize();
         nw_view_close();
+        nw_array_close();
     }
     if (is_host_ours)
         nw_host_close();

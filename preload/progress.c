@@ -41,16 +41,11 @@ static void poll_host(void)
     atomic_store_explicit(&is_polling_host, false, memory_order_relaxed);
 }
 
-static bool has_host_work(void)
-{
-    return nw_progress_state.has_host_traffic || nw_progress_state.host_objects > 0;
-}
-
 static bool drive_host(void *unused)
 {
     static atomic_uint turns;
     (void)unused;
-    const bool has_work = has_host_work();
+    const bool has_work = nw_host_has_work();
     if (is_due(has_work, &turns, TURNS_BETWEEN_POLLS_OF_HOST)) {
         is_in_other_loop = true;
         poll_host();
@@ -125,7 +120,7 @@ void nw_progress_close(void)
 
 bool nw_may_host_be_waiting(void)
 {
-    return !nw_progress_state.has_hook && has_host_work();
+    return !nw_progress_state.has_hook && nw_host_has_work();
 }
 
 void nw_before_host_blocks(void)

@@ -22,6 +22,11 @@ const bool *nw_find_host_yielding(void);
 void nw_progress_open(MPI_Comm silent);
 void nw_progress_close(void);
 
+NW_INLINE bool nw_host_has_work(void)
+{
+    return nw_progress_state.has_host_traffic || nw_progress_state.host_objects > 0;
+}
+
 /* Whether our requests would stand still while the host waits. */
 NW_INLINE bool nw_needs_own_loop(void)
 {

@@ -2,6 +2,7 @@
 
 #include "mpi/front_end.h"
 #include "mpi/spare.h"
+#include "preload/idle_array.h"
 #include "preload/mistakes.h"
 #include "preload/progress.h"
 #include "preload/type.h"
@@ -184,6 +185,7 @@ static int start(MPI_Request *handle)
     if (!request->is_persistent || !nw_request_poll(request))
         return nw_raise(request->is_persistent ? request->comm->handle : MPI_COMM_NULL,
                         MPI_ERR_REQUEST);
+    nw_array_forget();
     request->outcome = nw_empty_outcome;
     const nw_result_t result = request->ops->start(request);
     request->is_active = result == NW_OK;
@@ -217,6 +219,7 @@ int nw_serve_request_free(MPI_Request *handle)
     nw_served_request_t *const request = handle ? nw_served_request(*handle) : NULL;
     if (!request)
         return NW_PASS;
+    nw_array_forget();
     nw_request_drop_stand_in(handle);
     nw_request_abandon(request);
     *handle = MPI_REQUEST_NULL;

@@ -3,6 +3,7 @@
  * a copy of the array in which ours are MPI_REQUEST_NULL. */
 #include "preload/wait.h"
 
+#include "preload/idle_array.h"
 #include "preload/progress.h"
 #include "preload/status.h"
 
@@ -20,6 +21,7 @@ typedef struct set {
     int next;                     /* those before it are complete */
     nw_served_request_t *awaited; /* that one, in MPI_Waitall */
     unsigned polls;
+    bool needs_polls; /* a pending one does */
     bool is_over;
     int error;
     bool must_raise; /* the host has raised its own errors */
@@ -151,16 +153,41 @@ NW_INLINE int close_set(set_t *set)
 NW_INLINE int skip_idle(const set_t *set, int index, bool *has_pending)
 {
     const MPI_Request null = MPI_REQUEST_NULL;
+    /* With threads the map may change, and a handle that the host has freed may become ours. */
+    const bool may_peek = !nw_host.has_threads && !set->host_requests;
     const MPI_Request *const end = set->handles + set->count;
     const MPI_Request *handle = set->handles + index;
     for (; handle < end; handle++) {
         if (*handle == null)
             continue;
-        if (!nw_is_own(*handle) || nw_request_is_done(nw_own_request(*handle)->inner))
+        const nw_served_request_t *const request =
+            NW_LIKELY(nw_is_own(*handle)) ? nw_own_request(*handle)
+            : may_peek                    ? nw_handle_peek(&nw_stand_ins, *handle)
+                                          : NULL;
+        if (!request || nw_request_is_done(request->inner))
             break;
         *has_pending = true;
     }
     return (int)(handle - set->handles);
+}
+
+/* For an active request. */
+NW_INLINE bool poll_member(set_t *set, nw_served_request_t *request)
+{
+    set->needs_polls |= request->ops && request->ops->poll;
+    return nw_request_poll(request);
+}
+
+NW_INLINE bool is_still_idle(const set_t *set)
+{
+    return !set->host_requests && nw_array_is_still_idle(set->count, set->handles);
+}
+
+/* After a scan that has found some pending, and none complete. */
+NW_INLINE void note_idle(const set_t *set)
+{
+    if (!set->host_requests && !set->needs_polls)
+        nw_array_note_idle(set->count, set->handles);
 }
 
 /* After an attempt that has failed. */
@@ -200,6 +227,8 @@ typedef struct seen {
  * also stops at one of the host's. */
 NW_INLINE seen_t scan_for_any(set_t *set)
 {
+    if (is_still_idle(set))
+        return (seen_t){.pending = true};
     seen_t seen = {0};
     for (int i = 0; !set->is_over && (i = skip_idle(set, i, &seen.pending)) < set->count; i++) {
         nw_served_request_t *const request = request_at(set, i);
@@ -208,13 +237,15 @@ NW_INLINE seen_t scan_for_any(set_t *set)
         if (!request || !request->is_active)
             continue;
         seen.pending = true;
-        if (!nw_request_poll(request))
+        if (!poll_member(set, request))
             continue;
         *set->found = i;
         set->error = finish(set->how, request, &set->handles[i], set->statuses, &set->culprit);
         set->must_raise = set->error != MPI_SUCCESS;
         set->is_over = true;
     }
+    if (seen.pending && !set->is_over)
+        note_idle(set);
     return seen;
 }
 
@@ -260,6 +291,9 @@ static bool attempt_some(void *context)
     set_t *const set = context;
     if (set->is_over)
         return true;
+    *set->found = 0;
+    if (is_still_idle(set))
+        return false;
     int done = MPI_UNDEFINED;
     if (set->host_requests)
         set->error =
@@ -270,12 +304,14 @@ static bool attempt_some(void *context)
     for (int i = 0; (i = skip_idle(set, i, &is_any_active)) < set->count; i++) {
         nw_served_request_t *const request = active_request_at(set, i);
         is_any_active |= request != NULL;
-        if (request && nw_request_poll(request)) {
+        if (request && poll_member(set, request)) {
             set->indices[done] = i;
             finish_member(set, request, i, status_at(set, done++));
         }
     }
     *set->found = is_any_active ? done : MPI_UNDEFINED;
+    if (*set->found == 0)
+        note_idle(set);
     return set->is_over = *set->found != 0 || set->error != MPI_SUCCESS;
 }
 
@@ -288,9 +324,15 @@ int nw_serve_some(nw_completion_t how, int count, MPI_Request *handles, int *don
                  .statuses = statuses,
                  .found = done_count,
                  .indices = indices};
-    if (!done_count || !indices || !open_set(&set))
+    if (!done_count || !indices || !handles || !nw_is_status(statuses))
         return NW_PASS;
-    try_until_over(&set, attempt_some);
+    *done_count = 0;
+    if (is_still_idle(&set))
+        try_again(&set, attempt_some);
+    else if (open_set(&set))
+        try_until_over(&set, attempt_some);
+    else
+        return NW_PASS;
     return close_set(&set);
 }
 
@@ -328,11 +370,34 @@ static bool attempt_all(void *context)
     return attempt_hosts(set);
 }
 
+static bool poll_request(void *request)
+{
+    return nw_request_poll(request);
+}
+
+/* One pending request answers MPI_Testall, unless one of the host's may need to be tested. */
+static bool stays_pending(const set_t *set)
+{
+    for (int i = 0; i < set->count && !nw_host_has_work(); i++) {
+        nw_served_request_t *const request = nw_served_request(set->handles[i]);
+        if (!request && set->handles[i] != MPI_REQUEST_NULL)
+            return false;
+        if (request && !nw_request_poll(request))
+            return !nw_progress_towards(poll_request, request);
+    }
+    return false;
+}
+
 int nw_serve_testall(nw_completion_t how, int count, MPI_Request *handles, int *is_done,
                      MPI_Status *statuses)
 {
     set_t set = {.how = how, .count = count, .handles = handles, .statuses = statuses};
-    if (!is_done || !open_set(&set))
+    if (!is_done || !handles || !nw_is_status(statuses))
+        return NW_PASS;
+    *is_done = false;
+    if (stays_pending(&set))
+        return MPI_SUCCESS;
+    if (!open_set(&set))
         return NW_PASS;
     try_until_over(&set, attempt_all);
     for (int i = 0; i < count && set.is_over; i++)
@@ -415,11 +480,6 @@ int nw_serve_waitall(int count, MPI_Request *handles, MPI_Status *statuses)
 // NOLINTEND(readability-non-const-parameter)
 
 /* One */
-
-static bool poll_request(void *request)
-{
-    return nw_request_poll(request);
-}
 
 NW_OUT_OF_LINE static int wait_for_one(MPI_Request *handle, MPI_Status *status)
 {

@@ -85,6 +85,10 @@ NW_API nw_result_t nw_test(nw_request_t **request, bool *done, nw_status_t *stat
 /* Whether nw_wait would return at once. It makes no progress, so it suits an nw_condition_fn. */
 NW_API bool nw_request_is_done(const nw_request_t *request);
 
+/* While this stays the same, a request that was not done after it was read is still not done. So a
+ * poll of many requests need not ask each. */
+NW_API uint64_t nw_count_completions(void);
+
 /* Waits for all, even if some fail, and returns the last failure. `statuses` may be NULL. */
 NW_API nw_result_t nw_waitall(size_t count, nw_request_t **requests, nw_status_t *statuses);
 

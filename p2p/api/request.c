@@ -47,6 +47,11 @@ bool nw_request_is_done(const nw_request_t *request)
     return !request || nw_request_is_complete(nw_without_const(request));
 }
 
+uint64_t nw_count_completions(void)
+{
+    return atomic_load_explicit(&nw_engine.completions, memory_order_acquire);
+}
+
 nw_result_t nw_waitall(size_t count, nw_request_t **requests, nw_status_t *statuses)
 {
     if (!requests && count > 0)

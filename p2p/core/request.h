@@ -134,6 +134,10 @@ NW_INLINE void nw_request_complete(nw_request_t *request)
     else if (NW_UNLIKELY(request->is_abandoned))
         nw_request_give_back(request);
     atomic_store_explicit(&request->state, NW_REQUEST_COMPLETE, memory_order_release);
+    /* Pairs with nw_count_completions: whoever sees the count sees the state. */
+    _Atomic(uint64_t) *const count = &nw_engine.completions;
+    atomic_store_explicit(count, atomic_load_explicit(count, memory_order_relaxed) + 1,
+                          memory_order_release);
 }
 
 NW_INLINE void nw_request_fail(nw_request_t *request, nw_result_t result)

@@ -214,6 +214,49 @@ TEST_CASE(any_and_some_find_the_request_that_ended, PAIRS)
     }
 }
 
+static int find_ended(bool by_any, MPI_Request *requests)
+{
+    int found = 0;
+    int indices[SET_SIZE];
+    if (by_any)
+        OK(MPI_Testany(SET_SIZE, requests, indices, &found, MPI_STATUS_IGNORE));
+    else
+        OK(MPI_Testsome(SET_SIZE, requests, &found, indices, MPI_STATUSES_IGNORE));
+    return found > 0 ? indices[0] : MPI_UNDEFINED;
+}
+
+/* Each change follows a poll that has found nothing, and some leave the handles as they were. */
+static void change_a_polled_set(bool by_any)
+{
+    MPI_Request requests[SET_SIZE] = {MPI_REQUEST_NULL};
+    OK(MPI_Recv_init(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, comm, &requests[1]));
+    for (int tag = 2; tag < SET_SIZE; tag++)
+        OK(MPI_Irecv(NULL, 0, MPI_BYTE, me, tag, comm, &requests[tag]));
+    for (int change = 0; change < SET_SIZE; change++) {
+        note_case("change %d", change);
+        CHECK_EQ(find_ended(by_any, requests), MPI_UNDEFINED);
+        if (change == 0)
+            OK(MPI_Irecv(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, comm, &requests[0]));
+        else if (change == 1)
+            OK(MPI_Start(&requests[1]));
+        else if (change == 2)
+            OK(MPI_Cancel(&requests[2]));
+        else
+            send_now(comm, me, change, 0);
+        int ended = MPI_UNDEFINED;
+        while (ended == MPI_UNDEFINED)
+            ended = find_ended(by_any, requests);
+        CHECK_EQ(ended, change);
+    }
+    OK(MPI_Request_free(&requests[1]));
+}
+
+TEST_CASE(a_polled_set_shows_each_change, EVERYONE)
+{
+    change_a_polled_set(true);
+    change_a_polled_set(false);
+}
+
 TEST_CASE(a_truncation_among_others_is_in_its_status, PAIRS)
 {
     MPI_Request requests[3];
