@@ -79,6 +79,7 @@ static void agree(bool has_messages)
         .parent_job = nw_mpi_parent_job(parent),
         .singleton_job = nw_mpi_singleton_job(),
         .yields = &opal_progress_yield_when_idle,
+        .largest_buffered = nw_mpi_find_largest_buffered(),
     };
     const nw_result_t result = nw_host_open(&host);
     free(interfaces);

@@ -2,6 +2,7 @@
 #include "openmpi/causes.h"
 
 #include "mpi/devices.h"
+#include "mpi/ucx.h"
 #include "openmpi/parameters.h"
 #include "openmpi/release.h"
 
@@ -104,4 +105,11 @@ unsigned nw_mpi_find_causes(void)
            (nw_mca_flag("mpi_ft_enable") ? NW_CAUSE_FAULT_TOLERANCE : 0) |
            (is_monitored() ? NW_CAUSE_MONITORING : 0) | (drives_fabric() ? NW_CAUSE_FABRIC : 0) |
            (has_port_range() ? NW_CAUSE_TCP_SETTINGS : 0);
+}
+
+size_t nw_mpi_find_largest_buffered(void)
+{
+    return nw_mca_offers(&ompi_pml_base_framework, "ucx") && has_device(RDMA_PORTS("*"))
+               ? nw_mpi_largest_buffered_by_ucx()
+               : 0;
 }

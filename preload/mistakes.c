@@ -1,7 +1,8 @@
 #include "preload/mistakes.h"
 
+#include "mpi/ucx.h"
+
 #include <dlfcn.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef enum answer {
@@ -39,8 +40,7 @@ bool nw_ends_within_element(MPI_Datatype datatype, size_t size)
 size_t nw_find_largest_buffered(void)
 {
     enum {
-        LONGEST_VERSION = 8192,
-        BUFFERED_BY_UCX = (256 << 10) - 1,
+        LONGEST_VERSION = 8192
     };
     char version[LONGEST_VERSION + 1] = "";
     nw_pmpi.Get_library_version(version, &(int){0});
@@ -53,5 +53,5 @@ size_t nw_find_largest_buffered(void)
     if (!ucx)
         return 0;
     dlclose(ucx);
-    return getenv("UCX_RNDV_THRESH") ? SIZE_MAX : BUFFERED_BY_UCX;
+    return nw_mpi_largest_buffered_by_ucx();
 }

@@ -178,6 +178,18 @@ static outcome_t run_with_port(const char *state, const char *launcher, const ch
 #define BOTH_NODES "node1:2,node2:2"
 #define WITH_UCX "OMPI_MCA_pml=^cm "
 
+START_TEST(sends_are_buffered_where_open_mpi_would_have_chosen_ucx)
+{
+    use_private_ipc("");
+    const outcome_t job = run_shell(
+        "mount -t tmpfs tmpfs /sys/class && port=/sys/class/infiniband/mlx5_0/ports/1 && "
+        "mkdir -p $port /sys/class/net && echo " ACTIVE " >$port/state && " WITH_UCX
+        "NEARWIRE_STATS=1 nearwire mpirun --oversubscribe -n 2 $BUILD/tests/mpi/buffered");
+    expect_success(job);
+    ck_assert_uint_gt(stat_of(job, 0, "sm"), 200000);
+}
+END_TEST
+
 START_TEST(the_host_keeps_its_fabric_and_nearwire_serves_each_node)
 {
     char launcher[512];
@@ -372,6 +384,7 @@ Suite *make_suite(void)
 #endif
 
     tests = add_case(suite, "nodes");
+    tcase_add_test(tests, sends_are_buffered_where_open_mpi_would_have_chosen_ucx);
     tcase_add_loop_test(tests, the_host_keeps_its_fabric_and_nearwire_serves_each_node, 0, both);
     tcase_add_loop_test(tests, a_fabric_that_the_host_would_not_drive_or_is_not_to_changes_nothing,
                         0, NW_COUNT_OF(unused_fabrics));

@@ -31,6 +31,12 @@ static bool may_be_in_mpi(void)
            (nw_engine.host.may_be_waiting && nw_engine.host.may_be_waiting());
 }
 
+/* Few programs depend on leaving a collective before another rank has joined it. */
+static bool is_in_no_hurry(const nw_message_t *message)
+{
+    return nw_envelope_is_internal(message->envelope);
+}
+
 /* Past the limit, all senders share the slow rate. */
 static bool is_held_back(const nw_message_t *message, uint64_t now)
 {
@@ -38,21 +44,23 @@ static bool is_held_back(const nw_message_t *message, uint64_t now)
     const size_t size = message->size;
     const bool has_room = nw_p2p()->flow.buffered + size <= nw_engine.settings.unexpected_limit;
     if (has_room && (size < SMALLEST_SLOW || sender->buffered + size <= PROMPT_FOR_A_SENDER))
-        return false;
+        return is_in_no_hurry(message) && !may_be_in_mpi();
     const uint64_t since = nw_max_size(sender->bufferable.since, has_room ? 0 : buffering()->taken);
     return now - since <= size * SLOW_NANOSECONDS_FOR_A_BYTE || !may_be_in_mpi();
 }
 
 static bool has_idled_for(const nw_message_t *message)
 {
-    return buffering()->idle_time > least_idle_time + message->size / PROMPT_BYTES_IN_A_NANOSECOND;
+    return !is_in_no_hurry(message) &&
+           buffering()->idle_time > least_idle_time + message->size / PROMPT_BYTES_IN_A_NANOSECOND;
 }
 
-static bool is_overdue(const nw_peer_t *sender, uint64_t now)
+static bool is_overdue(const nw_message_t *message, uint64_t now)
 {
-    const uint64_t waited = now - sender->bufferable.since;
+    const nw_peer_t *const sender = message->peer;
+    const bool is_urgent = sender->route.is_crowded && !is_in_no_hurry(message);
     return sender->bufferable.is_overdue ||
-           waited > (sender->route.is_crowded ? patience_in_a_crowd : patience);
+           now - sender->bufferable.since > (is_urgent ? patience_in_a_crowd : patience);
 }
 
 static bool take_first_if_due(nw_peer_t *sender, uint64_t now)
@@ -64,13 +72,13 @@ static bool take_first_if_due(nw_peer_t *sender, uint64_t now)
         queue->since = now;
         buffering()->idle_time = 0;
     }
-    if (is_held_back(first, now) || !(is_overdue(sender, now) || has_idled_for(first)))
+    if (is_held_back(first, now) || !(is_overdue(first, now) || has_idled_for(first)))
         return false;
     nw_list_remove(&first->reply_link);
     if (nw_rendezvous_accept_into_buffer(first)) {
         nw_flow_hold_buffered(sender, first->size);
         first->is_buffered_for_host = true;
-        queue->is_overdue = is_overdue(sender, now);
+        queue->is_overdue = is_overdue(first, now);
     }
     buffering()->taken = now;
     buffering()->idle_time = 0;

@@ -34,7 +34,7 @@ static bool send_rts(nw_request_t *request)
         .may_pull = nw_cursor_is_contiguous(&request->data),
         .advice = request->send.advice,
         .is_withheld = !request->send.needs_fin && request->send.size <= peer->eager_limit,
-        .may_buffer = !request->send.needs_fin && request->role == NW_ROLE_MESSAGE &&
+        .may_buffer = !request->send.needs_fin && !nw_send_is_from_area(request) &&
                       request->send.size <= nw_engine.host.largest_buffered,
     };
     if (nw_send_is_from_area(request)) {

@@ -16,8 +16,8 @@ add_compile_options(-Og -g1)
 add_compile_options($<$<C_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
 
 set(tests ${PROJECT_SOURCE_DIR}/tests)
-set(portable collectives communicators datatypes failures habits modes reductions requests threads
-    yielding)
+set(portable buffered collectives communicators datatypes failures habits modes reductions requests
+    threads yielding)
 file(GLOB beside_host_sources CONFIGURE_DEPENDS beside_host/*.c)
 file(GLOB reference_sources CONFIGURE_DEPENDS ${tests}/mpi/reference/*.c)
 get_target_property(player_sources player_code SOURCES)
@@ -101,7 +101,6 @@ foreach(host ${hosts})
     endforeach()
     add_program(${host} ${abi} reference ${reference_sources})
     add_program(${host} ${abi} player ${player_sources})
-    add_program(${host} ${abi} buffered buffered.c)
     add_program(${host} ${abi} mistakes mistakes.c)
     add_program(${host} ${abi} nodes nodes.c)
     add_program(${host} ${host} beside_host ${beside_host_sources})

@@ -71,6 +71,20 @@ TEST_CASE(buffered_sends_do_not_hold_up_short_ones, PAIRS)
     OK(MPI_Win_free(&window));
 }
 
+TEST_CASE(a_scatters_root_may_send_to_a_rank_that_has_yet_to_join, PAIRS)
+{
+    char *const blocks = new_message(TAG, ranks * LARGE);
+    char *const own = new_blank(LARGE);
+    if (is_receiver)
+        receive_now(comm, peer, TAG, 8);
+    OK(MPI_Scatter(blocks, LARGE, MPI_BYTE, own, LARGE, MPI_BYTE, 0, comm));
+    if (is_sender)
+        send_now(comm, peer, TAG, 8);
+    CHECK(memcmp(own, blocks + (size_t)me * LARGE, LARGE) == 0);
+    free(own);
+    free(blocks);
+}
+
 TEST_CASE(a_synchronous_send_still_waits, PAIRS)
 {
     void *data = new_message(TAG, LARGE);
