@@ -74,7 +74,7 @@ typedef struct nw_host_agreement {
     bool is_open;
     bool is_preloaded;
     size_t largest_buffered;
-    bool (*may_be_waiting)(void);
+    nw_program_state_t (*program_state)(void);
     int rank;
     uint32_t vote;
     unsigned left;                       /* services */

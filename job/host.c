@@ -102,7 +102,7 @@ nw_result_t nw_host_open(const nw_host_t *host)
     nw_engine.host.rank = host->rank;
     nw_engine.host.is_preloaded = host->is_preloaded;
     nw_engine.host.largest_buffered = host->largest_buffered;
-    nw_engine.host.may_be_waiting = host->may_be_waiting;
+    nw_engine.host.program_state = host->program_state;
     nw_backoff_follow_host(host->yields);
     if (host->is_preloaded)
         return NW_OK;

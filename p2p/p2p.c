@@ -59,6 +59,7 @@ void nw_p2p_add_peer(nw_route_t *route)
     nw_list_init(&peer->throttled);
     nw_list_init(&peer->bufferable.link);
     nw_list_init(&peer->bufferable.messages);
+    nw_list_init(&peer->bufferable.steps);
     nw_outbox_init(&peer->outbox);
     nw_transfers_init(&peer->transfers);
 }

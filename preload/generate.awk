@@ -145,13 +145,15 @@ function is_flattened(i) {
     return kinds[i] == "collective" && forms[i] == "BLOCKING" && names[i] !~ /_c$|^Neighbor/
 }
 
-function print_entry(i,    host) {
-    host = "nw_pmpi." names[i] "(" arguments_of(parameter_lists[i]) ")"
+function print_entry(i,    host, waited) {
+    host = waited = "nw_pmpi." names[i] "(" arguments_of(parameter_lists[i]) ")"
+    if (kinds[i] == "collective" && forms[i] == "BLOCKING")
+        waited = "nw_begin_host_wait(), nw_end_host_wait(" host ")"
     print "\n" (is_flattened(i) ? "NW_FLATTEN " : "") "static " results[i] " " names[i] "(" parameter_lists[i] ")\n{"
     if (kinds[i] != "any") {
         print "    __attribute__((cleanup(nw_comm_leave)))"
         print "    nw_served_comm_t *const served = nw_comm_enter(comm);"
-        print "    if (!served)\n        return nw_note_host_traffic(), " host ";"
+        print "    if (!served)\n        return nw_note_host_traffic(), " waited ";"
     }
     if (kinds[i] == "collective")
         print_collective(i, host)

@@ -199,7 +199,7 @@ static void init(void)
     const nw_host_t host = {.rank = rank,
                             .yields = nw_find_host_yielding(),
                             .largest_buffered = nw_find_largest_buffered(),
-                            .may_be_waiting = nw_may_host_be_waiting,
+                            .program_state = nw_find_program_state,
                             .is_preloaded = true};
     is_host_ours = nw_host_open(&host) == NW_OK;
     if (!is_host_ours)

@@ -2,8 +2,6 @@
 
 #include "base/tally.h"
 
-#include <nearwire/job.h>
-
 #include <dlfcn.h>
 
 enum {
@@ -118,15 +116,32 @@ void nw_progress_close(void)
     nw_pmpi.Comm_free(&silent_comm);
 }
 
-bool nw_may_host_be_waiting(void)
+/* With a hook, a program in the host's calls polls nearwire. */
+nw_program_state_t nw_find_program_state(void)
 {
-    return !nw_progress_state.has_hook && nw_host_has_work();
+    if (nw_progress_state.has_hook || !nw_host_has_work())
+        return NW_PROGRAM_COMPUTES;
+    return nw_progress_state.host_waits > 0 ? NW_PROGRAM_IS_IN_MPI : NW_PROGRAM_MAY_BE_IN_MPI;
 }
 
 void nw_before_host_blocks(void)
 {
     if (nw_needs_own_loop())
         nw_progress_in_background();
+}
+
+void nw_begin_host_wait(void)
+{
+    if (!nw_progress_state.has_hook)
+        nw_add(&nw_progress_state.host_waits, 1);
+    nw_before_host_blocks();
+}
+
+int nw_end_host_wait(int error)
+{
+    if (!nw_progress_state.has_hook)
+        nw_add(&nw_progress_state.host_waits, -1);
+    return error;
 }
 
 void nw_before_host_ends(void)

@@ -4,11 +4,14 @@
 
 #include "preload/host.h"
 
+#include <nearwire/job.h>
+
 typedef struct nw_progress_state {
     atomic_int requests;     /* of ours that exist */
     atomic_int host_objects; /* windows, files and requests for which the host must be polled */
     atomic_bool has_host_traffic;
-    bool has_hook; /* the host calls us from its progress loop */
+    atomic_int host_waits; /* that are under way; calls that are not wrapped do not count */
+    bool has_hook;         /* the host calls us from its progress loop */
 } nw_progress_state_t;
 
 #pragma GCC visibility push(hidden)
@@ -33,10 +36,14 @@ NW_INLINE bool nw_needs_own_loop(void)
     return !nw_progress_state.has_hook && nw_progress_state.requests > 0;
 }
 
-/* For `may_be_waiting` in nw_host_t. */
-bool nw_may_host_be_waiting(void);
+/* For `program_state` in nw_host_t. */
+nw_program_state_t nw_find_program_state(void);
 
 void nw_before_host_blocks(void);
+
+/* Around one of the host's calls that waits for other ranks. The second returns `error`. */
+void nw_begin_host_wait(void);
+int nw_end_host_wait(int error);
 
 /* MPICH's MPI_Finalize first waits for its hooks to end. */
 void nw_before_host_ends(void);

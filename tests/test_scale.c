@@ -144,25 +144,29 @@ RANK_BODY(take_turns_on_one_cpu)
 /* Returns how many of the messages rank 0 has pulled. */
 static uint64_t fan_in(size_t cache_share)
 {
-    static char data[2][1 << 20];
+    enum {
+        COUNT = 4 /* two from each sender */
+    };
+    static char data[COUNT][1 << 20];
+    nw_request_t *requests[COUNT];
     const uint64_t before = nw_engine.stats.transfers[NW_STRATEGY_PULL];
     nw_topology_set_cache_share(cache_share);
     if (nw_engine.rank > 0) {
         memset(data[0], nw_engine.rank, sizeof *data);
-        REQUIRE_OK(nw_send(nw_world(), 0, 0, data[0], sizeof *data));
+        for (int tag = 0; tag < 2; tag++)
+            REQUIRE_OK(nw_isend(nw_world(), 0, tag, data[0], sizeof *data, &requests[tag]));
+        REQUIRE_OK(nw_waitall(2, requests, NULL));
         return 0;
     }
-    nw_request_t *receives[2];
     memset(data, 0, sizeof data);
-    for (int i = 0; i < 2; i++)
-        REQUIRE_OK(nw_probe(nw_world(), i + 1, 0, NULL));
+    for (int i = 0; i < COUNT; i++)
+        REQUIRE_OK(nw_probe(nw_world(), 1 + i / 2, i % 2, NULL));
     nw_backoff_set_crowd((nw_crowd_t){.ranks = 1});
-    for (int i = 0; i < 2; i++)
-        REQUIRE_OK(nw_irecv(nw_world(), i + 1, 0, data[i], sizeof *data, &receives[i]));
-    for (int i = 0; i < 2; i++) {
-        REQUIRE_OK(nw_wait(&receives[i], NULL));
-        REQUIRE(data[i][0] == i + 1 && memcmp(data[i], data[i] + 1, sizeof *data - 1) == 0);
-    }
+    for (int i = 0; i < COUNT; i++)
+        REQUIRE_OK(nw_irecv(nw_world(), 1 + i / 2, i % 2, data[i], sizeof *data, &requests[i]));
+    REQUIRE_OK(nw_waitall(COUNT, requests, NULL));
+    for (int i = 0; i < COUNT; i++)
+        REQUIRE(data[i][0] == 1 + i / 2 && memcmp(data[i], data[i] + 1, sizeof *data - 1) == 0);
     return nw_engine.stats.transfers[NW_STRATEGY_PULL] - before;
 }
 
@@ -171,7 +175,7 @@ RANK_BODY(send_to_one)
     REQUIRE_OK(nw_init());
     const uint64_t with_large_cache = fan_in(64 << 20);
     const uint64_t with_small_cache = fan_in(1 << 20);
-    REQUIRE(with_large_cache == 0 && with_small_cache == (nw_engine.rank == 0 ? 2 : 0));
+    REQUIRE(with_large_cache == 0 && with_small_cache == (nw_engine.rank == 0 ? 4 : 0));
     REQUIRE(nw_p2p()->peers_with_transfers == 0);
     REQUIRE_OK(nw_finalize());
 }

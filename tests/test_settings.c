@@ -1,5 +1,6 @@
 #include "base/compiler.h"
 #include "base/settings.h"
+#include "mpi/ucx.h"
 #include "tests/fuzz/properties.h"
 #include "tests/support/harness.h"
 
@@ -184,6 +185,25 @@ START_TEST(the_manual_has_the_current_table)
 }
 END_TEST
 
+static const struct {
+    const char *text;
+    size_t largest_buffered;
+} ucx_thresholds[] = {
+    {"auto", (256 << 10) - 1},
+    {"inf", SIZE_MAX},
+    {"0", 0},
+    {"8192", 8191},
+    {"64kb", (64 << 10) - 1},
+    {"inter:inf,intra:2M", (2 << 20) - 1},
+};
+
+START_TEST(ucxs_threshold_is_read_as_users_give_it)
+{
+    setenv("UCX_RNDV_THRESH", ucx_thresholds[_i].text, 1);
+    ck_assert_uint_eq(nw_mpi_largest_buffered_by_ucx(), ucx_thresholds[_i].largest_buffered);
+}
+END_TEST
+
 Suite *make_suite(void)
 {
     Suite *suite = suite_create("settings");
@@ -196,6 +216,8 @@ Suite *make_suite(void)
     tcase_add_test(all, an_unknown_name_gets_one_warning_with_the_nearest);
     tcase_add_test(all, any_text_is_refused_or_survives_printing);
     tcase_add_test(all, the_manual_has_the_current_table);
+    tcase_add_loop_test(all, ucxs_threshold_is_read_as_users_give_it, 0,
+                        NW_COUNT_OF(ucx_thresholds));
     suite_add_tcase(suite, all);
     return suite;
 }

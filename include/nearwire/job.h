@@ -138,6 +138,12 @@ typedef enum nw_cause {
     NW_CAUSE_WINDOWS_OFF = 1 << 9,
 } nw_cause_t;
 
+typedef enum nw_program_state {
+    NW_PROGRAM_COMPUTES,
+    NW_PROGRAM_MAY_BE_IN_MPI,
+    NW_PROGRAM_IS_IN_MPI,
+} nw_program_state_t;
+
 typedef struct nw_host {
     int rank;
     unsigned causes;            /* those that this rank sees */
@@ -150,9 +156,9 @@ typedef struct nw_host {
     /* The host completes standard sends of up to this size without their receives. Within a node
      * nearwire then does too, given time. */
     size_t largest_buffered;
-    /* Whether a program that is away from nearwire may be in a call of the host's, where such sends
-     * would complete. nearwire's own thread asks. NULL means never. */
-    bool (*may_be_waiting)(void);
+    /* Where a program is that does not poll nearwire: in a call of the host's, such sends would
+     * complete. nearwire's own thread asks. NULL stands for NW_PROGRAM_COMPUTES. */
+    nw_program_state_t (*program_state)(void);
     /* The host keeps its transports, and its ranks agree by its own collectives. So opening talks
      * to nobody, and ignores `causes`, `tcp_interfaces` and the names of jobs. */
     bool is_preloaded;

@@ -73,7 +73,8 @@ typedef struct nw_context_cache {
 typedef struct nw_bufferable {
     nw_list_t link;
     nw_list_t messages;
-    const void *timed; /* the oldest of them */
+    nw_list_t steps;   /* of collectives */
+    const void *timed; /* the first of them all */
     uint64_t since;
     bool is_overdue; /* one has outwaited this rank's patience, and none has been received since */
 } nw_bufferable_t;

@@ -48,8 +48,8 @@ typedef struct nw_stall {
 /* See p2p/rendezvous/buffering.h. */
 typedef struct nw_buffering {
     nw_task_t task;
-    nw_list_t senders; /* that may have messages waiting, in turn */
-    uint64_t taken;    /* when the last message was */
+    nw_list_t senders;  /* that may have messages waiting, in turn */
+    uint64_t next_slow; /* past the limit, all senders share one slow rate */
     uint64_t idle_time;
     uint64_t last_turn;
 } nw_buffering_t;

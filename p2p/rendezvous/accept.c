@@ -10,27 +10,29 @@
 
 /* On a crowded node, a rank that pulled from several senders would make all the copies while they
  * wait. If they stage, they share the work. That shows only once the receives have all been posted,
- * and so when a pull's turn comes. */
-static void share_out_fan_in(nw_transfers_t *transfers)
+ * and so when a pull's turn comes. Says whether it has chosen again for the first. */
+static bool share_out_fan_in(nw_transfers_t *transfers)
 {
     if (nw_p2p()->peers_with_transfers < 2 || nw_p2p()->rendezvous_sends > 0 ||
         nw_list_is_empty(&transfers->single_copy) || nw_progress_is_borrowing_time())
-        return;
+        return false;
     nw_message_t *const first = NW_CONTAINER_OF(transfers->single_copy.next, nw_message_t, link);
     nw_transfer_t *const transfer = &first->transfer;
     if (!transfer->may_stage_instead || !nw_sm_crowd_fits_cache(nw_engine.sm, 0))
-        return;
+        return false;
     transfer->may_stage_instead = false;
     transfer->choice = nw_tuner_choose(&first->peer->tuner, first->peer->endpoint, transfer->size,
                                        NW_REACH_DIRECT, NW_TRAFFIC_EXCHANGE);
     if (transfer->choice.strategy < NW_STRATEGY_PULL)
         nw_staged_start(first);
+    return true;
 }
 
 static bool run(nw_task_t *task)
 {
     nw_transfers_t *transfers = NW_CONTAINER_OF(task, nw_transfers_t, task);
-    share_out_fan_in(transfers);
+    while (share_out_fan_in(transfers))
+        continue;
     if (nw_single_copy_advance(transfers) || nw_staged_advance(transfers))
         return true;
     if (nw_list_is_empty(&transfers->single_copy) && !nw_staged_is_busy(transfers))

@@ -24,11 +24,11 @@ static nw_buffering_t *buffering(void)
     return &nw_p2p()->buffering;
 }
 
-/* The host takes nothing while the program computes. */
-static bool may_be_in_mpi(void)
+static nw_program_state_t find_program_state(void)
 {
-    return !nw_engine.progress_thread.is_standing_in ||
-           (nw_engine.host.may_be_waiting && nw_engine.host.may_be_waiting());
+    if (!nw_engine.progress_thread.is_standing_in)
+        return NW_PROGRAM_IS_IN_MPI;
+    return nw_engine.host.program_state ? nw_engine.host.program_state() : NW_PROGRAM_COMPUTES;
 }
 
 /* Few programs depend on leaving a collective before another rank has joined it. */
@@ -37,16 +37,32 @@ static bool is_in_no_hurry(const nw_message_t *message)
     return nw_envelope_is_internal(message->envelope);
 }
 
-/* Past the limit, all senders share the slow rate. */
+static bool has_room_for(const nw_message_t *message)
+{
+    return nw_p2p()->flow.buffered + message->size <= nw_engine.settings.unexpected_limit;
+}
+
+/* 0 for one that the host takes at once. */
+static uint64_t slow_time_of(const nw_message_t *message)
+{
+    const size_t size = message->size;
+    const bool is_prompt =
+        size < SMALLEST_SLOW ||
+        (has_room_for(message) && message->peer->buffered + size <= PROMPT_FOR_A_SENDER);
+    return is_prompt ? 0 : size * SLOW_NANOSECONDS_FOR_A_BYTE;
+}
+
+/* The host has no limit, but takes little while the program computes. */
 static bool is_held_back(const nw_message_t *message, uint64_t now)
 {
-    const nw_peer_t *const sender = message->peer;
-    const size_t size = message->size;
-    const bool has_room = nw_p2p()->flow.buffered + size <= nw_engine.settings.unexpected_limit;
-    if (has_room && (size < SMALLEST_SLOW || sender->buffered + size <= PROMPT_FOR_A_SENDER))
-        return is_in_no_hurry(message) && !may_be_in_mpi();
-    const uint64_t since = nw_max_size(sender->bufferable.since, has_room ? 0 : buffering()->taken);
-    return now - since <= size * SLOW_NANOSECONDS_FOR_A_BYTE || !may_be_in_mpi();
+    const uint64_t slow_time = slow_time_of(message);
+    if (now - message->peer->bufferable.since < slow_time)
+        return true;
+    if (!has_room_for(message))
+        return find_program_state() != NW_PROGRAM_IS_IN_MPI ||
+               (slow_time > 0 && now < buffering()->next_slow);
+    return (slow_time > 0 || is_in_no_hurry(message)) &&
+           find_program_state() == NW_PROGRAM_COMPUTES;
 }
 
 static bool has_idled_for(const nw_message_t *message)
@@ -63,45 +79,67 @@ static bool is_overdue(const nw_message_t *message, uint64_t now)
            now - sender->bufferable.since > (is_urgent ? patience_in_a_crowd : patience);
 }
 
-static bool take_first_if_due(nw_peer_t *sender, uint64_t now)
+/* NULL if there is none. The program's messages go before those of collectives. */
+static nw_message_t *first_of(const nw_bufferable_t *queue)
 {
-    nw_bufferable_t *const queue = &sender->bufferable;
-    nw_message_t *const first = NW_CONTAINER_OF(queue->messages.next, nw_message_t, reply_link);
-    if (queue->timed != first) {
-        queue->timed = first;
-        queue->since = now;
-        buffering()->idle_time = 0;
-    }
-    if (is_held_back(first, now) || !(is_overdue(first, now) || has_idled_for(first)))
-        return false;
-    nw_list_remove(&first->reply_link);
-    if (nw_rendezvous_accept_into_buffer(first)) {
-        nw_flow_hold_buffered(sender, first->size);
-        first->is_buffered_for_host = true;
-        queue->is_overdue = is_overdue(first, now);
-    }
-    buffering()->taken = now;
-    buffering()->idle_time = 0;
-    return true;
+    const nw_list_t *const list =
+        nw_list_is_empty(&queue->messages) ? &queue->steps : &queue->messages;
+    return nw_list_is_empty(list) ? NULL : NW_CONTAINER_OF(list->next, nw_message_t, reply_link);
 }
 
-/* One sender in each turn, so that a poll's cost does not grow with their number. */
+static void start_timing(nw_bufferable_t *queue, uint64_t now)
+{
+    queue->timed = first_of(queue);
+    queue->since = now;
+    buffering()->idle_time = 0;
+}
+
+static bool take_if_due(nw_message_t *message, uint64_t now)
+{
+    nw_bufferable_t *const queue = &message->peer->bufferable;
+    if (queue->timed != message)
+        start_timing(queue, now);
+    const bool was_overdue = is_overdue(message, now);
+    if (!(was_overdue || has_idled_for(message)) || is_held_back(message, now))
+        return false;
+    const bool is_taken = nw_rendezvous_accept_into_buffer(message);
+    if (is_taken) {
+        if (!has_room_for(message))
+            buffering()->next_slow =
+                nw_max_size(buffering()->next_slow, now + slow_time_of(message));
+        nw_list_remove(&message->reply_link);
+        nw_flow_hold_buffered(message->peer, message->size);
+        message->is_buffered_for_host = true;
+    }
+    queue->is_overdue = was_overdue && is_taken;
+    start_timing(queue, now);
+    return is_taken;
+}
+
+/* One sender in each of the program's polls, so that their cost does not grow with the senders. The
+ * progress thread's are far apart. */
 static bool run(nw_task_t *task)
 {
-    nw_list_t *const senders = &buffering()->senders;
-    nw_peer_t *const sender = NW_CONTAINER_OF(senders->next, nw_peer_t, bufferable.link);
-    if (nw_list_is_empty(&sender->bufferable.messages)) {
-        nw_list_remove(&sender->bufferable.link);
-        if (nw_list_is_empty(senders))
-            nw_task_retire(task);
-        return false;
-    }
-    nw_list_move(senders, &sender->bufferable.link);
     const uint64_t now = nw_clock_now();
     if (now - buffering()->last_turn < longest_idle_turn)
         buffering()->idle_time += now - buffering()->last_turn;
     buffering()->last_turn = now;
-    return take_first_if_due(sender, now);
+    nw_list_t *const senders = &buffering()->senders;
+    NW_LIST_FOR_EACH(link, senders) {
+        nw_message_t *const first = first_of(NW_CONTAINER_OF(link, nw_bufferable_t, link));
+        if (!first) {
+            nw_list_remove(link);
+            continue;
+        }
+        const bool is_taken = take_if_due(first, now);
+        if (is_taken || !nw_engine.progress_thread.is_standing_in) {
+            nw_list_move(senders, link);
+            return is_taken;
+        }
+    }
+    if (nw_list_is_empty(senders))
+        nw_task_retire(task);
+    return false;
 }
 
 /* Under a host no sleep is long. */
@@ -122,9 +160,12 @@ void nw_buffering_init(nw_buffering_t *state)
 void nw_buffering_watch(nw_message_t *message)
 {
     nw_bufferable_t *const queue = &message->peer->bufferable;
-    if (queue->timed == message) /* its record has been used again */
+    nw_list_append(is_in_no_hurry(message) ? &queue->steps : &queue->messages,
+                   &message->reply_link);
+    if (first_of(queue) == message)
+        start_timing(queue, nw_clock_now());
+    else if (queue->timed == message) /* its record has been used again */
         queue->timed = NULL;
-    nw_list_append(&queue->messages, &message->reply_link);
     if (nw_list_is_empty(&queue->link))
         nw_list_append(&buffering()->senders, &queue->link);
     nw_task_schedule(&buffering()->task);
@@ -133,7 +174,7 @@ void nw_buffering_watch(nw_message_t *message)
 bool nw_buffering_is_under_way(void)
 {
     NW_LIST_FOR_EACH(link, &buffering()->senders)
-        if (!nw_list_is_empty(&NW_CONTAINER_OF(link, nw_bufferable_t, link)->messages))
+        if (first_of(NW_CONTAINER_OF(link, nw_bufferable_t, link)))
             return true;
     return false;
 }

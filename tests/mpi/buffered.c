@@ -50,6 +50,19 @@ TEST_CASE(a_send_may_end_while_its_receiver_is_in_a_call_of_the_hosts, PAIRS)
     OK(MPI_Win_free(&window));
 }
 
+TEST_CASE(and_so_may_those_of_all_other_ranks, EVERYONE)
+{
+    MPI_Win window;
+    OK(MPI_Win_create(NULL, 0, 1, MPI_INFO_NULL, comm, &window));
+    for (size_t i = 0; i < size_count && me > 0; i++)
+        send_now(comm, 0, TAG, sizes[i]);
+    OK(MPI_Win_fence(0, window));
+    for (int source = 1; source < ranks && me == 0; source++)
+        for (size_t i = 0; i < size_count; i++)
+            receive_now(comm, source, TAG, sizes[i]);
+    OK(MPI_Win_free(&window));
+}
+
 /* The suite runs this with a low limit on unexpected messages. A throttled sender's short send
  * would wait for a receiver that seems to compute. */
 TEST_CASE(buffered_sends_do_not_hold_up_short_ones, PAIRS)

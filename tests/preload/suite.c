@@ -76,7 +76,7 @@ static const struct {
     {EACH_ABI, "", 2, "./habits $(" UNLESS_OPEN_MPI " " ALIASED " " LEFT_BEHIND ")", 100000},
     {EACH_ABI, "", 2, "./failures " QUERIED_ONCE " $(" UNLESS_OPEN_MPI " " ENDS_EARLY ")", 0},
     {"impi", "", 2, "./buffered", 100000},
-    {"impi", "NEARWIRE_UNEXPECTED_LIMIT=1MiB", 2, "./buffered", 100000},
+    {"impi", "NEARWIRE_UNEXPECTED_LIMIT=1MiB", 4, "./buffered", 100000},
     {"openmpi5", OVER_UCX, 2, "./buffered " POLLED, 100000},
     {"mpich4", "", 2, "./reductions", 0},
     {"mpich4", "", 2, "./yielding", 0},

@@ -28,11 +28,12 @@ static void update_shared(int rank)
 
 static void update_exclusively(int rank, bool is_word)
 {
-    if (!nw_update_try_lock(locks, nw_update_holder(rank, is_word), &all))
+    const uint32_t holder = nw_update_holder(rank, is_word);
+    if (!nw_update_try_lock_unbiased(locks, holder) && !nw_update_try_lock(locks, holder, &all))
         return;
     for (size_t i = 0; i < CHECKER_THREADS; i++)
         words[i]++;
-    nw_update_unlock(locks, nw_update_holder(rank, is_word));
+    nw_update_unlock(locks, holder);
 }
 
 static void count_up_and_share(void)
