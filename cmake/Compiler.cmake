@@ -13,6 +13,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-g -fno-plt -fno-semantic-interposition)
+# Otherwise a change anywhere moves the times of short calls by up to a seventh.
+add_compile_options(-falign-functions=64)
 # A vector load of fields that were stored one by one has to wait for every earlier store.
 add_compile_options(-fno-tree-slp-vectorize)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

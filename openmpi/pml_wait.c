@@ -179,10 +179,51 @@ static bool has_outcome(void *context)
     return !is_any_active;
 }
 
+/* To ask a few requests in each turn costs less than their notifications. Some must be active. */
+static bool is_cheap_to_ask(const request_set_t *set)
+{
+    enum {
+        MOST_ASKED = 16
+    };
+    bool is_any_active = false;
+    for (size_t i = 0; i < set->count && set->count <= MOST_ASKED; i++) {
+        const ompi_request_t *request = set->requests[i];
+        if (is_active(request) && !is_ours(request) && request != &ompi_request_empty)
+            return false;
+        is_any_active |= is_active(request);
+    }
+    return is_any_active && !opal_using_threads();
+}
+
+static bool has_ended(const ompi_request_t *request)
+{
+    return is_active(request) && is_ready(request);
+}
+
+static bool has_any_ended(void *context)
+{
+    request_set_t *set = context;
+    for (set->first_complete = 0; set->first_complete < set->count; set->first_complete++)
+        if (has_ended(set->requests[set->first_complete]))
+            return true;
+    return false;
+}
+
+static size_t await_first_to_end(request_set_t *set)
+{
+    if (!has_any_ended(set))
+        nw_wait_until(has_any_ended, set);
+    return set->first_complete;
+}
+
 static int wait_any(size_t count, ompi_request_t **requests, int *index,
                     ompi_status_public_t *status)
 {
     request_set_t set = {.requests = requests, .count = count};
+    if (is_cheap_to_ask(&set)) {
+        *index = (int)await_first_to_end(&set);
+        return wait_one(&requests[*index], status);
+    }
     nw_wait_until(has_outcome, &set);
     const size_t first = set.first_complete;
     const int result = stock.req_wait_any(count - first, &requests[first], index, status);
@@ -194,8 +235,24 @@ static int wait_any(size_t count, ompi_request_t **requests, int *index,
 static int wait_some(size_t count, ompi_request_t **requests, int *done, int *indices,
                      ompi_status_public_t *statuses)
 {
-    nw_wait_until(has_outcome, &(request_set_t){.requests = requests, .count = count});
-    return stock.req_wait_some(count, requests, done, indices, statuses);
+    request_set_t set = {.requests = requests, .count = count};
+    if (!is_cheap_to_ask(&set)) {
+        nw_wait_until(has_outcome, &set);
+        return stock.req_wait_some(count, requests, done, indices, statuses);
+    }
+    int result = MPI_SUCCESS;
+    *done = 0;
+    for (size_t i = await_first_to_end(&set); i < count; i++) {
+        if (!has_ended(requests[i]))
+            continue;
+        const int error = wait_one(&requests[i], statuses ? &statuses[*done] : MPI_STATUS_IGNORE);
+        if (error != MPI_SUCCESS)
+            result = MPI_ERR_IN_STATUS;
+        if (statuses)
+            statuses[*done].MPI_ERROR = error;
+        indices[(*done)++] = (int)i;
+    }
+    return result;
 }
 
 static bool is_request_ready(void *request)
@@ -225,15 +282,25 @@ static int test_all(size_t count, ompi_request_t **requests, int *are_done,
                     ompi_status_public_t *statuses)
 {
     *are_done = false;
-    for (size_t i = 0; i < count; i++)
+    bool are_all_plain = true;
+    for (size_t i = 0; i < count; i++) {
         if (stays_pending(requests[i]))
             return MPI_SUCCESS;
+        /* Open MPI's own test lets a persistent request's failure pass, unlike its wait. */
+        are_all_plain &= (is_ours(requests[i]) && !requests[i]->req_persistent) ||
+                         requests[i] == &ompi_request_empty;
+    }
+    *are_done = are_all_plain;
+    if (are_all_plain)
+        return wait_all(count, requests, statuses);
     nw_pml_watch_requests();
     return stock.req_test_all(count, requests, are_done, statuses);
 }
 
 static bool awaits_requests(nw_condition_fn *condition, void *context, const void **awaited)
 {
+    if (condition == has_any_ended)
+        return true;
     if (condition == has_outcome)
         return ((const request_set_t *)context)->are_all_pending_and_ours;
     if (condition != poll_request && condition != is_first_ready_or_any_failed)

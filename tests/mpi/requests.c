@@ -278,6 +278,30 @@ TEST_CASE(a_truncation_among_others_is_in_its_status, PAIRS)
     }
 }
 
+TEST_CASE(any_some_and_a_test_of_all_report_a_truncation, EVERYONE)
+{
+    for (int way = 0; way < 3; way++) {
+        note_case("way %d", way);
+        MPI_Request request;
+        MPI_Status status;
+        char buffer[8];
+        int found = 0;
+        int error = MPI_SUCCESS;
+        OK(MPI_Irecv(buffer, sizeof buffer, MPI_BYTE, me, TAG, comm, &request));
+        send_now(comm, me, TAG, sizeof buffer + 1);
+        if (way == 0) {
+            FAILS(MPI_Waitany(1, &request, &found, &status), MPI_ERR_TRUNCATE);
+            CHECK_EQ(found, 0);
+            continue;
+        }
+        while (!found && error == MPI_SUCCESS)
+            error = way == 1 ? MPI_Waitsome(1, &request, &found, &(int){0}, &status)
+                             : MPI_Testall(1, &request, &found, &status);
+        FAILS(error, MPI_ERR_IN_STATUS);
+        FAILS(status.MPI_ERROR, MPI_ERR_TRUNCATE);
+    }
+}
+
 /* Open MPI drives its nonblocking collectives itself, and must get to while a rank is blocked. */
 TEST_CASE(collectives_go_on_during_other_calls, EVERYONE)
 {
