@@ -6,7 +6,7 @@
 #include "openmpi/op.h"
 
 typedef struct nw_osc_kernel {
-    _Alignas(uint32_t) uint8_t parts; /* in an element: 2 if it is complex, 0 if there is no kernel */
+    _Alignas(uint32_t) uint8_t parts; /* of an element: 2 if it is complex, 0 for no kernel */
     uint8_t type;                     /* an nw_type_t */
     uint8_t op;                       /* an nw_op_t */
 } nw_osc_kernel_t;
