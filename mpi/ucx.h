@@ -22,7 +22,7 @@ static inline size_t nw_mpi_largest_buffered_by_ucx(void)
     double threshold = strtod(text, &end); /* which knows "inf" */
     if (end == text)
         return by_default;
-    const char *const unit = memchr(units, tolower((unsigned char)*end), strlen(units));
+    const char *const unit = *end ? strchr(units, tolower((unsigned char)*end)) : NULL;
     if (unit)
         threshold *= (double)(UINT64_C(1) << 10 * (unit - units + 1));
     return threshold >= (double)SIZE_MAX ? SIZE_MAX : threshold >= 1 ? (size_t)threshold - 1 : 0;

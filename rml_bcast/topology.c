@@ -19,7 +19,7 @@ static nw_result_t write_xml(void *xml, void *base)
 }
 
 /* It goes through a segment, since 256 CPUs make 300 KB. `xml` is NULL but on the leader. */
-static nw_result_t share_xml(nw_team_t *node, const nw_settings_t *settings, char *xml, size_t size)
+static nw_result_t share_xml(nw_team_t *node, const nw_settings_t *settings, void *xml, size_t size)
 {
     const nw_share_plan_t plan = {.message_id = XML_MESSAGE_ID,
                                   .size = size,
