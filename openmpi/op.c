@@ -1,5 +1,7 @@
 #include "openmpi/op.h"
 
+#include "base/compiler.h"
+
 #include "ompi/datatype/ompi_datatype_internal.h"
 
 typedef enum kind {
@@ -9,10 +11,19 @@ typedef enum kind {
     KIND_FLOATING,
 } kind_t;
 
+/* -1 if it has none. The map can be shorter than the list of predefined datatypes. */
+static int base_type_of(const ompi_datatype_t *datatype)
+{
+    return ompi_datatype_is_predefined(datatype) &&
+                   (size_t)datatype->id < NW_COUNT_OF(ompi_op_ddt_map)
+               ? ompi_op_ddt_map[datatype->id]
+               : -1;
+}
+
 /* Fortran's LOGICAL is left out, because the compiler chooses its value for true. */
 static kind_t kind_of(const ompi_datatype_t *datatype)
 {
-    switch (ompi_op_ddt_map[datatype->id]) {
+    switch (base_type_of(datatype)) {
     case OMPI_OP_BASE_TYPE_INT8_T:
     case OMPI_OP_BASE_TYPE_INT16_T:
     case OMPI_OP_BASE_TYPE_INT32_T:
@@ -40,8 +51,6 @@ static kind_t kind_of(const ompi_datatype_t *datatype)
 
 bool nw_mpi_element_type(const ompi_datatype_t *datatype, nw_type_t *type)
 {
-    if (!ompi_datatype_is_predefined(datatype) || datatype->id >= OMPI_DATATYPE_MPI_MAX_PREDEFINED)
-        return false;
     const kind_t kind = kind_of(datatype);
     const bool is_signed = kind == KIND_SIGNED;
     switch (kind == KIND_OTHER ? 0 : datatype->super.size) {
@@ -95,10 +104,9 @@ bool nw_mpi_reduction_of_parts(const ompi_datatype_t *datatype, const ompi_op_t 
 {
     if (nw_mpi_reduction(datatype, mpi_op, type, op))
         return true;
-    if (mpi_op != MPI_SUM || !ompi_datatype_is_predefined(datatype) ||
-        datatype->id >= OMPI_DATATYPE_MPI_MAX_PREDEFINED)
+    if (mpi_op != MPI_SUM)
         return false;
-    const int kind = ompi_op_ddt_map[datatype->id];
+    const int kind = base_type_of(datatype);
     *op = NW_SUM;
     *type = kind == OMPI_OP_BASE_TYPE_C_FLOAT_COMPLEX ? NW_FLOAT : NW_DOUBLE;
     return kind == OMPI_OP_BASE_TYPE_C_FLOAT_COMPLEX || kind == OMPI_OP_BASE_TYPE_C_DOUBLE_COMPLEX;
