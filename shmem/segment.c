@@ -81,8 +81,9 @@ static bool allocate(int fd, size_t start, size_t end)
 }
 
 /* MADV_POPULATE_WRITE or fallocate: either rules out SIGBUS. The second locks the file, so a node's
- * ranks would take turns. It serves kernels before 5.14, and names the cause of a failure, unless
- * the file system lacks it. Memory without a file has no quota. */
+ * ranks would take turns, but it is quick once the first has made the pages. It serves kernels
+ * before 5.14 and emulators that ignore advice, and names the cause of a failure, unless the file
+ * system lacks it. Memory without a file has no quota. */
 nw_result_t nw_segment_reserve(nw_segment_t *segment, size_t offset, size_t size)
 {
     if (offset > segment->descriptor.size || size > segment->descriptor.size - offset)
@@ -92,14 +93,17 @@ nw_result_t nw_segment_reserve(nw_segment_t *segment, size_t offset, size_t size
         return NW_OK;
     const size_t start = offset - offset % nw_page_size();
     const size_t end = nw_whole_pages(offset + size);
-    if (TEMP_FAILURE_RETRY(madvise(segment->base + start, end - start, MADV_POPULATE_WRITE)) == 0)
-        return NW_OK;
+    const bool is_populated =
+        TEMP_FAILURE_RETRY(madvise(segment->base + start, end - start, MADV_POPULATE_WRITE)) == 0;
+    if (segment->fd < 0)
+        return is_populated || errno == EINVAL ? NW_OK : nw_fail_call("madvise", segment);
     const int refusal = errno;
-    const bool allocated = segment->fd < 0 || allocate(segment->fd, start, end);
-    if (!allocated && errno != EOPNOTSUPP)
+    if (allocate(segment->fd, start, end) || (is_populated && errno != ENOSPC))
+        return NW_OK;
+    if (errno != EOPNOTSUPP)
         return nw_fail_call("fallocate", segment);
     errno = refusal;
-    return allocated && refusal == EINVAL ? NW_OK : nw_fail_call("madvise", segment);
+    return nw_fail_call("madvise", segment);
 }
 
 void nw_segment_unlink(nw_segment_t *segment)
