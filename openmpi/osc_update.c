@@ -386,9 +386,11 @@ NW_FLATTEN static int fetch_and_op(const void *data, void *result, ompi_datatype
                                    ompi_win_t *window)
 {
     const nw_osc_kernel_t kernel = nw_osc_kernel(datatype, op);
-    if (NW_UNLIKELY(kernel.parts != 1))
+    if (NW_UNLIKELY(kernel.parts == 0))
         return get_accumulate_any(data, 1, datatype, result, 1, datatype, rank, displacement, 1,
                                   datatype, op, window);
+    if (NW_UNLIKELY(kernel.parts > 1))
+        return update_array(kernel, 1, data, result, rank, displacement, window);
     const size_t offset = nw_osc_offset(window, rank, displacement);
     return nw_osc_result(
         nw_fetch_and_op(nw_osc_win(window), rank, offset, data, result, kernel.type, kernel.op));

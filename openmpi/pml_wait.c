@@ -185,14 +185,16 @@ static bool is_cheap_to_ask(const request_set_t *set)
     enum {
         MOST_ASKED = 16
     };
+    if (set->count > MOST_ASKED || opal_using_threads())
+        return false;
     bool is_any_active = false;
-    for (size_t i = 0; i < set->count && set->count <= MOST_ASKED; i++) {
+    for (size_t i = 0; i < set->count; i++) {
         const ompi_request_t *request = set->requests[i];
         if (is_active(request) && !is_ours(request) && request != &ompi_request_empty)
             return false;
         is_any_active |= is_active(request);
     }
-    return is_any_active && !opal_using_threads();
+    return is_any_active;
 }
 
 static bool has_ended(const ompi_request_t *request)
@@ -288,7 +290,7 @@ static int test_all(size_t count, ompi_request_t **requests, int *are_done,
             return MPI_SUCCESS;
         /* Open MPI's own test lets a persistent request's failure pass, unlike its wait. */
         are_all_plain &= (is_ours(requests[i]) && !requests[i]->req_persistent) ||
-                         requests[i] == &ompi_request_empty;
+                         requests[i] == &ompi_request_empty || requests[i] == MPI_REQUEST_NULL;
     }
     *are_done = are_all_plain;
     if (are_all_plain)
