@@ -18,6 +18,7 @@ static const uint64_t patience_in_a_crowd = 2 * NW_MILLISECOND;
 static const uint64_t patience = 20 * NW_MILLISECOND;
 /* In a longer turn, the rank has copied or computed. */
 static const uint64_t longest_idle_turn = 2 * NW_MICROSECOND;
+static const uint64_t shortest_sleep = 100 * NW_MICROSECOND;
 
 static nw_buffering_t *buffering(void)
 {
@@ -47,8 +48,7 @@ static uint64_t slow_time_of(const nw_message_t *message)
 {
     const size_t size = message->size;
     const bool is_prompt =
-        size < SMALLEST_SLOW ||
-        (has_room_for(message) && message->peer->buffered + size <= PROMPT_FOR_A_SENDER);
+        size < SMALLEST_SLOW || message->peer->buffered + size <= PROMPT_FOR_A_SENDER;
     return is_prompt ? 0 : size * SLOW_NANOSECONDS_FOR_A_BYTE;
 }
 
@@ -106,7 +106,7 @@ static bool take_if_due(nw_message_t *message, uint64_t now)
     if (is_taken) {
         if (!has_room_for(message))
             buffering()->next_slow =
-                nw_max_size(buffering()->next_slow, now + slow_time_of(message));
+                nw_max_size(buffering()->next_slow, queue->since) + slow_time_of(message);
         nw_list_remove(&message->reply_link);
         nw_flow_hold_buffered(message->peer, message->size);
         message->is_buffered_for_host = true;
@@ -116,13 +116,14 @@ static bool take_if_due(nw_message_t *message, uint64_t now)
     return is_taken;
 }
 
-/* One sender in each of the program's polls, so that their cost does not grow with the senders. The
- * progress thread's are far apart. */
+/* One sender in each poll, so that its cost does not grow with the senders. But a sleeper's polls,
+ * and the progress thread's, are far apart. */
 static bool run(nw_task_t *task)
 {
     const uint64_t now = nw_clock_now();
-    if (now - buffering()->last_turn < longest_idle_turn)
-        buffering()->idle_time += now - buffering()->last_turn;
+    const uint64_t turn = now - buffering()->last_turn;
+    if (turn < longest_idle_turn)
+        buffering()->idle_time += turn;
     buffering()->last_turn = now;
     nw_list_t *const senders = &buffering()->senders;
     NW_LIST_FOR_EACH(link, senders) {
@@ -132,7 +133,7 @@ static bool run(nw_task_t *task)
             continue;
         }
         const bool is_taken = take_if_due(first, now);
-        if (is_taken || !nw_engine.progress_thread.is_standing_in) {
+        if (is_taken || (turn < shortest_sleep && !nw_engine.progress_thread.is_standing_in)) {
             nw_list_move(senders, link);
             return is_taken;
         }
