@@ -81,6 +81,7 @@ void nw_enter_host(MPI_Comm comm)
         nw_barrier(served->inner);
     else
         nw_before_host_blocks();
+    nw_begin_host_call();
 }
 
 /* MPICH 4 makes a communicator's group on demand, but MPI_Comm_create_group crashes without it. */
@@ -96,7 +97,7 @@ void nw_enter_host_with_group(MPI_Comm comm)
 int nw_leave_host(int error)
 {
     depth_in_host--;
-    return error;
+    return nw_end_host_call(error);
 }
 
 /* Calls on one parent come in one order, so its context tells the messages apart. */

@@ -145,21 +145,21 @@ function is_flattened(i) {
     return kinds[i] == "collective" && forms[i] == "BLOCKING" && names[i] !~ /_c$|^Neighbor/
 }
 
-function print_entry(i,    host, waited) {
-    host = waited = "nw_pmpi." names[i] "(" arguments_of(parameter_lists[i]) ")"
-    if (kinds[i] == "collective" && forms[i] == "BLOCKING")
-        waited = "nw_begin_host_wait(), nw_end_host_wait(" host ")"
+function print_entry(i,    host, passed) {
+    host = "nw_pmpi." names[i] "(" arguments_of(parameter_lists[i]) ")"
+    # A served communicator's call is passed on only for the host to refuse it.
+    passed = kinds[i] == "any" ? "NW_IN_HOST(" host ")" : host
     print "\n" (is_flattened(i) ? "NW_FLATTEN " : "") "static " results[i] " " names[i] "(" parameter_lists[i] ")\n{"
     if (kinds[i] != "any") {
         print "    __attribute__((cleanup(nw_comm_leave)))"
         print "    nw_served_comm_t *const served = nw_comm_enter(comm);"
-        print "    if (!served)\n        return nw_note_host_traffic(), " waited ";"
+        print "    if (!served)\n        return nw_note_host_traffic(), NW_IN_HOST(" host ");"
     }
     if (kinds[i] == "collective")
         print_collective(i, host)
     else
         print "    const " results[i] " result = " replace_word(lines[rows[i]], "HOST", host) ";"
-    print "    return " (lines[rows[i]] ~ /HOST/ ? "" : "result == NW_PASS ? " host " : ") "result;\n}"
+    print "    return " (lines[rows[i]] ~ /HOST/ ? "" : "result == NW_PASS ? " passed " : ") "result;\n}"
 }
 
 function print_entries(    i) {

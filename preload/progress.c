@@ -13,6 +13,7 @@ enum {
 nw_progress_state_t nw_progress_state;
 
 static MPI_Comm silent_comm;
+static _Atomic MPI_Request endless_receive;
 static void (*opal_progress)(void); /* NULL unless the host is Open MPI */
 static atomic_bool is_hooked;
 
@@ -103,45 +104,57 @@ const bool *nw_find_host_yielding(void)
 void nw_progress_open(MPI_Comm silent)
 {
     silent_comm = silent;
+    endless_receive = MPI_REQUEST_NULL;
     *(void **)&opal_progress = dlsym(nw_host.library, "opal_progress");
     is_hooked = true;
     nw_progress_state.has_hook = call_opal("opal_progress_register") || start_async();
     nw_set_idle_hook(drive_host, NULL);
 }
 
+static void withdraw(MPI_Request receive)
+{
+    nw_pmpi.Cancel(&receive);
+    nw_pmpi.Wait(&receive, MPI_STATUS_IGNORE);
+}
+
 void nw_progress_close(void)
 {
     nw_set_idle_hook(NULL, NULL);
     call_opal("opal_progress_unregister");
+    if (endless_receive != MPI_REQUEST_NULL)
+        withdraw(endless_receive);
     nw_pmpi.Comm_free(&silent_comm);
+}
+
+/* It is posted on demand, because the host's matching has to pass over it. */
+MPI_Request nw_endless_request(void)
+{
+    if (endless_receive != MPI_REQUEST_NULL)
+        return endless_receive;
+    int rank = 0;
+    MPI_Request none = MPI_REQUEST_NULL;
+    MPI_Request posted = MPI_REQUEST_NULL;
+    nw_pmpi.Comm_rank(silent_comm, &rank);
+    nw_pmpi.Irecv(NULL, 0, MPI_BYTE, rank, 0, silent_comm, &posted);
+    if (!atomic_compare_exchange_strong(&endless_receive, &none, posted))
+        withdraw(posted);
+    return endless_receive;
 }
 
 /* With a hook, a program in the host's calls polls nearwire. */
 nw_program_state_t nw_find_program_state(void)
 {
-    if (nw_progress_state.has_hook || !nw_host_has_work())
+    if (nw_progress_state.has_hook)
         return NW_PROGRAM_COMPUTES;
-    return nw_progress_state.host_waits > 0 ? NW_PROGRAM_IS_IN_MPI : NW_PROGRAM_MAY_BE_IN_MPI;
+    if (nw_progress_state.host_calls > 0)
+        return NW_PROGRAM_IS_IN_MPI;
+    return nw_host_has_work() ? NW_PROGRAM_MAY_BE_IN_MPI : NW_PROGRAM_COMPUTES;
 }
 
 void nw_before_host_blocks(void)
 {
     if (nw_needs_own_loop())
         nw_progress_in_background();
-}
-
-void nw_begin_host_wait(void)
-{
-    if (!nw_progress_state.has_hook)
-        nw_add(&nw_progress_state.host_waits, 1);
-    nw_before_host_blocks();
-}
-
-int nw_end_host_wait(int error)
-{
-    if (!nw_progress_state.has_hook)
-        nw_add(&nw_progress_state.host_waits, -1);
-    return error;
 }
 
 void nw_before_host_ends(void)

@@ -10,7 +10,7 @@ typedef struct nw_progress_state {
     atomic_int requests;     /* of ours that exist */
     atomic_int host_objects; /* windows, files and requests for which the host must be polled */
     atomic_bool has_host_traffic;
-    atomic_int host_waits; /* that are under way; calls that are not wrapped do not count */
+    atomic_int host_calls; /* that are under way; those that are not wrapped do not count */
     bool has_hook;         /* the host calls us from its progress loop */
 } nw_progress_state_t;
 
@@ -41,9 +41,24 @@ nw_program_state_t nw_find_program_state(void);
 
 void nw_before_host_blocks(void);
 
-/* Around one of the host's calls that waits for other ranks. The second returns `error`. */
-void nw_begin_host_wait(void);
-int nw_end_host_wait(int error);
+/* One of the host's that stays pending. */
+MPI_Request nw_endless_request(void);
+
+/* Around one of the host's calls that may wait or poll for other ranks. */
+NW_INLINE void nw_begin_host_call(void)
+{
+    if (!nw_progress_state.has_hook)
+        nw_add(&nw_progress_state.host_calls, 1);
+}
+
+NW_INLINE int nw_end_host_call(int error)
+{
+    if (!nw_progress_state.has_hook)
+        nw_add(&nw_progress_state.host_calls, -1);
+    return error;
+}
+
+#define NW_IN_HOST(call) (nw_begin_host_call(), nw_end_host_call(call))
 
 /* MPICH's MPI_Finalize first waits for its hooks to end. */
 void nw_before_host_ends(void);

@@ -338,9 +338,8 @@ int nw_serve_some(nw_completion_t how, int count, MPI_Request *handles, int *don
 
 /* All */
 
-static bool attempt_hosts(void *context)
+static bool attempt_hosts(set_t *set)
 {
-    set_t *const set = context;
     int is_done = set->is_over || !set->host_requests;
     if (!is_done)
         set->error =
@@ -388,6 +387,23 @@ static bool stays_pending(const set_t *set)
     return false;
 }
 
+/* Some of the host's requests, such as those for files, move only while they are tested. Beside an
+ * endless one, its call ends none of them unless one has failed. */
+NW_OUT_OF_LINE static void poll_hosts_behind_ours(set_t *set)
+{
+    set->host_requests[set->next] = nw_endless_request();
+    attempt_hosts(set);
+}
+
+NW_INLINE void finish_or_leave_pending(set_t *set, int index)
+{
+    nw_served_request_t *const request = request_at(set, index);
+    if (index < set->next || !request || nw_request_poll(request))
+        finish_at(set, request, index);
+    else if (set->statuses != MPI_STATUSES_IGNORE)
+        set->statuses[index].MPI_ERROR = MPI_ERR_PENDING;
+}
+
 int nw_serve_testall(nw_completion_t how, int count, MPI_Request *handles, int *is_done,
                      MPI_Status *statuses)
 {
@@ -400,12 +416,11 @@ int nw_serve_testall(nw_completion_t how, int count, MPI_Request *handles, int *
     if (!open_set(&set))
         return NW_PASS;
     try_until_over(&set, attempt_all);
-    for (int i = 0; i < count && set.is_over; i++)
-        finish_at(&set, request_at(&set, i), i);
-    /* Some of the host's requests, such as those for files, move only while they are tested. */
-    for (int i = 0; set.host_requests && set.next < count && i < count; i++)
-        nw_pmpi.Request_get_status(set.host_requests[i], &(int){0}, MPI_STATUS_IGNORE);
     *is_done = set.is_over;
+    if (set.host_requests && set.next < count)
+        poll_hosts_behind_ours(&set);
+    for (int i = 0; i < count && set.is_over; i++)
+        finish_or_leave_pending(&set, i);
     return close_set(&set);
 }
 

@@ -38,6 +38,21 @@ TEST_CASE(a_polled_send_may_end_before_a_barrier_and_keeps_its_place, PAIRS)
     }
 }
 
+/* It comes before the host has had any work, which would hint that the program is in MPI. */
+TEST_CASE(a_send_may_end_while_its_receiver_makes_a_groups_communicator, PAIRS)
+{
+    MPI_Group group;
+    MPI_Comm made;
+    OK(MPI_Comm_group(comm, &group));
+    if (is_sender)
+        send_now(comm, peer, TAG, sizes[size_count - 1]);
+    OK(MPI_Comm_create_group(comm, group, TAG, &made));
+    if (is_receiver)
+        receive_now(comm, peer, TAG, sizes[size_count - 1]);
+    OK(MPI_Comm_free(&made));
+    OK(MPI_Group_free(&group));
+}
+
 TEST_CASE(a_send_may_end_while_its_receiver_is_in_a_call_of_the_hosts, PAIRS)
 {
     MPI_Win window;
@@ -61,6 +76,53 @@ TEST_CASE(and_so_may_those_of_all_other_ranks, EVERYONE)
         for (size_t i = 0; i < size_count; i++)
             receive_now(comm, source, TAG, sizes[i]);
     OK(MPI_Win_free(&window));
+}
+
+typedef enum way {
+    BY_RECEIVE,
+    BY_PROBE,
+    BY_WAIT,
+    BY_WAITALL,
+    BY_TEST,
+    WAY_COUNT
+} way_t;
+
+static void await_over(MPI_Comm bridge, way_t way)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (way == BY_PROBE)
+        OK(MPI_Probe(0, TAG, bridge, MPI_STATUS_IGNORE));
+    if (way <= BY_PROBE)
+        receive_now(bridge, 0, TAG, 0);
+    else
+        OK(MPI_Irecv(NULL, 0, MPI_BYTE, 0, TAG, bridge, &request));
+    while (way == BY_TEST && is_pending(&request))
+        continue;
+    if (way == BY_WAITALL)
+        OK(MPI_Waitall(1, &request, MPI_STATUSES_IGNORE));
+    OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+}
+
+TEST_CASE(or_while_it_waits_on_an_intercommunicator, PAIRS)
+{
+    const int size = sizes[size_count - 1];
+    MPI_Comm bridge;
+    if (is_sender)
+        send_now(comm, peer, TAG, size);
+    OK(MPI_Intercomm_create(MPI_COMM_SELF, 0, comm, peer, OTHER_TAG, &bridge));
+    if (is_receiver)
+        receive_now(comm, peer, TAG, size);
+    for (way_t way = 0; way < WAY_COUNT; way++) {
+        note_case("way %d", way);
+        if (is_sender) {
+            send_now(comm, peer, TAG, size);
+            send_now(bridge, 0, TAG, 0);
+        } else {
+            await_over(bridge, way);
+            receive_now(comm, peer, TAG, size);
+        }
+    }
+    OK(MPI_Comm_free(&bridge));
 }
 
 /* The suite runs this with a low limit on unexpected messages. A throttled sender's short send

@@ -64,6 +64,7 @@ static const struct {
 } jobs[] = {
     {ANY, "", 2, "./beside_host", 1 << 20},
     {EACH_ABI " impi", "THREADS=1", 2, "./beside_host", 1 << 20},
+    {"mpich4", "", 2, "./beside_host testall_polls_a_generalized_request_behind_a_pending_one", 0},
     {ANY, "", 2, "./modes", 1 << 20},
     {ANY, "", 2, "./requests", 1 << 20},
     {ANY, "", 2, "./datatypes --scale 3", 1 << 20},

@@ -266,3 +266,62 @@ COMPLETED_BY(get_status_any)
     }
 }
 #endif
+
+#ifdef MPICH_NUMVERSION
+/* Hosts go on polling one that is complete. */
+static int send_when_polled(void *state, MPI_Status *status)
+{
+    (void)status;
+    MPI_Request *const unpolled = state;
+    const MPI_Request request = *unpolled;
+    if (request == MPI_REQUEST_NULL)
+        return MPI_SUCCESS;
+    *unpolled = MPI_REQUEST_NULL;
+    send_now(comm, peer, TAG, 0);
+    return MPI_Grequest_complete(request);
+}
+
+static int wait_for_nothing(int count, void **states, double timeout, MPI_Status *status)
+{
+    (void)count, (void)states, (void)timeout, (void)status;
+    return MPI_SUCCESS;
+}
+
+/* The suite also runs it alone, so that the host has had no other work. */
+TEST_CASE(testall_polls_a_generalized_request_behind_a_pending_one, PAIRS)
+{
+    MPI_Request pair[2];
+    MPI_Request unpolled;
+    OK(MPI_Irecv(NULL, 0, MPI_BYTE, peer, TAG, comm, &pair[0]));
+    OK(MPIX_Grequest_start(describe_generalized, free_nothing, cancel_nothing, send_when_polled,
+                           wait_for_nothing, &unpolled, &unpolled));
+    pair[1] = unpolled;
+    for (int done = false; !done;)
+        OK(MPI_Testall(2, pair, &done, MPI_STATUSES_IGNORE));
+}
+
+TEST_CASE(testall_reports_the_hosts_failure_behind_a_pending_request, PAIRS)
+{
+    MPI_Request pair[2];
+    MPI_Status ends[2];
+    OK(MPI_Intercomm_create(MPI_COMM_SELF, 0, comm, peer, OTHER_TAG, &bridge));
+    OK(MPI_Comm_set_errhandler(bridge, MPI_ERRORS_RETURN));
+    OK(MPI_Irecv(NULL, 0, MPI_BYTE, peer, TAG, comm, &pair[0]));
+    OK(MPI_Irecv(&(char){0}, 1, MPI_BYTE, 0, TAG, bridge, &pair[1]));
+    send_now(bridge, 0, TAG, 2);
+    int error = MPI_SUCCESS;
+    int done = false;
+    while (error == MPI_SUCCESS)
+        error = MPI_Testall(2, pair, &done, ends);
+    CHECK_EQ(class_of(error), MPI_ERR_IN_STATUS);
+    CHECK(!done && pair[0] != MPI_REQUEST_NULL);
+    CHECK_EQ(ends[0].MPI_ERROR, MPI_ERR_PENDING);
+    CHECK_EQ(class_of(ends[1].MPI_ERROR), MPI_ERR_TRUNCATE);
+    if (pair[1] != MPI_REQUEST_NULL) /* newer hosts leave it */
+        CHECK_EQ(class_of(MPI_Wait(&pair[1], MPI_STATUS_IGNORE)), MPI_ERR_TRUNCATE);
+    OK(MPI_Barrier(comm));
+    send_now(comm, peer, TAG, 0);
+    OK(MPI_Wait(&pair[0], MPI_STATUS_IGNORE));
+    OK(MPI_Comm_free(&bridge));
+}
+#endif
