@@ -38,7 +38,8 @@ TEST_CASE(a_polled_send_may_end_before_a_barrier_and_keeps_its_place, PAIRS)
     }
 }
 
-/* It comes before the host has had any work, which would hint that the program is in MPI. */
+/* It comes before the host has had any work, which would hint that the program is in MPI. The tags
+ * differ because Open MPI would take the message for one of its own. */
 TEST_CASE(a_send_may_end_while_its_receiver_makes_a_groups_communicator, PAIRS)
 {
     MPI_Group group;
@@ -46,7 +47,7 @@ TEST_CASE(a_send_may_end_while_its_receiver_makes_a_groups_communicator, PAIRS)
     OK(MPI_Comm_group(comm, &group));
     if (is_sender)
         send_now(comm, peer, TAG, sizes[size_count - 1]);
-    OK(MPI_Comm_create_group(comm, group, TAG, &made));
+    OK(MPI_Comm_create_group(comm, group, OTHER_TAG, &made));
     if (is_receiver)
         receive_now(comm, peer, TAG, sizes[size_count - 1]);
     OK(MPI_Comm_free(&made));
