@@ -47,17 +47,56 @@ static size_t misfit(nw_sm_held_t held, size_t size)
     return held.size > size ? held.size - size : size - held.size;
 }
 
-nw_sm_buffer_t nw_sm_buffer_take(nw_sm_buffers_t *buffers, size_t size)
+static size_t best_fit(const nw_sm_buffers_t *buffers, size_t size)
 {
-    buffers->was_used = true;
-    if (buffers->count == 0)
-        return buffers->credit > 0 ? take_cold(buffers) : NW_SM_NO_BUFFER;
     const nw_sm_held_t *const held = buffers->held;
     size_t best = buffers->count - 1;
     for (size_t i = best; i-- > 0 && held[best].size != size;)
         if (misfit(held[i], size) < misfit(held[best], size))
             best = i;
-    return remove_held(buffers, best);
+    return best;
+}
+
+/* Its index, or the count if it is not held. */
+static size_t find_held(const nw_sm_buffers_t *buffers, nw_sm_buffer_t buffer)
+{
+    for (size_t i = buffers->count; i-- > 0;)
+        if (buffers->held[i].buffer == buffer)
+            return i;
+    return buffers->count;
+}
+
+/* The first of the adjacent buffers that end with the hottest, as far as `size` needs them. */
+static size_t start_of_run(const nw_sm_buffers_t *buffers, size_t size)
+{
+    size_t start = buffers->count - 1;
+    for (; size > NW_SM_BUFFER_SIZE; size -= NW_SM_BUFFER_SIZE) {
+        const size_t before = find_held(buffers, buffers->held[start].buffer - 1);
+        if (before == buffers->count)
+            break;
+        start = before;
+    }
+    return start;
+}
+
+static size_t choose_held(const nw_sm_buffers_t *buffers, size_t size)
+{
+    const size_t next =
+        buffers->next_in_run ? find_held(buffers, buffers->next_in_run) : buffers->count;
+    if (next < buffers->count)
+        return next;
+    return size > NW_SM_BUFFER_SIZE ? start_of_run(buffers, size) : best_fit(buffers, size);
+}
+
+nw_sm_buffer_t nw_sm_buffer_take(nw_sm_buffers_t *buffers, size_t size)
+{
+    buffers->was_used = true;
+    const nw_sm_buffer_t buffer = buffers->count > 0
+                                      ? remove_held(buffers, choose_held(buffers, size))
+                                  : buffers->credit > 0 ? take_cold(buffers)
+                                                        : NW_SM_NO_BUFFER;
+    buffers->next_in_run = buffer && size > NW_SM_BUFFER_SIZE ? buffer + 1 : NW_SM_NO_BUFFER;
+    return buffer;
 }
 
 size_t nw_sm_buffers_at_hand(const nw_sm_buffers_t *buffers)

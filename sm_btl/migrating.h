@@ -34,9 +34,10 @@ typedef struct nw_sm_buffers {
     char *first_part;
     size_t part_size;
     uint32_t home;
-    uint32_t at_home; /* one bit for each that is known to be here, and cold */
-    uint32_t credit;  /* how many of those may be taken */
-    bool was_used;    /* since the last sweep */
+    uint32_t at_home;           /* one bit for each that is known to be here, and cold */
+    uint32_t credit;            /* how many of those may be taken */
+    bool was_used;              /* since the last sweep */
+    nw_sm_buffer_t next_in_run; /* for a message that has more to send */
     size_t count;
     size_t peak;
     nw_sm_held_t held[NW_SM_MOST_HELD]; /* coldest first */
@@ -46,7 +47,10 @@ void nw_sm_buffers_init(nw_sm_buffers_t *buffers, void *first_part, size_t part_
 
 unsigned char *nw_sm_buffer_bytes(const nw_sm_buffers_t *buffers, nw_sm_buffer_t buffer);
 
-/* The best fit for a fragment of that size, or NW_SM_NO_BUFFER. The caller must send it. */
+/* The best fit for a fragment of that size, or NW_SM_NO_BUFFER. The caller must send it.
+ *
+ * A size beyond one buffer's is the rest of a message. That gets adjacent buffers in ascending
+ * order, so that the reader's hardware prefetcher runs on from each to the next. */
 nw_sm_buffer_t nw_sm_buffer_take(nw_sm_buffers_t *buffers, size_t size);
 
 /* How many can be taken for certain. */

@@ -241,11 +241,12 @@ static size_t send_in_buffer(nw_sm_endpoint_t *to, nw_sm_frame_t *frame, nw_btl_
 {
     if (chunk < NW_SM_SMALLEST_MIGRATING)
         return 0;
-    const size_t size =
-        nw_min_size(payload->pack ? chunk : payload->size - payload->offset, NW_SM_BUFFER_SIZE);
-    const nw_sm_buffer_t buffer = nw_sm_buffer_take(&to->sm->buffers, size);
+    const size_t wanted =
+        payload->pack && chunk < NW_SM_BUFFER_SIZE ? chunk : payload->size - payload->offset;
+    const nw_sm_buffer_t buffer = nw_sm_buffer_take(&to->sm->buffers, wanted);
     if (buffer == NW_SM_NO_BUFFER)
         return 0;
+    const size_t size = nw_min_size(wanted, NW_SM_BUFFER_SIZE);
     const uint32_t offset = place_in_line(payload);
     unsigned char *const bytes = nw_sm_buffer_bytes(&to->sm->buffers, buffer) + offset;
     fill_long(frame, header, buffer, offset, nw_sm_fill(to, bytes, payload, size, true), size);

@@ -23,7 +23,7 @@ static void set_up(void)
 static nw_sm_buffer_t pass(int from, int to, uint32_t size)
 {
     const nw_sm_buffer_t buffer = nw_sm_buffer_take(&ranks[from], size);
-    nw_sm_buffer_keep(&ranks[to], buffer, size);
+    nw_sm_buffer_keep(&ranks[to], buffer, nw_min_size(size, SIZE));
     return buffer;
 }
 
@@ -51,7 +51,7 @@ START_TEST(no_buffer_is_lost_or_held_twice)
         /* In spells, most goes to one rank. */
         const int to = step / 1000 % 2 && rand_r(&seed) % 3 ? 0 : rand_r(&seed) % RANKS;
         const bool has_one = nw_sm_buffers_at_hand(&ranks[from]) > 0;
-        REQUIRE(pass(from, to, 1 + (uint32_t)rand_r(&seed) % SIZE) || !has_one);
+        REQUIRE(pass(from, to, 1 + (uint32_t)rand_r(&seed) % (3 * SIZE)) || !has_one);
         if (step % 97 == 0)
             nw_sm_buffers_sweep(&ranks[to]);
         most_held = nw_max_size(most_held, ranks[to].count);
@@ -100,6 +100,39 @@ START_TEST(an_answer_goes_in_the_buffer_that_had_its_size)
 }
 END_TEST
 
+static void pass_message(int from, int to, size_t count, nw_sm_buffer_t first)
+{
+    for (size_t i = 0; i < count; i++) {
+        const nw_sm_buffer_t buffer = nw_sm_buffer_take(&ranks[from], (count - i) * SIZE);
+        ck_assert_uint_eq(buffer, first + i);
+        nw_sm_buffer_keep(&ranks[to], buffer, SIZE);
+    }
+}
+
+START_TEST(a_long_message_goes_in_adjacent_buffers_in_ascending_order)
+{
+    for (int i = 0; i < 6; i++)
+        pass(1, 0, SIZE);
+    pass_message(0, 1, 6, 1);
+    pass_message(1, 0, 6, 1);
+    pass_message(0, 1, 4, 3);
+}
+END_TEST
+
+START_TEST(and_stays_in_them_while_others_arrive)
+{
+    for (int i = 0; i < 3; i++) {
+        pass(2, 0, SIZE);
+        pass(2, 3, SIZE);
+    }
+    pass_message(0, 1, 3, 1);
+    for (size_t i = 0; i < 3; i++) {
+        ck_assert_uint_eq(nw_sm_buffer_take(&ranks[1], (3 - i) * SIZE), 1 + i);
+        ck_assert_uint_ne(pass(3, 1, SIZE), NW_SM_NO_BUFFER);
+    }
+}
+END_TEST
+
 Suite *make_suite(void)
 {
     TCase *tests = tcase_create("migrating");
@@ -108,6 +141,8 @@ Suite *make_suite(void)
     tcase_add_test(tests, traffic_in_one_direction_takes_none);
     tcase_add_test(tests, buffers_that_were_passed_on_are_remembered_once);
     tcase_add_test(tests, an_answer_goes_in_the_buffer_that_had_its_size);
+    tcase_add_test(tests, a_long_message_goes_in_adjacent_buffers_in_ascending_order);
+    tcase_add_test(tests, and_stays_in_them_while_others_arrive);
     Suite *suite = suite_create("migrating");
     suite_add_tcase(suite, tests);
     return suite;
