@@ -1,7 +1,7 @@
 /* Chooses the instructions that copy a fragment into the staging area and out again.
  *
  * Which are fastest depends on the CPU, on the distance and on the size, so the sender measures.
- * For a short while the methods take turns, fragment by fragment, and both sides time their copies.
+ * For a short while the methods take turns, and both sides time their copies.
  * The method that takes the least time on the two CPUs together is then used for a long while.
  * Since only the copies are timed, it works alike for a stream, an exchange and a collective, and
  * what is learnt with one peer holds for all at that distance. It reads no clock and shares no
@@ -12,12 +12,13 @@
 #include "base/copy.h"
 #include "base/settings.h"
 
+/* In the order of their turns. Streaming comes last, since it slows the next copy into a buffer. */
 typedef enum nw_sm_method {
     NW_SM_VECTORS,
+    NW_SM_VECTORS_THEN_INTERLEAVED,
     NW_SM_STRINGS,
     NW_SM_STREAMING,
     NW_SM_STREAMING_THEN_STRING,
-    NW_SM_VECTORS_THEN_INTERLEAVED,
     NW_SM_METHODS,
 } nw_sm_method_t;
 
@@ -27,12 +28,12 @@ static const struct {
     nw_strategy_t strategy;
 } nw_sm_methods[NW_SM_METHODS] = {
     [NW_SM_VECTORS] = {NW_COPY_BY_VECTORS, NW_COPY_BY_VECTORS, NW_STRATEGY_CACHED},
+    [NW_SM_VECTORS_THEN_INTERLEAVED] = {NW_COPY_BY_VECTORS, NW_COPY_INTERLEAVED,
+                                        NW_STRATEGY_CACHED},
     [NW_SM_STRINGS] = {NW_COPY_BY_STRING, NW_COPY_BY_STRING, NW_STRATEGY_STRING},
     [NW_SM_STREAMING] = {NW_COPY_BY_STREAMING, NW_COPY_INTERLEAVED, NW_STRATEGY_STREAMING},
     [NW_SM_STREAMING_THEN_STRING] = {NW_COPY_BY_STREAMING, NW_COPY_BY_STRING,
                                      NW_STRATEGY_STREAMING},
-    [NW_SM_VECTORS_THEN_INTERLEAVED] = {NW_COPY_BY_VECTORS, NW_COPY_INTERLEAVED,
-                                        NW_STRATEGY_CACHED},
 };
 
 /* A sum of copies: nanoseconds in the high half, and bytes in the low. So one atomic adds both. */
@@ -59,7 +60,6 @@ typedef struct nw_sm_chooser {
     nw_sm_phase_t phase;
     ptrdiff_t bytes_left; /* in this phase */
     size_t rest;          /* in bytes; it grows while the best stays the same */
-    unsigned turn;
     nw_sm_timing_t copies_in[NW_SM_METHODS];
     float last_costs[NW_SM_METHODS]; /* in nanoseconds a byte; 0 is unknown */
 } nw_sm_chooser_t;

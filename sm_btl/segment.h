@@ -19,7 +19,7 @@
 
 #include <assert.h>
 
-#define NW_SM_LAYOUT_ID UINT32_C(0x534d000f)
+#define NW_SM_LAYOUT_ID UINT32_C(0x534d0010)
 
 enum {
     NW_SM_RINGS = 32,

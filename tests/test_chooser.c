@@ -10,8 +10,8 @@ enum {
     MEBIBYTE = 1 << 20,
     ALL = (1 << NW_SM_METHODS) - 1,
     /* Not every machine has a record of every method. */
-    FIRST_FOUR = ALL & ~(1 << NW_SM_VECTORS_THEN_INTERLEAVED),
-    NOT_MIXED = FIRST_FOUR & ~(1 << NW_SM_STREAMING_THEN_STRING),
+    NOT_INTERLEAVED = ALL & ~(1 << NW_SM_VECTORS_THEN_INTERLEAVED),
+    NOT_MIXED = NOT_INTERLEAVED & ~(1 << NW_SM_STREAMING_THEN_STRING),
     /* Fragments that a receiver has yet to copy out. */
     LAG = 16,
 };
@@ -26,14 +26,20 @@ typedef struct machine {
 
 static const machine_t machines[] = {
     /* Zen 3, far: an exchange and a stream */
-    {ALL, NW_SM_VECTORS_THEN_INTERLEAVED, {{41, 88}, {48, 88}, {91, 55}, {82, 59}, {38, 76}}},
-    {ALL, NW_SM_STREAMING_THEN_STRING, {{148, 90}, {156, 103}, {94, 54}, {71, 56}, {146, 56}}},
-    {FIRST_FOUR, NW_SM_STRINGS, {{20, 22}, {12, 23}, {55, 68}, {49, 50}}}, /* Zen 5, near */
-    {FIRST_FOUR, NW_SM_STRINGS, {{99, 44}, {29, 41}, {28, 82}, {29, 48}}}, /* Zen 5, far */
-    {NOT_MIXED, NW_SM_VECTORS, {{17, 17}, {33, 33}, {36, 36}}},            /* Zen 4, near */
-    {NOT_MIXED, NW_SM_STREAMING, {{135, 135}, {190, 190}, {29, 29}}},      /* Zen 4, far */
-    {NOT_MIXED, NW_SM_VECTORS, {{20, 60}, {20, 75}, {200, 90}}},           /* Xeon */
-    {1 << NW_SM_VECTORS, NW_SM_VECTORS, {{99, 44}, {29, 41}, {28, 82}}}, /* with one way allowed */
+    {ALL, NW_SM_VECTORS_THEN_INTERLEAVED, {{41, 88}, {38, 76}, {48, 88}, {91, 55}, {82, 59}}},
+    {ALL, NW_SM_STREAMING_THEN_STRING, {{148, 90}, {146, 56}, {156, 103}, {94, 54}, {71, 56}}},
+    /* Zen 5: a ping-pong, near and far */
+    {ALL, NW_SM_STRINGS, {{22, 25}, {20, 25}, {15, 20}, {53, 75}, {44, 48}}},
+    {ALL, NW_SM_STRINGS, {{26, 45}, {24, 51}, {17, 46}, {61, 72}, {45, 47}}},
+    /* Zen 4, near and far */
+    {NOT_MIXED, NW_SM_VECTORS, {{17, 17}, {0}, {33, 33}, {36, 36}}},
+    {NOT_MIXED, NW_SM_STREAMING, {{135, 135}, {0}, {190, 190}, {29, 29}}},
+    /* Xeon */
+    {NOT_MIXED, NW_SM_VECTORS, {{20, 60}, {0}, {20, 75}, {200, 90}}},
+    /* Zen 5, far, one way: streaming looks a little faster, but its messages take a fifth longer */
+    {NOT_INTERLEAVED, NW_SM_STRINGS, {{131, 44}, {0}, {35, 47}, {37, 68}, {33, 43}}},
+    /* With one way allowed */
+    {1 << NW_SM_VECTORS, NW_SM_VECTORS, {{99, 44}, {0}, {29, 41}, {28, 82}}},
 };
 
 static nw_sm_chooser_t chooser;
@@ -99,6 +105,24 @@ START_TEST(the_choice_follows_a_change_of_costs)
 }
 END_TEST
 
+START_TEST(each_method_is_timed_for_one_stretch_of_fragments)
+{
+    size_t counts[NW_SM_METHODS] = {0};
+    nw_sm_method_t last = 0;
+    nw_sm_chooser_init(&chooser, NW_SM_STRINGS);
+    while (chooser.phase != NW_SM_AWAITING) {
+        const nw_sm_method_t method = nw_sm_choose(&chooser, NOT_MIXED, FRAGMENT, copies_out);
+        if (chooser.phase != NW_SM_SAMPLING)
+            continue;
+        ck_assert_int_ge(method, last);
+        last = method;
+        counts[method]++;
+    }
+    for (nw_sm_method_t method = 0; method < NW_SM_METHODS; method++)
+        ck_assert(NOT_MIXED >> method & 1 ? counts[method] >= 8 : counts[method] == 0);
+}
+END_TEST
+
 START_TEST(without_word_from_the_receivers_the_guess_stays)
 {
     nw_sm_chooser_init(&chooser, NW_SM_STREAMING);
@@ -117,6 +141,7 @@ Suite *make_suite(void)
     tcase_add_loop_test(tests, any_first_guess_settles_on_the_best_within_five_mebibytes, 0, count);
     tcase_add_loop_test(tests, a_long_run_loses_little_to_the_best_fixed_method, 0, count);
     tcase_add_test(tests, the_choice_follows_a_change_of_costs);
+    tcase_add_test(tests, each_method_is_timed_for_one_stretch_of_fragments);
     tcase_add_test(tests, without_word_from_the_receivers_the_guess_stays);
     Suite *suite = suite_create("chooser");
     suite_add_tcase(suite, tests);
