@@ -5,6 +5,8 @@
 
 enum {
     BYTES_BETWEEN_PROBES = 128 << 10,
+    /* A probe takes as long as copying 8 KiB, so they are fewer while the latest has confirmed. */
+    BYTES_BETWEEN_CONFIRMATIONS = 2 << 20,
     /* Noise only ever slows a fetch, so a few fast ones among the latest are proof. */
     FETCHES_REMEMBERED = 6,
     FAST_FETCHES_WHEN_NEAR = 2,
@@ -13,6 +15,12 @@ enum {
     HIT_NANOSECONDS = 15,
     HITS_ON_ONE_CORE = 8,
 };
+
+static bool seems_far(const nw_sm_endpoint_t *peer)
+{
+    const unsigned fast = ~peer->slow_fetches & ((1U << FETCHES_REMEMBERED) - 1);
+    return __builtin_popcount(fast) < FAST_FETCHES_WHEN_NEAR;
+}
 
 /* Times a load of the ring's `freed`, which the peer writes and this rank reads once a lap. If it
  * has changed since this rank last read it, the line came from the peer's cache. */
@@ -28,7 +36,9 @@ static void sample(nw_sm_endpoint_t *peer, const nw_spsc_t *queue)
     peer->hits_in_a_row = miss < hit + HIT_NANOSECONDS ? peer->hits_in_a_row + 1 : 0;
     if (peer->hits_in_a_row > 0 && peer->hits_in_a_row < HITS_ON_ONE_CORE)
         return;
-    peer->slow_fetches = peer->slow_fetches << 1 | (miss > hit + NW_SLOW_FETCH);
+    const bool is_slow = miss > hit + NW_SLOW_FETCH;
+    peer->slow_fetches = peer->slow_fetches << 1 | is_slow;
+    peer->is_distance_confirmed = is_slow == seems_far(peer);
 }
 
 bool nw_sm_is_far(nw_btl_endpoint_t *endpoint, size_t bytes)
@@ -36,11 +46,11 @@ bool nw_sm_is_far(nw_btl_endpoint_t *endpoint, size_t bytes)
     nw_sm_endpoint_t *peer = nw_sm_endpoint_of(endpoint);
     peer->bytes_until_probe -= (ptrdiff_t)bytes;
     if (NW_UNLIKELY(peer->bytes_until_probe < 0) && peer->ring) {
-        peer->bytes_until_probe = BYTES_BETWEEN_PROBES;
         sample(peer, nw_sm_ring_queue(peer->ring));
+        peer->bytes_until_probe =
+            peer->is_distance_confirmed ? BYTES_BETWEEN_CONFIRMATIONS : BYTES_BETWEEN_PROBES;
     }
-    const unsigned fast = ~peer->slow_fetches & ((1U << FETCHES_REMEMBERED) - 1);
-    return __builtin_popcount(fast) < FAST_FETCHES_WHEN_NEAR;
+    return seems_far(peer);
 }
 
 void nw_sm_adopt_distance(nw_btl_endpoint_t *endpoint, bool is_far)

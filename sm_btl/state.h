@@ -32,6 +32,7 @@ typedef struct nw_sm_endpoint {
     uint32_t sampled_count;
     unsigned slow_fetches; /* one bit each, the latest lowest */
     unsigned hits_in_a_row;
+    bool is_distance_confirmed;               /* by the latest probe that showed anything */
     _Atomic(struct nw_sm_mapping *) mappings; /* of its exports; made on first use */
     uint64_t changes_seen;                    /* the progress thread's own */
 } nw_sm_endpoint_t;
