@@ -189,7 +189,11 @@ void nw_cursor_unpack(void *context, size_t offset, const void *packed, size_t s
 
 void nw_layout_pack(const nw_layout_t *layout, size_t offset, void *packed, size_t size)
 {
-    nw_cursor_pack(&(nw_cursor_t){.layout = *layout}, offset, packed, size);
+    /* Such as a buffered send's copy. The vector loop is for fragments, which stay in the cache. */
+    if (layout->kind == NW_LAYOUT_CONTIGUOUS && size > NW_LONGEST_MOVE)
+        nw_move_long(packed, (const char *)layout->base + offset, size);
+    else
+        nw_cursor_pack(&(nw_cursor_t){.layout = *layout}, offset, packed, size);
 }
 
 void nw_layout_unpack(const nw_layout_t *layout, size_t offset, const void *packed, size_t size)
