@@ -147,7 +147,7 @@ function is_flattened(i) {
 
 function print_entry(i,    host, passed) {
     host = "nw_pmpi." names[i] "(" arguments_of(parameter_lists[i]) ")"
-    # A served communicator's call is passed on only for the host to refuse it.
+    # A served communicator's calls are passed on only if they do not wait for a peer.
     passed = kinds[i] == "any" ? "NW_IN_HOST(" host ")" : host
     print "\n" (is_flattened(i) ? "NW_FLATTEN " : "") "static " results[i] " " names[i] "(" parameter_lists[i] ")\n{"
     if (kinds[i] != "any") {

@@ -54,6 +54,22 @@ TEST_CASE(a_send_may_end_while_its_receiver_makes_a_groups_communicator, PAIRS)
     OK(MPI_Group_free(&group));
 }
 
+#if MPI_VERSION >= 4
+TEST_CASE(or_one_without_a_parent, PAIRS)
+{
+    MPI_Group group;
+    MPI_Comm made;
+    OK(MPI_Comm_group(comm, &group));
+    if (is_sender)
+        send_now(comm, peer, TAG, sizes[size_count - 1]);
+    OK(MPI_Comm_create_from_group(group, "pair", MPI_INFO_NULL, MPI_ERRORS_RETURN, &made));
+    if (is_receiver)
+        receive_now(comm, peer, TAG, sizes[size_count - 1]);
+    OK(MPI_Comm_free(&made));
+    OK(MPI_Group_free(&group));
+}
+#endif
+
 TEST_CASE(a_send_may_end_while_its_receiver_is_in_a_call_of_the_hosts, PAIRS)
 {
     MPI_Win window;
