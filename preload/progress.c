@@ -123,13 +123,14 @@ void nw_progress_close(void)
     call_opal("opal_progress_unregister");
     if (endless_receive != MPI_REQUEST_NULL)
         withdraw(endless_receive);
+    endless_receive = MPI_REQUEST_NULL;
     nw_pmpi.Comm_free(&silent_comm);
 }
 
 /* It is posted on demand, because the host's matching has to pass over it. */
 MPI_Request nw_endless_request(void)
 {
-    if (endless_receive != MPI_REQUEST_NULL)
+    if (endless_receive != MPI_REQUEST_NULL || silent_comm == MPI_COMM_NULL)
         return endless_receive;
     int rank = 0;
     MPI_Request none = MPI_REQUEST_NULL;

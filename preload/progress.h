@@ -41,7 +41,7 @@ nw_program_state_t nw_find_program_state(void);
 
 void nw_before_host_blocks(void);
 
-/* One of the host's that stays pending. */
+/* One of the host's that stays pending; or MPI_REQUEST_NULL, once progress is closed. */
 MPI_Request nw_endless_request(void);
 
 /* Around one of the host's calls that may wait or poll for other ranks. */

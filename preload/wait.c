@@ -392,7 +392,8 @@ static bool stays_pending(const set_t *set)
 NW_OUT_OF_LINE static void poll_hosts_behind_ours(set_t *set)
 {
     set->host_requests[set->next] = nw_endless_request();
-    attempt_hosts(set);
+    if (set->host_requests[set->next] != MPI_REQUEST_NULL)
+        attempt_hosts(set);
 }
 
 NW_INLINE void finish_or_leave_pending(set_t *set, int index)

@@ -74,10 +74,17 @@ enum {
 
 static MPI_Request listener;
 
-static int stop_listening(MPI_Comm unused, int key, void *value, void *state)
+static int stop_listening(MPI_Comm last, int key, void *value, void *state)
 {
-    (void)unused, (void)key, (void)value, (void)state;
+    (void)key, (void)value, (void)state;
     MPI_Status status;
+    MPI_Request both[] = {MPI_REQUEST_NULL, listener};
+    int are_done = true;
+    OK(MPI_Irecv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, UNUSED_TAG, last, &both[0]));
+    OK(MPI_Testall(2, both, &are_done, MPI_STATUSES_IGNORE));
+    CHECK(!are_done);
+    OK(MPI_Cancel(&both[0]));
+    OK(MPI_Wait(&both[0], MPI_STATUS_IGNORE));
     OK(MPI_Cancel(&listener));
     OK(MPI_Wait(&listener, &status));
     CHECK(was_cancelled(&status));
