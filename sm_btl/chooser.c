@@ -42,6 +42,10 @@ static float weight_of(nw_sm_method_t method, nw_sm_method_t holder)
 static void judge(nw_sm_chooser_t *chooser, _Atomic(nw_sm_timing_t) copies_out[NW_SM_METHODS])
 {
     const nw_sm_method_t holder = chooser->best;
+    /* Its whole turn has gone to a receiver that is late. */
+    if (chooser->copies_in[holder] &&
+        !atomic_load_explicit(&copies_out[holder], memory_order_relaxed))
+        return;
     float least = 0;
     for (nw_sm_method_t method = 0; method < NW_SM_METHODS; method++) {
         const nw_sm_timing_t in = chooser->copies_in[method];
@@ -54,8 +58,6 @@ static void judge(nw_sm_chooser_t *chooser, _Atomic(nw_sm_timing_t) copies_out[N
             chooser->best = method;
         }
     }
-    chooser->rest = nw_min_size(chooser->best == holder ? 4 * chooser->rest : 0, LONGEST_REST);
-    chooser->rest = nw_max_size(chooser->rest, SHORTEST_REST);
 }
 
 static void begin_next_phase(nw_sm_chooser_t *chooser,
@@ -72,7 +74,10 @@ static void begin_next_phase(nw_sm_chooser_t *chooser,
         chooser->phase = NW_SM_AWAITING;
         chooser->bytes_left = AWAITED;
     } else {
+        const nw_sm_method_t holder = chooser->best;
         judge(chooser, copies_out);
+        chooser->rest = nw_min_size(chooser->best == holder ? 4 * chooser->rest : 0, LONGEST_REST);
+        chooser->rest = nw_max_size(chooser->rest, SHORTEST_REST);
         chooser->phase = NW_SM_RESTING;
         chooser->bytes_left = (ptrdiff_t)chooser->rest;
     }

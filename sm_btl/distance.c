@@ -34,8 +34,10 @@ static void sample(nw_sm_endpoint_t *peer, const nw_spsc_t *queue)
     nw_timed_load(&queue->freed, &hit);
     peer->sampled_count = count;
     peer->hits_in_a_row = miss < hit + HIT_NANOSECONDS ? peer->hits_in_a_row + 1 : 0;
-    if (peer->hits_in_a_row > 0 && peer->hits_in_a_row < HITS_ON_ONE_CORE)
+    if (peer->hits_in_a_row > 0 && peer->hits_in_a_row < HITS_ON_ONE_CORE) {
+        peer->is_distance_confirmed &= !seems_far(peer);
         return;
+    }
     const bool is_slow = miss > hit + NW_SLOW_FETCH;
     peer->slow_fetches = peer->slow_fetches << 1 | is_slow;
     peer->is_distance_confirmed = is_slow == seems_far(peer);
@@ -55,5 +57,7 @@ bool nw_sm_is_far(nw_btl_endpoint_t *endpoint, size_t bytes)
 
 void nw_sm_adopt_distance(nw_btl_endpoint_t *endpoint, bool is_far)
 {
-    nw_sm_endpoint_of(endpoint)->slow_fetches = is_far ? ~0U : 0;
+    nw_sm_endpoint_t *const peer = nw_sm_endpoint_of(endpoint);
+    peer->is_distance_confirmed &= is_far == seems_far(peer);
+    peer->slow_fetches = is_far ? ~0U : 0;
 }

@@ -234,15 +234,23 @@ static uint32_t place_in_line(const nw_btl_payload_t *payload)
                : ((uintptr_t)payload->source + payload->offset) % NW_CACHE_LINE;
 }
 
-/* Copying into it is quick, so the receiver's start on each further chunk would cost more than the
- * pipeline gains. Packing is not. */
+/* Copying into a buffer is quick, so the receiver's start on each further chunk would cost more
+ * than the pipeline gains. Packing is not. A short tail will go without one. */
+static size_t size_for_buffers(const nw_btl_payload_t *payload, size_t chunk)
+{
+    if (payload->pack && chunk < NW_SM_BUFFER_SIZE)
+        return chunk;
+    const size_t rest = payload->size - payload->offset;
+    const size_t tail = rest % NW_SM_BUFFER_SIZE;
+    return tail < NW_SM_SMALLEST_MIGRATING ? rest - tail : rest;
+}
+
 static size_t send_in_buffer(nw_sm_endpoint_t *to, nw_sm_frame_t *frame, nw_btl_header_t header,
                              const nw_btl_payload_t *payload, size_t chunk)
 {
     if (chunk < NW_SM_SMALLEST_MIGRATING)
         return 0;
-    const size_t wanted =
-        payload->pack && chunk < NW_SM_BUFFER_SIZE ? chunk : payload->size - payload->offset;
+    const size_t wanted = size_for_buffers(payload, chunk);
     const nw_sm_buffer_t buffer = nw_sm_buffer_take(&to->sm->buffers, wanted);
     if (buffer == NW_SM_NO_BUFFER)
         return 0;

@@ -123,6 +123,23 @@ START_TEST(each_method_is_timed_for_one_stretch_of_fragments)
 }
 END_TEST
 
+START_TEST(the_best_stays_if_its_turn_went_to_a_late_receiver)
+{
+    nw_sm_chooser_init(&chooser, NW_SM_STRINGS);
+    send_mebibytes(&machines[2], _i * 5);
+    for (int i = 0; i < 10000; i++) {
+        const nw_sm_method_t method = nw_sm_choose(&chooser, ALL, FRAGMENT, copies_out);
+        const unsigned *costs = machines[2].costs[method];
+        ck_assert_int_eq(chooser.best, NW_SM_STRINGS);
+        if (chooser.phase != NW_SM_SAMPLING)
+            continue;
+        chooser.copies_in[method] += nw_sm_timing(time_copy(costs[0]), FRAGMENT);
+        if (method != NW_SM_STRINGS)
+            copies_out[method] += nw_sm_timing(time_copy(costs[1]), FRAGMENT);
+    }
+}
+END_TEST
+
 START_TEST(without_word_from_the_receivers_the_guess_stays)
 {
     nw_sm_chooser_init(&chooser, NW_SM_STREAMING);
@@ -142,6 +159,7 @@ Suite *make_suite(void)
     tcase_add_loop_test(tests, a_long_run_loses_little_to_the_best_fixed_method, 0, count);
     tcase_add_test(tests, the_choice_follows_a_change_of_costs);
     tcase_add_test(tests, each_method_is_timed_for_one_stretch_of_fragments);
+    tcase_add_loop_test(tests, the_best_stays_if_its_turn_went_to_a_late_receiver, 0, 2);
     tcase_add_test(tests, without_word_from_the_receivers_the_guess_stays);
     Suite *suite = suite_create("chooser");
     suite_add_tcase(suite, tests);
