@@ -19,6 +19,8 @@ add_compile_options(-falign-functions=64)
 add_compile_options(-fno-tree-slp-vectorize)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     add_compile_options(-mprfchw) # prefetching for a write; processors without it do nothing
+    # GCC would clear a struct with `rep stos`, which takes 10 ns to start.
+    add_compile_options($<$<C_COMPILER_ID:GNU>:-mstringop-strategy=libcall>)
 endif()
 # Unoptimised, GCC warns of the copy kernels' branches for sizes that the caller never passes.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT CMAKE_BUILD_TYPE MATCHES Rel)
