@@ -3,8 +3,8 @@
 #include <stdatomic.h>
 
 enum {
-    /* The first lap of the staging area is slowed by page faults. */
-    FIRST_REST = 2 << 20,
+    /* Over a lap of the staging area. The first one is slowed by page faults. */
+    WARM_UP = 2 << 20,
     /* Not a power of two, so that the turns move along within like messages. */
     SAMPLE = 1200 << 10,
     /* More than a receiver may hold. */
@@ -19,7 +19,7 @@ static const float surcharge_on_streaming = 1.25F;
 
 void nw_sm_chooser_init(nw_sm_chooser_t *chooser, nw_sm_method_t first_guess)
 {
-    *chooser = (nw_sm_chooser_t){.best = first_guess, .bytes_left = FIRST_REST};
+    *chooser = (nw_sm_chooser_t){.best = first_guess, .proven = first_guess, .bytes_left = WARM_UP};
 }
 
 nw_sm_method_t nw_sm_chooser_best(const nw_sm_chooser_t *chooser, unsigned allowed)
@@ -32,32 +32,70 @@ static float cost_of(nw_sm_timing_t timing)
     return (float)(timing >> 32) / (float)(uint32_t)timing;
 }
 
-static float weight_of(nw_sm_method_t method, nw_sm_method_t holder)
+/* Notes the method's cost in this sample, and returns it; 0 is unknown. */
+static float note_cost(nw_sm_chooser_t *chooser, nw_sm_method_t method,
+                       _Atomic(nw_sm_timing_t) copies_out[NW_SM_METHODS])
+{
+    const nw_sm_timing_t in = chooser->copies_in[method];
+    const nw_sm_timing_t out = atomic_load_explicit(&copies_out[method], memory_order_relaxed);
+    return chooser->last_costs[method] = in && out ? cost_of(in) + cost_of(out) : 0;
+}
+
+static float weight_of(const nw_sm_chooser_t *chooser, nw_sm_method_t method)
 {
     return (nw_sm_methods[method].in == NW_COPY_BY_STREAMING ? surcharge_on_streaming : 1) *
-           (method == holder ? switching_ratio : 1);
+           (method == chooser->proven ? switching_ratio : 1);
+}
+
+static bool is_on_probation(const nw_sm_chooser_t *chooser)
+{
+    return chooser->best != chooser->proven;
 }
 
 /* Noise only ever adds, so a method counts with the lower of its last two costs. */
-static void judge(nw_sm_chooser_t *chooser, _Atomic(nw_sm_timing_t) copies_out[NW_SM_METHODS])
+static void judge_all(nw_sm_chooser_t *chooser, _Atomic(nw_sm_timing_t) copies_out[NW_SM_METHODS])
 {
-    const nw_sm_method_t holder = chooser->best;
     /* Its whole turn has gone to a receiver that is late. */
-    if (chooser->copies_in[holder] &&
-        !atomic_load_explicit(&copies_out[holder], memory_order_relaxed))
+    if (chooser->copies_in[chooser->proven] &&
+        !atomic_load_explicit(&copies_out[chooser->proven], memory_order_relaxed))
         return;
     float least = 0;
     for (nw_sm_method_t method = 0; method < NW_SM_METHODS; method++) {
-        const nw_sm_timing_t in = chooser->copies_in[method];
-        const nw_sm_timing_t out = atomic_load_explicit(&copies_out[method], memory_order_relaxed);
         const float last = chooser->last_costs[method];
-        const float now = chooser->last_costs[method] = in && out ? cost_of(in) + cost_of(out) : 0;
-        const float cost = (last > 0 && last < now ? last : now) * weight_of(method, holder);
+        const float now = note_cost(chooser, method, copies_out);
+        const float cost = (last > 0 && last < now ? last : now) * weight_of(chooser, method);
         if (cost > 0 && (least == 0 || cost < least)) {
             least = cost;
             chooser->best = method;
         }
     }
+}
+
+static void end_probation(nw_sm_chooser_t *chooser,
+                          _Atomic(nw_sm_timing_t) copies_out[NW_SM_METHODS])
+{
+    const float to_beat =
+        chooser->last_costs[chooser->proven] * weight_of(chooser, chooser->proven);
+    const float cost =
+        note_cost(chooser, chooser->best, copies_out) * weight_of(chooser, chooser->best);
+    if (to_beat > 0 && cost > to_beat)
+        chooser->best = chooser->proven;
+    else
+        chooser->rest = 0;
+    chooser->proven = chooser->best;
+}
+
+/* Returns the bytes until the next sample. */
+static size_t judge(nw_sm_chooser_t *chooser, _Atomic(nw_sm_timing_t) copies_out[NW_SM_METHODS])
+{
+    if (is_on_probation(chooser))
+        end_probation(chooser, copies_out);
+    else
+        judge_all(chooser, copies_out);
+    if (is_on_probation(chooser))
+        return WARM_UP;
+    chooser->rest = nw_min_size(nw_max_size(4 * chooser->rest, SHORTEST_REST), LONGEST_REST);
+    return chooser->rest;
 }
 
 static void begin_next_phase(nw_sm_chooser_t *chooser,
@@ -74,12 +112,8 @@ static void begin_next_phase(nw_sm_chooser_t *chooser,
         chooser->phase = NW_SM_AWAITING;
         chooser->bytes_left = AWAITED;
     } else {
-        const nw_sm_method_t holder = chooser->best;
-        judge(chooser, copies_out);
-        chooser->rest = nw_min_size(chooser->best == holder ? 4 * chooser->rest : 0, LONGEST_REST);
-        chooser->rest = nw_max_size(chooser->rest, SHORTEST_REST);
         chooser->phase = NW_SM_RESTING;
-        chooser->bytes_left = (ptrdiff_t)chooser->rest;
+        chooser->bytes_left = (ptrdiff_t)judge(chooser, copies_out);
     }
 }
 
@@ -98,9 +132,10 @@ nw_sm_method_t nw_sm_choose(nw_sm_chooser_t *chooser, unsigned allowed, size_t s
 {
     if (NW_UNLIKELY(chooser->bytes_left <= 0))
         begin_next_phase(chooser, copies_out);
-    const nw_sm_method_t method = NW_LIKELY(chooser->phase != NW_SM_SAMPLING)
-                                      ? nw_sm_chooser_best(chooser, allowed)
-                                      : whose_turn(allowed, SAMPLE - (size_t)chooser->bytes_left);
+    const nw_sm_method_t method =
+        NW_LIKELY(chooser->phase != NW_SM_SAMPLING) || is_on_probation(chooser)
+            ? nw_sm_chooser_best(chooser, allowed)
+            : whose_turn(allowed, SAMPLE - (size_t)chooser->bytes_left);
     chooser->bytes_left -= (ptrdiff_t)size;
     return method;
 }

@@ -3,6 +3,11 @@
  * Which are fastest depends on the CPU, on the distance and on the size, so the sender measures.
  * For a short while the methods take turns, and both sides time their copies.
  * The method that takes the least time on the two CPUs together is then used for a long while.
+ *
+ * A turn finds the staging area as the former best has left it: on Zen 3, ordinary stores look
+ * three times faster after streaming ones than after their own. So a new winner is on probation.
+ * It runs alone for a lap, is timed again, and stays only if it still beats the former best.
+ *
  * Since only the copies are timed, it works alike for a stream, an exchange and a collective, and
  * what is learnt with one peer holds for all at that distance. It reads no clock and shares no
  * memory. */
@@ -57,6 +62,7 @@ typedef enum nw_sm_phase {
 /* For one class of fragments. */
 typedef struct nw_sm_chooser {
     nw_sm_method_t best;
+    nw_sm_method_t proven; /* the best, unless that is on probation */
     nw_sm_phase_t phase;
     ptrdiff_t bytes_left; /* in this phase */
     size_t rest;          /* in bytes; it grows while the best stays the same */

@@ -14,6 +14,8 @@ enum {
     NOT_MIXED = NOT_INTERLEAVED & ~(1 << NW_SM_STREAMING_THEN_STRING),
     /* Fragments that a receiver has yet to copy out. */
     LAG = 16,
+    /* Fragments in the staging area. */
+    LAP = 48,
 };
 
 /* Picoseconds a byte, in and out. Zen 4's are halves of a message's whole time, and its far string
@@ -22,24 +24,32 @@ typedef struct machine {
     unsigned allowed;
     nw_sm_method_t best;
     unsigned costs[NW_SM_METHODS][2];
+    unsigned after_best[NW_SM_METHODS][2]; /* if they differ where the best wrote a lap ago */
 } machine_t;
 
 static const machine_t machines[] = {
     /* Zen 3, far: an exchange and a stream */
-    {ALL, NW_SM_VECTORS_THEN_INTERLEAVED, {{41, 88}, {38, 76}, {48, 88}, {91, 55}, {82, 59}}},
-    {ALL, NW_SM_STREAMING_THEN_STRING, {{148, 90}, {146, 56}, {156, 103}, {94, 54}, {71, 56}}},
+    {ALL, NW_SM_VECTORS_THEN_INTERLEAVED,
+     .costs = {{41, 88}, {38, 76}, {48, 88}, {91, 55}, {82, 59}}},
+    {ALL, NW_SM_STREAMING_THEN_STRING,
+     .costs = {{148, 90}, {146, 56}, {156, 103}, {94, 54}, {71, 56}}},
     /* Zen 5: a ping-pong, near and far */
-    {ALL, NW_SM_STRINGS, {{22, 25}, {20, 25}, {15, 20}, {53, 75}, {44, 48}}},
-    {ALL, NW_SM_STRINGS, {{26, 45}, {24, 51}, {17, 46}, {61, 72}, {45, 47}}},
+    {ALL, NW_SM_STRINGS, .costs = {{22, 25}, {20, 25}, {15, 20}, {53, 75}, {44, 48}}},
+    {ALL, NW_SM_STRINGS, .costs = {{26, 45}, {24, 51}, {17, 46}, {61, 72}, {45, 47}}},
     /* Zen 4, near and far */
-    {NOT_MIXED, NW_SM_VECTORS, {{17, 17}, {0}, {33, 33}, {36, 36}}},
-    {NOT_MIXED, NW_SM_STREAMING, {{135, 135}, {0}, {190, 190}, {29, 29}}},
+    {NOT_MIXED, NW_SM_VECTORS, .costs = {{17, 17}, {0}, {33, 33}, {36, 36}}},
+    {NOT_MIXED, NW_SM_STREAMING, .costs = {{135, 135}, {0}, {190, 190}, {29, 29}}},
     /* Xeon */
-    {NOT_MIXED, NW_SM_VECTORS, {{20, 60}, {0}, {20, 75}, {200, 90}}},
+    {NOT_MIXED, NW_SM_VECTORS, .costs = {{20, 60}, {0}, {20, 75}, {200, 90}}},
     /* Zen 5, far, one way: streaming looks a little faster, but its messages take a fifth longer */
-    {NOT_INTERLEAVED, NW_SM_STRINGS, {{131, 44}, {0}, {35, 47}, {37, 68}, {33, 43}}},
+    {NOT_INTERLEAVED, NW_SM_STRINGS, .costs = {{131, 44}, {0}, {35, 47}, {37, 68}, {33, 43}}},
+    /* Zen 3, far, 8 MiB: ordinary stores look the fastest as long as they are not used */
+    {ALL,
+     NW_SM_STREAMING_THEN_STRING,
+     {{141, 73}, {137, 52}, {149, 91}, {68, 50}, {46, 50}},
+     {{48, 74}, {48, 56}, {75, 103}, {76, 48}, {54, 50}}},
     /* With one way allowed */
-    {1 << NW_SM_VECTORS, NW_SM_VECTORS, {{99, 44}, {0}, {29, 41}, {28, 82}}},
+    {1 << NW_SM_VECTORS, NW_SM_VECTORS, .costs = {{99, 44}, {0}, {29, 41}, {28, 82}}},
 };
 
 static nw_sm_chooser_t chooser;
@@ -60,12 +70,15 @@ static double send_mebibytes(const machine_t *machine, size_t mebibytes)
         nw_sm_method_t method;
         nw_sm_timing_t timing;
     } on_their_way[LAG];
+    static nw_sm_method_t writers[LAP];
     const size_t count = mebibytes * (MEBIBYTE / FRAGMENT);
     double total = 0;
     for (size_t i = 0; i < count; i++) {
         const nw_sm_method_t method =
             nw_sm_choose(&chooser, machine->allowed, FRAGMENT, copies_out);
-        const unsigned *costs = machine->costs[method];
+        const bool is_after_best = writers[i % LAP] == machine->best && machine->after_best[0][0];
+        const unsigned *costs = (is_after_best ? machine->after_best : machine->costs)[method];
+        writers[i % LAP] = method;
         const bool is_timed = chooser.phase == NW_SM_SAMPLING;
         REQUIRE(machine->allowed >> method & 1);
         total += costs[0] + costs[1];
@@ -75,15 +88,16 @@ static double send_mebibytes(const machine_t *machine, size_t mebibytes)
         on_their_way[i % LAG].method = method;
         on_their_way[i % LAG].timing = is_timed ? nw_sm_timing(time_copy(costs[1]), FRAGMENT) : 0;
     }
-    return total / (double)count /
-           (machine->costs[machine->best][0] + machine->costs[machine->best][1]);
+    const unsigned *least =
+        (machine->after_best[0][0] ? machine->after_best : machine->costs)[machine->best];
+    return total / (double)count / (least[0] + least[1]);
 }
 
-START_TEST(any_first_guess_settles_on_the_best_within_five_mebibytes)
+START_TEST(any_first_guess_settles_on_the_best_within_ten_mebibytes)
 {
     const machine_t *machine = &machines[_i / NW_SM_METHODS];
     nw_sm_chooser_init(&chooser, _i % NW_SM_METHODS);
-    send_mebibytes(machine, 5);
+    send_mebibytes(machine, 10);
     ck_assert_int_eq(nw_sm_chooser_best(&chooser, machine->allowed), machine->best);
 }
 END_TEST
@@ -155,7 +169,7 @@ Suite *make_suite(void)
 {
     const int count = NW_COUNT_OF(machines) * NW_SM_METHODS;
     TCase *tests = tcase_create("chooser");
-    tcase_add_loop_test(tests, any_first_guess_settles_on_the_best_within_five_mebibytes, 0, count);
+    tcase_add_loop_test(tests, any_first_guess_settles_on_the_best_within_ten_mebibytes, 0, count);
     tcase_add_loop_test(tests, a_long_run_loses_little_to_the_best_fixed_method, 0, count);
     tcase_add_test(tests, the_choice_follows_a_change_of_costs);
     tcase_add_test(tests, each_method_is_timed_for_one_stretch_of_fragments);
