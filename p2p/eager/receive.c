@@ -68,9 +68,9 @@ NW_OUT_OF_LINE static bool begin_message(nw_peer_t *peer, nw_btl_header_t header
 
 nw_delivery_t nw_eager_on_sync(const nw_frame_t *frame)
 {
-    return begin_message(nw_peer_at(frame->peer), frame->header, frame->payload)
-               ? NW_DELIVERY_TAKEN
-               : NW_DELIVERY_REFUSED;
+    if (!begin_message(nw_peer_at(frame->peer), frame->header, frame->payload))
+        return NW_DELIVERY_REFUSED;
+    return nw_header_size(frame->header) > 0 ? NW_DELIVERY_EXPECTS_MORE : NW_DELIVERY_TAKEN;
 }
 
 /* A long fragment stays where it is for one more poll. If a probe is waiting for the message, its
