@@ -198,11 +198,15 @@ static size_t chunk_size(const nw_sm_endpoint_t *to, const nw_btl_payload_t *pay
 
 /* Prefetches the next fragment for writing, which invalidates its last reader's copy while the
  * reply is awaited. The next message is likely to be of the same size. A crowded rank sends several
- * in its next turn. */
-static void prepare_for_next(const nw_sm_t *sm, size_t size)
+ * in its next turn. Lines in a near cache come fast enough, and prefetching only delays the rest.
+ */
+static void prepare_for_next(nw_sm_endpoint_t *to, size_t size)
 {
+    const nw_sm_t *const sm = to->sm;
     if (sm->is_crowded)
         size = nw_max_size(size, LEAST_PREPARED_IN_A_CROWD);
+    else if (!nw_sm_is_far(&to->base, size) && to->is_distance_confirmed)
+        return;
     const size_t start = (size_t)sm->staging.cursor * NW_SM_STAGING_UNIT;
     const size_t end = nw_min_size(start + size, NW_SM_STAGING_SIZE);
     for (size_t offset = start; offset < end; offset += NW_CACHE_LINE)
@@ -279,7 +283,7 @@ NW_OUT_OF_LINE static bool send_by_chosen_method(nw_sm_endpoint_t *to, nw_sm_fra
     fill_long(frame, header, NW_SM_NO_BUFFER, offset + lead, note, size);
     commit_to_ring(to, to->ring);
     if (may_prepare_after(note))
-        prepare_for_next(to->sm, size);
+        prepare_for_next(to, size);
     return true;
 }
 
@@ -298,7 +302,7 @@ bool nw_sm_send_small(nw_btl_endpoint_t *endpoint, nw_btl_header_t header, const
     fill_long(frame, header, NW_SM_NO_BUFFER, offset, (nw_sm_copy_note_t){.method = NW_SM_VECTORS},
               size);
     commit_to_ring(to, ring);
-    prepare_for_next(to->sm, size);
+    prepare_for_next(to, size);
     return true;
 }
 
@@ -346,7 +350,7 @@ size_t nw_sm_send(nw_btl_endpoint_t *endpoint, nw_btl_header_t header,
     else
         send_through_inbox(to, frame);
     if (payload->size <= LARGEST_PREPARED && !payload->is_followed && may_prepare_after(note))
-        prepare_for_next(to->sm, payload->size);
+        prepare_for_next(to, payload->size);
     return size;
 }
 
