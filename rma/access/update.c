@@ -92,7 +92,22 @@ NW_INLINE void drop_lock(const nw_region_t *region, nw_update_lock_t *lock, bool
         yield_to_owner(lock);
 }
 
-/* Lines that are read and then written would otherwise be asked of their owner twice. */
+/* A guess: the target uses its memory between active epochs, and other origins' updates take it. */
+NW_INLINE bool are_lines_elsewhere(const nw_region_t *region, const nw_update_lock_t *lock)
+{
+    const uint32_t last = atomic_load_explicit(&lock->last_holder, memory_order_relaxed);
+    return atomic_load_explicit(&region->is_in_active_epoch, memory_order_relaxed) ||
+           nw_update_holder_rank(last) != region->rank;
+}
+
+/* Lines that are fetched and then written would otherwise be asked of their owner twice. */
+NW_INLINE bool gains_from_claim(const nw_region_t *region, const nw_update_lock_t *lock,
+                                nw_update_t update, const void *result, size_t size)
+{
+    return result && size > SMALLEST_CLAIMED && update.action != NW_ACTION_KEEP &&
+           are_lines_elsewhere(region, lock);
+}
+
 static void claim_lines(const char *place, size_t size)
 {
     for (size_t offset = 0; offset < size; offset += NW_CACHE_LINE)
@@ -103,8 +118,6 @@ static void claim_lines(const char *place, size_t size)
 NW_INLINE bool apply(const nw_region_t *region, nw_update_t update, void *place,
                      const void *operand, void *earlier, size_t size)
 {
-    if (earlier && size > SMALLEST_CLAIMED && update.action != NW_ACTION_KEEP)
-        claim_lines(place, size);
     if (earlier)
         nw_store(earlier, place, size);
     switch ((nw_action_t)update.action) {
@@ -293,11 +306,16 @@ void nw_region_update_blocks(const nw_region_t *region, const struct iovec *bloc
 static nw_result_t update_directly(nw_region_t *region, const nw_path_t *path, work_t *work)
 {
     nw_update_lock_t *lock = &path->target->part.control->update_lock;
+    const bool claims =
+        path->kind == NW_PATH_MAPPED &&
+        gains_from_claim(region, lock, work->rest.update, work->rest.result, work->size);
     while (work->done < work->size) {
         const size_t size = next_piece(work);
         const nw_result_t result = take_lock(region, lock, false);
         if (result != NW_OK)
             return result;
+        if (claims)
+            claim_lines(path->place + work->done, size);
         bool is_done = true;
         if (path->kind == NW_PATH_MAPPED)
             apply(region, work->rest.update, path->place + work->done, work->rest.operand,
@@ -414,6 +432,8 @@ nw_result_t nw_region_update(nw_region_t *region, int rank, size_t offset, size_
         const nw_result_t outcome = take_lock(region, lock, has_word);
         if (NW_UNLIKELY(outcome != NW_OK))
             return outcome;
+        if (gains_from_claim(region, lock, update, result, size))
+            claim_lines(place, size);
         apply_under_lock(region, update, place, operand, result, size, has_word);
         drop_lock(region, lock, has_word);
     }
