@@ -10,6 +10,7 @@
 
 enum {
     LINE = NW_CACHE_LINE,
+    PAGE = 4 << 10,
     /* Software prefetch distance. The hardware's prefetcher stops at a page boundary. */
     FETCH_AHEAD = 4 << 10,
     STRANDS = 4,
@@ -22,10 +23,18 @@ enum {
 
 typedef void move_line_fn(char *to, const char *from);
 
+/* Long strands start at different places within a page. Otherwise they would share their cache
+ * sets, and each load would look like one from the store before it. */
+NW_INLINE size_t strand_of(size_t size)
+{
+    return size < SMALLEST_INTERLEAVED_MOVE ? size / STRANDS / LINE * LINE
+                                            : size / STRANDS / PAGE * PAGE - PAGE / STRANDS;
+}
+
 /* Interleaves several streams, which DRAM serves faster than one. Prefetching would slow them. */
 NW_INLINE void copy_strands(char *to, const char *from, size_t size, move_line_fn *move)
 {
-    const size_t strand = size / STRANDS / LINE * LINE;
+    const size_t strand = strand_of(size);
     for (size_t done = 0; done < strand; done += LINE)
         for (size_t i = 0; i < STRANDS; i++)
             move(to + i * strand + done, from + i * strand + done);
