@@ -36,7 +36,7 @@ typedef enum nw_delivery {
     NW_DELIVERY_REFUSED,   /* for lack of memory: the frame is to be delivered again */
     NW_DELIVERY_POSTPONED, /* likewise, but it counts as progress; only in shared memory */
     NW_DELIVERY_TAKEN,
-    NW_DELIVERY_EXPECTS_MORE, /* taken, and other receives are waiting */
+    NW_DELIVERY_EXPECTS_MORE, /* taken, and the next frame is probably there or awaited */
 } nw_delivery_t;
 
 static inline bool nw_is_taken(nw_delivery_t delivery)

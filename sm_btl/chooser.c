@@ -32,19 +32,35 @@ static float cost_of(nw_sm_timing_t timing)
     return (float)(timing >> 32) / (float)(uint32_t)timing;
 }
 
-/* Notes the method's cost in this sample, and returns it; 0 is unknown. */
-static float note_cost(nw_sm_chooser_t *chooser, nw_sm_method_t method,
-                       _Atomic(nw_sm_timing_t) copies_out[NW_SM_METHODS])
+/* In the latest sample; 0 is unknown. */
+static float sampled_cost(const nw_sm_chooser_t *chooser, nw_sm_method_t method,
+                          _Atomic(nw_sm_timing_t) copies_out[NW_SM_METHODS])
 {
     const nw_sm_timing_t in = chooser->copies_in[method];
     const nw_sm_timing_t out = atomic_load_explicit(&copies_out[method], memory_order_relaxed);
-    return chooser->last_costs[method] = in && out ? cost_of(in) + cost_of(out) : 0;
+    return in && out ? cost_of(in) + cost_of(out) : 0;
 }
 
-static float weight_of(const nw_sm_chooser_t *chooser, nw_sm_method_t method)
+static float score_of(const nw_sm_chooser_t *chooser, nw_sm_method_t method)
 {
-    return (nw_sm_methods[method].in == NW_COPY_BY_STREAMING ? surcharge_on_streaming : 1) *
+    return chooser->costs[method] *
+           (nw_sm_methods[method].in == NW_COPY_BY_STREAMING ? surcharge_on_streaming : 1) *
            (method == chooser->proven ? switching_ratio : 1);
+}
+
+static bool beats(const nw_sm_chooser_t *chooser, nw_sm_method_t method, nw_sm_method_t other)
+{
+    return chooser->costs[method] > 0 &&
+           (chooser->costs[other] == 0 || score_of(chooser, method) < score_of(chooser, other));
+}
+
+static nw_sm_method_t find_winner(const nw_sm_chooser_t *chooser)
+{
+    nw_sm_method_t winner = chooser->proven;
+    for (nw_sm_method_t method = 0; method < NW_SM_METHODS; method++)
+        if (beats(chooser, method, winner))
+            winner = method;
+    return winner;
 }
 
 static bool is_on_probation(const nw_sm_chooser_t *chooser)
@@ -52,37 +68,35 @@ static bool is_on_probation(const nw_sm_chooser_t *chooser)
     return chooser->best != chooser->proven;
 }
 
-/* Noise only ever adds, so a method counts with the lower of its last two costs. */
 static void judge_all(nw_sm_chooser_t *chooser, _Atomic(nw_sm_timing_t) copies_out[NW_SM_METHODS])
 {
     /* Its whole turn has gone to a receiver that is late. */
     if (chooser->copies_in[chooser->proven] &&
-        !atomic_load_explicit(&copies_out[chooser->proven], memory_order_relaxed))
+        sampled_cost(chooser, chooser->proven, copies_out) == 0)
         return;
-    float least = 0;
     for (nw_sm_method_t method = 0; method < NW_SM_METHODS; method++) {
         const float last = chooser->last_costs[method];
-        const float now = note_cost(chooser, method, copies_out);
-        const float cost = (last > 0 && last < now ? last : now) * weight_of(chooser, method);
-        if (cost > 0 && (least == 0 || cost < least)) {
-            least = cost;
-            chooser->best = method;
-        }
+        const float now = chooser->last_costs[method] = sampled_cost(chooser, method, copies_out);
+        chooser->costs[method] = last > 0 && last < now ? last : now;
     }
+    chooser->best = find_winner(chooser);
 }
 
+/* After a failure it is the runner-up's turn, unless that copies in by the same way. */
 static void end_probation(nw_sm_chooser_t *chooser,
                           _Atomic(nw_sm_timing_t) copies_out[NW_SM_METHODS])
 {
-    const float to_beat =
-        chooser->last_costs[chooser->proven] * weight_of(chooser, chooser->proven);
-    const float cost =
-        note_cost(chooser, chooser->best, copies_out) * weight_of(chooser, chooser->best);
-    if (to_beat > 0 && cost > to_beat)
-        chooser->best = chooser->proven;
-    else
+    const nw_sm_method_t tried = chooser->best;
+    chooser->costs[tried] = chooser->last_costs[tried] = sampled_cost(chooser, tried, copies_out);
+    if (beats(chooser, tried, chooser->proven)) {
+        chooser->proven = tried;
         chooser->rest = 0;
-    chooser->proven = chooser->best;
+        return;
+    }
+    for (nw_sm_method_t method = 0; method < NW_SM_METHODS; method++)
+        if (method != chooser->proven && nw_sm_methods[method].in == nw_sm_methods[tried].in)
+            chooser->costs[method] = 0;
+    chooser->best = find_winner(chooser);
 }
 
 /* Returns the bytes until the next sample. */

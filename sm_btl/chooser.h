@@ -68,6 +68,7 @@ typedef struct nw_sm_chooser {
     size_t rest;          /* in bytes; it grows while the best stays the same */
     nw_sm_timing_t copies_in[NW_SM_METHODS];
     float last_costs[NW_SM_METHODS]; /* in nanoseconds a byte; 0 is unknown */
+    float costs[NW_SM_METHODS];      /* the lower of the last two, since noise only ever adds */
 } nw_sm_chooser_t;
 
 void nw_sm_chooser_init(nw_sm_chooser_t *chooser, nw_sm_method_t first_guess);

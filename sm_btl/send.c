@@ -196,16 +196,23 @@ static size_t chunk_size(const nw_sm_endpoint_t *to, const nw_btl_payload_t *pay
     return nw_min_size(nw_max_size(share, smallest), USUAL_CHUNK);
 }
 
+/* nw_sm_fill has already counted a longer fragment towards the next probe. */
+static bool is_known_near(nw_sm_endpoint_t *to, size_t size)
+{
+    return !nw_sm_is_far(&to->base, size < NW_SM_SMALLEST_CHOSEN ? size : 0) &&
+           to->is_distance_confirmed;
+}
+
 /* Prefetches the next fragment for writing, which invalidates its last reader's copy while the
  * reply is awaited. The next message is likely to be of the same size. A crowded rank sends several
- * in its next turn. Lines in a near cache come fast enough, and prefetching only delays the rest.
+ * in its next turn. For a peer that is known to be near, it would only delay the rest.
  */
 static void prepare_for_next(nw_sm_endpoint_t *to, size_t size)
 {
     const nw_sm_t *const sm = to->sm;
     if (sm->is_crowded)
         size = nw_max_size(size, LEAST_PREPARED_IN_A_CROWD);
-    else if (!nw_sm_is_far(&to->base, size) && to->is_distance_confirmed)
+    else if (is_known_near(to, size))
         return;
     const size_t start = (size_t)sm->staging.cursor * NW_SM_STAGING_UNIT;
     const size_t end = nw_min_size(start + size, NW_SM_STAGING_SIZE);

@@ -24,7 +24,8 @@ typedef struct machine {
     unsigned allowed;
     nw_sm_method_t best;
     unsigned costs[NW_SM_METHODS][2];
-    unsigned after_best[NW_SM_METHODS][2]; /* if they differ where the best wrote a lap ago */
+    unsigned after_streaming[NW_SM_METHODS]
+                            [2]; /* if they differ where streaming stores went a lap ago */
 } machine_t;
 
 static const machine_t machines[] = {
@@ -76,8 +77,11 @@ static double send_mebibytes(const machine_t *machine, size_t mebibytes)
     for (size_t i = 0; i < count; i++) {
         const nw_sm_method_t method =
             nw_sm_choose(&chooser, machine->allowed, FRAGMENT, copies_out);
-        const bool is_after_best = writers[i % LAP] == machine->best && machine->after_best[0][0];
-        const unsigned *costs = (is_after_best ? machine->after_best : machine->costs)[method];
+        const bool is_after_streaming =
+            nw_sm_methods[writers[i % LAP]].in == NW_COPY_BY_STREAMING &&
+            machine->after_streaming[0][0];
+        const unsigned *costs =
+            (is_after_streaming ? machine->after_streaming : machine->costs)[method];
         writers[i % LAP] = method;
         const bool is_timed = chooser.phase == NW_SM_SAMPLING;
         REQUIRE(machine->allowed >> method & 1);
@@ -89,7 +93,7 @@ static double send_mebibytes(const machine_t *machine, size_t mebibytes)
         on_their_way[i % LAG].timing = is_timed ? nw_sm_timing(time_copy(costs[1]), FRAGMENT) : 0;
     }
     const unsigned *least =
-        (machine->after_best[0][0] ? machine->after_best : machine->costs)[machine->best];
+        (machine->after_streaming[0][0] ? machine->after_streaming : machine->costs)[machine->best];
     return total / (double)count / (least[0] + least[1]);
 }
 
@@ -154,6 +158,19 @@ START_TEST(the_best_stays_if_its_turn_went_to_a_late_receiver)
 }
 END_TEST
 
+START_TEST(a_winner_that_no_receiver_times_on_probation_is_dropped)
+{
+    nw_sm_chooser_init(&chooser, NW_SM_VECTORS);
+    send_mebibytes(&machines[2], 5);
+    ck_assert_int_eq(chooser.best, NW_SM_STRINGS);
+    for (int i = 0; i < 1000; i++) {
+        const nw_sm_method_t method = nw_sm_choose(&chooser, ALL, FRAGMENT, copies_out);
+        chooser.copies_in[method] += nw_sm_timing(1000, FRAGMENT);
+    }
+    ck_assert_int_eq(chooser.best, NW_SM_VECTORS);
+}
+END_TEST
+
 START_TEST(without_word_from_the_receivers_the_guess_stays)
 {
     nw_sm_chooser_init(&chooser, NW_SM_STREAMING);
@@ -174,6 +191,7 @@ Suite *make_suite(void)
     tcase_add_test(tests, the_choice_follows_a_change_of_costs);
     tcase_add_test(tests, each_method_is_timed_for_one_stretch_of_fragments);
     tcase_add_loop_test(tests, the_best_stays_if_its_turn_went_to_a_late_receiver, 0, 2);
+    tcase_add_test(tests, a_winner_that_no_receiver_times_on_probation_is_dropped);
     tcase_add_test(tests, without_word_from_the_receivers_the_guess_stays);
     Suite *suite = suite_create("chooser");
     suite_add_tcase(suite, tests);
