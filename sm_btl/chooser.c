@@ -14,6 +14,8 @@ enum {
 };
 
 static const float switching_ratio = 0.97F;
+/* One sample is set against the lower of two. */
+static const float slack_on_probation = 1.15F;
 /* Memory takes a short turn's stores faster than it can keep up, and all cores share it. */
 static const float surcharge_on_streaming = 1.25F;
 
@@ -82,13 +84,20 @@ static void judge_all(nw_sm_chooser_t *chooser, _Atomic(nw_sm_timing_t) copies_o
     chooser->best = find_winner(chooser);
 }
 
+static bool has_passed(const nw_sm_chooser_t *chooser, nw_sm_method_t tried)
+{
+    const float to_beat = score_of(chooser, chooser->proven);
+    return chooser->costs[tried] > 0 &&
+           (to_beat == 0 || score_of(chooser, tried) < slack_on_probation * to_beat);
+}
+
 /* After a failure it is the runner-up's turn, unless that copies in by the same way. */
 static void end_probation(nw_sm_chooser_t *chooser,
                           _Atomic(nw_sm_timing_t) copies_out[NW_SM_METHODS])
 {
     const nw_sm_method_t tried = chooser->best;
     chooser->costs[tried] = chooser->last_costs[tried] = sampled_cost(chooser, tried, copies_out);
-    if (beats(chooser, tried, chooser->proven)) {
+    if (has_passed(chooser, tried)) {
         chooser->proven = tried;
         chooser->rest = 0;
         return;
