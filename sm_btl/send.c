@@ -203,17 +203,31 @@ static bool is_known_near(nw_sm_endpoint_t *to, size_t size)
            to->is_distance_confirmed;
 }
 
-/* Prefetches the next fragment for writing, which invalidates its last reader's copy while the
- * reply is awaited. The next message is likely to be of the same size. A crowded rank sends several
- * in its next turn. For a peer that is known to be near, it would only delay the rest.
- */
-static void prepare_for_next(nw_sm_endpoint_t *to, size_t size)
+/* Since the last call. */
+static bool has_answered(nw_sm_endpoint_t *to)
+{
+    const uint32_t before = to->frames_heard;
+    to->frames_heard = to->polled ? nw_sm_ring_queue(to->polled->ring)->head : before;
+    return to->frames_heard != before;
+}
+
+/* The next message is likely to be of the same size. In a stream it comes too soon for its lines,
+ * so those of the one after it count too. A crowded rank sends several in its next turn. A near
+ * peer's lines come quickly enough, so that a prefetch only delays the rest. */
+static size_t size_to_prepare(nw_sm_endpoint_t *to, size_t size)
+{
+    if (to->sm->is_crowded)
+        return nw_max_size(size, LEAST_PREPARED_IN_A_CROWD);
+    if (is_known_near(to, size))
+        return 0;
+    return has_answered(to) ? size : 2 * size;
+}
+
+/* Prefetches the next fragment for writing, which invalidates its last reader's copy. */
+static void prepare_for_next(nw_sm_endpoint_t *to, size_t last_size)
 {
     const nw_sm_t *const sm = to->sm;
-    if (sm->is_crowded)
-        size = nw_max_size(size, LEAST_PREPARED_IN_A_CROWD);
-    else if (is_known_near(to, size))
-        return;
+    const size_t size = size_to_prepare(to, last_size);
     const size_t start = (size_t)sm->staging.cursor * NW_SM_STAGING_UNIT;
     const size_t end = nw_min_size(start + size, NW_SM_STAGING_SIZE);
     for (size_t offset = start; offset < end; offset += NW_CACHE_LINE)

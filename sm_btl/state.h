@@ -26,6 +26,7 @@ typedef struct nw_sm_endpoint {
     nw_sm_quota_t quota;
     uint32_t frames_without_ring;
     uint32_t fenced_frames; /* since the ring was last parked */
+    uint32_t frames_heard;  /* the position in its ring, at the last prefetch for it */
     nw_sm_access_t access;
     nw_sm_method_t last_method;
     ptrdiff_t bytes_until_probe;
