@@ -6,7 +6,7 @@
  *
  * A turn finds the staging area as the former best has left it: on Zen 3, ordinary stores look
  * three times faster after streaming ones than after their own. So a new winner is on probation.
- * It runs alone for a lap, is timed again, and stays only if it still beats the former best.
+ * It runs alone for a lap, is timed again, and goes if it is clearly behind the former best.
  *
  * Since only the copies are timed, it works alike for a stream, an exchange and a collective, and
  * what is learnt with one peer holds for all at that distance. It reads no clock and shares no

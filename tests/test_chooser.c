@@ -24,8 +24,8 @@ typedef struct machine {
     unsigned allowed;
     nw_sm_method_t best;
     unsigned costs[NW_SM_METHODS][2];
-    unsigned after_streaming[NW_SM_METHODS]
-                            [2]; /* if they differ where streaming stores went a lap ago */
+    /* If they differ where streaming stores went a lap ago. */
+    unsigned after_streaming[NW_SM_METHODS][2];
 } machine_t;
 
 static const machine_t machines[] = {
@@ -97,11 +97,12 @@ static double send_mebibytes(const machine_t *machine, size_t mebibytes)
     return total / (double)count / (least[0] + least[1]);
 }
 
-START_TEST(any_first_guess_settles_on_the_best_within_ten_mebibytes)
+/* Where a method only looks fast, its probation takes five more. */
+START_TEST(any_first_guess_settles_on_the_best_within_five_mebibytes)
 {
     const machine_t *machine = &machines[_i / NW_SM_METHODS];
     nw_sm_chooser_init(&chooser, _i % NW_SM_METHODS);
-    send_mebibytes(machine, 10);
+    send_mebibytes(machine, machine->after_streaming[0][0] ? 10 : 5);
     ck_assert_int_eq(nw_sm_chooser_best(&chooser, machine->allowed), machine->best);
 }
 END_TEST
@@ -186,7 +187,7 @@ Suite *make_suite(void)
 {
     const int count = NW_COUNT_OF(machines) * NW_SM_METHODS;
     TCase *tests = tcase_create("chooser");
-    tcase_add_loop_test(tests, any_first_guess_settles_on_the_best_within_ten_mebibytes, 0, count);
+    tcase_add_loop_test(tests, any_first_guess_settles_on_the_best_within_five_mebibytes, 0, count);
     tcase_add_loop_test(tests, a_long_run_loses_little_to_the_best_fixed_method, 0, count);
     tcase_add_test(tests, the_choice_follows_a_change_of_costs);
     tcase_add_test(tests, each_method_is_timed_for_one_stretch_of_fragments);
