@@ -26,7 +26,7 @@ endfunction()
 nearwire_add_plugin(allocator allocator_component.c causes.c ../mpi/devices.c parameters.c ../mpi/result.c)
 nearwire_add_plugin(pml pml_component.c pml_receive.c pml_request.c pml_send.c pml_wait.c
                         comm.c datatype.c parameters.c ../mpi/result.c view.c)
-nearwire_add_plugin(osc osc_component.c osc_copy.c osc_epoch.c osc_request.c osc_transfer.c
+nearwire_add_plugin(osc osc_component.c osc_copy.c osc_epoch.c osc_request.c
                         osc_kernels.c osc_update.c datatype.c op.c ../mpi/result.c)
 nearwire_add_plugin(coll coll_calls.c coll_component.c coll_objects.c coll_request.c
                          ${NEARWIRE_MPI_SOURCES}

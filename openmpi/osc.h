@@ -3,12 +3,11 @@
 #define NW_OPENMPI_OSC_H
 
 #include "mpi/result.h"
+#include "mpi/rma.h"
 #include "openmpi/datatype.h"
 
 #include "ompi/mca/osc/osc.h"
 #include "ompi/win/win.h"
-
-#include <nearwire/rma.h>
 
 #include <stdatomic.h>
 
@@ -67,58 +66,20 @@ static inline nw_osc_target_t nw_osc_target(ompi_win_t *window, int rank, ptrdif
         window, rank, {nw_osc_offset(window, rank, displacement), (size_t)count, datatype}};
 }
 
+/* Its data must have been prepared. */
+static inline nw_mpi_target_t nw_osc_compiled(const nw_osc_target_t *target)
+{
+    return (nw_mpi_target_t){nw_osc_win(target->window), target->rank,
+                             target->window->w_flavor == MPI_WIN_FLAVOR_DYNAMIC,
+                             nw_ompi_compiled(target->data)};
+}
+
 /* Each fills in its operations. */
 void nw_osc_add_copies(ompi_osc_base_module_t *module);
 void nw_osc_add_updates(ompi_osc_base_module_t *module);
 void nw_osc_add_epochs(ompi_osc_base_module_t *module);
 
-/* osc_update.c: the operations that nearwire lacks, by Open MPI's functions. */
-nw_update_fn nw_osc_combine;
-
 /* osc_request.c: hands out a request for an access that was started with this result. */
 int nw_osc_request(int result, ompi_win_t *window, int rank, ompi_request_t **request);
-
-/* osc_transfer.c: an access with any datatypes, piece by piece of the target's. */
-typedef struct nw_osc_transfer nw_osc_transfer_t;
-
-/* Accesses some ranges, which start `done` bytes into the packed data. */
-typedef nw_result_t nw_osc_ranges_fn(const nw_osc_transfer_t *transfer,
-                                     const nw_win_range_t *ranges, size_t count, size_t done);
-
-struct nw_osc_transfer {
-    nw_osc_target_t target;
-    nw_osc_ranges_fn *access;
-    /* Optional: accesses all `size` bytes at once, if the target is mapped and its pieces are
-     * not long. */
-    nw_result_t (*access_all)(const nw_osc_transfer_t *transfer, nw_ompi_buffer_t mapped,
-                              size_t size);
-    const void *context;
-    size_t unit;    /* a part of one at the end is left out */
-    const char *in; /* packed; nw_osc_transfer sets these two */
-    char *out;
-};
-
-/* `in` is sent to the target, as far as it fits, and `out` gets its data; either may be NULL.
- * All three must have been prepared. */
-int nw_osc_transfer(nw_osc_transfer_t *transfer, const nw_ompi_buffer_t *in,
-                    const nw_ompi_buffer_t *out);
-
-/* The bytes from the lowest of a buffer that is not empty to its highest, gaps included. */
-typedef struct nw_osc_span {
-    ptrdiff_t low;
-    size_t size;
-} nw_osc_span_t;
-
-nw_osc_span_t nw_osc_span(nw_ompi_buffer_t buffer);
-
-enum {
-    NW_OSC_SHORT_PIECE = 256 /* a shorter one costs more to visit than to pack and unpack */
-};
-
-/* For its first `size` bytes. Judged by the first piece. */
-bool nw_osc_has_short_pieces(nw_ompi_buffer_t data, size_t size);
-
-/* Checks all that the target's datatype spans. *place is where its address is mapped, or NULL. */
-nw_result_t nw_osc_reach(const nw_osc_target_t *target, void **place);
 
 #endif

@@ -162,7 +162,7 @@ static int select_for(ompi_win_t *window, void **base, size_t size, int unit,
         return MPI_ERR_NO_MEM;
     const nw_win_options_t options = {kind_of(flavor, info), size,
                                       flavor == MPI_WIN_FLAVOR_CREATE ? *base : NULL,
-                                      nw_osc_combine};
+                                      nw_mpi_combine};
     const nw_result_t result = create(module, nw_pml_comm(comm), options, unit);
     if (result != NW_OK) {
         free(module);

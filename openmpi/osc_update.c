@@ -4,300 +4,62 @@
 #include "openmpi/osc.h"
 #include "openmpi/osc_kernels.h"
 
-#include <stdalign.h>
-#include <stdlib.h>
-#include <string.h>
-
-enum {
-    LARGEST_ELEMENT = 64,
-    ELEMENTS_AT_ONCE = 64,
-    BLOCKS_AT_ONCE = 256,
-    /* From this many blocks on, a strided run is worth an update of its own. */
-    LONG_RUN = 12,
-};
-
-/* What travels as the code of a custom update. Open MPI numbers these alike in every process. */
-typedef union custom {
-    uint32_t code;
-    struct {
-        uint8_t op;
-        uint8_t type; /* for MPI_REPLACE, the size of the pair's value */
-        uint8_t unit;
-    };
-} custom_t;
-
-typedef struct operation {
-    ompi_datatype_t *element; /* NULL unless it is custom, or a pair with a gap */
-    custom_t custom;
-    nw_type_t type;
-    nw_op_t op;
-    size_t unit; /* of packed data */
-} operation_t;
-
-/* A pair is a value and an int. The gap between them is not its own. */
-static void replace_pair(custom_t custom, char *target, const char *operand)
+/* Open MPI's own function, for an operation that nearwire lacks. */
+void nw_mpi_apply_custom(nw_mpi_custom_t custom, void *target, const void *operand, size_t count)
 {
-    const size_t index = custom.unit - sizeof(int);
-    memcpy(target, operand, custom.type);
-    memcpy(target + index, operand + index, sizeof(int));
-}
-
-static void apply(const ompi_op_t *op, custom_t custom, void *target, const void *operand,
-                  size_t size)
-{
-    int count = (int)(size / custom.unit);
-    op->o_func.intrinsic.fns[custom.type](nw_mpi_at((uintptr_t)operand, 0), target, &count, NULL,
+    const ompi_op_t *op = opal_pointer_array_get_item(ompi_op_f_to_c_table, custom.op);
+    op->o_func.intrinsic.fns[custom.type](nw_mpi_at((uintptr_t)operand, 0), target,
+                                          &(int){(int)count}, NULL,
                                           op->o_func.intrinsic.modules[custom.type]);
 }
 
-/* Open MPI's functions need aligned arrays. Pairs are replaced one at a time. */
-void nw_osc_combine(uint32_t code, void *target, const void *operand, size_t size)
+static int describe_custom(ompi_op_t *op, ompi_datatype_t *element, nw_mpi_update_t *update)
 {
-    const custom_t custom = {code};
-    const ompi_op_t *op = opal_pointer_array_get_item(ompi_op_f_to_c_table, custom.op);
-    if (op == MPI_REPLACE) {
-        replace_pair(custom, target, operand);
-        return;
-    }
-    if (((uintptr_t)target | (uintptr_t)operand) % alignof(max_align_t) == 0) {
-        apply(op, custom, target, operand, size);
-        return;
-    }
-    const size_t most = (size_t)ELEMENTS_AT_ONCE * custom.unit;
-    alignas(LARGEST_ELEMENT) char in[ELEMENTS_AT_ONCE * LARGEST_ELEMENT];
-    alignas(LARGEST_ELEMENT) char out[ELEMENTS_AT_ONCE * LARGEST_ELEMENT];
-    for (size_t done = 0; done < size; done += most) {
-        const size_t piece = size - done < most ? size - done : most;
-        memcpy(in, (const char *)operand + done, piece);
-        memcpy(out, (char *)target + done, piece);
-        apply(op, custom, out, in, piece);
-        memcpy((char *)target + done, out, piece);
-    }
+    const int type = ompi_op_ddt_map[element->id];
+    if (!ompi_op_is_intrinsic(op) || type < 0 || !op->o_func.intrinsic.fns[type])
+        return MPI_ERR_OP;
+    const nw_mpi_type_t *const compiled = nw_ompi_type(element);
+    if (!compiled)
+        return MPI_ERR_NO_MEM;
+    *update = nw_mpi_describe_custom((uint8_t)op->o_f_to_c_index, (uint8_t)type, compiled);
+    return MPI_SUCCESS;
 }
 
-static bool has_gap(const ompi_datatype_t *element)
+static int describe(ompi_op_t *op, ompi_datatype_t *datatype, nw_mpi_update_t *update)
 {
-    return !(element->super.flags & OPAL_DATATYPE_FLAG_NO_GAPS);
-}
-
-/* Plain bytes will do, unless an element could then be split between two updates. */
-static void describe_copy(ompi_op_t *op, ompi_datatype_t *element, operation_t *operation)
-{
-    operation->op = op == MPI_REPLACE ? NW_REPLACE : NW_NO_OP;
-    if (!element || !has_gap(element) || element->super.size <= sizeof(int))
-        return;
-    operation->element = element;
-    operation->unit = element->super.size;
-    operation->custom.op = (uint8_t)op->o_f_to_c_index;
-    operation->custom.type = (uint8_t)(element->super.size - sizeof(int));
-    operation->custom.unit = (uint8_t)element->super.true_ub;
-}
-
-static int describe(ompi_op_t *op, ompi_datatype_t *datatype, operation_t *operation)
-{
-    *operation = (operation_t){.type = NW_UINT8, .unit = 1};
     ompi_datatype_t *element = ompi_datatype_is_predefined(datatype)
                                    ? datatype
                                    : ompi_datatype_get_single_predefined_type_from_args(datatype);
     if (op == MPI_REPLACE || op == MPI_NO_OP) {
-        describe_copy(op, element, operation);
-        return MPI_SUCCESS;
+        const nw_mpi_type_t *const compiled = element ? nw_ompi_type(element) : NULL;
+        *update = nw_mpi_describe_copy(op == MPI_REPLACE ? NW_REPLACE : NW_NO_OP, compiled);
+        return element && !compiled ? MPI_ERR_NO_MEM : MPI_SUCCESS;
     }
     if (!element || element->super.size == 0 || element->id >= OMPI_DATATYPE_MAX_PREDEFINED)
         return MPI_ERR_TYPE;
-    operation->unit = element->super.size;
-    if (nw_mpi_reduction_of_parts(element, op, &operation->type, &operation->op))
-        return MPI_SUCCESS;
-    const int type = ompi_op_ddt_map[element->id];
-    if (!ompi_op_is_intrinsic(op) || type < 0 || !op->o_func.intrinsic.fns[type])
-        return MPI_ERR_OP;
-    operation->element = element;
-    operation->custom.op = (uint8_t)op->o_f_to_c_index;
-    operation->custom.type = (uint8_t)type;
-    operation->custom.unit = (uint8_t)element->super.true_ub;
-    return MPI_SUCCESS;
-}
-
-/* `packed` is NULL if the pair is only read. */
-static nw_result_t update_pair(const nw_osc_transfer_t *transfer, size_t offset, const char *packed,
-                               void *earlier)
-{
-    const operation_t *operation = transfer->context;
-    const custom_t custom = operation->custom;
-    nw_win_t *win = nw_osc_win(transfer->target.window);
-    const int rank = transfer->target.rank;
-    if (!packed)
-        return nw_accumulate(win, rank, offset, NULL, earlier, custom.unit, NW_UINT8, NW_NO_OP);
-    char operand[LARGEST_ELEMENT] = {0};
-    nw_mpi_unpack(nw_ompi_compiled(nw_ompi_buffer(operand, 1, operation->element)), 0, packed,
-                  operation->unit);
-    return nw_accumulate_custom(win, rank, offset, operand, earlier, 1, custom.unit, custom.code);
-}
-
-/* A pair such as MPI_SHORT_INT, which can lie in two pieces: the one with its first byte counts. */
-static nw_result_t update_pairs(const nw_osc_transfer_t *transfer, size_t offset, size_t done,
-                                size_t size)
-{
-    const operation_t *operation = transfer->context;
-    const size_t unit = operation->unit;
-    nw_win_t *win = nw_osc_win(transfer->target.window);
-    const int rank = transfer->target.rank;
-    nw_result_t result = NW_OK;
-    for (size_t at = (done + unit - 1) / unit * unit; at < done + size && result == NW_OK;
-         at += unit) {
-        char earlier[LARGEST_ELEMENT];
-        result = update_pair(transfer, offset + at - done, transfer->in ? transfer->in + at : NULL,
-                             transfer->out ? earlier : NULL);
-        if (result == NW_OK && transfer->out)
-            result = nw_win_flush_local(win, rank);
-        if (result == NW_OK && transfer->out)
-            nw_mpi_pack(nw_ompi_compiled(nw_ompi_buffer(earlier, 1, operation->element)), 0,
-                        transfer->out + at, unit);
-    }
-    return result;
-}
-
-static nw_result_t update_by_host(const nw_osc_transfer_t *transfer, nw_win_range_t range,
-                                  size_t done)
-{
-    const operation_t *operation = transfer->context;
-    if (has_gap(operation->element))
-        return update_pairs(transfer, range.offset, done, range.size);
-    return nw_accumulate_custom(
-        nw_osc_win(transfer->target.window), transfer->target.rank, range.offset,
-        transfer->in ? transfer->in + done : NULL, transfer->out ? transfer->out + done : NULL,
-        range.size / operation->unit, operation->unit, operation->custom.code);
-}
-
-static nw_result_t update_ranges(const nw_osc_transfer_t *transfer, const nw_win_range_t *ranges,
-                                 size_t count, size_t done)
-{
-    const operation_t *operation = transfer->context;
-    if (!operation->element)
-        return nw_accumulate_ranges(nw_osc_win(transfer->target.window), transfer->target.rank,
-                                    ranges, count, transfer->in ? transfer->in + done : NULL,
-                                    transfer->out ? transfer->out + done : NULL, operation->type,
-                                    operation->op);
-    nw_result_t result = NW_OK;
-    for (size_t i = 0; i < count && result == NW_OK; done += ranges[i++].size)
-        result = update_by_host(transfer, ranges[i], done);
-    return result;
-}
-
-/* An update of a mapped target with gaps. Short blocks are fastest gathered, combined and
- * scattered, but that loses an update if the datatype names a place twice. All others go as a
- * vectored layout, which is combined in place and in order. */
-typedef struct batch {
-    const nw_osc_transfer_t *transfer;
-    nw_result_t result;
-    size_t done;
-    size_t count;
-    struct iovec *blocks;
-} batch_t;
-
-static void update_places(batch_t *batch, const nw_layout_t *places)
-{
-    const nw_osc_transfer_t *transfer = batch->transfer;
-    const operation_t *operation = transfer->context;
-    if (batch->result == NW_OK)
-        batch->result = nw_accumulate_scattered(
-            nw_osc_win(transfer->target.window), transfer->target.rank, places,
-            transfer->in ? transfer->in + batch->done : NULL,
-            transfer->out ? transfer->out + batch->done : NULL, operation->type, operation->op);
-    batch->done += places->size;
-}
-
-static void flush_batch(batch_t *batch)
-{
-    if (batch->count == 0)
-        return;
-    const nw_layout_t places = nw_layout_vectored(batch->blocks, batch->count);
-    update_places(batch, &places);
-    batch->count = 0;
-}
-
-static void add_run(void *context, const nw_layout_t *run)
-{
-    batch_t *batch = context;
-    if (run->kind == NW_LAYOUT_STRIDED && run->block < NW_OSC_SHORT_PIECE &&
-        run->size >= LONG_RUN * run->block && (size_t)labs(run->stride) >= run->block) {
-        flush_batch(batch);
-        update_places(batch, run);
-        return;
-    }
-    for (nw_layout_t rest = *run; rest.size > 0;) {
-        batch->blocks[batch->count++] = nw_mpi_take_block(&rest);
-        if (batch->count == BLOCKS_AT_ONCE)
-            flush_batch(batch);
-    }
-}
-
-static nw_result_t update_scattered(const nw_osc_transfer_t *transfer, nw_ompi_buffer_t mapped,
-                                    size_t size)
-{
-    struct iovec blocks[BLOCKS_AT_ONCE];
-    batch_t batch = {.transfer = transfer, .blocks = blocks};
-    nw_mpi_walker_t walker;
-    nw_layout_t places = nw_mpi_layout(nw_ompi_compiled(mapped), &walker);
-    places.size = size;
-    if (nw_mpi_is_disjoint(nw_ompi_compiled(mapped)) && nw_osc_has_short_pieces(mapped, size))
-        update_places(&batch, &places);
-    else
-        nw_mpi_visit(nw_ompi_compiled(mapped), places.size, add_run, &batch);
-    flush_batch(&batch);
-    return batch.result;
-}
-
-static bool are_arrays_of_pairs(nw_ompi_buffer_t in, nw_ompi_buffer_t target,
-                                const ompi_datatype_t *element)
-{
-    return element && has_gap(element) && in.datatype == element && target.datatype == element &&
-           in.count > 1 && in.count == target.count;
-}
-
-/* Combines an array of pairs in one update, gaps and all, and leaves the last pair in `in` and
- * `target`: its padding may lie outside the window. */
-static nw_result_t combine_all_but_last(nw_ompi_buffer_t *in, nw_osc_target_t *target,
-                                        const operation_t *operation)
-{
-    custom_t custom = operation->custom;
-    custom.unit = (uint8_t)operation->element->super.ub;
-    const size_t count = in->count - 1;
-    nw_result_t result = nw_osc_reach(target, &(void *){NULL});
-    if (result == NW_OK)
-        result =
-            nw_accumulate_custom(nw_osc_win(target->window), target->rank, target->data.address,
-                                 nw_ompi_first_byte(*in), NULL, count, custom.unit, custom.code);
-    in->address += count * custom.unit;
-    target->data.address += count * custom.unit;
-    in->count = target->data.count = 1;
-    return result;
+    update->unit = element->super.size;
+    return nw_mpi_reduction_of_parts(element, op, &update->type, &update->op)
+               ? MPI_SUCCESS
+               : describe_custom(op, element, update);
 }
 
 NW_OUT_OF_LINE static int update_any(nw_ompi_buffer_t in, const nw_ompi_buffer_t *out,
                                      nw_osc_target_t target, ompi_op_t *op)
 {
-    operation_t operation = {0};
-    const int result = nw_ompi_size(target.data) > 0
-                           ? describe(op, target.data.datatype, &operation)
-                           : MPI_SUCCESS;
+    nw_mpi_update_t update = {0};
+    const int result =
+        nw_ompi_size(target.data) > 0 ? describe(op, target.data.datatype, &update) : MPI_SUCCESS;
     if (result != MPI_SUCCESS)
         return result;
-    if ((op != MPI_NO_OP && !nw_ompi_prepare(in)) || (out && !nw_ompi_prepare(*out)) ||
-        !nw_ompi_prepare(target.data) ||
-        (operation.element && !nw_ompi_prepare(nw_ompi_buffer(NULL, 1, operation.element))))
+    const bool has_operand = op != MPI_NO_OP;
+    if ((has_operand && !nw_ompi_prepare(in)) || (out && !nw_ompi_prepare(*out)) ||
+        !nw_ompi_prepare(target.data))
         return MPI_ERR_NO_MEM;
-    if (!out && op != MPI_REPLACE && are_arrays_of_pairs(in, target.data, operation.element)) {
-        const nw_result_t outcome = combine_all_but_last(&in, &target, &operation);
-        if (outcome != NW_OK)
-            return nw_osc_result(outcome);
-    }
-    nw_osc_transfer_t transfer = {.target = target,
-                                  .access = update_ranges,
-                                  .access_all = operation.element ? NULL : update_scattered,
-                                  .context = &operation,
-                                  .unit = operation.unit};
-    return nw_osc_transfer(&transfer, op == MPI_NO_OP ? NULL : &in, out);
+    const nw_mpi_buffer_t operand = has_operand ? nw_ompi_compiled(in) : (nw_mpi_buffer_t){0};
+    const nw_mpi_buffer_t earlier = out ? nw_ompi_compiled(*out) : (nw_mpi_buffer_t){0};
+    const nw_mpi_target_t place = nw_osc_compiled(&target);
+    return nw_osc_result(
+        nw_mpi_update(&update, has_operand ? &operand : NULL, out ? &earlier : NULL, &place));
 }
 
 static int update_array(nw_osc_kernel_t kernel, int count, const void *data, void *result, int rank,
