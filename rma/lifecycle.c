@@ -15,12 +15,13 @@
 #include <nearwire/coll.h>
 
 #include <stdlib.h>
+#include <string.h>
 
 /* What each member tells the others before the memory is mapped. */
 typedef struct address {
     uint64_t size;
     uint64_t address;
-    uint64_t spare_name;
+    uint64_t spare_names[NW_SPARE_CLASSES];
     uint32_t region_id;
     uint16_t kind;
     uint16_t has_custom;
@@ -131,12 +132,19 @@ static nw_region_t *new_region(const nw_comm_t *comm, const nw_region_options_t 
     return region;
 }
 
-static nw_result_t exchange_addresses(nw_region_t *region, nw_comm_t *comm, uint64_t spare_name,
-                                      address_t *all)
+static nw_result_t exchange_addresses(nw_region_t *region, nw_comm_t *comm,
+                                      const nw_spares_t *spares, address_t *all)
 {
     const nw_member_t *self = &region->members[region->rank];
-    const address_t own = {self->part.size, (uintptr_t)self->part.data, spare_name,
-                           self->region_id, (uint16_t)region->kind,     region->custom != NULL};
+    const address_t own = {
+        .size = self->part.size,
+        .address = (uintptr_t)self->part.data,
+        .spare_names = {spares->of_class[NW_SPARE_SMALL].name,
+                        spares->of_class[NW_SPARE_LARGE].name},
+        .region_id = self->region_id,
+        .kind = (uint16_t)region->kind,
+        .has_custom = region->custom != NULL,
+    };
     const nw_result_t result = nw_allgather(comm, &own, all, sizeof own);
     for (int rank = 0; rank < region->size && result == NW_OK; rank++) {
         if (all[rank].kind != own.kind || all[rank].has_custom != own.has_custom)
@@ -146,36 +154,43 @@ static nw_result_t exchange_addresses(nw_region_t *region, nw_comm_t *comm, uint
                            rank);
         region->members[rank].part.size = all[rank].size;
         region->members[rank].part.address = all[rank].address;
-        region->members[rank].spare_name = all[rank].spare_name;
+        memcpy(region->members[rank].spare_names, all[rank].spare_names, sizeof own.spare_names);
         region->members[rank].region_id = all[rank].region_id;
     }
     return result;
 }
 
-/* Returns the one that was kept. */
-static nw_spare_t exchange_spare(nw_spare_t spare)
+static nw_spares_t take_spares(void)
 {
     nw_engine_lock();
-    const nw_spare_t kept = nw_engine.rma->spare;
-    nw_engine.rma->spare = spare;
+    const nw_spares_t spares = nw_engine.rma->spares;
+    nw_engine.rma->spares = (nw_spares_t){0};
     nw_engine_unlock();
-    return kept;
+    return spares;
 }
 
-static void keep_spare(nw_spare_t spare)
+/* Each replaces the one of its class. */
+static void keep_spares(const nw_spares_t *spares)
 {
-    if (spare.segment)
-        nw_segment_detach(exchange_spare(spare).segment);
+    for (size_t i = 0; i < NW_SPARE_CLASSES; i++) {
+        if (!spares->of_class[i].segment)
+            continue;
+        nw_engine_lock();
+        nw_segment_t *const replaced = nw_engine.rma->spares.of_class[i].segment;
+        nw_engine.rma->spares.of_class[i] = spares->of_class[i];
+        nw_engine_unlock();
+        nw_segment_detach(replaced);
+    }
 }
 
 /* The last agreement keeps commands away until every member is ready for them. */
 static nw_result_t assemble(nw_region_t *region, nw_local_team_t *local, address_t *all)
 {
-    nw_spare_t spare = exchange_spare((nw_spare_t){0});
-    nw_result_t result = exchange_addresses(region, local->comm, spare.name, all);
+    nw_spares_t spares = take_spares();
+    nw_result_t result = exchange_addresses(region, local->comm, &spares, all);
     if (result == NW_OK)
-        result = nw_region_map(region, local, &spare);
-    keep_spare(spare);
+        result = nw_region_map(region, local, &spares);
+    keep_spares(&spares);
     if (result == NW_OK) {
         nw_engine_lock();
         nw_list_append(&nw_engine.rma->regions, &region->link);
@@ -237,8 +252,8 @@ nw_result_t nw_region_free(nw_region_t *region)
         leave_zombie(region);
         return result;
     }
-    const nw_spare_t spare = nw_region_take_spare(region);
+    const nw_spares_t spares = nw_region_take_spare(region);
     nw_region_destroy(region);
-    keep_spare(spare);
+    keep_spares(&spares);
     return result;
 }

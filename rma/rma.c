@@ -40,6 +40,17 @@ bool nw_rma_is_draining(void)
     return nw_engine.rma && nw_channels_have_backlog();
 }
 
+/* After MPICH's MPI_Finalize, a program can still use the memory of a window that it has not freed.
+ */
+static void close_region(nw_region_t *region)
+{
+    if (nw_engine.host.is_preloaded) {
+        region->segment = NULL;
+        region->private_size = 0;
+    }
+    nw_region_destroy(region);
+}
+
 void nw_rma_close(void)
 {
     nw_rma_t *rma = nw_engine.rma;
@@ -50,13 +61,14 @@ void nw_rma_close(void)
     NW_LIST_FOR_EACH(link, &rma->windows)
         nw_win_delete(NW_CONTAINER_OF(link, nw_win_t, link));
     NW_LIST_FOR_EACH(link, &rma->regions)
-        nw_region_destroy(NW_CONTAINER_OF(link, nw_region_t, link));
+        close_region(NW_CONTAINER_OF(link, nw_region_t, link));
     NW_LIST_FOR_EACH(link, &rma->channels) {
         nw_channel_t *channel = NW_CONTAINER_OF(link, nw_channel_t, link);
         abandon(channel);
         nw_channel_free(channel);
     }
-    nw_segment_detach(rma->spare.segment);
+    for (size_t i = 0; i < NW_SPARE_CLASSES; i++)
+        nw_segment_detach(rma->spares.of_class[i].segment);
     free(rma);
     nw_engine.rma = NULL;
 }

@@ -11,7 +11,7 @@ typedef struct nw_rma {
     nw_list_t regions;
     nw_list_t windows;
     nw_list_t heaps;
-    nw_spare_t spare;
+    nw_spares_t spares;
     uint32_t last_region_id;
     unsigned offering;             /* threads */
     uint64_t call_time;            /* of cross-memory attach; 0 until it has been measured */

@@ -33,13 +33,19 @@ void nw_backing_order_prefer_memory(nw_backing_order_t *order, const char *direc
     }
 }
 
+/* A SysV segment costs a look at all others, and UCX reads /proc/self/maps when it is detached. */
+static int tier_of(nw_backing_t backing)
+{
+    return nw_backing_has_quota(backing) ? 2 : backing == NW_BACKING_SYSV;
+}
+
 void nw_backing_order_prefer_no_quota(nw_backing_order_t *order)
 {
     const nw_backing_order_t before = *order;
     order->count = 0;
-    for (int has_quota = 0; has_quota < 2; has_quota++)
+    for (int tier = 0; tier < 3; tier++)
         for (size_t i = 0; i < before.count; i++)
-            if (nw_backing_has_quota(before.backings[i]) == has_quota)
+            if (tier_of(before.backings[i]) == tier)
                 order->backings[order->count++] = before.backings[i];
 }
 

@@ -30,7 +30,7 @@ static inline bool nw_backing_has_quota(nw_backing_t backing)
     return backing == NW_BACKING_MMAP || backing == NW_BACKING_POSIX;
 }
 
-/* Moves the backings that have one to the end. */
+/* Moves the backings that have one to the end, and memfd to the front. */
 void nw_backing_order_prefer_no_quota(nw_backing_order_t *order);
 
 /* Why each backing failed, a line for each. Starts as all zeros. */

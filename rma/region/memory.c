@@ -7,6 +7,7 @@
 #include "job/networks.h"
 #include "rml_bcast/share.h"
 #include "shmem/capacity.h"
+#include "shmem/order.h"
 
 #include <errno.h>
 #include <string.h>
@@ -15,7 +16,9 @@
 enum {
     /* Up to this many bytes for each member, reserving a window is cheaper than faulting it in. */
     LARGEST_RESERVED = 4 << 10,
-    LARGEST_SPARE = 64 << 10, /* for each member; a spare has to be zeroed */
+    /* For each member. A small spare has to be zeroed, and a large one keeps its page tables. */
+    LARGEST_SMALL_SPARE = 64 << 10,
+    LARGEST_SPARE = 64 << 20,
 };
 
 _Static_assert(offsetof(nw_control_t, update_lock) == 0, "the locks lie where the blocks do");
@@ -86,24 +89,37 @@ static void lay_out(nw_region_t *region, const int *ranks, int count, char *base
         nw_networks_add_stable_range(self->part.data, self->part.size, !region->grows);
 }
 
-/* All local members come to the same answer. */
-static bool suits(const nw_spare_t *spare, const nw_region_t *region, const nw_local_team_t *local,
-                  size_t size)
+static nw_spare_class_t class_of(size_t size, size_t ranks)
 {
-    for (int i = 0; i < local->team.size; i++)
-        if (region->members[local->members[i]].spare_name != spare->name)
-            return false;
-    return spare->segment && spare->ranks == local->team.size && !region->grows &&
-           nw_segment_size(spare->segment) == size;
+    return size > ranks * LARGEST_SMALL_SPARE ? NW_SPARE_LARGE : NW_SPARE_SMALL;
 }
 
-static nw_result_t find_segment(nw_region_t *region, nw_local_team_t *local, nw_spare_t *spare)
+/* All local members come to the same answer. */
+static bool suits(const nw_spare_t *spare, nw_spare_class_t class, const nw_region_t *region,
+                  const nw_local_team_t *local, size_t size)
+{
+    for (int i = 0; i < local->team.size; i++)
+        if (region->members[local->members[i]].spare_names[class] != spare->name)
+            return false;
+    if (!spare->segment || spare->ranks != local->team.size || region->grows)
+        return false;
+    return class == NW_SPARE_SMALL ? nw_segment_size(spare->segment) == size
+                                   : nw_segment_size(spare->segment) >= size &&
+                                         spare->controls == start_of_parts(region, spare->ranks);
+}
+
+static nw_result_t find_segment(nw_region_t *region, nw_local_team_t *local, nw_spares_t *spares)
 {
     const nw_share_plan_t plan = plan_for(region, local);
-    if (suits(spare, region, local, plan.size)) {
+    const nw_spare_class_t class = class_of(plan.size, (size_t)local->team.size);
+    nw_spare_t *const spare = &spares->of_class[class];
+    if (suits(spare, class, region, local, plan.size)) {
         char *const base = nw_segment_base(spare->segment);
         memset(base + plan.control_offset, 0, plan.control_size);
-        memset(base + plan.own_offset, 0, plan.own_size);
+        if (class == NW_SPARE_SMALL)
+            memset(base + plan.own_offset, 0, plan.own_size);
+        else
+            nw_topology_bind_memory(base + plan.own_offset, plan.own_size);
         region->segment = spare->segment;
         *spare = (nw_spare_t){0};
         return NW_OK;
@@ -115,9 +131,9 @@ static nw_result_t find_segment(nw_region_t *region, nw_local_team_t *local, nw_
     return result;
 }
 
-static nw_result_t map_shared(nw_region_t *region, nw_local_team_t *local, nw_spare_t *spare)
+static nw_result_t map_shared(nw_region_t *region, nw_local_team_t *local, nw_spares_t *spares)
 {
-    const nw_result_t result = find_segment(region, local, spare);
+    const nw_result_t result = find_segment(region, local, spares);
     if (result != NW_OK)
         return result;
     const nw_member_t *leader = &region->members[local->members[0]];
@@ -145,7 +161,7 @@ static nw_result_t map_private(nw_region_t *region, const nw_local_team_t *local
     return NW_OK;
 }
 
-nw_result_t nw_region_map(nw_region_t *region, nw_local_team_t *local, nw_spare_t *spare)
+nw_result_t nw_region_map(nw_region_t *region, nw_local_team_t *local, nw_spares_t *spares)
 {
     const bool must_share = region->kind == NW_WIN_SHARED || region->kind == NW_WIN_CONTIGUOUS;
     if (must_share && local->team.size < region->size)
@@ -154,21 +170,37 @@ nw_result_t nw_region_map(nw_region_t *region, nw_local_team_t *local, nw_spare_
                        local->team.size, region->size);
     if (local->team.size == 1)
         return map_private(region, local);
-    const nw_result_t result = map_shared(region, local, spare);
+    const nw_result_t result = map_shared(region, local, spares);
     if (result == NW_OK || must_share || result == NW_ERR_PEER_GONE || result == NW_ERR_FORMAT)
         return result;
     return map_private(region, local);
 }
 
-nw_spare_t nw_region_take_spare(nw_region_t *region)
+/* Each member gives back all parts, since a host's cache of pinned memory hears only of its own
+ * process's calls. Others may still be leaving the last barrier, so the control blocks stay. Under
+ * a quota, the pages might not come back. */
+static bool give_back_parts(const nw_segment_t *segment, size_t controls)
 {
+    return !nw_backing_has_quota(nw_segment_backing(segment)) &&
+           madvise((char *)nw_segment_base(segment) + controls, nw_segment_size(segment) - controls,
+                   MADV_REMOVE) == 0;
+}
+
+nw_spares_t nw_region_take_spare(nw_region_t *region)
+{
+    nw_spares_t spares = {0};
     const size_t ranks = region->update_locks.count;
     if (!region->segment || region->grows ||
         nw_segment_size(region->segment) > ranks * LARGEST_SPARE)
-        return (nw_spare_t){0};
-    const nw_spare_t spare = {region->segment, region->segment_name, (int)ranks};
-    region->segment = NULL;
-    return spare;
+        return spares;
+    const nw_spare_t spare = {region->segment, region->segment_name, (int)ranks,
+                              start_of_parts(region, (int)ranks)};
+    const nw_spare_class_t class = class_of(nw_segment_size(spare.segment), ranks);
+    if (class == NW_SPARE_SMALL || give_back_parts(spare.segment, spare.controls)) {
+        spares.of_class[class] = spare;
+        region->segment = NULL;
+    }
+    return spares;
 }
 
 void nw_region_unmap(nw_region_t *region)

@@ -101,12 +101,19 @@ typedef struct nw_attached_list {
     uint64_t version; /* of a copy: the owner's when it was made */
 } nw_attached_list_t;
 
+/* A rank keeps a freed segment of each: see region/memory.h. */
+typedef enum nw_spare_class {
+    NW_SPARE_SMALL, /* keeps its pages, and is zeroed for a region of the same size */
+    NW_SPARE_LARGE, /* has given back all but its control blocks, and suits any that fits */
+    NW_SPARE_CLASSES,
+} nw_spare_class_t;
+
 typedef struct nw_member {
     nw_part_t part;
     nw_peer_t *peer;
     int rank;
-    uint32_t region_id;  /* the member's own for this region */
-    uint64_t spare_name; /* of the spare segment that it came with */
+    uint32_t region_id;                     /* the member's own for this region */
+    uint64_t spare_names[NW_SPARE_CLASSES]; /* of the segments that it came with */
     atomic_bool has_ended;
     atomic_bool is_watched;
     size_t last_get; /* the offset of the last long one by the thread that has the lock's bias */

@@ -54,16 +54,16 @@ TEST_CASE(a_window_is_new_whatever_was_freed_before_it, EVERYONE)
     nw_comm_t *pair = NULL;
     OK(nw_comm_create(spare_context(0), (int[]){member(first), member(first + count - 1)}, count,
                       me % 2, &pair));
-    for (int round = 0; round < 12; round++) {
+    for (int round = 0; round < 24; round++) {
         nw_comm_t *const members = round % 4 == 3 ? pair : comm;
-        const size_t size = round < 6 ? 100 : 20000;
+        const size_t size = round < 6 ? 100 : round < 12 ? 20000 : (size_t)(25 - round) * 70000;
         const int last = nw_size(members) - 1;
         nw_win_t *win = NULL;
         int64_t earlier = -1;
         OK(nw_win_create(members, &(nw_win_options_t){.size = size}, &win));
         char *const own = nw_win_base(win, nw_rank(members));
-        CHECK(own[8] == 0 && own[size - 1] == 0);
-        own[8] = own[size - 1] = 1;
+        CHECK(own[8] == 0 && memcmp(own + 8, own + 9, size - 9) == 0);
+        memset(own + 8, 1, size - 8);
         OK(nw_win_lock(win, last, NW_LOCK_EXCLUSIVE));
         OK(nw_fetch_and_op(win, last, 0, &(int64_t){1}, &earlier, NW_INT64, NW_SUM));
         OK(nw_win_unlock(win, last));
