@@ -10,6 +10,8 @@
 typedef struct decoder {
     const nw_mpi_queries_t *host;
     nw_mpi_builder_t builder;
+    MPI_Datatype predefined; /* the last that it has met */
+    bool is_mixed;
 } decoder_t;
 
 typedef struct element {
@@ -151,6 +153,9 @@ static void release_types(const nw_mpi_queries_t *host, nw_mpi_contents_t *conte
 static nw_mpi_loop_t decode_predefined(decoder_t *decoder, MPI_Datatype datatype, MPI_Count size,
                                        MPI_Count index_size)
 {
+    decoder->is_mixed |=
+        decoder->predefined != MPI_DATATYPE_NULL && decoder->predefined != datatype;
+    decoder->predefined = datatype;
     MPI_Count first = 0;
     MPI_Count span = 0;
     check(decoder, decoder->host->Type_get_true_extent_x(datatype, &first, &span));
@@ -303,9 +308,12 @@ static nw_mpi_loop_t decode_struct(decoder_t *decoder, const nw_mpi_contents_t *
     const MPI_Count *displacements = lengths + count;
     nw_mpi_sequence_t fields = {0};
     element_t element = {0};
+    MPI_Datatype decoded = MPI_DATATYPE_NULL;
     for (MPI_Count i = 0; i < count; i++) {
-        if (i == 0 || contents->types[i] != contents->types[i - 1])
-            element = decode(decoder, contents->types[i]);
+        if (lengths[i] == 0)
+            continue;
+        if (contents->types[i] != decoded)
+            element = decode(decoder, decoded = contents->types[i]);
         const nw_mpi_loop_t field = array_of(&decoder->builder, element, lengths[i]);
         nw_mpi_append(&decoder->builder, &fields, nw_mpi_shift(field, displacements[i]));
     }
@@ -358,7 +366,8 @@ static element_t decode(decoder_t *decoder, MPI_Datatype datatype)
 nw_mpi_type_t *nw_mpi_contents_compile(MPI_Datatype datatype, const nw_mpi_queries_t *host,
                                        nw_mpi_contents_t *contents)
 {
-    decoder_t decoder = {.host = host};
+    decoder_t decoder = {.host = host, .predefined = MPI_DATATYPE_NULL};
     const element_t element = decode_contents(&decoder, datatype, contents);
+    contents->element = decoder.is_mixed ? MPI_DATATYPE_NULL : decoder.predefined;
     return nw_mpi_build(&decoder.builder, element.loop, element.extent);
 }

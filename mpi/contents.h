@@ -37,6 +37,7 @@ typedef struct nw_mpi_contents {
     nw_mpi_envelope_t envelope;
     MPI_Count *numbers;
     MPI_Datatype *types;
+    MPI_Datatype element; /* once compiled: its one predefined type, or else MPI_DATATYPE_NULL */
     bool is_flat; /* once compiled: all its types are predefined, so their handles stay valid */
 } nw_mpi_contents_t;
 

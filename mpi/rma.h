@@ -14,7 +14,7 @@ typedef struct nw_mpi_target {
     nw_mpi_buffer_t data;
 } nw_mpi_target_t;
 
-/* A put or a get, whose data must fit its destination. */
+/* A put or a get, of as much as fits its destination. */
 nw_result_t nw_mpi_copy(const nw_mpi_buffer_t *own, const nw_mpi_target_t *target, bool is_put);
 
 /* The code of an update for which nearwire has no arithmetic. The front end numbers its operations

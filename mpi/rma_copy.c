@@ -1,4 +1,5 @@
 /* Puts and gets with gaps. */
+#include "base/compiler.h"
 #include "mpi/rma_transfer.h"
 
 #include <stdlib.h>
@@ -34,7 +35,7 @@ static inline void move_blocks(const nw_layout_t *to, const nw_layout_t *from, s
     uintptr_t target = (uintptr_t)to->base;
     uintptr_t source = (uintptr_t)from->base;
 #pragma GCC unroll 4
-    for (size_t left = from->size; left > 0; left -= size) {
+    for (size_t left = nw_min_size(from->size, to->size); left > 0; left -= size) {
         if (size < LONG_BLOCK)
             memcpy(nw_mpi_at(target, 0), nw_mpi_at(source, 0), size);
         else
@@ -83,7 +84,7 @@ __attribute__((flatten)) static bool copy_block_by_block(const nw_mpi_buffer_t *
 /* With gaps on both sides, the data passes through a buffer that stays in the L1 cache. */
 static void copy_mapped(const nw_mpi_buffer_t *to, const nw_mpi_buffer_t *from)
 {
-    const size_t size = nw_mpi_size(*from);
+    const size_t size = nw_min_size(nw_mpi_size(*from), nw_mpi_size(*to));
     if (nw_mpi_is_contiguous(*to)) {
         nw_mpi_pack(*from, 0, nw_mpi_first_byte(*to), size);
     } else if (nw_mpi_is_contiguous(*from)) {

@@ -119,7 +119,7 @@ nw_result_t nw_mpi_transfer(nw_mpi_transfer_t *transfer, const nw_mpi_buffer_t *
                             const nw_mpi_buffer_t *out)
 {
     const size_t room = nw_mpi_size(transfer->target.data);
-    const size_t given = in ? nw_mpi_size(*in) : room;
+    const size_t given = in ? nw_mpi_size(*in) : transfer->update ? room : nw_mpi_size(*out);
     const size_t unit = transfer->update ? transfer->update->unit : 1;
     const size_t size = given < room ? given - given % unit : room;
     if (out && size > nw_mpi_size(*out))

@@ -23,7 +23,7 @@ struct nw_mpi_transfer {
 };
 
 /* `in` is sent to the target, as far as it fits in whole elements, and `out` gets its data. Either
- * may be NULL. */
+ * may be NULL. Only an update fails if `out` is too short. */
 nw_result_t nw_mpi_transfer(nw_mpi_transfer_t *transfer, const nw_mpi_buffer_t *in,
                             const nw_mpi_buffer_t *out);
 

@@ -1,12 +1,14 @@
 /* In doubt these say yes: standing aside costs speed, and not doing so can cost the job. */
 #include "preload/causes.h"
 
+#include "mpi/datatype.h"
 #include "mpi/devices.h"
 #include "preload/host.h"
 
 #include <nearwire/job.h>
 
 #include <dlfcn.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,9 +39,8 @@ static bool supports(const char *query)
 /* The standard ABI has no queries. Open MPI's know nothing of what UCX can do. */
 static bool can_move_device_memory(void)
 {
-    const bool is_unknown =
-        !dlsym(nw_host.library, "MPIX_Query_cuda_support") ||
-        (NW_BY_ABI(false, true, false) && dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD));
+    const bool is_unknown = !dlsym(nw_host.library, "MPIX_Query_cuda_support") ||
+                            (NW_BY_ABI(false, true, false) && nw_is_ucx_loaded());
     return ((is_unknown || supports("MPIX_Query_cuda_support")) && nw_mpi_has_cuda_device()) ||
            ((is_unknown || supports("MPIX_Query_hip_support") ||
              supports("MPIX_Query_rocm_support")) &&
@@ -54,4 +55,37 @@ unsigned nw_find_causes(void)
         causes |= is_on(getenv(options[i].variable)) ? options[i].cause : 0;
     /* The program has joined a job by itself, and there can be only one. */
     return causes | (nw_world() ? NW_CAUSE_FAILURE : 0);
+}
+
+/* In C or in Fortran. The host's own libraries always do. */
+static bool names_notifications(const struct link_map *object)
+{
+    static const char name[] = "_create_notify";
+    uintptr_t names = 0;
+    size_t size = 0;
+    for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+        names = entry->d_tag == DT_STRTAB ? entry->d_un.d_ptr : names;
+        size = entry->d_tag == DT_STRSZ ? entry->d_un.d_val : size;
+    }
+    /* The dynamic linker relocates it only where it can write. */
+    names += names < object->l_addr ? object->l_addr : 0;
+    return !strstr(object->l_name, "/libmpi") &&
+           memmem(nw_mpi_at(names, 0), size, name, strlen(name));
+}
+
+static bool may_notify;
+
+static void search_for_notifications(void)
+{
+    if (!dlsym(nw_host.library, "PMPIX_Win_create_notify"))
+        return;
+    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
+        may_notify |= names_notifications(object);
+}
+
+bool nw_may_notify_through_windows(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, search_for_notifications);
+    return may_notify;
 }

@@ -1,7 +1,6 @@
 #include "preload/comm.h"
 
 #include "mpi/result.h"
-#include "mpi/trial.h"
 #include "preload/context.h"
 #include "preload/mistakes.h"
 #include "preload/progress.h"
@@ -122,9 +121,4 @@ int nw_raise(MPI_Comm handle, int error)
 NW_OUT_OF_LINE int nw_conclude_failure(const nw_served_comm_t *comm, nw_result_t result)
 {
     return result == NW_ERR_ARGUMENT ? NW_PASS : nw_raise(comm->handle, nw_mpi_error_of(result));
-}
-
-bool nw_front_end_serves(nw_subject_t subject, void *handle)
-{
-    return subject != NW_SUBJECT_WINDOW && nw_served_comm((MPI_Comm)(uintptr_t)handle);
 }

@@ -2,6 +2,7 @@
 #ifndef NW_PRELOAD_ENTRIES_H
 #define NW_PRELOAD_ENTRIES_H
 
+#include "preload/access.h"
 #include "preload/adopt.h"
 #include "preload/backend.h"
 #include "preload/coll.h"
@@ -13,6 +14,8 @@
 #include "preload/send.h"
 #include "preload/view.h"
 #include "preload/wait.h"
+#include "preload/window_attributes.h"
+#include "preload/window_lifecycle.h"
 
 #include <dlfcn.h>
 

@@ -35,8 +35,16 @@ function arguments_of(parameters,    list, i, count, result) {
     return result
 }
 
+function is_internal(name) {
+    return name ~ /^(MPII|ompi)_/
+}
+
 function symbol_of(name) {
     return (name ~ /^X_/ ? "MPI" : "MPI_") name
+}
+
+function host_symbol_of(name) {
+    return is_internal(name) ? name : "P" symbol_of(name)
 }
 
 function add(name, parameters, form) {
@@ -68,6 +76,8 @@ $1 == "word" {
     sub(/^ +/, "")
     if (kind == "straight")
         straight_lines[row] = $0
+    else if (kind == "unserved")
+        unserved_lines[row] = expand($0)
     else
         lines[row] = expand($0)
     next
@@ -77,7 +87,7 @@ $1 == "word" {
     kind = $1
     row = $2 ~ /^MPI_/ ? $3 : $2
     sub(/\(.*/, "", row)
-    if (kind == "straight")
+    if (kind == "straight" || kind == "unserved")
         next
     result_type = $2 ~ /^MPI_/ ? $2 : "int"
     parameters = $0
@@ -111,9 +121,10 @@ function print_stubs(    i, slots, call_names) {
     for (i = 1; i <= total; i++) {
         if (kinds[i] == "host")
             continue
-        print_stub(symbol_of(names[i]), "nw_mpi_slots[NW_CALL_" names[i] "]", parameter_lists[i])
-        print_stub("P" symbol_of(names[i]), "nw_pmpi_slots[NW_CALL_" names[i] "]", parameter_lists[i])
-        call_names = call_names "    \"P" symbol_of(names[i]) "\",\n"
+        if (!is_internal(names[i]))
+            print_stub(symbol_of(names[i]), "nw_mpi_slots[NW_CALL_" names[i] "]", parameter_lists[i])
+        print_stub(host_symbol_of(names[i]), "nw_pmpi_slots[NW_CALL_" names[i] "]", parameter_lists[i])
+        call_names = call_names "    \"" host_symbol_of(names[i]) "\",\n"
     }
     print "const char *const nw_pmpi_names[NW_CALL_COUNT] = {\n" call_names "};"
 }
@@ -145,11 +156,20 @@ function is_flattened(i) {
     return kinds[i] == "collective" && forms[i] == "BLOCKING" && names[i] !~ /_c$|^Neighbor/
 }
 
+function print_window_call(i, host,    unserved) {
+    unserved = rows[i] in unserved_lines ? unserved_lines[rows[i]] : "HOST"
+    print "    nw_served_window_t *const served = " \
+        (parameter_lists[i] ~ /MPI_Win \*/ ? "window ? nw_served_window(*window) : NULL;" : "nw_served_window(window);")
+    print "    return served ? " replace_word(lines[rows[i]] " : " unserved, "HOST", host) ";\n}"
+}
+
 function print_entry(i,    host, passed) {
     host = "nw_pmpi." names[i] "(" arguments_of(parameter_lists[i]) ")"
     # A served communicator's calls are passed on only if they do not wait for a peer.
     passed = kinds[i] == "any" ? "NW_IN_HOST(" host ")" : host
     print "\n" (is_flattened(i) ? "NW_FLATTEN " : "") "static " results[i] " " names[i] "(" parameter_lists[i] ")\n{"
+    if (kinds[i] == "window")
+        return print_window_call(i, host)
     if (kinds[i] != "any") {
         print "    __attribute__((cleanup(nw_comm_leave)))"
         print "    nw_served_comm_t *const served = nw_comm_enter(comm);"
@@ -177,7 +197,7 @@ function print_entries(    i) {
             print "    \"MPI_" names[i] "\","
     print "};\n\nvoid nw_pmpi_find(void *library)\n{"
     for (i = 1; i <= total; i++)
-        print "    *(void **)&nw_pmpi." names[i] " = dlsym(library, \"P" symbol_of(names[i]) "\");"
+        print "    *(void **)&nw_pmpi." names[i] " = dlsym(library, \"" host_symbol_of(names[i]) "\");"
     print "}"
 }
 

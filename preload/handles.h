@@ -17,9 +17,15 @@ typedef struct nw_handle_map {
     pthread_mutex_t mutex;
 } nw_handle_map_t;
 
+/* Its upper bits are the best. */
+NW_INLINE uint64_t nw_handle_hash(nw_handle_t handle)
+{
+    return (uint64_t)handle * UINT64_C(0x9e3779b97f4a7c15);
+}
+
 NW_INLINE size_t nw_handle_home(const nw_handle_map_t *map, nw_handle_t handle)
 {
-    return ((uint64_t)handle * UINT64_C(0x9e3779b97f4a7c15) >> 32) & (map->capacity - 1);
+    return (nw_handle_hash(handle) >> 32) & (map->capacity - 1);
 }
 
 /* The handle's entry, or the free one that it would get. */

@@ -1,5 +1,6 @@
 #include "preload/host.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -15,6 +16,14 @@ int nw_copy_no_attribute(nw_handle_t object, int key, void *state, void *value, 
     (void)object, (void)key, (void)state, (void)value, (void)copy;
     *is_copied = false;
     return MPI_SUCCESS;
+}
+
+bool nw_is_ucx_loaded(void)
+{
+    void *const ucx = dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD);
+    if (ucx)
+        dlclose(ucx);
+    return ucx != NULL;
 }
 
 /* Hydra drops what is still in a rank's pipe when that aborts. */

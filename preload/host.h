@@ -39,6 +39,8 @@ void nw_pmpi_find(void *library);
 /* For what no error handler could mend: prints the cause, and aborts all ranks. */
 NW_COLD void nw_end_job(const char *cause);
 
+bool nw_is_ucx_loaded(void);
+
 /* For attributes that a duplicate does not get. */
 nw_copy_attribute_fn nw_copy_no_attribute;
 

@@ -2,7 +2,6 @@
 
 #include "mpi/ucx.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 typedef enum answer {
@@ -37,21 +36,25 @@ bool nw_ends_within_element(MPI_Datatype datatype, size_t size)
     return elements == MPI_UNDEFINED;
 }
 
-size_t nw_find_largest_buffered(void)
+bool nw_is_host_intel(void)
 {
     enum {
         LONGEST_VERSION = 8192
     };
-    char version[LONGEST_VERSION + 1] = "";
-    nw_pmpi.Get_library_version(version, &(int){0});
-    if (strstr(version, "Intel(R) MPI"))
+    static _Atomic(answer_t) answer;
+    if (answer == UNASKED) {
+        char version[LONGEST_VERSION + 1] = "";
+        nw_pmpi.Get_library_version(version, &(int){0});
+        answer = strstr(version, "Intel(R) MPI") ? YES : NO;
+    }
+    return answer == YES;
+}
+
+size_t nw_find_largest_buffered(void)
+{
+    if (nw_is_host_intel())
         return SIZE_MAX;
     /* MPICH's sends do wait, over UCX too. */
-    if (NW_BY_ABI(true, false, true))
-        return 0;
-    void *const ucx = dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD);
-    if (!ucx)
-        return 0;
-    dlclose(ucx);
-    return nw_mpi_largest_buffered_by_ucx();
+    return NW_BY_ABI(false, true, false) && nw_is_ucx_loaded() ? nw_mpi_largest_buffered_by_ucx()
+                                                               : 0;
 }

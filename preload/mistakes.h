@@ -14,6 +14,8 @@ bool nw_is_host_strict(void);
 /* Whether that many bytes end within an element. */
 bool nw_ends_within_element(MPI_Datatype datatype, size_t size);
 
+bool nw_is_host_intel(void);
+
 /* The largest standard send that it completes without a receive, if that is more than nearwire's
  * eager limit. */
 size_t nw_find_largest_buffered(void);

@@ -1,37 +1,20 @@
-/* MPI's operations, for mpi/operation.c. */
+#include "preload/op.h"
+
 #include "mpi/front_end.h"
-#include "preload/type.h"
 
 #include <stdalign.h>
 
+/* Bit `op` of a record's host_ops says that the host has been asked, and this far on, that it has
+ * agreed. */
 enum {
-    MINLOC = NW_NO_OP + 1,
-    MAXLOC,
-    USERS,
-    /* Bit `op` of a record's host_ops says that the host has been asked, and this far on, that it
-     * has agreed. */
-    AGREED = 16,
+    AGREED = 16
 };
-
-/* An nw_op_t, or one of those above. */
-NW_INLINE unsigned number_of(MPI_Op op)
-{
-    if (NW_LIKELY(op == MPI_SUM))
-        return NW_SUM;
-    const MPI_Op ops[] = {MPI_SUM,     MPI_PROD,  MPI_MIN,    MPI_MAX,   MPI_LAND,
-                          MPI_LOR,     MPI_LXOR,  MPI_BAND,   MPI_BOR,   MPI_BXOR,
-                          MPI_REPLACE, MPI_NO_OP, MPI_MINLOC, MPI_MAXLOC};
-    unsigned number = 1;
-    while (number < USERS && ops[number] != op)
-        number++;
-    return number;
-}
 
 inline bool nw_mpi_find_kernel(MPI_Datatype datatype, MPI_Op op, nw_reduction_t *reduction)
 {
     const nw_mpi_type_t *const type = nw_handle_peek(&nw_common_types, datatype);
     const nw_type_record_t *const record = type ? type->owner : NULL;
-    const unsigned number = number_of(op);
+    const unsigned number = nw_number_of_op(op);
     if (!record || !(record->own_ops & 1U << number))
         return false;
     reduction->type = record->element;
@@ -39,9 +22,9 @@ inline bool nw_mpi_find_kernel(MPI_Datatype datatype, MPI_Op op, nw_reduction_t 
     return true;
 }
 
-static bool does_host_accept(MPI_Op op, MPI_Datatype datatype, nw_type_record_t *record)
+bool nw_does_host_accept(MPI_Op op, MPI_Datatype datatype, nw_type_record_t *record)
 {
-    const unsigned bit = 1U << number_of(op);
+    const unsigned bit = 1U << nw_number_of_op(op);
     alignas(max_align_t) char operands[2][8 * sizeof(max_align_t)] = {0};
     nw_guard(&nw_host.self_mutex);
     if (!(record->host_ops & bit) &&
@@ -57,11 +40,11 @@ static bool does_host_accept(MPI_Op op, MPI_Datatype datatype, nw_type_record_t 
 NW_OUT_OF_LINE bool nw_mpi_describe_op(nw_mpi_op_t *op)
 {
     nw_type_record_t *const record = op->type->owner;
-    op->is_predefined = number_of(op->handle) != USERS;
+    op->is_predefined = nw_number_of_op(op->handle) != NW_USERS_OP;
     int commutes = true;
     const bool is_valid =
         op->is_predefined
-            ? nw_type_is_named(record) && does_host_accept(op->handle, op->datatype, record)
+            ? nw_type_is_named(record) && nw_does_host_accept(op->handle, op->datatype, record)
             : op->handle != MPI_OP_NULL &&
                   nw_pmpi.Op_commutative(op->handle, &commutes) == MPI_SUCCESS;
     op->commutes = commutes;

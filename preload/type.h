@@ -15,6 +15,12 @@ void nw_types_close(void);
 
 const nw_mpi_type_t *nw_find_other_type(MPI_Datatype handle);
 
+/* NULL for any other. */
+NW_INLINE const nw_mpi_type_t *nw_find_common_type(MPI_Datatype handle)
+{
+    return nw_handle_entry(&nw_common_types, handle)->record;
+}
+
 /* NULL for one that the host would refuse in a message. */
 NW_INLINE const nw_mpi_type_t *nw_find_type(MPI_Datatype handle)
 {

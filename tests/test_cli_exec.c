@@ -97,14 +97,15 @@ START_TEST(the_plugins_serve_their_open_mpi_alone)
 }
 END_TEST
 
-/* Only the plug-ins serve windows. Version 5 would pass the short name to PMIx, which complains. */
+/* Version 5 would pass the short name to PMIx, which complains. */
 START_TEST(a_script_gets_the_plugins_by_a_name_that_pmix_ignores)
 {
     const outcome_t job = run_shell(
         "NEARWIRE_STATS=1 nearwire exec sh -c '! printenv OMPI_MCA_mca_base_component_path && "
         "mpiexec --oversubscribe -n 2 /usr/bin/python3 -c \"from mpi4py import MPI; "
         "window = MPI.Win.Allocate(8, comm=MPI.COMM_WORLD); window.Fence(); "
-        "window.Put(bytes(8), 0); window.Fence()\"'");
+        "window.Put(bytes(8), 0); window.Fence(); "
+        "assert \\\"mca_osc_nearwire\\\" in open(\\\"/proc/self/maps\\\").read()\"'");
     expect_success(job);
     expect_only_stats(job, 2);
     ck_assert_uint_gt(stat_of(job, 1, "rma"), 0);

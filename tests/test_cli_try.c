@@ -341,7 +341,7 @@ START_TEST(the_preload_is_compared_with_mpich_alone)
     expect_success(run_shell("$CC -o $SCRATCH/profiled $SOURCE/tests/mpi/profiled.c "
                              "-I$MPICH/include -L$MPICH/lib -lmpi -Wl,-rpath,$MPICH/lib"));
     expect_profiled(mpich_trials[_i]);
-    expect_call("MPI_Put", "2", "32", "host");
+    expect_call("MPI_Put", "2", "32", "nearwire");
 }
 END_TEST
 

@@ -57,11 +57,13 @@ function print_wrapper(symbol, tally, i,    arguments, parameters) {
         print "    " bytes_of(i) ", " servers_of(i) ")"
 }
 
-# A large-count form is counted with the plain one. Extensions and conversions are not timed.
+# A large-count form is counted with the plain one. Extensions, conversions and the properties of
+# windows are not timed.
 function print_wrappers(    i, name, count, numbers, wrapped, tallies) {
     print "#include \"preload/profile/wrapper.h\""
     for (i = 1; i <= total; i++) {
-        if (kinds[i] == "host" || names[i] in wrapped || names[i] ~ /^X_|_(c2f|f2c|toint|fromint)$/)
+        if (kinds[i] == "host" || names[i] in wrapped || is_internal(names[i]) ||
+            names[i] ~ /^X_|_(c2f|f2c|toint|fromint)$|^Win_(get|set)_/)
             continue
         wrapped[names[i]]
         name = names[i]

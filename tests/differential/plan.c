@@ -135,8 +135,7 @@ void make_plan(uint64_t seed, uint64_t kept, bool is_strict)
         choose_step(i);
     /* Steps are left out only now, so that the others stay as they were. */
     for (step_t *step = plan.steps; step < plan.steps + plan.step_count; step++) {
-        const bool is_one_sided = step->kind == &window_kind || step->kind == &signal_kind;
-        step->kept = (kept >> step->number & 1) && !(is_one_sided && getenv("NO_WINDOWS"));
+        step->kept = kept >> step->number & 1;
         if (step->comm != ROOT && !plan.steps[step->comm].kept)
             step->comm = ROOT;
         step->on_world = step->comm == ROOT && (step->on_world || step->thread == 0);

@@ -4,8 +4,7 @@
  *   player [--strict] describe PROGRAM      prints its steps
  *
  * A program is SEED, or SEED:STEP,STEP,... for only those steps. With --strict, no message is left
- * unreceived and no rank polls by MPI_Win_sync alone: MPICH runs neither. NO_WINDOWS in the
- * environment leaves out all one-sided steps. */
+ * unreceived and no rank polls by MPI_Win_sync alone: MPICH runs neither. */
 #include "tests/differential/fixture.h"
 
 #include <signal.h>

@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 #include "tests/support/stats.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,6 +53,10 @@ static void expect_carried(outcome_t job, int ranks, uint64_t bytes)
 #define QUERIED_ONCE "^a_generalized_request_that_fails_is_queried_once"
 /* UCX buffers only a blocking send. */
 #define POLLED "^a_polled_send_may_end_before_a_barrier_and_keeps_its_place"
+#define LAX_WINDOWS                                                                            \
+    "^mistakes_have_their_error_classes ^locks_nest_and_an_unchecked_start_does_not_wait "     \
+    "^a_shared_window_needs_no_epoch_and_is_one_range ^a_window_can_be_freed_inside_an_epoch " \
+    "^sizes_may_differ_and_a_comparison_may_be_derived"
 /* Making them is the host's work, and slow where it spins on a busy machine. */
 #define FEW_COMMUNICATORS "^many_live_communicators_each_have_a_large_bcast"
 
@@ -182,6 +187,40 @@ START_TEST(mistakes_are_reported_as_by_the_host)
 }
 END_TEST
 
+/* Two ranks make each other offers, which three on two CPUs do not. */
+START_TEST(windows_work_with_and_without_cross_memory_attach)
+{
+    const int ranks = _i == 2 ? 3 : 2;
+    if (_i == 1)
+        deny_system_call("process_vm_readv", EPERM);
+    const outcome_t job = launch("", ranks, "./windows $(" UNLESS_OPEN_MPI " " LAX_WINDOWS ")");
+    expect_carried(job, ranks, 0);
+    expect_text(job.out, " cases passed, 0 skipped\n");
+    ck_assert_uint_gt(stat_of(job, 0, "rma"), 1000);
+}
+END_TEST
+
+START_TEST(a_program_with_notified_accesses_gets_the_hosts_windows)
+{
+    expect_success(run_shell(HERE "/compile $HOST_MPI gcc $SCRATCH/program " HERE "/notified.c"));
+    const outcome_t job = launch("", 2, "$SCRATCH/program");
+    expect_carried(job, 2, 0);
+    ck_assert_int_eq(count_text(job.out, "notified of 7\n"), 2);
+}
+END_TEST
+
+START_TEST(windows_behave_as_the_hosts)
+{
+    const outcome_t plain = run_shell(LAUNCH " --plain $HOST_MPI -n 2 ./window_outcomes");
+    expect_success(plain);
+    ck_assert_int_gt(count_text(plain.out, "\n"), 100);
+    const outcome_t job = launch("", 2, "./window_outcomes");
+    expect_success(job);
+    ck_assert_uint_gt(stat_of(job, 0, "rma"), 0);
+    ck_assert_str_eq(job.out, plain.out);
+}
+END_TEST
+
 START_TEST(a_creation_may_fail_on_one_rank)
 {
     const outcome_t job =
@@ -243,8 +282,6 @@ static void leave_out_host_faults(void)
     setenv("PRELOADED", "1", 1);
     if (host_is_among("openmpi openmpi5"))
         setenv("SPARE_HOST", "1", 1);
-    if (host_is_among("mpich"))
-        setenv("NO_WINDOWS", "1", 1); /* MPICH 4.0's give wrong data */
 }
 
 Suite *make_suite(void)
@@ -261,6 +298,13 @@ Suite *make_suite(void)
         tcase_add_test(tests, a_creation_may_fail_on_one_rank);
     if (host_is_among("impi mpich5 openmpi5"))
         tcase_add_test(tests, mistakes_are_reported_as_by_the_host);
+    if (host_is_among(EACH_ABI " impi"))
+        tcase_add_loop_test(tests, windows_work_with_and_without_cross_memory_attach, 0,
+                            is_chosen("mpich4") ? 3 : 1);
+    if (host_is_among("impi"))
+        tcase_add_test(tests, a_program_with_notified_accesses_gets_the_hosts_windows);
+    if (!host_is_among("mpich openmpi")) /* which crash, or give wrong data */
+        tcase_add_test(tests, windows_behave_as_the_hosts);
 
     tests = add_case(suite, "languages");
     for (int i = 0; i < (int)NW_COUNT_OF(languages); i++)

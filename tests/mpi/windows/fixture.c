@@ -54,9 +54,11 @@ void with_each_kind(void (*body)(void))
     trade_addresses();
     run_and_free(body);
 
+#ifdef OPEN_MPI /* the others refuse it */
     note_case("MPI_Win_create on MPI_BOTTOM");
     OK(MPI_Win_create(MPI_BOTTOM, (MPI_Aint)own + SIZE, 1, MPI_INFO_NULL, comm, &window));
     run_and_free(body);
+#endif
     free(own);
 }
 

@@ -1,5 +1,6 @@
 /* Nearwire's requests and the host's in one array, in every call that waits or tests. */
 #include "tests/preload/beside_host/files.h"
+#include "tests/preload/beside_host/host_window.h"
 
 typedef enum slot {
     RECEIVE,
@@ -95,12 +96,10 @@ static void check_all(operands_t *on)
 
 static void complete_three_times(void (*complete)(void))
 {
-    static int exposed;
-    exposed = 100 + me;
     MPI_Comm alone;
     OK(MPI_Comm_split(comm, me, 0, &alone));
     OK(MPI_Intercomm_create(alone, 0, comm, peer, TAG, &bridge));
-    OK(MPI_Win_create(&exposed, sizeof exposed, 1, MPI_INFO_NULL, comm, &win));
+    win = new_host_window(100 + me);
     OK(MPI_Win_lock_all(0, win));
     file = open_scratch_file();
     for (int late_rank = -1; late_rank < 2; late_rank++) {

@@ -1,5 +1,6 @@
 /* The host's work goes on while a rank waits in nearwire, and nearwire's while it waits in the
  * host. In each case the sender can only join the receiver's wait once that work is done. */
+#include "tests/preload/beside_host/host_window.h"
 #include "tests/support/mpi_fixture.h"
 
 enum {
@@ -8,13 +9,6 @@ enum {
 };
 
 static MPI_Win win;
-static int exposed;
-
-static void open_window(void)
-{
-    exposed = 0;
-    OK(MPI_Win_create(&exposed, sizeof exposed, 1, MPI_INFO_NULL, comm, &win));
-}
 
 static void reduce(void)
 {
@@ -46,7 +40,7 @@ static void (*const our_waits[])(void) = {meet, reduce, pass_message, poll_for_m
 
 TEST_CASE(a_passive_target_is_updated_while_it_waits, PAIRS)
 {
-    open_window();
+    win = new_host_window(0);
     for (size_t way = 0; way < NW_COUNT_OF(our_waits); way++) {
         note_case("way %zu", way);
         if (is_sender) {
@@ -100,8 +94,7 @@ static void duplicate(void)
 
 static void make_window(void)
 {
-    MPI_Win another;
-    OK(MPI_Win_create_dynamic(MPI_INFO_NULL, comm, &another));
+    MPI_Win another = new_host_window(0);
     OK(MPI_Win_free(&another));
 }
 
@@ -111,7 +104,7 @@ static void (*const host_waits[])(void) = {fence, duplicate, make_window};
 static void work_beside_host_waits(MPI_Request (*start)(int *numbers), int expected)
 {
     int *numbers = new_zeroed(COUNT, sizeof *numbers);
-    open_window();
+    win = new_host_window(0);
     for (size_t way = 0; way < NW_COUNT_OF(host_waits); way++) {
         note_case("way %zu", way);
         for (int i = 0; i < COUNT; i++)

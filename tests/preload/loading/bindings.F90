@@ -149,6 +149,38 @@ contains
         call check(all(numbers == 12), 'a user operation')
         call MPI_Op_free(op, error)
     end subroutine
+
+    ! Each host's bindings read attributes past its C functions.
+    subroutine allocated_window()
+        integer(MPI_ADDRESS_KIND), parameter :: bytes = 8, second = 1
+        integer(MPI_ADDRESS_KIND) :: value, address
+        integer, pointer, asynchronous :: own(:)
+        integer, asynchronous :: fetched
+        logical :: is_found
+        type(c_ptr) :: base
+        HANDLE(MPI_Win) :: window
+        HANDLE(MPI_Request) :: request
+#ifdef USE_MPI_F08
+        call MPI_Win_allocate(bytes, 4, MPI_INFO_NULL, MPI_COMM_WORLD, base, window, error)
+        address = transfer(base, address)
+#else
+        call MPI_Win_allocate(bytes, 4, MPI_INFO_NULL, MPI_COMM_WORLD, address, window, error)
+        base = transfer(address, base)
+#endif
+        call c_f_pointer(base, own, [2])
+        call MPI_Win_get_attr(window, MPI_WIN_BASE, value, is_found, error)
+        call check(is_found .and. value == address, 'the base of a window')
+        call MPI_Win_get_attr(window, MPI_WIN_SIZE, value, is_found, error)
+        call check(is_found .and. value == bytes, 'the size of a window')
+        own = 10 + me
+        call MPI_Barrier(MPI_COMM_WORLD, error)
+        call MPI_Win_lock_all(0, window, error)
+        call MPI_Rget(fetched, 1, MPI_INTEGER, peer, second, 1, MPI_INTEGER, window, request, error)
+        call MPI_Wait(request, MPI_STATUS_IGNORE, error)
+        call check(fetched == 10 + peer, 'a get')
+        call MPI_Win_unlock_all(window, error)
+        call MPI_Win_free(window, error)
+    end subroutine
 end module
 
 program bindings
@@ -163,6 +195,7 @@ program bindings
     call reductions_in_place()
     call varying_blocks()
     call user_operation()
+    call allocated_window()
     call MPI_Finalize(error)
     print '(a)', 'passed'
 end program
