@@ -12,6 +12,7 @@ typedef struct nw_mpi_target {
     int rank;
     bool is_dynamic; /* so the gaps of its datatype need not be memory */
     nw_mpi_buffer_t data;
+    bool is_in_burst; /* so a short get is best left under way: see NW_RULE_INDEPENDENCE */
 } nw_mpi_target_t;
 
 /* A put or a get, of as much as fits its destination. */
@@ -24,7 +25,8 @@ typedef union nw_mpi_custom {
     struct {
         uint8_t op;
         uint8_t type;
-        uint8_t unit; /* bytes from one element to the next, or the span of a single one */
+        uint8_t unit;  /* bytes from one element to the next, or the span of a single one */
+        uint8_t index; /* for MPI_REPLACE on pairs */
     };
 } nw_mpi_custom_t;
 

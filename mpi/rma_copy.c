@@ -8,6 +8,7 @@
 enum {
     BOUNCE_SIZE = 8 << 10,
     LONG_BLOCK = 64,
+    LONGEST_IN_BURST = 4 << 10,
     MOST_SPAN_PER_BYTE = 16,
 };
 
@@ -16,8 +17,10 @@ static nw_result_t copy_ranges(const nw_mpi_transfer_t *transfer, const nw_win_r
 {
     nw_win_t *win = transfer->target.win;
     const int rank = transfer->target.rank;
-    return transfer->in ? nw_put_ranges(win, rank, ranges, count, transfer->in + done)
-                        : nw_get_ranges(win, rank, ranges, count, transfer->out + done);
+    if (transfer->in)
+        return nw_put_ranges(win, rank, ranges, count, transfer->in + done);
+    return (transfer->unpacks ? nw_get_ranges_now : nw_get_ranges)(win, rank, ranges, count,
+                                                                   transfer->out + done);
 }
 
 static bool do_spans_overlap(const nw_mpi_buffer_t *a, const nw_mpi_buffer_t *b)
@@ -112,17 +115,21 @@ static bool get_with_gaps_included(nw_mpi_buffer_t own, const nw_mpi_target_t *t
     char *const copy = malloc(span.size);
     if (!copy)
         return false;
-    nw_win_t *win = target->win;
-    *result =
-        nw_get(win, target->rank, target->data.address + (uintptr_t)span.low, copy, span.size);
-    const nw_result_t flushed = nw_win_flush_local(win, target->rank);
-    *result = *result == NW_OK ? flushed : *result;
+    const nw_win_range_t range = {target->data.address + (uintptr_t)span.low, span.size};
+    *result = nw_get_ranges_now(target->win, target->rank, &range, 1, copy);
     const nw_mpi_buffer_t copied = {(uintptr_t)copy - (uintptr_t)span.low, target->data.count,
                                     target->data.type};
     if (*result == NW_OK)
         copy_mapped(&own, &copied);
     free(copy);
     return true;
+}
+
+static bool joins_burst(const nw_mpi_buffer_t *own, const nw_mpi_target_t *target)
+{
+    return target->is_in_burst && nw_mpi_size(*own) <= LONGEST_IN_BURST &&
+           nw_mpi_is_contiguous(*own) &&
+           nw_mpi_layout(target->data, &(nw_mpi_walker_t){0}).kind == NW_LAYOUT_STRIDED;
 }
 
 nw_result_t nw_mpi_copy(const nw_mpi_buffer_t *own, const nw_mpi_target_t *target, bool is_put)
@@ -136,7 +143,7 @@ nw_result_t nw_mpi_copy(const nw_mpi_buffer_t *own, const nw_mpi_target_t *targe
         copy_mapped(is_put ? &mapped : own, is_put ? own : &mapped);
         return NW_OK;
     }
-    if (!is_put && get_with_gaps_included(*own, target, &result))
+    if (!is_put && !joins_burst(own, target) && get_with_gaps_included(*own, target, &result))
         return result;
     nw_mpi_transfer_t transfer = {.target = *target, .access = copy_ranges};
     return nw_mpi_transfer(&transfer, is_put ? own : NULL, is_put ? NULL : own);

@@ -1,6 +1,8 @@
 /* The origin's data is packed, unless it has no gaps, and the target's is taken piece by piece. */
 #include "mpi/rma_transfer.h"
 
+#include "base/compiler.h"
+
 #include <stdlib.h>
 
 enum {
@@ -53,12 +55,30 @@ static void add_block(cursor_t *cursor, size_t offset, size_t size)
     cursor->size += size;
 }
 
+/* As many whole ones as there is room for. */
+static void add_blocks_apart(cursor_t *cursor, nw_layout_t *run)
+{
+    const size_t block = run->block;
+    const size_t stride = (size_t)run->stride;
+    const size_t count = nw_min_size(run->size / block, RANGES_AT_ONCE - cursor->count);
+    nw_win_range_t *const ranges = &cursor->ranges[cursor->count];
+    size_t offset = (uintptr_t)run->base;
+    for (size_t i = 0; i < count; i++, offset += stride)
+        ranges[i] = (nw_win_range_t){offset, block};
+    cursor->count += count;
+    cursor->size += count * block;
+    run->base = nw_mpi_at(offset, 0);
+    run->size -= count * block;
+}
+
 static void visit(void *context, const nw_layout_t *run)
 {
     cursor_t *cursor = context;
     for (nw_layout_t rest = *run; rest.size > 0 && cursor->result == NW_OK;) {
         const struct iovec block = nw_mpi_take_block(&rest);
         add_block(cursor, (uintptr_t)block.iov_base, block.iov_len);
+        if (rest.kind == NW_LAYOUT_STRIDED && rest.stride != (ptrdiff_t)rest.block)
+            add_blocks_apart(cursor, &rest);
     }
 }
 
@@ -94,12 +114,20 @@ static nw_result_t access_target(const nw_mpi_transfer_t *transfer, void *place,
     return cursor.result;
 }
 
-/* `copy` has room for the data of both buffers, if either has gaps. */
+/* Programs give one buffer as operand and result, although they may not. */
+static bool needs_packing(const nw_mpi_buffer_t *in, const nw_mpi_buffer_t *out)
+{
+    return in && (!nw_mpi_is_contiguous(*in) ||
+                  (out && nw_mpi_first_byte(*out) == nw_mpi_first_byte(*in)));
+}
+
+/* `copy` has room for the data of both buffers, if either needs it. */
 static nw_result_t run(nw_mpi_transfer_t *transfer, const nw_mpi_buffer_t *in,
                        const nw_mpi_buffer_t *out, void *place, char *copy, size_t size)
 {
-    const bool packs = in && !nw_mpi_is_contiguous(*in);
+    const bool packs = needs_packing(in, out);
     const bool unpacks = out && !nw_mpi_is_contiguous(*out);
+    transfer->unpacks = unpacks;
     if (packs)
         nw_mpi_pack(*in, 0, copy, size);
     if (in)
@@ -109,7 +137,8 @@ static nw_result_t run(nw_mpi_transfer_t *transfer, const nw_mpi_buffer_t *in,
     const nw_result_t outcome = access_target(transfer, place, size);
     if (!unpacks)
         return outcome;
-    const nw_result_t result = nw_win_flush_local(transfer->target.win, transfer->target.rank);
+    const nw_result_t result =
+        transfer->update ? nw_win_flush_local(transfer->target.win, transfer->target.rank) : NW_OK;
     if (result == NW_OK && outcome == NW_OK)
         nw_mpi_unpack(*out, 0, transfer->out, size);
     return outcome != NW_OK ? outcome : result;
@@ -128,10 +157,9 @@ nw_result_t nw_mpi_transfer(nw_mpi_transfer_t *transfer, const nw_mpi_buffer_t *
     nw_result_t result = nw_mpi_reach(&transfer->target, &place);
     if (result != NW_OK || size == 0)
         return result;
-    const bool has_gaps =
-        (in && !nw_mpi_is_contiguous(*in)) || (out && !nw_mpi_is_contiguous(*out));
-    char *copy = has_gaps ? malloc(2 * size) : NULL;
-    if (has_gaps && !copy)
+    const bool needs_copy = needs_packing(in, out) || (out && !nw_mpi_is_contiguous(*out));
+    char *copy = needs_copy ? malloc(2 * size) : NULL;
+    if (needs_copy && !copy)
         return NW_ERR_NO_MEMORY;
     result = run(transfer, in, out, place, copy, size);
     free(copy);

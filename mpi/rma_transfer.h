@@ -18,8 +18,9 @@ struct nw_mpi_transfer {
     nw_result_t (*access_all)(const nw_mpi_transfer_t *transfer, nw_mpi_buffer_t mapped,
                               size_t size);
     const nw_mpi_update_t *update; /* NULL for a copy */
-    const char *in;                /* packed; nw_mpi_transfer sets these two */
+    const char *in;                /* packed; nw_mpi_transfer sets these three */
     char *out;
+    bool unpacks; /* `out` is a copy, which is needed before nw_mpi_transfer returns */
 };
 
 /* `in` is sent to the target, as far as it fits in whole elements, and `out` gets its data. Either

@@ -1,4 +1,5 @@
 /* Accumulates with any datatypes. */
+#include "base/compiler.h"
 #include "mpi/rma_transfer.h"
 
 #include <stdalign.h>
@@ -9,26 +10,33 @@ enum {
     LARGEST_ELEMENT = 64,
     ELEMENTS_AT_ONCE = 64,
     BLOCKS_AT_ONCE = 256,
+    LARGEST_PAIR = 32,
+    PAIRS_AT_ONCE = 512,
     /* From this many blocks on, a strided run is worth an update of its own. */
     LONG_RUN = 12,
-    /* A custom operation, whose `type` is the size of the pair's value. */
+    /* A custom operation, whose `type` is the size of the pair's first block. */
     REPLACE_PAIR = UINT8_MAX,
 };
 
-/* A pair is a value and an int. The gap between them is not its own. */
-static void replace_pair(nw_mpi_custom_t custom, char *target, const char *operand)
+/* A pair is a value and an index. If there is a gap between them, the index lies at its own size.
+ * The gaps are not the pair's to write. */
+static void replace_pairs(nw_mpi_custom_t custom, char *target, const char *operand, size_t size)
 {
-    const size_t index = custom.unit - sizeof(int);
-    memcpy(target, operand, custom.type);
-    memcpy(target + index, operand + index, sizeof(int));
+    for (size_t at = 0; at < size; at += custom.unit) {
+        if (custom.type == sizeof(double) + sizeof(int))
+            memcpy(target + at, operand + at, sizeof(double) + sizeof(int));
+        else
+            memcpy(target + at, operand + at, custom.type);
+        if (custom.index > 0)
+            memcpy(target + at + custom.index, operand + at + custom.index, custom.index);
+    }
 }
 
-/* Pairs are replaced one at a time. */
 void nw_mpi_combine(uint32_t code, void *target, const void *operand, size_t size)
 {
     const nw_mpi_custom_t custom = {code};
     if (custom.op == REPLACE_PAIR) {
-        replace_pair(custom, target, operand);
+        replace_pairs(custom, target, operand, size);
         return;
     }
     if (((uintptr_t)target | (uintptr_t)operand) % alignof(max_align_t) == 0) {
@@ -57,9 +65,11 @@ nw_mpi_update_t nw_mpi_describe_custom(uint8_t op, uint8_t type, const nw_mpi_ty
 nw_mpi_update_t nw_mpi_describe_copy(nw_op_t op, const nw_mpi_type_t *element)
 {
     nw_mpi_update_t update = {.type = NW_UINT8, .unit = 1};
-    if (element && !element->is_dense && element->size > sizeof(int))
-        update =
-            nw_mpi_describe_custom(REPLACE_PAIR, (uint8_t)(element->size - sizeof(int)), element);
+    if (element && !element->is_dense && element->size > 0) {
+        const size_t index = element->is_one_block ? 0 : element->span / 2;
+        update = nw_mpi_describe_custom(REPLACE_PAIR, (uint8_t)(element->size - index), element);
+        update.custom.index = (uint8_t)index;
+    }
     update.op = op;
     return update;
 }
@@ -67,6 +77,9 @@ nw_mpi_update_t nw_mpi_describe_copy(nw_op_t op, const nw_mpi_type_t *element)
 static nw_result_t update_elements(const nw_mpi_update_t *update, const nw_mpi_target_t *target,
                                    nw_mpi_elements_t elements)
 {
+    if (!elements.operand)
+        return nw_accumulate(target->win, target->rank, elements.offset, NULL, elements.result,
+                             elements.count * elements.unit, NW_UINT8, NW_NO_OP);
     if (update->apply)
         return update->apply(update, target, elements);
     nw_mpi_custom_t custom = update->custom;
@@ -75,54 +88,79 @@ static nw_result_t update_elements(const nw_mpi_update_t *update, const nw_mpi_t
                                 elements.result, elements.count, elements.unit, custom.code);
 }
 
-/* `packed` is NULL if the pair is only read. */
-static nw_result_t update_pair(const nw_mpi_transfer_t *transfer, size_t offset, const char *packed,
-                               void *earlier)
-{
-    const nw_mpi_target_t *const target = &transfer->target;
-    const nw_mpi_type_t *const pair = transfer->update->element;
-    if (!packed)
-        return nw_accumulate(target->win, target->rank, offset, NULL, earlier, pair->span, NW_UINT8,
-                             NW_NO_OP);
-    alignas(max_align_t) char operand[LARGEST_ELEMENT] = {0};
-    nw_mpi_unpack((nw_mpi_buffer_t){(uintptr_t)operand, 1, pair}, 0, packed, pair->size);
-    return update_elements(transfer->update, target,
-                           (nw_mpi_elements_t){offset, 1, pair->span, operand, earlier});
-}
-
-/* A pair such as MPI_SHORT_INT, which can lie in two pieces: the one with its first byte counts. */
-static nw_result_t update_pairs(const nw_mpi_transfer_t *transfer, nw_win_range_t range,
-                                size_t done)
-{
-    const nw_mpi_type_t *const pair = transfer->update->element;
-    const size_t unit = pair->size;
-    nw_result_t result = NW_OK;
-    for (size_t at = (done + unit - 1) / unit * unit; at < done + range.size && result == NW_OK;
-         at += unit) {
-        char earlier[LARGEST_ELEMENT];
-        result =
-            update_pair(transfer, range.offset + at - done, transfer->in ? transfer->in + at : NULL,
-                        transfer->out ? earlier : NULL);
-        if (result == NW_OK && transfer->out)
-            result = nw_win_flush_local(transfer->target.win, transfer->target.rank);
-        if (result == NW_OK && transfer->out)
-            nw_mpi_pack((nw_mpi_buffer_t){(uintptr_t)earlier, 1, pair}, 0, transfer->out + at,
-                        unit);
-    }
-    return result;
-}
-
 static nw_result_t update_custom_range(const nw_mpi_transfer_t *transfer, nw_win_range_t range,
                                        size_t done)
 {
     const nw_mpi_update_t *const update = transfer->update;
-    if (!update->element->is_dense)
-        return update_pairs(transfer, range, done);
     return update_elements(update, &transfer->target,
                            (nw_mpi_elements_t){range.offset, range.size / update->unit,
                                                update->unit,
                                                transfer->in ? transfer->in + done : NULL,
                                                transfer->out ? transfer->out + done : NULL});
+}
+
+/* Pairs that lie as in an array, the first `at` bytes into the packed data. */
+typedef struct pairs {
+    size_t offset;
+    size_t count;
+    size_t at;
+} pairs_t;
+
+/* In one update, gaps and all, unless it is a single pair. */
+static nw_result_t update_array(const nw_mpi_transfer_t *transfer, pairs_t pairs)
+{
+    alignas(max_align_t) char operand[PAIRS_AT_ONCE * LARGEST_PAIR];
+    alignas(max_align_t) char earlier[PAIRS_AT_ONCE * LARGEST_PAIR];
+    const nw_mpi_type_t *const pair = transfer->update->element;
+    const size_t size = pairs.count * pair->size;
+    if (transfer->in)
+        nw_mpi_unpack((nw_mpi_buffer_t){(uintptr_t)operand, pairs.count, pair}, 0,
+                      transfer->in + pairs.at, size);
+    const nw_mpi_elements_t elements = {
+        pairs.offset, pairs.count, pairs.count > 1 ? (size_t)pair->extent : pair->span,
+        transfer->in ? operand : NULL, transfer->out ? earlier : NULL};
+    nw_result_t result = update_elements(transfer->update, &transfer->target, elements);
+    if (result == NW_OK && transfer->out)
+        result = nw_win_flush_local(transfer->target.win, transfer->target.rank);
+    if (result == NW_OK && transfer->out)
+        nw_mpi_pack((nw_mpi_buffer_t){(uintptr_t)earlier, pairs.count, pair}, 0,
+                    transfer->out + pairs.at, size);
+    return result;
+}
+
+/* The padding of the last may lie outside the window, so it goes by itself. */
+static nw_result_t update_run(const nw_mpi_transfer_t *transfer, pairs_t pairs)
+{
+    const nw_mpi_type_t *const pair = transfer->update->element;
+    const size_t most = pairs.count - 1;
+    const nw_result_t result =
+        most > 0 ? update_array(transfer, (pairs_t){pairs.offset, most, pairs.at}) : NW_OK;
+    return result != NW_OK
+               ? result
+               : update_array(transfer, (pairs_t){pairs.offset + most * (size_t)pair->extent, 1,
+                                                  pairs.at + most * pair->size});
+}
+
+/* A pair such as MPI_SHORT_INT can lie in two ranges: the one with its first byte counts. */
+static nw_result_t update_pairs(const nw_mpi_transfer_t *transfer, const nw_win_range_t *ranges,
+                                size_t count, size_t done)
+{
+    const nw_mpi_type_t *const pair = transfer->update->element;
+    nw_result_t result = NW_OK;
+    pairs_t run = {0};
+    size_t at = nw_round_up(done, pair->size);
+    for (size_t i = 0; i < count && result == NW_OK; done += ranges[i++].size) {
+        for (; at < done + ranges[i].size && result == NW_OK; at += pair->size) {
+            const size_t offset = ranges[i].offset + at - done;
+            if (run.count == PAIRS_AT_ONCE ||
+                offset != run.offset + run.count * (size_t)pair->extent || run.count == 0) {
+                result = run.count > 0 ? update_run(transfer, run) : NW_OK;
+                run = (pairs_t){offset, 0, at};
+            }
+            run.count++;
+        }
+    }
+    return result == NW_OK && run.count > 0 ? update_run(transfer, run) : result;
 }
 
 static nw_result_t update_ranges(const nw_mpi_transfer_t *transfer, const nw_win_range_t *ranges,
@@ -134,6 +172,8 @@ static nw_result_t update_ranges(const nw_mpi_transfer_t *transfer, const nw_win
                                     transfer->in ? transfer->in + done : NULL,
                                     transfer->out ? transfer->out + done : NULL, update->type,
                                     update->op);
+    if (!update->element->is_dense)
+        return update_pairs(transfer, ranges, count, done);
     nw_result_t result = NW_OK;
     for (size_t i = 0; i < count && result == NW_OK; done += ranges[i++].size)
         result = update_custom_range(transfer, ranges[i], done);
@@ -208,9 +248,8 @@ static bool combines_arrays_of_pairs(const nw_mpi_update_t *update, const nw_mpi
                                      const nw_mpi_buffer_t *target)
 {
     const nw_mpi_type_t *const element = update->element;
-    return element && !element->is_dense && update->custom.op != REPLACE_PAIR &&
-           in->type == element && target->type == element && in->count > 1 &&
-           in->count == target->count;
+    return element && !element->is_dense && in->type == element && target->type == element &&
+           in->count > 1 && in->count == target->count;
 }
 
 static nw_result_t update_piecewise(const nw_mpi_update_t *update, const nw_mpi_buffer_t *in,
@@ -238,10 +277,15 @@ static nw_result_t combine_pairs(const nw_mpi_update_t *update, nw_mpi_buffer_t 
     return result == NW_OK ? update_piecewise(update, &in, NULL, &target) : result;
 }
 
+/* Hosts fetch all of the target, even where the operand is shorter. */
 nw_result_t nw_mpi_update(const nw_mpi_update_t *update, const nw_mpi_buffer_t *in,
                           const nw_mpi_buffer_t *out, const nw_mpi_target_t *target)
 {
-    return in && !out && combines_arrays_of_pairs(update, in, &target->data)
-               ? combine_pairs(update, *in, *target)
-               : update_piecewise(update, in, out, target);
+    if (in && !out && combines_arrays_of_pairs(update, in, &target->data))
+        return combine_pairs(update, *in, *target);
+    const nw_mpi_update_t reading = nw_mpi_describe_copy(NW_NO_OP, update->element);
+    const bool is_short = in && out && nw_mpi_size(*in) < nw_mpi_size(target->data) &&
+                          nw_mpi_size(target->data) <= nw_mpi_size(*out);
+    const nw_result_t result = is_short ? update_piecewise(&reading, NULL, out, target) : NW_OK;
+    return result == NW_OK ? update_piecewise(update, in, out, target) : result;
 }

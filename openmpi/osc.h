@@ -71,7 +71,7 @@ static inline nw_mpi_target_t nw_osc_compiled(const nw_osc_target_t *target)
 {
     return (nw_mpi_target_t){nw_osc_win(target->window), target->rank,
                              target->window->w_flavor == MPI_WIN_FLAVOR_DYNAMIC,
-                             nw_ompi_compiled(target->data)};
+                             .data = nw_ompi_compiled(target->data)};
 }
 
 /* Each fills in its operations. */

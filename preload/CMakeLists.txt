@@ -24,7 +24,7 @@ set_target_properties(nearwire_preload PROPERTIES OUTPUT_NAME ${NEARWIRE_NAME}-p
 # Bottom first: a file uses only those before it.
 set(sources host.c mistakes.c handles.c progress.c context.c comm.c type_cache.c type.c op.c
             topology.c idle_array.c request.c wait.c send.c receive.c exchange.c partitioned.c coll.c adopt.c
-            causes.c window.c window_attributes.c window_lifecycle.c epoch.c
+            causes.c window.c window_aliases.c window_attributes.c window_lifecycle.c epoch.c
             custom_update.c access.c launcher.c view.c init.c)
 
 # `nearwire ps` tells the calls apart by their entries, so equal ones must not be merged.

@@ -30,6 +30,7 @@ NW_INLINE int check_target(nw_served_window_t *window, const nw_target_t *given,
 {
     target->win = window->inner;
     target->rank = given->rank;
+    target->is_in_burst = window->is_active && window->has_bursts;
     target->is_dynamic = window->parts[given->rank].has_no_base;
     const int error = check_buffer(nw_window_offset(window, given->rank, given->displacement),
                                    given->count, given->datatype, &target->data);
@@ -89,6 +90,8 @@ static int describe_update(const nw_mpi_type_t *type, nw_mpi_op_t *op, nw_mpi_up
     if (record->update_ops & 1U << number)
         *update = (nw_mpi_update_t){
             .op = (nw_op_t)number, .type = record->element, .unit = op->type->size};
+    else if (op->datatype == MPI_LOGICAL && nw_describe_logical_update(op, update))
+        return MPI_SUCCESS;
     else if (nw_does_host_accept(op->handle, op->datatype, op->type->owner))
         *update = nw_describe_custom_update(op);
     else

@@ -79,7 +79,8 @@ NW_INLINE int nw_serve_update(nw_served_window_t *window, nw_origin_t in, nw_ori
     const unsigned number = nw_number_of_op(op);
     if (NW_UNLIKELY(!record || !(record->update_ops & 1U << number) ||
                     (number == NW_NO_OP ? !fetches : !nw_has_shape_of(in, target)) ||
-                    (fetches && !nw_has_shape_of(out, target))))
+                    (fetches && (!nw_has_shape_of(out, target) ||
+                                 (in.data == out.data && target.count * record->parts > 1)))))
         return nw_serve_any_update(
             window, &(nw_origin_t){in.data, in.count, in.datatype},
             fetches ? &(nw_origin_t){out.data, out.count, out.datatype} : NULL,

@@ -57,19 +57,31 @@ unsigned nw_find_causes(void)
     return causes | (nw_world() ? NW_CAUSE_FAILURE : 0);
 }
 
+static const ElfW(Dyn) * dynamic_section_of(const struct dl_phdr_info *object)
+{
+    for (const ElfW(Phdr) *segment = object->dlpi_phdr;
+         segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
+        if (segment->p_type == PT_DYNAMIC)
+            return nw_mpi_at(object->dlpi_addr, (ptrdiff_t)segment->p_vaddr);
+    return NULL;
+}
+
 /* In C or in Fortran. The host's own libraries always do. */
-static bool names_notifications(const struct link_map *object)
+static int names_notifications(struct dl_phdr_info *object, size_t unused_size, void *unused)
 {
     static const char name[] = "_create_notify";
+    (void)unused_size, (void)unused;
     uintptr_t names = 0;
     size_t size = 0;
-    for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+    for (const ElfW(Dyn) *entry = dynamic_section_of(object); entry && entry->d_tag != DT_NULL;
+         entry++) {
         names = entry->d_tag == DT_STRTAB ? entry->d_un.d_ptr : names;
         size = entry->d_tag == DT_STRSZ ? entry->d_un.d_val : size;
     }
     /* The dynamic linker relocates it only where it can write. */
-    names += names < object->l_addr ? object->l_addr : 0;
-    return !strstr(object->l_name, "/libmpi") &&
+    names += names < object->dlpi_addr ? object->dlpi_addr : 0;
+    return !strstr(object->dlpi_name, "/libmpi.") && !strstr(object->dlpi_name, "/libmpifort.") &&
+           !strstr(object->dlpi_name, "/libmpi_") &&
            memmem(nw_mpi_at(names, 0), size, name, strlen(name));
 }
 
@@ -77,10 +89,8 @@ static bool may_notify;
 
 static void search_for_notifications(void)
 {
-    if (!dlsym(nw_host.library, "PMPIX_Win_create_notify"))
-        return;
-    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
-        may_notify |= names_notifications(object);
+    may_notify = dlsym(nw_host.library, "PMPIX_Win_create_notify") &&
+                 dl_iterate_phdr(names_notifications, NULL);
 }
 
 bool nw_may_notify_through_windows(void)

@@ -8,9 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+NW_INLINE int conclude_meeting(const nw_served_comm_t *comm, nw_result_t result)
+{
+    nw_take_in_puts();
+    return nw_conclude(comm, result);
+}
+
 int nw_serve_barrier(const nw_served_comm_t *comm)
 {
-    return comm->size == 1 ? MPI_SUCCESS : nw_conclude(comm, nw_barrier(comm->inner));
+    return comm->size == 1 ? MPI_SUCCESS : conclude_meeting(comm, nw_barrier(comm->inner));
 }
 
 NW_INLINE int reduce_alone(const void *in, void *out, size_t size)
@@ -35,8 +41,8 @@ inline int nw_serve_short_allreduce(const nw_served_comm_t *comm, const void *in
     if (NW_UNLIKELY(comm->size == 1))
         return reduce_alone(in, out, (size_t)count * size);
     const size_t parts = nw_mpi_parts(size, kernel.type);
-    return nw_conclude(comm, nw_allreduce(comm->inner, in == MPI_IN_PLACE ? out : in, out,
-                                          parts * (size_t)count, kernel.type, kernel.op));
+    return conclude_meeting(comm, nw_allreduce(comm->inner, in == MPI_IN_PLACE ? out : in, out,
+                                               parts * (size_t)count, kernel.type, kernel.op));
 }
 
 NW_INLINE bool is_empty(const nw_served_comm_t *comm, const nw_mpi_blocks_t *blocks)
@@ -104,6 +110,7 @@ int nw_run_collective(nw_mpi_call_t *call)
     if (nw_host.has_threads)
         nw_mpi_call_hold_types(call, false);
     nw_mpi_call_end(call);
+    nw_take_in_puts();
     return conclude(call, result);
 }
 

@@ -174,3 +174,17 @@ nw_mpi_update_t nw_describe_custom_update(const nw_mpi_op_t *op)
     update.context = op;
     return update;
 }
+
+/* Fortran's compiler chooses the value of true. */
+bool nw_describe_logical_update(const nw_mpi_op_t *op, nw_mpi_update_t *update)
+{
+    const unsigned number = nw_number_of_op(op->handle);
+    int32_t truth = 0;
+    if (number < NW_LOGICAL_AND || number > NW_LOGICAL_XOR || op->type->size != sizeof truth)
+        return false;
+    nw_pmpi.Reduce_local(&(int32_t){-1}, &truth, 1, MPI_LOGICAL, MPI_LOR);
+    const unsigned bitwise = number - NW_LOGICAL_AND + NW_BITWISE_AND;
+    *update = (nw_mpi_update_t){
+        .op = (nw_op_t)(truth == 1 ? number : bitwise), .type = NW_INT32, .unit = sizeof truth};
+    return truth == 1 || truth == -1;
+}

@@ -10,4 +10,7 @@
  * update has been issued. */
 nw_mpi_update_t nw_describe_custom_update(const nw_mpi_op_t *op);
 
+/* For MPI_LOGICAL. Returns false unless nearwire's arithmetic does as the host's. */
+bool nw_describe_logical_update(const nw_mpi_op_t *op, nw_mpi_update_t *update);
+
 #endif

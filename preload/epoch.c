@@ -26,6 +26,7 @@ int nw_serve_fence(nw_served_window_t *window, int assertion)
         (epoch_of(window) == NW_EPOCH_STARTED || window->locks > 0 || window->is_posted))
         return refuse(window);
     const bool is_last = assertion & MPI_MODE_NOSUCCEED;
+    atomic_store_explicit(&window->is_active, !is_last, memory_order_relaxed);
     set_epoch(window, is_last ? NW_EPOCH_NONE : NW_EPOCH_AFTER_FENCE);
     return nw_window_conclude(window, nw_win_fence(window->inner, is_last));
 }
@@ -87,7 +88,7 @@ int nw_serve_window_start(nw_served_window_t *window, MPI_Group group, int asser
         return nw_window_raise(window, MPI_ERR_GROUP);
     if (epoch_of(window) >= NW_EPOCH_IN_FENCE || (window->checks_epochs && window->locks > 0))
         return refuse(window);
-    window->has_started_targets = count > 0;
+    window->has_started_targets = window->is_active = count > 0;
     if (count == 0 && !window->checks_epochs)
         return MPI_SUCCESS;
     const int error = call_with_group(
@@ -134,6 +135,7 @@ static nw_lock_mode_t mode_of(int type, int assertion)
 /* After a lock, with a `change` of 1, or an unlock. Threads may lock different ranks at once. */
 NW_INLINE int count_lock(nw_served_window_t *window, nw_result_t result, int change)
 {
+    atomic_store_explicit(&window->is_active, false, memory_order_relaxed);
     if (window->checks_epochs && result != NW_ERR_STATE && (result == NW_OK || change < 0)) {
         nw_add(&window->locks, change);
         set_epoch(window, NW_EPOCH_NONE);

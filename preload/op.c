@@ -25,6 +25,8 @@ inline bool nw_mpi_find_kernel(MPI_Datatype datatype, MPI_Op op, nw_reduction_t 
 bool nw_does_host_accept(MPI_Op op, MPI_Datatype datatype, nw_type_record_t *record)
 {
     const unsigned bit = 1U << nw_number_of_op(op);
+    if (record->host_ops & bit << AGREED)
+        return true;
     alignas(max_align_t) char operands[2][8 * sizeof(max_align_t)] = {0};
     nw_guard(&nw_host.self_mutex);
     if (!(record->host_ops & bit) &&

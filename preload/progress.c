@@ -59,7 +59,8 @@ static int drive_nearwire(void)
 {
     static atomic_uint turns;
     if (!is_hooked ||
-        !is_due(nw_progress_state.requests > 0, &turns, TURNS_BETWEEN_POLLS_OF_NEARWIRE))
+        !is_due(nw_progress_state.requests > 0 || nw_progress_state.unmapped_windows > 0, &turns,
+                TURNS_BETWEEN_POLLS_OF_NEARWIRE))
         return atomic_load_explicit(&is_polling_host, memory_order_relaxed);
     is_in_other_loop = true;
     nw_progress();
@@ -154,7 +155,8 @@ nw_program_state_t nw_find_program_state(void)
 
 void nw_before_host_blocks(void)
 {
-    if (nw_needs_own_loop())
+    if (nw_needs_own_loop() ||
+        (!nw_progress_state.has_hook && nw_progress_state.unmapped_windows > 0))
         nw_progress_in_background();
 }
 

@@ -7,8 +7,9 @@
 #include <nearwire/job.h>
 
 typedef struct nw_progress_state {
-    atomic_int requests;     /* of ours that exist */
-    atomic_int host_objects; /* windows, files and requests for which the host must be polled */
+    atomic_int requests;         /* of ours that exist */
+    atomic_int host_objects;     /* windows, files and requests for which the host must be polled */
+    atomic_int unmapped_windows; /* of ours, for which this rank may have commands to carry out */
     atomic_bool has_host_traffic;
     atomic_int host_calls; /* that are under way; those that are not wrapped do not count */
     bool has_hook;         /* the host calls us from its progress loop */
@@ -34,6 +35,19 @@ NW_INLINE bool nw_host_has_work(void)
 NW_INLINE bool nw_needs_own_loop(void)
 {
     return !nw_progress_state.has_hook && nw_progress_state.requests > 0;
+}
+
+/* After a blocking collective. Programs take it to complete the others' puts, since in the host
+ * those come before its messages. */
+NW_INLINE void nw_take_in_puts(void)
+{
+    enum {
+        MOST_POLLS = 64 /* a peer may keep sending */
+    };
+    if (NW_UNLIKELY(
+            atomic_load_explicit(&nw_progress_state.unmapped_windows, memory_order_relaxed) > 0))
+        for (int i = 0; i < MOST_POLLS && nw_progress(); i++)
+            continue;
 }
 
 /* For `program_state` in nw_host_t. */

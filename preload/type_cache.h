@@ -17,7 +17,7 @@ typedef struct nw_type_record {
     unsigned own_ops;           /* bits of the nw_op_t that nearwire's kernels do on `element` */
     unsigned update_ops;        /* the same in a window, where hosts take more */
     unsigned parts;             /* how many of `element` make one: 2 if it is complex */
-    unsigned host_ops;          /* see op.c */
+    atomic_uint host_ops;       /* see op.c */
     nw_mpi_contents_t contents; /* with numbers only if it may be used again */
 } nw_type_record_t;
 

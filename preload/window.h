@@ -4,6 +4,7 @@
 #ifndef NW_PRELOAD_WINDOW_H
 #define NW_PRELOAD_WINDOW_H
 
+#include "base/list.h"
 #include "preload/comm.h"
 
 /* The access epoch, as a host of MPICH's family checks it. Locks are counted apart. */
@@ -31,17 +32,23 @@ typedef struct nw_served_window {
     int flavor;
     _Atomic(nw_epoch_t) epoch;
     atomic_int locks;
-    bool is_mapped; /* all of it, so every access is over when it returns */
-    bool has_gaps;  /* it is shared, and all ranks allow them */
+    bool is_mapped;    /* all of it, so every access is over when it returns */
+    bool has_gaps;     /* it is shared, and all ranks allow them */
+    bool has_stand_in; /* always, once it is served */
+    bool exposes_all_memory;
+    bool has_bursts;
+    atomic_bool is_active; /* the last epoch was a fence's or a start's */
     bool checks_epochs;
     bool is_posted;
     bool has_started_targets; /* whether the latest start named any */
     bool has_handler;         /* the program has set one */
     atomic_uint requests;     /* spaces out the progress that they make */
     MPI_Win handle;
+    void *base;
     void *stand_in_base; /* of an allocated one: a byte of the host's */
     MPI_Group group;
     nw_served_comm_t *comm; /* held, for its requests */
+    nw_list_t link;         /* unless it is allocated */
     nw_window_part_t parts[];
 } nw_served_window_t;
 

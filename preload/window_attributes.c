@@ -47,7 +47,7 @@ int nw_correct_window_attribute(int error, nw_served_window_t *window, int key, 
         return error;
     const int rank = window->comm->rank;
     if (key == MPI_WIN_BASE || key == MPI_WIN_BASE + FORTRAN)
-        *(void **)value = nw_window_base(window, rank);
+        *(void **)value = window->base;
     else if (key == MPI_WIN_SIZE)
         *(MPI_Aint **)value = &window->parts[rank].size;
     else if (key == MPI_WIN_SIZE + FORTRAN)
@@ -62,7 +62,7 @@ int nw_correct_attribute_value(int error, int key, MPI_Aint *value, const int *i
             ? nw_handle_find(&by_base, (nw_handle_t)*value)
             : NULL;
     if (window)
-        *value = (MPI_Aint)nw_window_base(window, window->comm->rank);
+        *value = (MPI_Aint)window->base;
     return error;
 }
 

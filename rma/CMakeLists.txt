@@ -7,8 +7,8 @@ nearwire_add_layer(rma SOURCES
     # A region's barrier and locks.
     sync/signal.c sync/barrier.c sync/ticket_lock.c
     # Puts, gets and updates, at the origin and at the target.
-    access/path.c access/rdma.c access/offer.c access/turn.c access/mapped.c access/copy.c
-    access/update.c access/ranges.c access/serve.c access/serve_offer.c
+    access/path.c access/burst.c access/rdma.c access/offer.c access/turn.c access/mapped.c
+    access/copy.c access/update.c access/ranges.c access/serve.c access/serve_offer.c
     lifecycle.c
     # The two users of regions: MPI's epochs, and the symmetric heap.
     window/window.c window/access.c window/active.c window/passive.c

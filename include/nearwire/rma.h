@@ -54,7 +54,7 @@ typedef struct nw_win_options {
  * caller's own memory must stay valid until nw_win_free. */
 NW_API nw_result_t nw_win_create(nw_comm_t *comm, const nw_win_options_t *options, nw_win_t **win);
 
-/* Rules that some MPI libraries do not enforce. Each says what a window allows without it. */
+/* Rules that some MPI libraries do without. Each says what a window allows without it. */
 typedef enum nw_win_rule {
     /* Accesses and flushes need no epoch, and fences, starts and locks may overlap each other. */
     NW_RULE_EPOCHS = 1 << 0,
@@ -64,10 +64,17 @@ typedef enum nw_win_rule {
     /* Attached ranges may overlap, and an access may run on into a contiguous window's next parts.
      */
     NW_RULE_RANGES = 1 << 2,
+    /* Short accesses to a local rank's own memory may need that rank to make progress. A burst of
+     * them is then several times as fast. */
+    NW_RULE_INDEPENDENCE = 1 << 3,
 } nw_win_rule_t;
 
 /* Drops a set of those rules, for this rank's calls from now on. */
 NW_API nw_result_t nw_win_relax(nw_win_t *win, unsigned rules);
+
+/* Updates are atomic only within a window. If this rank has the same memory in two, calling this on
+ * both has the other ranks leave all updates of it to this one, which makes them one at a time. */
+NW_API void nw_win_note_alias(nw_win_t *win);
 
 /* Collective. Ends any epoch that is open. The handle is invalid afterwards even if the call fails,
  * but after a member's death the window's own memory is kept until nw_finalize. NULL is ignored. */
@@ -122,6 +129,10 @@ NW_API nw_result_t nw_get_ranges(nw_win_t *win, int rank, const nw_win_range_t *
 NW_API nw_result_t nw_accumulate_ranges(nw_win_t *win, int rank, const nw_win_range_t *ranges,
                                         size_t count, const void *operand, void *result,
                                         nw_type_t type, nw_op_t op);
+
+/* As nw_get_ranges, but returns once the data is there. It need not wait for other accesses. */
+NW_API nw_result_t nw_get_ranges_now(nw_win_t *win, int rank, const nw_win_range_t *ranges,
+                                     size_t count, void *data);
 
 /* One element. Here `result` may be one of the operands. */
 NW_API nw_result_t nw_fetch_and_op(nw_win_t *win, int rank, size_t offset, const void *operand,

@@ -136,6 +136,7 @@
 #define MPI_DOUBLE_PRECISION NW_HANDLE(0x4c00081f, ompi_mpi_dblprec, 0x21c)
 #define MPI_COMPLEX NW_HANDLE(0x4c00081e, ompi_mpi_cplex, 0x21b)
 #define MPI_DOUBLE_COMPLEX NW_HANDLE(0x4c001022, ompi_mpi_dblcplex, 0x21d)
+#define MPI_LOGICAL NW_HANDLE(0x4c00041d, ompi_mpi_logical, 0x218)
 #define MPI_C_BOOL NW_HANDLE(0x4c00013f, ompi_mpi_c_bool, 0x238)
 #define MPI_CXX_BOOL NW_HANDLE(0x4c000133, ompi_mpi_cxx_bool, 0x239)
 #define MPI_COUNT NW_HANDLE(0x4c000845, ompi_mpi_count, 0x202)

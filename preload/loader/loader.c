@@ -54,7 +54,7 @@ static void fill_slots(void *scope)
         return;
     nw_entry_fn *const *const entries = open_backend(library);
     for (size_t i = 0; i < NW_CALL_COUNT; i++) {
-        const char *const mpi_name = nw_pmpi_names[i] + 1;
+        const char *const mpi_name = nw_pmpi_names[i] + (nw_pmpi_names[i][0] == 'P');
         nw_entry_fn *const hosts = nw_find_entry(library, nw_pmpi_names[i]);
         nw_entry_fn *const next = nw_find_entry(scope, mpi_name);
         nw_pmpi_slots[i] = hosts && entries ? entries[i] : hosts;

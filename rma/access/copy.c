@@ -1,6 +1,7 @@
 #include "rma/access/copy.h"
 
 #include "base/error.h"
+#include "rma/access/burst.h"
 #include "rma/access/offer.h"
 #include "rma/access/rdma.h"
 #include "rma/completion/origin.h"
@@ -42,24 +43,52 @@ static bool copy_directly(nw_region_t *region, const nw_path_t *path, size_t off
     return true;
 }
 
+static nw_result_t copy_on_path(nw_region_t *region, const nw_path_t *path, nw_win_range_t range,
+                                const nw_access_t *access, bool *is_pending)
+{
+    const bool is_put = !access->result;
+    char *const data = is_put ? nw_without_const(access->operand) : access->result;
+    nw_burst_settle(region, path->target);
+    if (path->kind != NW_PATH_COMMANDS &&
+        copy_directly(region, path, range.offset, is_put, data, range.size))
+        return NW_OK;
+    *is_pending = true;
+    nw_result_t result = NW_OK;
+    for (size_t done = 0; done < range.size && result == NW_OK; done += NW_COPY_PIECE) {
+        nw_command_t command = {.kind = is_put ? NW_COMMAND_PUT : NW_COMMAND_GET,
+                                .size = (uint32_t)nw_min_size(range.size - done, NW_COPY_PIECE),
+                                .offset = range.offset + done};
+        result = nw_origin_send(region, path->target, &command, data + done, data + done);
+    }
+    return result;
+}
+
+nw_result_t nw_region_copy_alone(nw_region_t *region, int rank, nw_win_range_t range,
+                                 const nw_access_t *access, bool *is_pending)
+{
+    nw_path_t path;
+    const nw_result_t result = nw_path_find(region, rank, range.offset, range.size, false, &path);
+    if (result != NW_OK)
+        return result;
+    nw_count_one_sided();
+    return copy_on_path(region, &path, range, access, is_pending);
+}
+
 NW_OUT_OF_LINE nw_result_t nw_region_copy(nw_region_t *region, int rank, size_t offset, char *data,
                                           size_t size, bool is_put)
 {
     if (!data && size > 0)
         return NW_FAIL(NW_ERR_ARGUMENT, "the buffer is NULL, but not empty");
     nw_path_t path;
-    nw_result_t result = nw_path_find(region, rank, offset, size, false, &path);
+    const nw_result_t result = nw_path_find(region, rank, offset, size, false, &path);
     if (result != NW_OK)
         return result;
     nw_count_one_sided();
-    if (size == 0 ||
-        (path.kind != NW_PATH_COMMANDS && copy_directly(region, &path, offset, is_put, data, size)))
+    if (size == 0)
         return NW_OK;
-    for (size_t done = 0; done < size && result == NW_OK; done += NW_COPY_PIECE) {
-        nw_command_t command = {.kind = is_put ? NW_COMMAND_PUT : NW_COMMAND_GET,
-                                .size = (uint32_t)nw_min_size(size - done, NW_COPY_PIECE),
-                                .offset = offset + done};
-        result = nw_origin_send(region, path.target, &command, data + done, data + done);
-    }
-    return result;
+    const nw_win_range_t range = {offset, size};
+    const nw_access_t access = is_put ? nw_access_of_put(data) : nw_access_of_get(data);
+    return nw_joins_burst(region, path.target, size)
+               ? nw_burst_send(region, path.target, &range, 1, access)
+               : copy_on_path(region, &path, range, &access, &(bool){false});
 }

@@ -3,8 +3,13 @@
 #define NW_RMA_ACCESS_COPY_H
 
 #include "base/copy.h"
+#include "rma/access/access.h"
 #include "rma/access/mapped.h"
 #include "rma/access/path.h"
+
+/* On any path, but not in a burst. Sets *is_pending if it has gone by command. */
+nw_result_t nw_region_copy_alone(nw_region_t *region, int rank, nw_win_range_t range,
+                                 const nw_access_t *access, bool *is_pending);
 
 /* On any path. */
 nw_result_t nw_region_copy(nw_region_t *region, int rank, size_t offset, char *data, size_t size,

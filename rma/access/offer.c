@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/copy.h"
 #include "p2p/core/area.h"
+#include "rma/access/burst.h"
 #include "rma/region/liveness.h"
 #include "rma/state.h"
 
@@ -16,6 +17,7 @@ enum {
     DISTANT_BYTES_IN_A_NANOSECOND = 4,
     /* Each miss in a row doubles the pause, so that misses cost next to nothing. */
     LONGEST_PAUSE = 4096,
+    LONGEST_PAUSE_BEFORE_BURST = 16, /* which one success can start */
 };
 
 static const uint64_t distant_round_trip = NW_MICROSECOND;
@@ -313,8 +315,13 @@ static void run(series_t *series, nw_offer_pause_t *pause)
         withdraw(series);
     /* For mapped memory only a miss counts here, since a bandit judges the speed. */
     const bool has_gained = series->target->part.data ? series->done > 0 : was_in_time;
-    pause->last = has_gained ? 0 : nw_min_size(2 * pause->last + 1, LONGEST_PAUSE);
+    const size_t longest_pause =
+        nw_has_bursts(series->region, series->target) ? LONGEST_PAUSE_BEFORE_BURST : LONGEST_PAUSE;
+    pause->last = has_gained ? 0 : nw_min_size(2 * pause->last + 1, longest_pause);
     pause->left = pause->last;
+    if (was_in_time)
+        atomic_store_explicit(&series->target->seen_polling, nw_region_next_flush(series->region),
+                              memory_order_relaxed);
     nw_engine.rma->offering--;
     offers->is_open = false;
 }

@@ -17,12 +17,14 @@ static nw_result_t find_own_range(const nw_region_t *region, size_t address, siz
     return NW_OK;
 }
 
-/* It must not overtake commands, and the owner may be waiting for one to wake it. */
+/* It must not overtake commands, and the owner may be waiting for one to wake it. But a copy need
+ * not wait for a burst to a target that computes. */
 static bool suits_transport(const nw_region_t *region, const nw_path_t *path, size_t size,
                             bool is_update)
 {
     nw_member_t *target = path->target;
-    if (target->completion.is_busy || !nw_neighbour_of(target->peer) ||
+    const bool may_overtake = region->has_bursts && !is_update;
+    if ((target->completion.is_busy && !may_overtake) || !nw_neighbour_of(target->peer) ||
         (is_update && !target->part.control))
         return false;
     if (region->kind == NW_WIN_DYNAMIC)
@@ -52,6 +54,14 @@ static size_t limit_of(const nw_region_t *region, const nw_member_t *target)
            (uintptr_t)target->part.data;
 }
 
+bool nw_path_may_hold(const nw_region_t *region, const nw_member_t *target, size_t offset,
+                      size_t size)
+{
+    const size_t limit = limit_of(region, target);
+    return size <= PTRDIFF_MAX &&
+           (region->kind == NW_WIN_DYNAMIC || (offset <= limit && size <= limit - offset));
+}
+
 nw_result_t nw_path_find(nw_region_t *region, int rank, size_t offset, size_t size, bool is_update,
                          nw_path_t *path)
 {
@@ -60,9 +70,7 @@ nw_result_t nw_path_find(nw_region_t *region, int rank, size_t offset, size_t si
         .kind = NW_PATH_COMMANDS, .target = target, .address = target->part.address + offset};
     if (size == 0)
         return NW_OK;
-    const size_t limit = limit_of(region, target);
-    if (size > PTRDIFF_MAX ||
-        (region->kind != NW_WIN_DYNAMIC && (offset > limit || size > limit - offset)))
+    if (!nw_path_may_hold(region, target, offset, size))
         return NW_FAIL(NW_ERR_RANGE, "%zu bytes at offset %td are outside the %zu of rank %d", size,
                        (ptrdiff_t)offset, target->part.size, rank);
     if (region->kind == NW_WIN_DYNAMIC && rank == region->rank)

@@ -24,6 +24,10 @@ typedef struct nw_path {
 nw_result_t nw_path_find(nw_region_t *region, int rank, size_t offset, size_t size, bool is_update,
                          nw_path_t *path);
 
+/* False if the range is outside the target's part. Only its owner knows a dynamic one's. */
+bool nw_path_may_hold(const nw_region_t *region, const nw_member_t *target, size_t offset,
+                      size_t size);
+
 /* For NW_PATH_TRANSPORT and NW_PATH_SCATTERED, `within` bytes into the range. */
 bool nw_path_read(const nw_path_t *path, size_t within, void *to, size_t size);
 bool nw_path_write(const nw_path_t *path, size_t within, const void *from, size_t size);

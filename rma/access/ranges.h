@@ -8,4 +8,8 @@
 nw_result_t nw_region_access_ranges(nw_region_t *region, int rank, const nw_win_range_t *ranges,
                                     size_t count, nw_access_t access);
 
+/* A get that is complete when it returns. */
+nw_result_t nw_region_get_ranges_now(nw_region_t *region, int rank, const nw_win_range_t *ranges,
+                                     size_t count, void *data);
+
 #endif

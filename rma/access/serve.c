@@ -1,6 +1,7 @@
 #include "rma/access/serve.h"
 
 #include "base/copy.h"
+#include "rma/access/burst.h"
 #include "rma/access/rdma.h"
 #include "rma/access/update.h"
 #include "rma/completion/origin.h"
@@ -29,10 +30,10 @@ static char *place_of(const nw_region_t *region, const nw_command_t *command)
     return nw_serve_place(region, command->offset, command->size);
 }
 
-/* A frame can end inside a word that somebody is watching. */
+/* A frame can end inside a word that somebody is watching, or inside a block. */
 static bool is_stored_whole(const nw_command_t *command)
 {
-    return command->size <= sizeof(uint64_t);
+    return command->size <= sizeof(uint64_t) || command->block > 0;
 }
 
 /* Accesses come in runs for one region, so it moves to the front. */
@@ -75,12 +76,10 @@ static void conclude(nw_member_t *origin, const nw_command_t *command, nw_result
         origin->served.error_to_report = result;
 }
 
-static bool serve_update(nw_region_t *region, const nw_command_t *command, char *place,
-                         const char *operand)
+/* Returns false if it must be tried again. */
+static bool conclude_update(nw_region_t *region, const nw_command_t *command, bool is_done,
+                            const void *fetched)
 {
-    char *fetched = command->kind == NW_COMMAND_FETCH ? nw_engine.rma->fetched : NULL;
-    const bool is_done =
-        nw_region_try_update_own(region, place, command->size, command->update, operand, fetched);
     if (!is_done && !nw_region_has_lost(region, &region->control->update_lock))
         return false;
     conclude(&region->members[command->origin], command, is_done ? NW_OK : NW_ERR_PEER_GONE,
@@ -88,8 +87,38 @@ static bool serve_update(nw_region_t *region, const nw_command_t *command, char 
     return true;
 }
 
+static bool serve_update(nw_region_t *region, const nw_command_t *command, char *place,
+                         const char *operand)
+{
+    char *fetched = command->kind == NW_COMMAND_FETCH ? nw_engine.rma->fetched : NULL;
+    return conclude_update(
+        region, command,
+        nw_region_try_update_own(region, place, command->size, command->update, operand, fetched),
+        fetched);
+}
+
+static bool serve_strided(nw_region_t *region, const nw_command_t *command, const char *payload)
+{
+    nw_command_stride_t start;
+    memcpy(&start, payload, sizeof start);
+    const nw_layout_t places = nw_layout_strided(
+        place_of(region, command), command->size / command->block, command->block, start.stride);
+    char *const fetched = nw_command_is_answered(command) ? nw_engine.rma->fetched : NULL;
+    const nw_access_t access = {command->update, false, payload + sizeof start, fetched};
+    bool is_done = true;
+    if (command->kind == NW_COMMAND_PUT)
+        nw_layout_unpack(&places, 0, access.operand, command->size);
+    else if (command->kind == NW_COMMAND_GET)
+        nw_layout_pack(&places, 0, fetched, command->size);
+    else
+        is_done = nw_region_try_update_own_scattered(region, &places, &access);
+    return conclude_update(region, command, is_done, fetched);
+}
+
 static bool serve_access(nw_region_t *region, const nw_command_t *command, const char *payload)
 {
+    if (command->block > 0)
+        return serve_strided(region, command, payload);
     char *place = place_of(region, command);
     if (place && nw_command_is_update(command))
         return serve_update(region, command, place, payload);
@@ -221,6 +250,8 @@ static bool end_command(nw_channel_t *channel)
             reply(channel, command, NW_ERR_STATE, NULL);
         return true;
     }
+    if (command->kind != NW_COMMAND_SIGNAL)
+        nw_burst_note_origin(region, &region->members[command->origin]);
     const bool must_queue = region->members[command->origin].served.deferred_count > 0 &&
                             nw_command_keeps_order(command);
     return (!must_queue && serve(region, command, channel->scratch)) ||
@@ -243,7 +274,7 @@ static bool take(nw_channel_t *channel, const char *frame, size_t frame_size)
     const size_t missing = head + nw_command_payload_size(&channel->command) - channel->arrived;
     const size_t size = nw_min_size(missing, frame_size - channel->taken);
     if (channel->sink)
-        memcpy(channel->sink + channel->arrived - head, frame + channel->taken, size);
+        nw_copy(channel->sink + channel->arrived - head, frame + channel->taken, size);
     channel->arrived += size;
     channel->taken += size;
     return size == missing;

@@ -4,6 +4,7 @@
 #include "base/copy.h"
 #include "base/error.h"
 #include "base/reduce.h"
+#include "rma/access/burst.h"
 #include "rma/access/mapped.h"
 #include "rma/access/offer.h"
 #include "rma/access/path.h"
@@ -277,6 +278,17 @@ NW_OUT_OF_LINE static bool update_a_copy(const nw_region_t *region, const nw_pat
     return !has_stored || nw_path_write(path, work->done, copy, size);
 }
 
+bool nw_region_try_update_own_scattered(const nw_region_t *region, const nw_layout_t *places,
+                                        const nw_access_t *access)
+{
+    if (!try_own_lock(region, false))
+        return false;
+    update_a_copy(region, &(nw_path_t){NW_PATH_SCATTERED, .places = places},
+                  &(work_t){.rest = *access}, places->size);
+    nw_update_unlock(&region->control->update_lock, nw_update_holder(region->rank, false));
+    return true;
+}
+
 /* Block by block and in place, so that a place that comes twice is updated twice. */
 NW_OUT_OF_LINE static void update_blocks(const nw_region_t *region, work_t *work, size_t size)
 {
@@ -347,17 +359,23 @@ static nw_result_t update_mapped(nw_region_t *region, const nw_path_t *path, nw_
 NW_OUT_OF_LINE static nw_result_t update_on_any_path(nw_region_t *region, int rank, size_t offset,
                                                      work_t *work)
 {
+    const bool joins_burst = nw_joins_burst(region, &region->members[rank], work->size);
+    if (!joins_burst)
+        nw_burst_settle(region, &region->members[rank]);
     nw_path_t path;
     nw_result_t result = nw_path_find(region, rank, offset, work->size, true, &path);
     if (result != NW_OK)
         return result;
     nw_count_one_sided();
     const nw_win_range_t range = {offset, work->size};
+    if (joins_burst)
+        return nw_burst_send(region, path.target, &range, 1, work->rest);
     if (path.kind == NW_PATH_MAPPED)
         return update_mapped(region, &path, range, work);
     if (path.kind == NW_PATH_TRANSPORT)
         advance(work, nw_offer_access(region, path.target, &range, 1, &work->rest));
-    if (path.kind != NW_PATH_COMMANDS)
+    if (path.kind != NW_PATH_COMMANDS && !path.target->part.control->is_aliased &&
+        !nw_is_about_to_poll(region, path.target))
         result = update_directly(region, &path, work);
     while (result == NW_OK && work->done < work->size) {
         nw_command_t command = {.kind = work->rest.result ? NW_COMMAND_FETCH : NW_COMMAND_UPDATE,

@@ -19,6 +19,10 @@ nw_result_t nw_region_update_scattered(nw_region_t *region, int rank, const nw_l
 bool nw_region_try_update_own(const nw_region_t *region, void *place, size_t size,
                               nw_update_t update, const void *operand, void *result);
 
+/* The same for places that do not overlap, of at most NW_UPDATE_PIECE bytes. */
+bool nw_region_try_update_own_scattered(const nw_region_t *region, const nw_layout_t *places,
+                                        const nw_access_t *access);
+
 /* For the holder of this rank's update lock: on each block in order. */
 void nw_region_update_blocks(const nw_region_t *region, const struct iovec *blocks, size_t size,
                              const nw_access_t *access);

@@ -1,10 +1,10 @@
 #include "rma/completion/channel.h"
 
+#include "base/copy.h"
 #include "base/error.h"
 #include "rma/state.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     /* From this size on, a frame of its own costs less than a copy into the backlog. */
@@ -85,7 +85,7 @@ bool nw_channel_reserve(nw_channel_t *channel, size_t size)
 
 static void append(nw_channel_t *channel, const char *bytes, size_t size)
 {
-    memcpy(nw_bytes_extend(&channel->backlog, size), bytes, size);
+    nw_copy(nw_bytes_extend(&channel->backlog, size), bytes, size);
 }
 
 void nw_channel_write(nw_channel_t *channel, const nw_command_t *command, const void *payload)

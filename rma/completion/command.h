@@ -8,6 +8,7 @@
 #include <nearwire/rma.h>
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef enum nw_command_kind {
@@ -45,7 +46,8 @@ typedef struct nw_update {
 } nw_update_t;
 
 typedef struct nw_command {
-    uint32_t kind;
+    uint16_t kind;
+    uint16_t block;     /* if not 0, the access is to blocks of this size at a stride */
     uint32_t size;      /* of the range in the region, or of a reply's data */
     uint32_t region_id; /* the target's */
     int32_t origin;
@@ -79,13 +81,19 @@ static inline bool nw_command_is_update(const nw_command_t *command)
     return command->kind == NW_COMMAND_UPDATE || command->kind == NW_COMMAND_FETCH;
 }
 
+/* What the payload of a strided access starts with. */
+typedef struct nw_command_stride {
+    _Alignas(max_align_t) int64_t stride;
+} nw_command_stride_t;
+
 /* The bytes that follow it in the stream. */
 static inline uint32_t nw_command_payload_size(const nw_command_t *command)
 {
+    const uint32_t stride = command->block > 0 ? sizeof(nw_command_stride_t) : 0;
     if (nw_command_is_update(command))
-        return nw_operand_size(command->update, command->size);
+        return stride + nw_operand_size(command->update, command->size);
     const bool has_data = command->kind == NW_COMMAND_PUT || command->kind == NW_COMMAND_REPLY;
-    return has_data ? command->size : 0;
+    return stride + (has_data ? command->size : 0);
 }
 
 static inline bool nw_command_is_answered(const nw_command_t *command)
@@ -98,7 +106,7 @@ static inline bool nw_command_is_answered(const nw_command_t *command)
 static inline bool nw_command_keeps_order(const nw_command_t *command)
 {
     return nw_command_is_answered(command) || command->kind == NW_COMMAND_UPDATE ||
-           command->kind == NW_COMMAND_UNLOCK;
+           command->kind == NW_COMMAND_UNLOCK || command->kind == NW_COMMAND_SIGNAL;
 }
 
 #endif

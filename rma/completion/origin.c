@@ -210,6 +210,15 @@ static nw_result_t begin_wait(nw_region_t *region, nw_member_t *target, bool res
     return result;
 }
 
+uint64_t nw_origin_hurry(nw_region_t *region, nw_member_t *target)
+{
+    begin_wait(region, target, false);
+    nw_engine_lock();
+    const uint64_t issued = target->completion.issued;
+    nw_engine_unlock();
+    return issued;
+}
+
 static nw_result_t end_wait(nw_region_t *region, nw_member_t *target)
 {
     nw_engine_lock();

@@ -8,7 +8,7 @@
 
 enum {
     /* Names the layout below, which is a wire format. */
-    NW_CONTROL_VERSION = 0x524d000a,
+    NW_CONTROL_VERSION = 0x524d000b,
     NW_BARRIER_ROUNDS = 31,
 };
 
@@ -49,6 +49,7 @@ typedef struct nw_control {
         _Atomic(uint64_t) address;
         _Atomic(uint64_t) count;
     } attached;
+    atomic_bool is_aliased; /* see nw_win_note_alias */
     nw_barrier_round_t rounds[NW_BARRIER_ROUNDS];
     nw_pair_signals_t pairs[];
 } nw_control_t;

@@ -176,6 +176,13 @@ nw_result_t nw_region_map(nw_region_t *region, nw_local_team_t *local, nw_spares
     return map_private(region, local);
 }
 
+/* The program may have made a table read-only. */
+static bool undo_protection(const nw_segment_t *segment)
+{
+    return mprotect(nw_segment_base(segment), nw_segment_size(segment), PROT_READ | PROT_WRITE) ==
+           0;
+}
+
 /* Each member gives back all parts, since a host's cache of pinned memory hears only of its own
  * process's calls. Others may still be leaving the last barrier, so the control blocks stay. Under
  * a quota, the pages might not come back. */
@@ -196,7 +203,8 @@ nw_spares_t nw_region_take_spare(nw_region_t *region)
     const nw_spare_t spare = {region->segment, region->segment_name, (int)ranks,
                               start_of_parts(region, (int)ranks)};
     const nw_spare_class_t class = class_of(nw_segment_size(spare.segment), ranks);
-    if (class == NW_SPARE_SMALL || give_back_parts(spare.segment, spare.controls)) {
+    if (undo_protection(spare.segment) &&
+        (class == NW_SPARE_SMALL || give_back_parts(spare.segment, spare.controls))) {
         spares.of_class[class] = spare;
         region->segment = NULL;
     }

@@ -28,6 +28,7 @@ typedef struct nw_completion {
     size_t awaited_bytes; /* what the replies that are due bring, or acknowledge */
     uint64_t issued;      /* commands that get a reply */
     _Atomic(uint64_t) answered;
+    _Atomic(uint64_t) overdue; /* replies that a burst has been waited for */
 } nw_completion_t;
 
 /* The target works on one while the origin copies for the others. */
@@ -116,6 +117,7 @@ typedef struct nw_member {
     uint64_t spare_names[NW_SPARE_CLASSES]; /* of the segments that it came with */
     atomic_bool has_ended;
     atomic_bool is_watched;
+    atomic_uint seen_polling; /* the flush before which it last was: see access/burst.h */
     size_t last_get; /* the offset of the last long one by the thread that has the lock's bias */
     /* Under the engine's lock, but for this rank's own lock requests. */
     nw_completion_t completion;
@@ -133,10 +135,13 @@ typedef struct nw_region {
     bool grows;            /* parts take memory only by nw_region_reserve */
     bool wakes_target;     /* writes leave at once, and wake a target that waits for them */
     bool has_loose_ranges; /* see NW_RULE_RANGES */
+    bool has_bursts;       /* see access/burst.h */
     bool is_zombie;        /* freed after a failure, and kept only to refuse locks */
     atomic_bool is_in_active_epoch; /* after a fence or a start; only a hint */
     atomic_int busy_members;
     atomic_int ended_members;
+    atomic_uint flushes;          /* unlocks too */
+    _Atomic(uint64_t) doubt_ends; /* no passive burst before this time; or 0 */
     uint64_t barriers;
     uint64_t failed_barrier;
     nw_control_t *control;
@@ -158,6 +163,11 @@ typedef struct nw_region {
 
     nw_member_t members[];
 } nw_region_t;
+
+NW_INLINE unsigned nw_region_next_flush(const nw_region_t *region)
+{
+    return atomic_load_explicit(&region->flushes, memory_order_relaxed) + 1;
+}
 
 /* In integers, because this rank's own part may start at address 0. */
 NW_INLINE char *nw_member_place(const nw_member_t *member, size_t offset)

@@ -168,8 +168,8 @@ nw_result_t nw_accumulate_scattered(nw_win_t *win, int rank, const nw_layout_t *
     return nw_region_update_scattered(win->region, rank, places, update, operand, result);
 }
 
-static nw_result_t issue_ranges(nw_win_t *win, int rank, const nw_win_range_t *ranges, size_t count,
-                                nw_access_t access)
+static nw_result_t check_ranges(const nw_win_t *win, int rank, const nw_win_range_t *ranges,
+                                size_t count, nw_access_t access)
 {
     if (!nw_win_may_access(win, rank))
         return nw_win_refuse_access(win, rank);
@@ -182,7 +182,15 @@ static nw_result_t issue_ranges(nw_win_t *win, int rank, const nw_win_range_t *r
         sizes |= ranges[i].size;
     if (sizes % access.update.unit != 0) /* which is a power of two */
         return NW_FAIL(NW_ERR_ARGUMENT, "a range splits an element");
-    return nw_region_access_ranges(win->region, rank, ranges, count, access);
+    return NW_OK;
+}
+
+static nw_result_t issue_ranges(nw_win_t *win, int rank, const nw_win_range_t *ranges, size_t count,
+                                nw_access_t access)
+{
+    const nw_result_t result = check_ranges(win, rank, ranges, count, access);
+    return result == NW_OK ? nw_region_access_ranges(win->region, rank, ranges, count, access)
+                           : result;
 }
 
 nw_result_t nw_put_ranges(nw_win_t *win, int rank, const nw_win_range_t *ranges, size_t count,
@@ -195,6 +203,14 @@ nw_result_t nw_get_ranges(nw_win_t *win, int rank, const nw_win_range_t *ranges,
                           void *data)
 {
     return issue_ranges(win, rank, ranges, count, nw_access_of_get(data));
+}
+
+nw_result_t nw_get_ranges_now(nw_win_t *win, int rank, const nw_win_range_t *ranges, size_t count,
+                              void *data)
+{
+    const nw_result_t result = check_ranges(win, rank, ranges, count, nw_access_of_get(data));
+    return result == NW_OK ? nw_region_get_ranges_now(win->region, rank, ranges, count, data)
+                           : result;
 }
 
 nw_result_t nw_accumulate_ranges(nw_win_t *win, int rank, const nw_win_range_t *ranges,

@@ -138,23 +138,30 @@ nw_result_t nw_win_start_unchecked(nw_win_t *win, const int *targets, int count)
     return start(win, targets, count, false);
 }
 
+/* The signal follows the commands that are still under way. */
+static nw_result_t tell_of_completion(nw_win_t *win, nw_member_t *target)
+{
+    if (nw_member_has_ended(target))
+        return nw_member_explain_end(target);
+    const nw_signal_t *const completions = &signals_of(win, win->region->rank)->completions;
+    const uint64_t count = win->epochs[target->rank].starts;
+    return target->completion.is_busy ? nw_signal_send(win->region, target, completions, count)
+                                      : nw_signal_raise(win->region, target, completions, count);
+}
+
 nw_result_t nw_win_complete(nw_win_t *win)
 {
     if (!win)
         return nw_win_refuse_null();
     if (!win->is_started)
         return NW_FAIL(NW_ERR_STATE, "there is no start to complete");
-    nw_result_t result = nw_origin_complete(win->region, 0, win->size, false);
-    const nw_signal_t *completions = &signals_of(win, win->region->rank)->completions;
+    nw_result_t result = nw_origin_complete(win->region, 0, win->size, win->region->has_bursts);
     for (int rank = 0; rank < win->size; rank++) {
         nw_member_t *target = &win->region->members[rank];
         if (!win->epochs[rank].is_started)
             continue;
         win->epochs[rank].is_started = false;
-        const nw_result_t sent =
-            nw_member_has_ended(target)
-                ? nw_member_explain_end(target)
-                : nw_signal_raise(win->region, target, completions, win->epochs[rank].starts);
+        const nw_result_t sent = tell_of_completion(win, target);
         if (sent != NW_OK)
             result = sent;
     }

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/tally.h"
+#include "rma/access/burst.h"
 #include "rma/completion/origin.h"
 #include "rma/region/liveness.h"
 #include "rma/sync/ticket_lock.h"
@@ -14,14 +15,12 @@ enum {
 /* A program may poll a window in a loop that waits for nothing else. */
 NW_INLINE bool is_poll_next(const nw_win_t *win)
 {
-    return (atomic_load_explicit(&win->flushes, memory_order_relaxed) + 1) %
-               FLUSHES_BETWEEN_POLLS ==
-           0;
+    return nw_region_next_flush(win->region) % FLUSHES_BETWEEN_POLLS == 0;
 }
 
 static void make_some_progress(nw_win_t *win)
 {
-    if (nw_tally(&win->flushes) % FLUSHES_BETWEEN_POLLS == 0)
+    if (nw_tally(&win->region->flushes) % FLUSHES_BETWEEN_POLLS == 0)
         nw_progress();
 }
 
@@ -29,7 +28,9 @@ NW_INLINE nw_result_t complete(nw_win_t *win, int first, int end, bool results_o
 {
     nw_count_one_sided();
     make_some_progress(win);
-    const nw_result_t result = nw_origin_complete(win->region, first, end, results_only);
+    const nw_result_t result = win->region->has_bursts && !nw_origin_is_idle(win->region)
+                                   ? nw_burst_complete(win->region, first, end, results_only)
+                                   : nw_origin_complete(win->region, first, end, results_only);
     if (!results_only)
         atomic_thread_fence(memory_order_seq_cst);
     if (NW_UNLIKELY(atomic_load_explicit(&win->region->ended_members, memory_order_relaxed) > 0))
@@ -58,7 +59,7 @@ NW_INLINE bool complete_at_once(nw_win_t *win)
                     atomic_load_explicit(&win->region->ended_members, memory_order_relaxed) > 0 ||
                     is_poll_next(win)))
         return false;
-    nw_tally(&win->flushes);
+    nw_tally(&win->region->flushes);
     nw_count_one_sided();
     return true;
 }

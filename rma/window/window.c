@@ -76,12 +76,19 @@ nw_result_t nw_win_relax(nw_win_t *win, unsigned rules)
 {
     if (!win)
         return nw_win_refuse_null();
-    if (rules & ~(unsigned)(NW_RULE_EPOCHS | NW_RULE_LOCKS | NW_RULE_RANGES))
+    if (rules & ~(unsigned)(NW_RULE_EPOCHS | NW_RULE_LOCKS | NW_RULE_RANGES | NW_RULE_INDEPENDENCE))
         return NW_FAIL(NW_ERR_ARGUMENT, "%#x is not a set of rules", rules);
     win->relaxed |= rules;
     win->region->has_loose_ranges = !nw_win_enforces(win, NW_RULE_RANGES);
+    win->region->has_bursts = !nw_win_enforces(win, NW_RULE_INDEPENDENCE);
     nw_win_set_fenced(win, nw_win_is_fenced(win));
     return NW_OK;
+}
+
+void nw_win_note_alias(nw_win_t *win)
+{
+    if (win)
+        win->region->control->is_aliased = true;
 }
 
 void *nw_win_base(const nw_win_t *win, int rank)

@@ -22,9 +22,8 @@ struct nw_win {
     bool is_all_locked;
     bool is_started;
     bool is_posted;
-    unsigned relaxed;    /* nw_win_rule_t bits */
-    atomic_int locks;    /* the sum of the members' */
-    atomic_uint flushes; /* spaces out the progress that they make */
+    unsigned relaxed; /* nw_win_rule_t bits */
+    atomic_int locks; /* the sum of the members' */
     nw_list_t link;
     nw_epochs_t epochs[];
 };

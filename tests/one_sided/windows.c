@@ -2,6 +2,7 @@
 #include "tests/one_sided/exposed.h"
 
 #include <dirent.h>
+#include <sys/mman.h>
 
 static size_t uneven_size(int rank)
 {
@@ -69,6 +70,7 @@ TEST_CASE(a_window_is_new_whatever_was_freed_before_it, EVERYONE)
         OK(nw_win_unlock(win, last));
         OK(nw_win_fence(win, true));
         CHECK(earlier >= 0 && earlier <= last && (nw_rank(members) != last || own[0] == last + 1));
+        OK(mprotect(own, size, PROT_READ));
         OK(nw_win_free(win));
     }
     nw_comm_free(pair);
@@ -171,7 +173,7 @@ TEST_CASE(bad_arguments_are_named, ALONE)
     int64_t word = 0;
     OK(nw_win_create(comm, &(nw_win_options_t){.size = 8}, &win));
     OK(nw_win_fence(win, false));
-    FAILS(nw_win_relax(win, 1U << 3), NW_ERR_ARGUMENT, "rules");
+    FAILS(nw_win_relax(win, 1U << 4), NW_ERR_ARGUMENT, "rules");
     FAILS(nw_put(NULL, 0, 0, &word, 8), NW_ERR_ARGUMENT, "window is NULL");
     FAILS(nw_put(win, 1, 0, &word, 8), NW_ERR_ARGUMENT, "out of range");
     FAILS(nw_get(win, 0, 0, NULL, 8), NW_ERR_ARGUMENT, "NULL");

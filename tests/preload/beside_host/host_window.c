@@ -4,7 +4,7 @@
 
 MPI_Win new_host_window(int value)
 {
-    static int exposed;
+    static _Alignas(4096) int exposed; /* or MPICH 4.0 reads beside it */
     exposed = value;
     MPI_Info info;
     MPI_Win win;

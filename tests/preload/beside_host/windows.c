@@ -119,29 +119,88 @@ TEST_CASE(updates_have_the_hosts_arithmetic, PAIRS)
     OK(MPI_Win_free(&win));
 }
 
-/* Only the host knows Fortran's true, so each flip is read, combined and swapped in. */
+/* Only the host has this arithmetic, so each sum is read, computed and swapped in. */
 TEST_CASE(updates_by_the_host_are_atomic, PAIRS)
 {
     enum {
-        FLIPS = 2000
+        SUMS = 1000
     };
-    int *own = NULL;
+    const _Alignas(16) uint64_t one[2] = {0, UINT64_C(0x3fff) << 48};
+    _Alignas(16) uint64_t expected[2] = {0};
+    uint64_t *own = NULL;
     MPI_Win win;
-    OK(MPI_Win_allocate(sizeof *own, 1, MPI_INFO_NULL, comm, &own, &win));
-    *own = 0;
-    meet();
-    int times_set = 0;
-    OK(MPI_Win_lock_all(0, win));
-    for (int i = 0; i < FLIPS; i++) {
-        int earlier = 0;
-        OK(MPI_Fetch_and_op(&(int){1}, &earlier, MPI_LOGICAL, 0, 0, MPI_LXOR, win));
-        OK(MPI_Win_flush(0, win));
-        times_set += earlier != 0;
-    }
-    OK(MPI_Win_unlock_all(win));
-    OK(MPI_Allreduce(MPI_IN_PLACE, &times_set, 1, MPI_INT, MPI_SUM, comm));
-    CHECK_EQ(times_set, FLIPS);
+    OK(MPI_Win_allocate(sizeof one, 1, MPI_INFO_NULL, comm, &own, &win));
+    memset(own, 0, sizeof one);
+    OK(MPI_Win_fence(0, win));
+    for (int i = 0; i < SUMS; i++)
+        OK(MPI_Accumulate(one, 1, MPI_REAL16, 0, 0, 1, MPI_REAL16, MPI_SUM, win));
+    OK(MPI_Win_fence(0, win));
+    for (int i = 0; i < 2 * SUMS && me == 0; i++)
+        OK(MPI_Reduce_local(one, expected, 1, MPI_REAL16, MPI_SUM));
+    CHECK(memcmp(own, expected, sizeof one) == 0);
     OK(MPI_Win_free(&win));
+}
+
+TEST_CASE(updates_through_two_windows_are_atomic, PAIRS)
+{
+    const long rounds = (long)scaled(20000, 100);
+    static long counter;
+    MPI_Win wins[2];
+    counter = 0;
+    for (int i = 0; i < 2; i++)
+        OK(MPI_Win_create(&counter, sizeof counter, 1, MPI_INFO_NULL, comm, &wins[i]));
+    OK(MPI_Win_lock_all(0, wins[me]));
+    for (long i = 0; i < rounds; i++) {
+        OK(MPI_Accumulate(&(long){1}, 1, MPI_LONG, 0, 0, 1, MPI_LONG, MPI_SUM, wins[me]));
+        OK(MPI_Win_flush(0, wins[me]));
+    }
+    OK(MPI_Win_unlock_all(wins[me]));
+    for (int i = 0; i < 2; i++)
+        OK(MPI_Win_free(&wins[i]));
+    CHECK_EQ(counter, me == 0 ? 2 * rounds : 0);
+}
+
+TEST_CASE(a_barrier_or_a_message_comes_after_the_puts_before_it, PAIRS)
+{
+    static int own[ELEMENTS];
+    MPI_Win win;
+    OK(MPI_Win_create(own, sizeof own, sizeof *own, MPI_INFO_NULL, comm, &win));
+    for (int round = 1; round <= 200; round++) {
+        OK(MPI_Win_fence(0, win));
+        for (int i = 0; i < ELEMENTS; i++)
+            OK(MPI_Put(&round, 1, MPI_INT, peer, i, 1, MPI_INT, win));
+        if (round % 2 == 0)
+            meet();
+        else
+            OK(MPI_Sendrecv(NULL, 0, MPI_BYTE, peer, TAG, NULL, 0, MPI_BYTE, peer, TAG, comm,
+                            MPI_STATUS_IGNORE));
+        CHECK_EQ(((volatile int *)own)[ELEMENTS - 1], round);
+    }
+    OK(MPI_Win_fence(0, win));
+    OK(MPI_Win_free(&win));
+}
+
+/* The target stays away, so that the origin makes the update. */
+TEST_CASE(an_operand_may_be_short_or_be_the_result, PAIRS)
+{
+    static int own[4];
+    int values[] = {1, 2, 0, 0};
+    MPI_Win win;
+    memcpy(own, (int[]){100, 101, 102, 103}, sizeof own);
+    OK(MPI_Win_create(own, sizeof own, sizeof *own, MPI_INFO_NULL, comm, &win));
+    if (is_sender) {
+        OK(MPI_Win_lock(MPI_LOCK_SHARED, peer, 0, win));
+        OK(MPI_Get_accumulate(values, 2, MPI_INT, values, 2, MPI_INT, peer, 0, 2, MPI_INT, MPI_SUM,
+                              win));
+        OK(MPI_Get_accumulate(&(int){5}, 1, MPI_INT, &values[2], 2, MPI_INT, peer, 2, 2, MPI_INT,
+                              MPI_SUM, win));
+        OK(MPI_Win_unlock(peer, win));
+        CHECK(memcmp(values, (int[]){100, 101, 102, 103}, sizeof values) == 0);
+    } else {
+        stay_away();
+    }
+    OK(MPI_Win_free(&win));
+    CHECK(is_sender || memcmp(own, (int[]){101, 103, 107, 103}, sizeof own) == 0);
 }
 
 /* More than have a shortcut, and they outlive their communicator. */
@@ -166,6 +225,35 @@ TEST_CASE(many_windows_are_told_apart, PAIRS)
     }
 }
 
+#ifdef OPEN_MPI
+static int overwrite(MPI_Win win, int key, void *own, void *state)
+{
+    (void)win, (void)key, (void)state;
+    *(int *)own = -1;
+    return MPI_SUCCESS;
+}
+
+TEST_CASE(attributes_are_deleted_once_no_rank_uses_the_window, PAIRS)
+{
+    int own = 100 + me;
+    int key = 0;
+    MPI_Win win;
+    OK(MPI_Win_create(&own, sizeof own, 1, MPI_INFO_NULL, comm, &win));
+    OK(MPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, overwrite, &key, NULL));
+    OK(MPI_Win_set_attr(win, key, &own));
+    if (is_sender) {
+        int fetched = 0;
+        stay_away();
+        OK(MPI_Win_lock(MPI_LOCK_SHARED, peer, 0, win));
+        OK(MPI_Get(&fetched, 1, MPI_INT, peer, 0, 1, MPI_INT, win));
+        OK(MPI_Win_unlock(peer, win));
+        CHECK_EQ(fetched, 100 + peer);
+    }
+    OK(MPI_Win_free(&win));
+    CHECK_EQ(own, -1);
+    OK(MPI_Win_free_keyval(&key));
+}
+#else
 static int read_at_end(MPI_Win win, int key, void *value, void *state)
 {
     (void)key, (void)state;
@@ -187,3 +275,4 @@ TEST_CASE(a_window_can_be_used_while_its_attributes_are_deleted, PAIRS)
     CHECK_EQ(fetched, 100 + peer);
     OK(MPI_Win_free_keyval(&key));
 }
+#endif
