@@ -161,6 +161,13 @@ static nw_result_t release(nw_win_t *win, int first, int end)
     return result != NW_OK ? result : failure;
 }
 
+/* Threads lock different ranks at once, so this takes an atomic instruction. */
+NW_INLINE void count_locks(nw_win_t *win, int change)
+{
+    if (nw_win_enforces(win, NW_RULE_EPOCHS))
+        win->locks += change;
+}
+
 nw_result_t nw_win_lock(nw_win_t *win, int rank, nw_lock_mode_t mode)
 {
     if (!nw_win_has_rank(win, rank))
@@ -171,7 +178,7 @@ nw_result_t nw_win_lock(nw_win_t *win, int rank, nw_lock_mode_t mode)
     if (result != NW_OK)
         return result;
     nw_win_begin_epoch(win, NW_EPOCH_PASSIVE);
-    win->locks++;
+    count_locks(win, 1);
     return NW_OK;
 }
 
@@ -188,7 +195,7 @@ nw_result_t nw_win_unlock(nw_win_t *win, int rank)
         drop_lock(win, rank);
     else
         result = release(win, rank, rank + 1);
-    win->locks--;
+    count_locks(win, -1);
     return result;
 }
 
@@ -236,7 +243,7 @@ nw_result_t nw_win_lock_all(nw_win_t *win, nw_lock_mode_t mode)
         return result;
     nw_win_begin_epoch(win, NW_EPOCH_PASSIVE);
     win->is_all_locked = true;
-    win->locks += win->size;
+    count_locks(win, win->size);
     return NW_OK;
 }
 
@@ -256,6 +263,6 @@ nw_result_t nw_win_unlock_all(nw_win_t *win)
         return NW_FAIL(NW_ERR_STATE, "this process has not locked all ranks");
     const nw_result_t result = release(win, 0, win->size);
     win->is_all_locked = false;
-    win->locks -= win->size;
+    count_locks(win, -win->size);
     return result;
 }

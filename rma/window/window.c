@@ -64,7 +64,7 @@ nw_result_t nw_win_free(nw_win_t *win)
         nw_win_complete(win);
     if (win->is_all_locked)
         nw_win_unlock_all(win);
-    for (int rank = 0; win->locks > 0; rank++)
+    for (int rank = 0; rank < win->size; rank++)
         while (win->epochs[rank].locks > 0)
             nw_win_unlock(win, rank);
     const nw_result_t result = nw_region_free(win->region);

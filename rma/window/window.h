@@ -23,7 +23,7 @@ struct nw_win {
     bool is_started;
     bool is_posted;
     unsigned relaxed; /* nw_win_rule_t bits */
-    atomic_int locks; /* the sum of the members' */
+    atomic_int locks; /* the sum of the members', unless epochs are relaxed */
     nw_list_t link;
     nw_epochs_t epochs[];
 };
