@@ -21,24 +21,69 @@ static bool is_left_with_message(const nw_served_comm_t *comm)
     return is_found;
 }
 
-/* An attribute tells of the end of every communicator, before its handle can be used again. */
-static int on_free(MPI_Comm handle, int key, void *record, void *unused)
+typedef struct ending {
+    nw_served_comm_t *comm;
+    const struct ending *outer;
+} ending_t;
+
+static _Thread_local const ending_t *endings;
+
+NW_OUT_OF_LINE nw_served_comm_t *nw_find_ending_comm(MPI_Comm handle)
 {
-    (void)key, (void)unused;
-    nw_served_comm_t *comm = record;
-    nw_handle_remove(&nw_served_comms.map, handle);
-    const bool is_mistake = is_left_with_message(comm);
-    if (is_mistake)
-        fputs("nearwire: a communicator is being freed with a message that was not received\n",
-              stderr);
+    const ending_t *ending = endings;
+    while (ending && ending->comm->handle != handle)
+        ending = ending->outer;
+    return ending ? ending->comm : NULL;
+}
+
+/* The handle leaves the map first, since the host may at once give it to another thread. An
+ * attribute could tell of the end too, but adds a twentieth to the cost of a communicator. */
+static int have_host_free(int (*call)(MPI_Comm *handle), MPI_Comm *handle, nw_served_comm_t *comm)
+{
+    const ending_t ending = {comm, endings};
+    endings = &ending;
+    nw_add(&nw_served_comms.ending, 1);
+    nw_handle_remove(&nw_served_comms.map, comm->handle);
+    const int error = call(handle);
+    nw_add(&nw_served_comms.ending, -1);
+    endings = ending.outer;
+    if (error != MPI_SUCCESS)
+        nw_handle_add(&nw_served_comms.map, comm->handle, comm);
+    return error;
+}
+
+static bool has_handler(MPI_Comm handle, MPI_Errhandler expected)
+{
+    MPI_Errhandler handler;
+    if (nw_pmpi.Comm_get_errhandler(handle, &handler) != MPI_SUCCESS)
+        return false;
+    const bool is_expected = handler == expected;
+    nw_pmpi.Errhandler_free(&handler);
+    return is_expected;
+}
+
+/* A callback may yet receive a message that is left. */
+int nw_free_comm(int (*call)(MPI_Comm *handle), MPI_Comm *handle)
+{
+    nw_served_comm_t *const comm = handle ? nw_served_comm(*handle) : NULL;
+    if (!comm || comm->context < NW_FIRST_LEASED_CONTEXT)
+        return call(handle);
+    const bool has_message = is_left_with_message(comm);
+    const bool returns_errors = has_message && has_handler(*handle, MPI_ERRORS_RETURN);
+    const int error = have_host_free(call, handle, comm);
+    if (error != MPI_SUCCESS)
+        return error;
+    const bool is_mistake = has_message && is_left_with_message(comm);
     comm->handle = MPI_COMM_NULL;
     nw_comm_release(comm);
-    return is_mistake ? MPI_ERR_OTHER : MPI_SUCCESS;
+    if (!is_mistake)
+        return MPI_SUCCESS;
+    fputs("nearwire: a communicator was freed with a message that was not received\n", stderr);
+    return returns_errors ? MPI_ERR_OTHER : nw_raise(MPI_COMM_NULL, MPI_ERR_OTHER);
 }
 
 void nw_comms_open(void)
 {
-    nw_pmpi.Comm_create_keyval(nw_copy_no_attribute, on_free, &nw_served_comms.key, NULL);
     nw_served_comms.is_open = true;
 }
 
@@ -46,7 +91,6 @@ void nw_comms_close(void)
 {
     nw_served_comms.is_open = false;
     nw_served_comms.world = NULL;
-    nw_pmpi.Comm_free_keyval(&nw_served_comms.key);
 }
 
 nw_served_comm_t *nw_comm_draft(int rank, int size)
@@ -71,8 +115,6 @@ nw_result_t nw_comm_serve(nw_served_comm_t *draft, MPI_Comm handle, uint32_t con
         nw_comm_end(draft);
     else if (handle == MPI_COMM_WORLD)
         nw_served_comms.world = draft;
-    else if (handle != MPI_COMM_SELF)
-        nw_pmpi.Comm_set_attr(handle, nw_served_comms.key, draft);
     return result;
 }
 
@@ -83,6 +125,8 @@ int nw_note_revocation(int error, nw_served_comm_t *comm)
     nw_handle_remove(&nw_served_comms.map, comm->handle);
     if (comm == nw_served_comms.world)
         nw_served_comms.world = NULL;
+    else
+        nw_comm_release(comm);
     return MPI_SUCCESS;
 }
 
@@ -102,13 +146,8 @@ NW_OUT_OF_LINE void nw_comm_end(nw_served_comm_t *comm)
 static bool lacks_handler(MPI_Comm handle)
 {
     const nw_served_comm_t *const comm = nw_served_comm(handle);
-    MPI_Errhandler handler;
-    if (NW_BY_ABI(false, true, false) || !comm || comm->is_set_fatal ||
-        nw_pmpi.Comm_get_errhandler(handle, &handler) != MPI_SUCCESS)
-        return false;
-    const bool is_fatal = handler == MPI_ERRORS_ARE_FATAL;
-    nw_pmpi.Errhandler_free(&handler);
-    return is_fatal;
+    return NW_BY_ABI(true, false, true) && comm && !comm->is_set_fatal &&
+           has_handler(handle, MPI_ERRORS_ARE_FATAL);
 }
 
 int nw_raise(MPI_Comm handle, int error)

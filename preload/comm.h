@@ -26,7 +26,7 @@ typedef struct nw_served_comm {
 typedef struct nw_served_comms {
     nw_served_comm_t *world; /* NULL if it spans nodes */
     bool is_open;
-    int key;
+    atomic_int ending; /* how many the host is freeing */
     nw_handle_map_t map;
 } nw_served_comms_t;
 
@@ -34,12 +34,18 @@ typedef struct nw_served_comms {
 extern nw_served_comms_t nw_served_comms;
 #pragma GCC visibility pop
 
+/* The one that this thread is freeing, for the callbacks of its attributes. */
+nw_served_comm_t *nw_find_ending_comm(MPI_Comm handle);
+
 /* NULL for one that is left to the host. */
 NW_INLINE nw_served_comm_t *nw_served_comm(MPI_Comm handle)
 {
     if (NW_LIKELY(handle == MPI_COMM_WORLD))
         return nw_served_comms.world;
-    return nw_served_comms.is_open ? nw_handle_find(&nw_served_comms.map, handle) : NULL;
+    if (!nw_served_comms.is_open)
+        return NULL;
+    nw_served_comm_t *const comm = nw_handle_find(&nw_served_comms.map, handle);
+    return NW_LIKELY(comm) || nw_served_comms.ending == 0 ? comm : nw_find_ending_comm(handle);
 }
 
 void nw_comms_open(void);
@@ -51,6 +57,9 @@ nw_served_comm_t *nw_comm_draft(int rank, int size);
 
 /* Serves `handle` from now on, until the program frees it. On failure it frees the draft. */
 nw_result_t nw_comm_serve(nw_served_comm_t *draft, MPI_Comm handle, uint32_t context);
+
+/* `call` is the host's MPI_Comm_free or MPI_Comm_disconnect. */
+int nw_free_comm(int (*call)(MPI_Comm *handle), MPI_Comm *handle);
 
 /* After MPIX_Comm_revoke the host refuses this rank's calls, so it gets them. Only a fault-tolerant
  * host would tell the other ranks, and nearwire does not serve that. Returns `error`. */

@@ -68,6 +68,28 @@ TEST_CASE(threads_duplicate_their_own_rank_at_once, EVERYONE)
     OK(MPI_Comm_free(&alone));
 }
 
+static int say_goodbye(MPI_Comm ending, int key, void *value, void *state)
+{
+    (void)key, (void)value, (void)state;
+    send_now(ending, peer, TAG, 8);
+    return MPI_SUCCESS;
+}
+
+/* Hosts differ in the order in which they delete attributes. */
+TEST_CASE(a_callback_sends_on_the_communicator_that_is_being_freed, PAIRS)
+{
+    MPI_Comm copy;
+    int key = MPI_KEYVAL_INVALID;
+    OK(MPI_Comm_dup(comm, &copy));
+    OK(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, say_goodbye, &key, NULL));
+    if (is_sender)
+        OK(MPI_Comm_set_attr(copy, key, NULL));
+    else
+        receive_now(copy, peer, TAG, 8);
+    OK(MPI_Comm_free(&copy));
+    OK(MPI_Comm_free_keyval(&key));
+}
+
 enum {
     UNUSED_TAG = 32000
 };
