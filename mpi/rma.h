@@ -12,7 +12,8 @@ typedef struct nw_mpi_target {
     int rank;
     bool is_dynamic; /* so the gaps of its datatype need not be memory */
     nw_mpi_buffer_t data;
-    bool is_in_burst; /* so a short get is best left under way: see NW_RULE_INDEPENDENCE */
+    bool has_bursts; /* its window has dropped NW_RULE_INDEPENDENCE */
+    bool is_active;  /* its epoch is a fence's or a start's; only needed with bursts */
 } nw_mpi_target_t;
 
 /* A put or a get, of as much as fits its destination. */

@@ -8,7 +8,7 @@
 enum {
     BOUNCE_SIZE = 8 << 10,
     LONG_BLOCK = 64,
-    LONGEST_IN_BURST = 4 << 10,
+    LONGEST_STRIDED_GET = 4 << 10,
     MOST_SPAN_PER_BYTE = 16,
 };
 
@@ -19,8 +19,8 @@ static nw_result_t copy_ranges(const nw_mpi_transfer_t *transfer, const nw_win_r
     const int rank = transfer->target.rank;
     if (transfer->in)
         return nw_put_ranges(win, rank, ranges, count, transfer->in + done);
-    return (transfer->unpacks ? nw_get_ranges_now : nw_get_ranges)(win, rank, ranges, count,
-                                                                   transfer->out + done);
+    return (transfer->gets_now ? nw_get_ranges_now : nw_get_ranges)(win, rank, ranges, count,
+                                                                    transfer->out + done);
 }
 
 static bool do_spans_overlap(const nw_mpi_buffer_t *a, const nw_mpi_buffer_t *b)
@@ -125,9 +125,10 @@ static bool get_with_gaps_included(nw_mpi_buffer_t own, const nw_mpi_target_t *t
     return true;
 }
 
+/* Such a get is best left under way. */
 static bool joins_burst(const nw_mpi_buffer_t *own, const nw_mpi_target_t *target)
 {
-    return target->is_in_burst && nw_mpi_size(*own) <= LONGEST_IN_BURST &&
+    return target->has_bursts && target->is_active && nw_mpi_size(*own) <= LONGEST_STRIDED_GET &&
            nw_mpi_is_contiguous(*own) &&
            nw_mpi_layout(target->data, &(nw_mpi_walker_t){0}).kind == NW_LAYOUT_STRIDED;
 }

@@ -127,7 +127,7 @@ static nw_result_t run(nw_mpi_transfer_t *transfer, const nw_mpi_buffer_t *in,
 {
     const bool packs = needs_packing(in, out);
     const bool unpacks = out && !nw_mpi_is_contiguous(*out);
-    transfer->unpacks = unpacks;
+    transfer->gets_now = unpacks && !transfer->update && transfer->target.has_bursts;
     if (packs)
         nw_mpi_pack(*in, 0, copy, size);
     if (in)
@@ -138,7 +138,8 @@ static nw_result_t run(nw_mpi_transfer_t *transfer, const nw_mpi_buffer_t *in,
     if (!unpacks)
         return outcome;
     const nw_result_t result =
-        transfer->update ? nw_win_flush_local(transfer->target.win, transfer->target.rank) : NW_OK;
+        transfer->gets_now ? NW_OK
+                           : nw_win_flush_local(transfer->target.win, transfer->target.rank);
     if (result == NW_OK && outcome == NW_OK)
         nw_mpi_unpack(*out, 0, transfer->out, size);
     return outcome != NW_OK ? outcome : result;

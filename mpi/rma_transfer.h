@@ -20,7 +20,7 @@ struct nw_mpi_transfer {
     const nw_mpi_update_t *update; /* NULL for a copy */
     const char *in;                /* packed; nw_mpi_transfer sets these three */
     char *out;
-    bool unpacks; /* `out` is a copy, which is needed before nw_mpi_transfer returns */
+    bool gets_now; /* a flush before `out` is unpacked would wait for a whole burst */
 };
 
 /* `in` is sent to the target, as far as it fits in whole elements, and `out` gets its data. Either

@@ -85,7 +85,10 @@ static nw_result_t update_elements(const nw_mpi_update_t *update, const nw_mpi_t
     nw_mpi_custom_t custom = update->custom;
     custom.unit = (uint8_t)elements.unit;
     return nw_accumulate_custom(target->win, target->rank, elements.offset, elements.operand,
-                                elements.result, elements.count, elements.unit, custom.code);
+                                elements.result, elements.count,
+                                elements.unit |
+                                    (elements.unit > update->element->size ? NW_UNIT_HAS_GAPS : 0),
+                                custom.code);
 }
 
 static nw_result_t update_custom_range(const nw_mpi_transfer_t *transfer, nw_win_range_t range,
@@ -113,6 +116,7 @@ static nw_result_t update_array(const nw_mpi_transfer_t *transfer, pairs_t pairs
     alignas(max_align_t) char earlier[PAIRS_AT_ONCE * LARGEST_PAIR];
     const nw_mpi_type_t *const pair = transfer->update->element;
     const size_t size = pairs.count * pair->size;
+    memset(operand, 0, pairs.count * (size_t)pair->extent);
     if (transfer->in)
         nw_mpi_unpack((nw_mpi_buffer_t){(uintptr_t)operand, pairs.count, pair}, 0,
                       transfer->in + pairs.at, size);

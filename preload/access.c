@@ -30,7 +30,8 @@ NW_INLINE int check_target(nw_served_window_t *window, const nw_target_t *given,
 {
     target->win = window->inner;
     target->rank = given->rank;
-    target->is_in_burst = window->is_active && window->has_bursts;
+    target->has_bursts = window->has_bursts;
+    target->is_active = window->is_active;
     target->is_dynamic = window->parts[given->rank].has_no_base;
     const int error = check_buffer(nw_window_offset(window, given->rank, given->displacement),
                                    given->count, given->datatype, &target->data);

@@ -73,7 +73,8 @@ typedef enum nw_win_rule {
 NW_API nw_result_t nw_win_relax(nw_win_t *win, unsigned rules);
 
 /* Updates are atomic only within a window. If this rank has the same memory in two, calling this on
- * both has the other ranks leave all updates of it to this one, which makes them one at a time. */
+ * both has the other ranks leave all updates of it to this one, until the window is freed. This
+ * rank must not then update that memory from two threads at once, nor for 0.1 s without a flush. */
 NW_API void nw_win_note_alias(nw_win_t *win);
 
 /* Collective. Ends any epoch that is open. The handle is invalid afterwards even if the call fails,
@@ -106,6 +107,9 @@ NW_API nw_result_t nw_accumulate(nw_win_t *win, int rank, size_t offset, const v
 #define NW_UNIT_MAX 256
 NW_API nw_result_t nw_accumulate_custom(nw_win_t *win, int rank, size_t offset, const void *operand,
                                         void *result, size_t count, size_t unit, uint32_t code);
+
+/* Add this to `unit` if the ends of the elements are gaps, which the update must not write. */
+#define NW_UNIT_HAS_GAPS 0x10000
 
 /* As nw_accumulate, on mapped memory with gaps: `places` lies within what nw_win_reach has given
  * for that rank. For short pieces this is faster than an update of each. Pieces may overlap only

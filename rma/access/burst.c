@@ -18,7 +18,7 @@ bool nw_is_about_to_poll(const nw_region_t *region, const nw_member_t *target)
 {
     const uint64_t doubt_ends = atomic_load_explicit(&region->doubt_ends, memory_order_relaxed);
     return nw_has_bursts(region, target) &&
-           atomic_load_explicit(&target->seen_polling, memory_order_relaxed) ==
+           atomic_load_explicit(&target->polled_before, memory_order_relaxed) ==
                nw_region_next_flush(region) &&
            (doubt_ends == 0 || nw_clock_now() > doubt_ends);
 }
@@ -37,7 +37,8 @@ static size_t count_run(const nw_region_t *region, const nw_win_range_t *ranges,
 {
     const size_t block = ranges->size;
     const size_t stride = count > 1 ? ranges[1].offset - ranges->offset : 0;
-    if (block == 0 || nw_min_size(stride, -stride) < block || region->kind == NW_WIN_DYNAMIC)
+    const size_t distance = nw_min_size(stride, -stride);
+    if (block == 0 || distance < block || distance > UINT32_MAX || region->kind == NW_WIN_DYNAMIC)
         return 1;
     const size_t most = nw_min_size(count, NW_LONGEST_IN_BURST / block);
     size_t run = 1;
@@ -125,13 +126,13 @@ nw_result_t nw_burst_send(nw_region_t *region, nw_member_t *target, const nw_win
 void nw_burst_settle(nw_region_t *region, nw_member_t *target)
 {
     if (!nw_has_bursts(region, target) || !target->completion.is_busy ||
-        target->completion.answered < target->completion.overdue)
+        target->completion.answered < target->completion.hurried)
         return;
     const uint64_t issued = nw_origin_hurry(region, target);
     for (const uint64_t end = nw_clock_now() + patience;
          target->completion.is_busy && nw_clock_now() < end;)
         nw_progress_step(0);
-    target->completion.overdue = issued;
+    target->completion.hurried = issued;
 }
 
 nw_result_t nw_burst_complete(nw_region_t *region, int first, int end, bool results_only)

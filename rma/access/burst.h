@@ -24,7 +24,7 @@ NW_INLINE bool nw_has_bursts(const nw_region_t *region, const nw_member_t *targe
  * find one polling. */
 NW_INLINE void nw_burst_note_origin(const nw_region_t *region, nw_member_t *origin)
 {
-    atomic_store_explicit(&origin->seen_polling, nw_region_next_flush(region),
+    atomic_store_explicit(&origin->polled_before, nw_region_next_flush(region),
                           memory_order_relaxed);
 }
 
@@ -42,8 +42,8 @@ typedef struct nw_burst_plan {
 nw_burst_plan_t nw_burst_plan(const nw_region_t *region, const nw_member_t *target,
                               const nw_win_range_t *ranges, size_t count);
 
-/* Each range must be one that could join. They leave at once, so that a message does not overtake
- * them. */
+/* Each range must be one that could join. They leave at once, as far as the ring has room, so that
+ * a message does not overtake them. */
 nw_result_t nw_burst_send(nw_region_t *region, nw_member_t *target, const nw_win_range_t *ranges,
                           size_t count, nw_access_t access);
 

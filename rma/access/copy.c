@@ -48,7 +48,6 @@ static nw_result_t copy_on_path(nw_region_t *region, const nw_path_t *path, nw_w
 {
     const bool is_put = !access->result;
     char *const data = is_put ? nw_without_const(access->operand) : access->result;
-    nw_burst_settle(region, path->target);
     if (path->kind != NW_PATH_COMMANDS &&
         copy_directly(region, path, range.offset, is_put, data, range.size))
         return NW_OK;
@@ -66,6 +65,7 @@ static nw_result_t copy_on_path(nw_region_t *region, const nw_path_t *path, nw_w
 nw_result_t nw_region_copy_alone(nw_region_t *region, int rank, nw_win_range_t range,
                                  const nw_access_t *access, bool *is_pending)
 {
+    nw_burst_settle(region, &region->members[rank]);
     nw_path_t path;
     const nw_result_t result = nw_path_find(region, rank, range.offset, range.size, false, &path);
     if (result != NW_OK)
@@ -79,6 +79,9 @@ NW_OUT_OF_LINE nw_result_t nw_region_copy(nw_region_t *region, int rank, size_t 
 {
     if (!data && size > 0)
         return NW_FAIL(NW_ERR_ARGUMENT, "the buffer is NULL, but not empty");
+    const bool joins_burst = nw_joins_burst(region, &region->members[rank], size);
+    if (!joins_burst)
+        nw_burst_settle(region, &region->members[rank]);
     nw_path_t path;
     const nw_result_t result = nw_path_find(region, rank, offset, size, false, &path);
     if (result != NW_OK)
@@ -88,7 +91,6 @@ NW_OUT_OF_LINE nw_result_t nw_region_copy(nw_region_t *region, int rank, size_t 
         return NW_OK;
     const nw_win_range_t range = {offset, size};
     const nw_access_t access = is_put ? nw_access_of_put(data) : nw_access_of_get(data);
-    return nw_joins_burst(region, path.target, size)
-               ? nw_burst_send(region, path.target, &range, 1, access)
-               : copy_on_path(region, &path, range, &access, &(bool){false});
+    return joins_burst ? nw_burst_send(region, path.target, &range, 1, access)
+                       : copy_on_path(region, &path, range, &access, &(bool){false});
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/pages.h"
+#include "rma/completion/origin.h"
 #include "rma/region/attached.h"
 
 static nw_result_t find_own_range(const nw_region_t *region, size_t address, size_t size,
@@ -18,13 +19,21 @@ static nw_result_t find_own_range(const nw_region_t *region, size_t address, siz
 }
 
 /* It must not overtake commands, and the owner may be waiting for one to wake it. But a copy need
- * not wait for a burst to a target that computes. */
+ * not wait for a burst to other places, whose target may be computing. */
+static bool must_follow(const nw_region_t *region, const nw_path_t *path, size_t size,
+                        bool is_update)
+{
+    const nw_member_t *const target = path->target;
+    return target->completion.is_busy &&
+           (is_update || !region->has_bursts ||
+            nw_origin_may_touch(target, path->address - target->part.address, size));
+}
+
 static bool suits_transport(const nw_region_t *region, const nw_path_t *path, size_t size,
                             bool is_update)
 {
     nw_member_t *target = path->target;
-    const bool may_overtake = region->has_bursts && !is_update;
-    if ((target->completion.is_busy && !may_overtake) || !nw_neighbour_of(target->peer) ||
+    if (must_follow(region, path, size, is_update) || !nw_neighbour_of(target->peer) ||
         (is_update && !target->part.control))
         return false;
     if (region->kind == NW_WIN_DYNAMIC)

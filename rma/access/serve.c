@@ -77,8 +77,8 @@ static void conclude(nw_member_t *origin, const nw_command_t *command, nw_result
 }
 
 /* Returns false if it must be tried again. */
-static bool conclude_update(nw_region_t *region, const nw_command_t *command, bool is_done,
-                            const void *fetched)
+static bool conclude_attempt(nw_region_t *region, const nw_command_t *command, bool is_done,
+                             const void *fetched)
 {
     if (!is_done && !nw_region_has_lost(region, &region->control->update_lock))
         return false;
@@ -91,7 +91,7 @@ static bool serve_update(nw_region_t *region, const nw_command_t *command, char 
                          const char *operand)
 {
     char *fetched = command->kind == NW_COMMAND_FETCH ? nw_engine.rma->fetched : NULL;
-    return conclude_update(
+    return conclude_attempt(
         region, command,
         nw_region_try_update_own(region, place, command->size, command->update, operand, fetched),
         fetched);
@@ -112,7 +112,7 @@ static bool serve_strided(nw_region_t *region, const nw_command_t *command, cons
         nw_layout_pack(&places, 0, fetched, command->size);
     else
         is_done = nw_region_try_update_own_scattered(region, &places, &access);
-    return conclude_update(region, command, is_done, fetched);
+    return conclude_attempt(region, command, is_done, fetched);
 }
 
 static bool serve_access(nw_region_t *region, const nw_command_t *command, const char *payload)

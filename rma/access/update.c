@@ -265,6 +265,36 @@ static void advance(work_t *work, size_t size)
     nw_access_advance(&work->rest, size);
 }
 
+/* Of each element, from the first byte that has changed to the last. */
+static bool write_changes(const nw_path_t *path, size_t within, const char *before,
+                          const char *after, size_t size, size_t unit)
+{
+    for (size_t start = 0; start < size; start += unit) {
+        size_t first = start;
+        size_t end = start + unit;
+        while (first < end && before[first] == after[first])
+            first++;
+        while (end > first && before[end - 1] == after[end - 1])
+            end--;
+        if (first < end && !nw_path_write(path, within + first, after + first, end - first))
+            return false;
+    }
+    return true;
+}
+
+/* The transport fails from its first write on, if at all, so no element is updated twice. */
+NW_OUT_OF_LINE static bool update_a_copy_with_gaps(const nw_region_t *region, const nw_path_t *path,
+                                                   const work_t *work, size_t size)
+{
+    alignas(NW_CACHE_LINE) char before[NW_UPDATE_PIECE];
+    alignas(NW_CACHE_LINE) char after[NW_UPDATE_PIECE];
+    if (!nw_path_read(path, work->done, before, size))
+        return false;
+    nw_copy(after, before, size);
+    apply(region, work->rest.update, after, work->rest.operand, work->rest.result, size);
+    return write_changes(path, work->done, before, after, size, work->rest.update.unit);
+}
+
 NW_OUT_OF_LINE static bool update_a_copy(const nw_region_t *region, const nw_path_t *path,
                                          const work_t *work, size_t size)
 {
@@ -334,6 +364,8 @@ static nw_result_t update_directly(nw_region_t *region, const nw_path_t *path, w
                   work->rest.result, size);
         else if (work->block)
             update_blocks(region, work, size);
+        else if (work->rest.update.has_gaps)
+            is_done = update_a_copy_with_gaps(region, path, work, size);
         else
             is_done = update_a_copy(region, path, work, size);
         drop_lock(region, lock, false);
@@ -356,6 +388,14 @@ static nw_result_t update_mapped(nw_region_t *region, const nw_path_t *path, nw_
     return result;
 }
 
+/* After an offer that it has missed. It must make the update if it has another window there. It had
+ * better if it is about to poll, or if each element would take a system call. */
+static bool is_for_owner(const nw_region_t *region, const nw_member_t *target, nw_update_t update)
+{
+    return target->part.control->is_aliased || nw_is_about_to_poll(region, target) ||
+           (update.has_gaps && nw_has_bursts(region, target));
+}
+
 NW_OUT_OF_LINE static nw_result_t update_on_any_path(nw_region_t *region, int rank, size_t offset,
                                                      work_t *work)
 {
@@ -374,8 +414,7 @@ NW_OUT_OF_LINE static nw_result_t update_on_any_path(nw_region_t *region, int ra
         return update_mapped(region, &path, range, work);
     if (path.kind == NW_PATH_TRANSPORT)
         advance(work, nw_offer_access(region, path.target, &range, 1, &work->rest));
-    if (path.kind != NW_PATH_COMMANDS && !path.target->part.control->is_aliased &&
-        !nw_is_about_to_poll(region, path.target))
+    if (path.kind != NW_PATH_COMMANDS && !is_for_owner(region, path.target, work->rest.update))
         result = update_directly(region, &path, work);
     while (result == NW_OK && work->done < work->size) {
         nw_command_t command = {.kind = work->rest.result ? NW_COMMAND_FETCH : NW_COMMAND_UPDATE,

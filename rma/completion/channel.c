@@ -10,6 +10,7 @@ enum {
     /* From this size on, a frame of its own costs less than a copy into the backlog. */
     GATHERING_LIMIT = 8 << 10,
     LARGEST_BACKLOG = 256 << 10,
+    LARGEST_KEPT = 4 << 20, /* of the memory for one, which only a burst exceeds */
 };
 
 static size_t backlog_size(const nw_channel_t *channel)
@@ -46,8 +47,14 @@ static bool send_backlog(nw_task_t *task)
 static bool run(nw_task_t *task)
 {
     const bool has_moved = send_backlog(task);
-    if (backlog_size(NW_CONTAINER_OF(task, nw_channel_t, task)) == 0)
-        nw_task_retire(task);
+    nw_channel_t *const channel = NW_CONTAINER_OF(task, nw_channel_t, task);
+    if (backlog_size(channel) > 0)
+        return has_moved;
+    nw_task_retire(task);
+    if (channel->backlog.capacity > LARGEST_KEPT) {
+        free(channel->backlog.memory);
+        channel->backlog = (nw_bytes_t){0};
+    }
     return has_moved;
 }
 

@@ -41,7 +41,8 @@ typedef struct nw_update {
             uint16_t op;
         };
     };
-    uint16_t action;
+    uint8_t action;
+    bool has_gaps; /* in a custom one's elements, which the program may be writing */
     uint16_t unit;
 } nw_update_t;
 

@@ -58,6 +58,33 @@ static nw_result_t expect_reply(nw_region_t *region, nw_member_t *target, size_t
     return NW_OK;
 }
 
+static void note_offsets(nw_completion_t *completion, const nw_command_t *command,
+                         const void *payload)
+{
+    if (!completion->is_busy) {
+        completion->lowest = SIZE_MAX;
+        completion->highest = 0;
+    }
+    if (command->kind > NW_COMMAND_FETCH)
+        return;
+    const size_t size = command->block > 0 ? command->block : command->size;
+    const size_t stride =
+        command->block > 0 ? (size_t)((const nw_command_stride_t *)payload)->stride : 0;
+    const size_t last = command->offset + (command->size / nw_max_size(size, 1) - 1) * stride;
+    completion->lowest = nw_min_size(completion->lowest, nw_min_size(command->offset, last));
+    completion->highest =
+        nw_max_size(completion->highest, nw_max_size(command->offset, last) + size);
+}
+
+bool nw_origin_may_touch(const nw_member_t *target, size_t offset, size_t size)
+{
+    nw_engine_lock();
+    const bool may_touch = target->completion.is_busy && offset < target->completion.highest &&
+                           offset + size > target->completion.lowest;
+    nw_engine_unlock();
+    return may_touch;
+}
+
 nw_result_t nw_origin_write(nw_region_t *region, nw_member_t *target, nw_command_t *command,
                             const void *payload, void *answer)
 {
@@ -76,6 +103,7 @@ nw_result_t nw_origin_write(nw_region_t *region, nw_member_t *target, nw_command
     }
     if (command->kind == NW_COMMAND_UPDATE)
         target->completion.unacked_bytes += sizeof *command + command->size;
+    note_offsets(&target->completion, command, payload);
     note_whether_busy(region, target);
     command->region_id = target->region_id;
     command->origin = region->rank;
@@ -219,6 +247,16 @@ uint64_t nw_origin_hurry(nw_region_t *region, nw_member_t *target)
     return issued;
 }
 
+static bool has_left(void *context)
+{
+    const nw_member_t *const target = context;
+    nw_engine_lock();
+    const bool is_empty = nw_bytes_size(&target->peer->channel->backlog) == 0;
+    nw_engine_unlock();
+    return is_empty;
+}
+
+/* A burst must have left too, or a message that follows would overtake it. */
 static nw_result_t end_wait(nw_region_t *region, nw_member_t *target)
 {
     nw_engine_lock();
@@ -226,6 +264,8 @@ static nw_result_t end_wait(nw_region_t *region, nw_member_t *target)
     nw_engine_unlock();
     nw_signal_await((nw_awaited_signal_t){&target->completion.answered, issued, target, NULL},
                     "flush");
+    if (region->has_bursts && !has_left(target))
+        nw_progress_watch("flush", target->peer->number, has_left, target);
     nw_engine_lock();
     const nw_result_t error = target->completion.error;
     target->completion.error = NW_OK;

@@ -30,6 +30,9 @@ nw_result_t nw_origin_send(nw_region_t *region, nw_member_t *target, nw_command_
  * `results_only` only until those that ask for data have it. */
 nw_result_t nw_origin_await(nw_region_t *region, int first, int end, bool results_only);
 
+/* Whether a command that is under way may touch that range. */
+bool nw_origin_may_touch(const nw_member_t *target, size_t offset, size_t size);
+
 /* Asks for what a flush would wait for. Returns how many replies will then have come. */
 uint64_t nw_origin_hurry(nw_region_t *region, nw_member_t *target);
 

@@ -28,7 +28,9 @@ typedef struct nw_completion {
     size_t awaited_bytes; /* what the replies that are due bring, or acknowledge */
     uint64_t issued;      /* commands that get a reply */
     _Atomic(uint64_t) answered;
-    _Atomic(uint64_t) overdue; /* replies that a burst has been waited for */
+    _Atomic(uint64_t) hurried; /* `issued`, when a burst was last given a moment to complete */
+    size_t lowest; /* while it is busy: the offsets that its commands touch lie between these */
+    size_t highest;
 } nw_completion_t;
 
 /* The target works on one while the origin copies for the others. */
@@ -117,8 +119,9 @@ typedef struct nw_member {
     uint64_t spare_names[NW_SPARE_CLASSES]; /* of the segments that it came with */
     atomic_bool has_ended;
     atomic_bool is_watched;
-    atomic_uint seen_polling; /* the flush before which it last was: see access/burst.h */
-    size_t last_get; /* the offset of the last long one by the thread that has the lock's bias */
+    atomic_uint
+        polled_before; /* the flush before which it was last seen polling: see access/burst.h */
+    size_t last_get;   /* the offset of the last long one by the thread that has the lock's bias */
     /* Under the engine's lock, but for this rank's own lock requests. */
     nw_completion_t completion;
     nw_offers_t offers;

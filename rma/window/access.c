@@ -229,9 +229,12 @@ nw_result_t nw_accumulate_custom(nw_win_t *win, int rank, size_t offset, const v
         return nw_win_refuse_null();
     if (!win->region->custom)
         return NW_FAIL(NW_ERR_ARGUMENT, "the window was made without a custom function");
-    if (check_unit(unit) != NW_OK)
+    if (check_unit(unit & ~(size_t)NW_UNIT_HAS_GAPS) != NW_OK)
         return NW_ERR_ARGUMENT;
-    const nw_update_t update = {.code = code, .action = NW_ACTION_CUSTOM, .unit = (uint16_t)unit};
+    const nw_update_t update = {.code = code,
+                                .action = NW_ACTION_CUSTOM,
+                                .has_gaps = unit & NW_UNIT_HAS_GAPS,
+                                .unit = (uint16_t)unit};
     return issue(win, rank, offset, count, update, operand, result);
 }
 

@@ -1,5 +1,6 @@
 /* Active target synchronisation: fences, and post, start, complete and wait. */
 #include "base/error.h"
+#include "rma/access/burst.h"
 #include "rma/completion/origin.h"
 #include "rma/sync/barrier.h"
 #include "rma/sync/signal.h"
@@ -138,15 +139,22 @@ nw_result_t nw_win_start_unchecked(nw_win_t *win, const int *targets, int count)
     return start(win, targets, count, false);
 }
 
-/* The signal follows the commands that are still under way. */
-static nw_result_t tell_of_completion(nw_win_t *win, nw_member_t *target)
+/* A burst is not waited for: the signal follows it. Its acknowledgement comes later. */
+static nw_result_t complete_access(nw_win_t *win, nw_member_t *target)
 {
+    nw_region_t *const region = win->region;
+    const nw_signal_t *const completions = &signals_of(win, region->rank)->completions;
+    const uint64_t count = win->epochs[target->rank].starts;
+    const nw_result_t result =
+        nw_origin_complete(region, target->rank, target->rank + 1, nw_has_bursts(region, target));
     if (nw_member_has_ended(target))
         return nw_member_explain_end(target);
-    const nw_signal_t *const completions = &signals_of(win, win->region->rank)->completions;
-    const uint64_t count = win->epochs[target->rank].starts;
-    return target->completion.is_busy ? nw_signal_send(win->region, target, completions, count)
-                                      : nw_signal_raise(win->region, target, completions, count);
+    const bool has_burst = target->completion.is_busy;
+    const nw_result_t sent = has_burst ? nw_signal_send(region, target, completions, count)
+                                       : nw_signal_raise(region, target, completions, count);
+    if (has_burst)
+        nw_origin_hurry(region, target);
+    return sent != NW_OK ? sent : result;
 }
 
 nw_result_t nw_win_complete(nw_win_t *win)
@@ -155,13 +163,14 @@ nw_result_t nw_win_complete(nw_win_t *win)
         return nw_win_refuse_null();
     if (!win->is_started)
         return NW_FAIL(NW_ERR_STATE, "there is no start to complete");
-    nw_result_t result = nw_origin_complete(win->region, 0, win->size, win->region->has_bursts);
+    nw_result_t result =
+        win->region->has_bursts ? NW_OK : nw_origin_complete(win->region, 0, win->size, false);
     for (int rank = 0; rank < win->size; rank++) {
         nw_member_t *target = &win->region->members[rank];
         if (!win->epochs[rank].is_started)
             continue;
         win->epochs[rank].is_started = false;
-        const nw_result_t sent = tell_of_completion(win, target);
+        const nw_result_t sent = complete_access(win, target);
         if (sent != NW_OK)
             result = sent;
     }

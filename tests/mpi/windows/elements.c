@@ -118,3 +118,42 @@ TEST_CASE(a_pair_with_a_gap_is_replaced_and_read_whole, EVERYONE)
 {
     with_each_kind(replace_and_read_pairs);
 }
+
+typedef struct counted {
+    double value;
+    int index;
+    int count; /* in the padding of MPI_DOUBLE_INT */
+} counted_t;
+
+/* One side of each pair computes, and the other updates it. */
+static void count_beside_updates(void)
+{
+    enum {
+        PAIRS_IN_ALL = 20,
+        ROUNDS = 20,
+    };
+    volatile counted_t *const mine = own;
+    OK(MPI_Win_lock_all(0, window));
+    int rounds = 0;
+    for (; me > peer && mine[0].index < ROUNDS; rounds++) {
+        mine[1].count++;
+        if (rounds % 100000 == 99999)
+            OK(MPI_Win_sync(window));
+    }
+    for (int round = 1; me < peer && round <= ROUNDS; round++) {
+        counted_t pairs[PAIRS_IN_ALL];
+        for (int i = 0; i < PAIRS_IN_ALL; i++)
+            pairs[i] = (counted_t){round, round, -1};
+        OK(MPI_Accumulate(pairs, PAIRS_IN_ALL, MPI_DOUBLE_INT, peer, theirs, PAIRS_IN_ALL,
+                          MPI_DOUBLE_INT, round % 2 ? MPI_REPLACE : MPI_MAXLOC, window));
+        OK(MPI_Win_flush(peer, window));
+    }
+    OK(MPI_Win_unlock_all(window));
+    meet();
+    CHECK_EQ(mine[1].count, rounds);
+}
+
+TEST_CASE(the_padding_of_pairs_stays_the_programs, EVERYONE)
+{
+    with_each_kind(count_beside_updates);
+}

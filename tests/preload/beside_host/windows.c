@@ -180,6 +180,53 @@ TEST_CASE(a_barrier_or_a_message_comes_after_the_puts_before_it, PAIRS)
     OK(MPI_Win_free(&win));
 }
 
+TEST_CASE(a_long_access_follows_short_ones_to_the_same_place, PAIRS)
+{
+    static char own[LARGE];
+    static char data[LARGE];
+    MPI_Win win;
+    OK(MPI_Win_create(own, LARGE, 1, MPI_INFO_NULL, comm, &win));
+    OK(MPI_Win_fence(0, win));
+    if (is_sender) {
+        OK(MPI_Put(&(char){7}, 1, MPI_BYTE, peer, 5, 1, MPI_BYTE, win));
+        OK(MPI_Get(data, LARGE, MPI_BYTE, peer, 0, LARGE, MPI_BYTE, win));
+    } else {
+        stay_away();
+    }
+    OK(MPI_Win_fence(0, win));
+    CHECK_EQ((is_sender ? data : own)[5], 7);
+    OK(MPI_Win_free(&win));
+}
+
+TEST_CASE(a_message_comes_after_more_puts_than_a_ring_holds, PAIRS)
+{
+    enum {
+        PUTS = 8192,
+        PIECE = 256,
+    };
+    char *own = new_zeroed(PUTS, PIECE);
+    MPI_Win win;
+    OK(MPI_Win_create(own, (MPI_Aint)PUTS * PIECE, PIECE, MPI_INFO_NULL, comm, &win));
+    OK(MPI_Win_lock_all(0, win));
+    if (is_sender) {
+        static const char piece[PIECE] = {1};
+        for (int i = 0; i < PUTS; i++)
+            OK(MPI_Put(piece, PIECE, MPI_BYTE, peer, i, PIECE, MPI_BYTE, win));
+        OK(MPI_Win_flush_local(peer, win));
+        send_now(comm, peer, TAG, 0);
+    } else {
+        for (volatile char *first = own; *first == 0;)
+            is_waiting(comm, peer, OTHER_TAG);
+        stay_away();
+        receive_now(comm, peer, TAG, 0);
+        for (size_t i = 0; i < PUTS; i++)
+            CHECK_EQ(own[i * PIECE], 1);
+    }
+    OK(MPI_Win_unlock_all(win));
+    OK(MPI_Win_free(&win));
+    free(own);
+}
+
 /* The target stays away, so that the origin makes the update. */
 TEST_CASE(an_operand_may_be_short_or_be_the_result, PAIRS)
 {
