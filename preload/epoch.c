@@ -88,7 +88,8 @@ int nw_serve_window_start(nw_served_window_t *window, MPI_Group group, int asser
         return nw_window_raise(window, MPI_ERR_GROUP);
     if (epoch_of(window) >= NW_EPOCH_IN_FENCE || (window->checks_epochs && window->locks > 0))
         return refuse(window);
-    window->has_started_targets = window->is_active = count > 0;
+    window->has_started_targets = count > 0;
+    window->is_active = count > 0;
     if (count == 0 && !window->checks_epochs)
         return MPI_SUCCESS;
     const int error = call_with_group(

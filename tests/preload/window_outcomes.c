@@ -152,7 +152,9 @@ static void get_too_much_with_gaps(void)
     own[0] = own[2] = own[4] = 1;
     OK(MPI_Win_fence(0, win));
     MPI_Get(fetched, 2, MPI_INT, peer, theirs, 1, every_other, win);
-    const bool is_lost = flavor < 2 && strcmp(getenv("HOST_MPI"), "impi") == 0;
+    char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    OK(MPI_Get_library_version(version, &(int){0}));
+    const bool is_lost = flavor < 2 && strstr(version, "Intel(R) MPI");
     OK(MPI_Win_fence(MPI_MODE_NOSUCCEED, win));
     SHOW(is_lost ? 0 : 10 * fetched[0] + fetched[1]);
     SHOW(fetched[2]);

@@ -136,8 +136,8 @@ static void count_beside_updates(void)
     OK(MPI_Win_lock_all(0, window));
     int rounds = 0;
     for (; me > peer && mine[0].index < ROUNDS; rounds++) {
-        mine[1].count++;
-        if (rounds % 100000 == 99999)
+        __atomic_fetch_add(&mine[1].count, 1, __ATOMIC_RELAXED);
+        if (rounds % 10000 == 9999)
             OK(MPI_Win_sync(window));
     }
     for (int round = 1; me < peer && round <= ROUNDS; round++) {

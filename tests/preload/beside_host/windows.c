@@ -207,7 +207,7 @@ TEST_CASE(a_message_comes_after_more_puts_than_a_ring_holds, PAIRS)
     char *own = new_zeroed(PUTS, PIECE);
     MPI_Win win;
     OK(MPI_Win_create(own, (MPI_Aint)PUTS * PIECE, PIECE, MPI_INFO_NULL, comm, &win));
-    OK(MPI_Win_lock_all(0, win));
+    OK(MPI_Win_fence(0, win));
     if (is_sender) {
         static const char piece[PIECE] = {1};
         for (int i = 0; i < PUTS; i++)
@@ -215,14 +215,12 @@ TEST_CASE(a_message_comes_after_more_puts_than_a_ring_holds, PAIRS)
         OK(MPI_Win_flush_local(peer, win));
         send_now(comm, peer, TAG, 0);
     } else {
-        for (volatile char *first = own; *first == 0;)
-            is_waiting(comm, peer, OTHER_TAG);
         stay_away();
         receive_now(comm, peer, TAG, 0);
         for (size_t i = 0; i < PUTS; i++)
             CHECK_EQ(own[i * PIECE], 1);
     }
-    OK(MPI_Win_unlock_all(win));
+    OK(MPI_Win_fence(0, win));
     OK(MPI_Win_free(&win));
     free(own);
 }
