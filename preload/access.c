@@ -4,6 +4,7 @@
 #include "preload/custom_update.h"
 #include "preload/mistakes.h"
 #include "preload/request.h"
+#include "preload/transfer.h"
 
 #include <stdlib.h>
 
@@ -14,9 +15,9 @@ NW_INLINE int check_buffer(uintptr_t address, MPI_Count count, MPI_Datatype data
 {
     if (count < 0)
         return MPI_ERR_COUNT;
-    *buffer =
-        (nw_mpi_buffer_t){address, (size_t)count, nw_find_type(count > 0 ? datatype : MPI_BYTE)};
-    return buffer->type ? MPI_SUCCESS : MPI_ERR_TYPE;
+    const nw_transfer_t given = {
+        .data = nw_mpi_at(address, 0), .count = count, .datatype = datatype};
+    return nw_check_buffer(given, buffer) ? MPI_SUCCESS : MPI_ERR_TYPE;
 }
 
 NW_INLINE int check_origin(const nw_origin_t *origin, nw_mpi_buffer_t *buffer)

@@ -20,17 +20,17 @@ NW_INLINE bool nw_has_bursts(const nw_region_t *region, const nw_member_t *targe
            target->rank != region->rank;
 }
 
-/* This rank has just made an access for it. Two that make system calls for each other would rarely
- * find one polling. */
-NW_INLINE void nw_burst_note_origin(const nw_region_t *region, nw_member_t *origin)
+/* It has taken an offer, or this rank has just made an access for it: two that make system calls
+ * for each other would rarely find one polling. */
+NW_INLINE void nw_burst_note_polling(const nw_region_t *region, nw_member_t *member)
 {
-    atomic_store_explicit(&origin->polled_before, nw_region_next_flush(region),
+    atomic_store_explicit(&member->polled_before, nw_region_next_flush(region),
                           memory_order_relaxed);
 }
 
 bool nw_is_about_to_poll(const nw_region_t *region, const nw_member_t *target);
 
-/* For an access of that size, whose range has been checked. */
+/* For an access of that size. The caller checks its range. */
 bool nw_joins_burst(const nw_region_t *region, const nw_member_t *target, size_t size);
 
 /* What a list of ranges would take in a burst. Both are 0 if one is too long, or invalid. */

@@ -320,8 +320,7 @@ static void run(series_t *series, nw_offer_pause_t *pause)
     pause->last = has_gained ? 0 : nw_min_size(2 * pause->last + 1, longest_pause);
     pause->left = pause->last;
     if (was_in_time)
-        atomic_store_explicit(&series->target->polled_before, nw_region_next_flush(series->region),
-                              memory_order_relaxed);
+        nw_burst_note_polling(series->region, series->target);
     nw_engine.rma->offering--;
     offers->is_open = false;
 }

@@ -251,7 +251,7 @@ static bool end_command(nw_channel_t *channel)
         return true;
     }
     if (command->kind != NW_COMMAND_SIGNAL)
-        nw_burst_note_origin(region, &region->members[command->origin]);
+        nw_burst_note_polling(region, &region->members[command->origin]);
     const bool must_queue = region->members[command->origin].served.deferred_count > 0 &&
                             nw_command_keeps_order(command);
     return (!must_queue && serve(region, command, channel->scratch)) ||

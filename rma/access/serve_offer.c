@@ -107,7 +107,7 @@ nw_delivery_t nw_serve_offer(const nw_frame_t *frame)
     if (!is_done)
         return NW_DELIVERY_TAKEN;
     nw_signal_raise(region, origin, &region->control->pairs[region->rank].done_offer, number);
-    nw_burst_note_origin(region, origin);
+    nw_burst_note_polling(region, origin);
     origin->offers.pause.left = 0; /* it polls while it waits for its own offers */
     return NW_DELIVERY_TAKEN;
 }
